@@ -1,0 +1,1 @@
+//! Internal to kubefit: files and archives, read into model types.

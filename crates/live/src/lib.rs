@@ -1,0 +1,1 @@
+//! Internal to kubefit: watches, writes and the live loops.

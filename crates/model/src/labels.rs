@@ -1,0 +1,59 @@
+//! Labels, and the well-known ones.
+
+use crate::Text;
+
+pub const HOSTNAME_LABEL: &str = "kubernetes.io/hostname";
+pub const ZONE_LABEL: &str = "topology.kubernetes.io/zone";
+pub const REGION_LABEL: &str = "topology.kubernetes.io/region";
+pub const OLD_ZONE_LABEL: &str = "failure-domain.beta.kubernetes.io/zone";
+pub const OLD_REGION_LABEL: &str = "failure-domain.beta.kubernetes.io/region";
+/// The API server gives every namespace this label, with its name.
+pub const NAMESPACE_NAME_LABEL: &str = "kubernetes.io/metadata.name";
+
+/// Values by key, in key order.
+#[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct Labels(Vec<(Text, Text)>);
+
+impl Labels {
+    pub fn get(&self, key: &str) -> Option<&Text> {
+        self.0.iter().find(|(have, _)| have == key).map(|(_, value)| value)
+    }
+
+    pub fn set(&mut self, key: impl Into<Text>, value: impl Into<Text>) {
+        let (key, value) = (key.into(), value.into());
+        match self.0.binary_search_by(|(have, _)| have.cmp(&key)) {
+            Ok(at) => self.0[at].1 = value,
+            Err(at) => self.0.insert(at, (key, value)),
+        }
+    }
+
+    pub fn remove(&mut self, key: &str) {
+        self.0.retain(|(have, _)| have != key);
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.0.is_empty()
+    }
+
+    pub fn iter(&self) -> impl Iterator<Item = (&Text, &Text)> {
+        self.0.iter().map(|(key, value)| (key, value))
+    }
+
+    /// Whether every label of `wanted` is here, with the same value.
+    pub fn include(&self, wanted: &Self) -> bool {
+        wanted.iter().all(|(key, value)| self.get(key) == Some(value))
+    }
+}
+
+/// The last of a repeated key wins.
+impl<K: Into<Text>, V: Into<Text>> FromIterator<(K, V)> for Labels {
+    fn from_iter<I: IntoIterator<Item = (K, V)>>(pairs: I) -> Self {
+        let mut pairs: Vec<(Text, Text)> =
+            pairs.into_iter().map(|(key, value)| (key.into(), value.into())).collect();
+        pairs.reverse();
+        pairs.sort_by(|a, b| a.0.cmp(&b.0));
+        pairs.dedup_by(|a, b| a.0 == b.0);
+        pairs.shrink_to_fit();
+        Self(pairs)
+    }
+}

@@ -1,0 +1,36 @@
+//! Slim Kubernetes objects, and the one decoder that makes them.
+//!
+//! Only the fields that can change an answer are kept. This crate is internal to kubefit and
+//! promises no stable API.
+
+mod affinity;
+mod demand;
+mod labels;
+mod node;
+mod object;
+mod pod;
+mod policy;
+mod profile;
+mod quantity;
+mod resources;
+mod selector;
+mod shape_pool;
+mod storage;
+mod workload;
+
+pub use affinity::*;
+pub use labels::*;
+pub use node::*;
+pub use object::*;
+pub use pod::*;
+pub use policy::*;
+pub use profile::*;
+pub use quantity::*;
+pub use resources::*;
+pub use selector::*;
+pub use shape_pool::*;
+pub use storage::*;
+pub use workload::*;
+
+/// A name or a label: stored inline when short, and cheap to clone at any length.
+pub type Text = smol_str::SmolStr;

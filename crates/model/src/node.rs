@@ -1,0 +1,69 @@
+//! Nodes, their taints, and the tolerations that answer them.
+
+use std::fmt;
+
+use crate::{Labels, Resources, Text};
+
+/// The taint that a pod must tolerate to land on a cordoned node.
+pub const CORDON_TAINT: &str = "node.kubernetes.io/unschedulable";
+
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Node {
+    pub name: Text,
+    pub version: u64,
+    pub labels: Labels,
+    pub taints: Vec<Taint>,
+    pub cordoned: bool,
+    /// `status.allocatable`, or `status.capacity` where that is absent.
+    pub allocatable: Resources,
+    /// One entry for each name of each image.
+    pub images: Vec<Image>,
+    /// The `Ready` condition, if recorded. Scheduling goes by taints, not by this.
+    pub ready: Option<bool>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Image {
+    pub name: Text,
+    pub bytes: i64,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub enum Effect {
+    NoSchedule,
+    PreferNoSchedule,
+    NoExecute,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct Taint {
+    pub key: Text,
+    pub value: Text,
+    pub effect: Effect,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
+pub struct Toleration {
+    /// Empty for every key.
+    pub key: Text,
+    /// `None` for the operator `Exists`.
+    pub value: Option<Text>,
+    /// `None` for every effect.
+    pub effect: Option<Effect>,
+}
+
+impl Toleration {
+    pub fn tolerates(&self, taint: &Taint) -> bool {
+        self.effect.is_none_or(|effect| effect == taint.effect)
+            && (self.key.is_empty() || self.key == taint.key)
+            && self.value.as_ref().is_none_or(|value| *value == taint.value)
+    }
+}
+
+/// As `kubectl taint` takes it.
+impl fmt::Display for Taint {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let equals = if self.value.is_empty() { "" } else { "=" };
+        write!(f, "{}{equals}{}:{:?}", self.key, self.value, self.effect)
+    }
+}

@@ -1,0 +1,171 @@
+//! Any object that kubefit reads, and its identity.
+
+use crate::{
+    Attachment, Claim, CsiDriver, CsiNode, LimitRange, Namespace, Node, Pod, PriorityClass,
+    RuntimeClass, Service, StorageCapacity, StorageClass, Text, Volume, Workload, WorkloadKind,
+};
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Object {
+    Pod(Pod),
+    Node(Box<Node>),
+    Namespace(Namespace),
+    Service(Service),
+    Workload(Box<Workload>),
+    Claim(Box<Claim>),
+    Volume(Box<Volume>),
+    StorageClass(StorageClass),
+    CsiNode(CsiNode),
+    CsiDriver(CsiDriver),
+    StorageCapacity(Box<StorageCapacity>),
+    Attachment(Attachment),
+    LimitRange(LimitRange),
+    RuntimeClass(RuntimeClass),
+    PriorityClass(PriorityClass),
+    Other(Box<Other>),
+}
+
+/// An object of a kind that is not modelled. It is kept so that an answer can say so.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Other {
+    /// The API group, empty for the core group.
+    pub group: Text,
+    pub kind: Text,
+    pub namespace: Text,
+    pub name: Text,
+    pub version: u64,
+    /// It looks like a custom resource from which an operator makes pods.
+    pub may_make_pods: bool,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub enum Kind {
+    Pod,
+    Node,
+    Namespace,
+    Service,
+    Workload(WorkloadKind),
+    Claim,
+    Volume,
+    StorageClass,
+    CsiNode,
+    CsiDriver,
+    StorageCapacity,
+    Attachment,
+    LimitRange,
+    RuntimeClass,
+    PriorityClass,
+    Other { group: Text, kind: Text },
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct Key {
+    pub kind: Kind,
+    /// Empty for an object that is not namespaced.
+    pub namespace: Text,
+    pub name: Text,
+}
+
+impl Kind {
+    /// As the API spells it.
+    pub fn name(&self) -> &str {
+        match self {
+            Self::Pod => "Pod",
+            Self::Node => "Node",
+            Self::Namespace => "Namespace",
+            Self::Service => "Service",
+            Self::Workload(kind) => kind.name(),
+            Self::Claim => "PersistentVolumeClaim",
+            Self::Volume => "PersistentVolume",
+            Self::StorageClass => "StorageClass",
+            Self::CsiNode => "CSINode",
+            Self::CsiDriver => "CSIDriver",
+            Self::StorageCapacity => "CSIStorageCapacity",
+            Self::Attachment => "VolumeAttachment",
+            Self::LimitRange => "LimitRange",
+            Self::RuntimeClass => "RuntimeClass",
+            Self::PriorityClass => "PriorityClass",
+            Self::Other { kind, .. } => kind,
+        }
+    }
+}
+
+impl Key {
+    pub fn new(kind: Kind, namespace: impl Into<Text>, name: impl Into<Text>) -> Self {
+        Self { kind, namespace: namespace.into(), name: name.into() }
+    }
+
+    pub fn global(kind: Kind, name: impl Into<Text>) -> Self {
+        Self::new(kind, Text::default(), name)
+    }
+}
+
+impl Pod {
+    pub fn key(&self) -> Key {
+        Key::new(Kind::Pod, self.namespace().clone(), self.name.clone())
+    }
+}
+
+impl Object {
+    pub fn key(&self) -> Key {
+        let (kind, namespace, name, _) = self.identity();
+        Key::new(kind, namespace.cloned().unwrap_or_default(), name.clone())
+    }
+
+    /// Its `resourceVersion`, or zero.
+    pub fn version(&self) -> u64 {
+        self.identity().3
+    }
+
+    fn identity(&self) -> (Kind, Option<&Text>, &Text, u64) {
+        match self {
+            Self::Pod(it) => (Kind::Pod, Some(it.namespace()), &it.name, it.version),
+            Self::Node(it) => (Kind::Node, None, &it.name, it.version),
+            Self::Namespace(it) => (Kind::Namespace, None, &it.name, it.version),
+            Self::Service(it) => (Kind::Service, Some(&it.namespace), &it.name, it.version),
+            Self::Workload(it) => {
+                (Kind::Workload(it.kind), Some(&it.namespace), &it.name, it.version)
+            }
+            Self::Claim(it) => (Kind::Claim, Some(&it.namespace), &it.name, it.version),
+            Self::Volume(it) => (Kind::Volume, None, &it.name, it.version),
+            Self::StorageClass(it) => (Kind::StorageClass, None, &it.name, it.version),
+            Self::CsiNode(it) => (Kind::CsiNode, None, &it.name, it.version),
+            Self::CsiDriver(it) => (Kind::CsiDriver, None, &it.name, it.version),
+            Self::StorageCapacity(it) => {
+                (Kind::StorageCapacity, Some(&it.namespace), &it.name, it.version)
+            }
+            Self::Attachment(it) => (Kind::Attachment, None, &it.name, it.version),
+            Self::LimitRange(it) => (Kind::LimitRange, Some(&it.namespace), &it.name, it.version),
+            Self::RuntimeClass(it) => (Kind::RuntimeClass, None, &it.name, it.version),
+            Self::PriorityClass(it) => (Kind::PriorityClass, None, &it.name, it.version),
+            Self::Other(it) => {
+                let kind = Kind::Other { group: it.group.clone(), kind: it.kind.clone() };
+                (kind, Some(&it.namespace), &it.name, it.version)
+            }
+        }
+    }
+}
+
+impl From<Pod> for Object {
+    fn from(pod: Pod) -> Self {
+        Self::Pod(pod)
+    }
+}
+
+impl From<Node> for Object {
+    fn from(node: Node) -> Self {
+        Self::Node(Box::new(node))
+    }
+}
+
+impl From<Claim> for Object {
+    fn from(claim: Claim) -> Self {
+        Self::Claim(Box::new(claim))
+    }
+}
+
+impl From<Volume> for Object {
+    fn from(volume: Volume) -> Self {
+        Self::Volume(Box::new(volume))
+    }
+}

@@ -1,0 +1,183 @@
+//! Pods: an identity and a state, beside a shape that replicas share.
+
+use std::sync::Arc;
+
+use crate::{
+    Labels, NodeAffinity, PodAffinity, PodVolume, Resources, Spread, Taint, Text, Toleration,
+};
+
+pub const DEFAULT_SCHEDULER: &str = "default-scheduler";
+
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Pod {
+    pub name: Text,
+    pub uid: Text,
+    pub version: u64,
+    /// `creationTimestamp` in Unix seconds, or zero.
+    pub created: i64,
+    /// `spec.nodeName`.
+    pub node: Option<Text>,
+    /// It has a `deletionTimestamp`.
+    pub terminating: bool,
+    pub phase: Phase,
+    /// `status.startTime` in Unix seconds.
+    pub started: Option<i64>,
+    /// Present once a scheduler has refused or nominated the pod.
+    pub attempt: Option<Box<Attempt>>,
+    pub shape: Arc<PodShape>,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Phase {
+    #[default]
+    Pending,
+    Running,
+    Unknown,
+    Succeeded,
+    Failed,
+}
+
+/// What a scheduler has recorded on a pod that it did not bind.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Attempt {
+    /// Of the `PodScheduled` condition whose status is `False`; empty without one.
+    pub reason: Text,
+    pub message: String,
+    /// `metadata.generation` at the time, as the condition's `observedGeneration` has it.
+    pub observed_generation: i64,
+    pub nominated_node: Option<Text>,
+}
+
+/// All that placement reads of a pod. Pods that differ only by name share one.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
+pub struct PodShape {
+    pub namespace: Text,
+    pub labels: Labels,
+    /// The owner that controls it. A mirror pod's is its Node.
+    pub owner: Option<Owner>,
+    /// A static pod, shown in the API by its kubelet.
+    pub mirror: bool,
+    /// The value of `helm.sh/hook`.
+    pub hook: Option<Text>,
+    pub spec: PodSpec,
+    /// Present only while the containers' statuses differ from their spec.
+    pub resize: Option<Box<Resize>>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct Owner {
+    /// The API group, empty for the core group.
+    pub group: Text,
+    pub kind: Text,
+    pub name: Text,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
+pub struct PodSpec {
+    pub containers: Vec<Container>,
+    pub init_containers: Vec<Container>,
+    /// Pod-level requests and limits.
+    pub requests: Resources,
+    pub limits: Resources,
+    pub overhead: Resources,
+    pub node_selector: Labels,
+    pub node_affinity: NodeAffinity,
+    pub affinity: PodAffinity,
+    pub anti_affinity: PodAffinity,
+    pub spread: Vec<Spread>,
+    pub tolerations: Vec<Toleration>,
+    /// Only the volumes that can affect placement.
+    pub volumes: Vec<PodVolume>,
+    pub host_network: bool,
+    /// Empty means [`DEFAULT_SCHEDULER`]; read it with [`PodSpec::scheduler`].
+    pub scheduler_name: Text,
+    pub priority: Option<i32>,
+    pub priority_class: Option<Text>,
+    /// `preemptionPolicy: Never`.
+    pub never_preempts: bool,
+    pub runtime_class: Option<Text>,
+    pub scheduling_gates: Vec<Text>,
+    /// The names in `spec.resourceClaims`.
+    pub resource_claims: Vec<Text>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
+pub struct Container {
+    pub name: Text,
+    pub image: Text,
+    pub requests: Resources,
+    pub limits: Resources,
+    /// Ports with a `hostPort`; under `hostNetwork`, all of them.
+    pub host_ports: Vec<HostPort>,
+    /// An init container with `restartPolicy: Always`.
+    pub sidecar: bool,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct HostPort {
+    pub port: u16,
+    pub protocol: Protocol,
+    /// `None` for every address: no `hostIP`, or `0.0.0.0`.
+    pub address: Option<Text>,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub enum Protocol {
+    #[default]
+    Tcp,
+    Udp,
+    Sctp,
+}
+
+/// An in-place resize that the kubelet has not finished.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
+pub struct Resize {
+    /// The `PodResizePending` condition has the reason `Infeasible`.
+    pub infeasible: bool,
+    /// Containers and sidecars whose status has `resources`.
+    pub containers: Vec<ContainerAllocation>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
+pub struct ContainerAllocation {
+    pub name: Text,
+    /// `allocatedResources`.
+    pub allocated: Resources,
+    /// `resources.requests`.
+    pub in_effect: Resources,
+}
+
+impl Pod {
+    pub fn namespace(&self) -> &Text {
+        &self.shape.namespace
+    }
+
+    pub fn spec(&self) -> &PodSpec {
+        &self.shape.spec
+    }
+
+    pub fn priority(&self) -> i32 {
+        self.spec().priority.unwrap_or(0)
+    }
+
+    /// A finished pod holds nothing on its node.
+    pub fn is_finished(&self) -> bool {
+        matches!(self.phase, Phase::Succeeded | Phase::Failed)
+    }
+}
+
+impl PodSpec {
+    pub fn scheduler(&self) -> &str {
+        if self.scheduler_name.is_empty() { DEFAULT_SCHEDULER } else { &self.scheduler_name }
+    }
+
+    pub fn tolerates(&self, taint: &Taint) -> bool {
+        self.tolerations.iter().any(|toleration| toleration.tolerates(taint))
+    }
+
+    /// The ports that the pod holds for as long as it runs.
+    pub fn host_ports(&self) -> impl Iterator<Item = &HostPort> {
+        let sidecars = self.init_containers.iter().filter(|container| container.sidecar);
+        sidecars.chain(&self.containers).flat_map(|container| &container.host_ports)
+    }
+}

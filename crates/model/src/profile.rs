@@ -1,0 +1,225 @@
+//! A scheduler's configuration, with defaults merged in and plugin lists resolved.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use crate::{CPU, DEFAULT_SCHEDULER, MEMORY, NodeAffinity, Spread, Text, Weighted};
+
+/// The largest plugin weight. Totals must fit the engine's sort keys.
+pub const MAX_PLUGIN_WEIGHT: i64 = 1_000_000;
+
+/// A KubeSchedulerConfiguration.
+#[derive(Clone, Debug, PartialEq)]
+pub struct SchedulerConfig {
+    pub profiles: Vec<Arc<Profile>>,
+    pub initial_backoff: Duration,
+    pub max_backoff: Duration,
+    pub connection: Connection,
+    pub leader_election: LeaderElection,
+    /// Fields that were given and have no effect here, such as `percentageOfNodesToScore`.
+    pub ignored: Vec<String>,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Connection {
+    pub kubeconfig: Option<String>,
+    /// Negative for no limit.
+    pub qps: f32,
+    pub burst: u32,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct LeaderElection {
+    pub enabled: bool,
+    pub lease_duration: Duration,
+    pub renew_deadline: Duration,
+    pub retry_period: Duration,
+    pub lease_namespace: Text,
+    /// `None` where the file names no lease.
+    pub lease_name: Option<Text>,
+}
+
+/// The plugins that filter or score.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub enum Plugin {
+    NodeUnschedulable,
+    NodeName,
+    TaintToleration,
+    NodeAffinity,
+    NodePorts,
+    NodeResourcesFit,
+    VolumeRestrictions,
+    NodeVolumeLimits,
+    VolumeBinding,
+    VolumeZone,
+    PodTopologySpread,
+    InterPodAffinity,
+    NodeResourcesBalancedAllocation,
+    ImageLocality,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Profile {
+    pub name: Text,
+    /// In the order that they run, which decides the wording of a refusal.
+    pub pre_filters: Vec<Plugin>,
+    pub filters: Vec<Plugin>,
+    /// With their weights, from 1 to [`MAX_PLUGIN_WEIGHT`].
+    pub scores: Vec<(Plugin, i64)>,
+    /// SchedulingGates is enabled.
+    pub gates: bool,
+    /// DefaultPreemption is enabled.
+    pub preempts: bool,
+    pub fit: FitArgs,
+    /// The resources of NodeResourcesBalancedAllocation.
+    pub balanced: Vec<Text>,
+    pub added_affinity: NodeAffinity,
+    /// `defaultConstraints` under `defaultingType: List`; `None` for the system's.
+    pub default_spread: Option<Vec<Spread>>,
+    pub hard_pod_affinity_weight: i32,
+    pub ignore_preferred_terms_of_existing_pods: bool,
+    pub volume_bind_timeout: Duration,
+    /// What the profile needs and kubefit lacks, such as `the plugin Coscheduling` or an extender.
+    pub unsupported: Vec<String>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct FitArgs {
+    pub strategy: Strategy,
+    pub resources: Vec<Weighted<Text>>,
+    pub ignored_resources: Vec<Text>,
+    pub ignored_groups: Vec<Text>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Strategy {
+    LeastAllocated,
+    MostAllocated,
+    /// Points of rising utilisation (0 to 100), each with a score (0 to 10).
+    RequestedToCapacityRatio(Vec<(i32, i32)>),
+}
+
+impl Plugin {
+    /// In kube-scheduler's default order.
+    pub const ALL: [Self; 14] = [
+        Self::NodeUnschedulable,
+        Self::NodeName,
+        Self::TaintToleration,
+        Self::NodeAffinity,
+        Self::NodePorts,
+        Self::NodeResourcesFit,
+        Self::VolumeRestrictions,
+        Self::NodeVolumeLimits,
+        Self::VolumeBinding,
+        Self::VolumeZone,
+        Self::PodTopologySpread,
+        Self::InterPodAffinity,
+        Self::NodeResourcesBalancedAllocation,
+        Self::ImageLocality,
+    ];
+
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::NodeUnschedulable => "NodeUnschedulable",
+            Self::NodeName => "NodeName",
+            Self::TaintToleration => "TaintToleration",
+            Self::NodeAffinity => "NodeAffinity",
+            Self::NodePorts => "NodePorts",
+            Self::NodeResourcesFit => "NodeResourcesFit",
+            Self::VolumeRestrictions => "VolumeRestrictions",
+            Self::NodeVolumeLimits => "NodeVolumeLimits",
+            Self::VolumeBinding => "VolumeBinding",
+            Self::VolumeZone => "VolumeZone",
+            Self::PodTopologySpread => "PodTopologySpread",
+            Self::InterPodAffinity => "InterPodAffinity",
+            Self::NodeResourcesBalancedAllocation => "NodeResourcesBalancedAllocation",
+            Self::ImageLocality => "ImageLocality",
+        }
+    }
+
+    pub fn filters(self) -> bool {
+        !matches!(self, Self::NodeResourcesBalancedAllocation | Self::ImageLocality)
+    }
+
+    pub fn pre_filters(self) -> bool {
+        self.filters()
+            && !matches!(self, Self::NodeUnschedulable | Self::NodeName | Self::TaintToleration)
+    }
+
+    /// `None` for a plugin that does not score.
+    pub fn default_weight(self) -> Option<i64> {
+        match self {
+            Self::TaintToleration => Some(3),
+            Self::NodeAffinity | Self::PodTopologySpread | Self::InterPodAffinity => Some(2),
+            Self::NodeResourcesFit | Self::NodeResourcesBalancedAllocation => Some(1),
+            Self::ImageLocality => Some(1),
+            _ => None,
+        }
+    }
+}
+
+impl Profile {
+    /// Zero where the plugin does not score.
+    pub fn weight(&self, plugin: Plugin) -> i64 {
+        self.scores.iter().find(|(have, _)| *have == plugin).map_or(0, |&(_, weight)| weight)
+    }
+}
+
+impl Default for Profile {
+    fn default() -> Self {
+        let all = Plugin::ALL.into_iter();
+        Self {
+            name: DEFAULT_SCHEDULER.into(),
+            pre_filters: all.clone().filter(|plugin| plugin.pre_filters()).collect(),
+            filters: all.clone().filter(|plugin| plugin.filters()).collect(),
+            scores: all.filter_map(|plugin| Some((plugin, plugin.default_weight()?))).collect(),
+            gates: true,
+            preempts: true,
+            fit: FitArgs::default(),
+            balanced: vec![CPU.into(), MEMORY.into()],
+            added_affinity: NodeAffinity::default(),
+            default_spread: None,
+            hard_pod_affinity_weight: 1,
+            ignore_preferred_terms_of_existing_pods: false,
+            volume_bind_timeout: Duration::from_secs(600),
+            unsupported: Vec::new(),
+        }
+    }
+}
+
+impl Default for FitArgs {
+    fn default() -> Self {
+        Self {
+            strategy: Strategy::LeastAllocated,
+            resources: [CPU, MEMORY].map(|name| Weighted { weight: 1, term: name.into() }).into(),
+            ignored_resources: Vec::new(),
+            ignored_groups: Vec::new(),
+        }
+    }
+}
+
+impl SchedulerConfig {
+    pub fn profile(&self, scheduler_name: &str) -> Option<&Arc<Profile>> {
+        self.profiles.iter().find(|profile| profile.name == scheduler_name)
+    }
+}
+
+impl Default for SchedulerConfig {
+    fn default() -> Self {
+        Self {
+            profiles: vec![Arc::default()],
+            initial_backoff: Duration::from_secs(1),
+            max_backoff: Duration::from_secs(10),
+            connection: Connection { kubeconfig: None, qps: 50.0, burst: 100 },
+            leader_election: LeaderElection {
+                enabled: true,
+                lease_duration: Duration::from_secs(15),
+                renew_deadline: Duration::from_secs(10),
+                retry_period: Duration::from_secs(2),
+                lease_namespace: "kube-system".into(),
+                lease_name: None,
+            },
+            ignored: Vec::new(),
+        }
+    }
+}

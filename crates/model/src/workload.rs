@@ -1,0 +1,96 @@
+//! Controllers that make pods.
+
+use crate::{ClaimSpec, Labels, Owner, PodSpec, Selector, Text};
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub enum WorkloadKind {
+    #[default]
+    Deployment,
+    ReplicaSet,
+    ReplicationController,
+    StatefulSet,
+    DaemonSet,
+    Job,
+    CronJob,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Workload {
+    pub kind: WorkloadKind,
+    pub namespace: Text,
+    pub name: Text,
+    pub version: u64,
+    pub owner: Option<Owner>,
+    /// The value of `helm.sh/hook`.
+    pub hook: Option<Text>,
+    /// `replicas`, or a Job's `parallelism`; `None` when omitted.
+    pub replicas: Option<u32>,
+    /// Taken from the template's labels where the API version defaults it so.
+    pub selector: Option<Selector>,
+    pub template: PodTemplate,
+    /// A StatefulSet's `volumeClaimTemplates`, by name.
+    pub claim_templates: Vec<(Text, ClaimSpec)>,
+    /// A StatefulSet's `ordinals.start`.
+    pub first_ordinal: u32,
+    /// For a Job, or a CronJob's Job.
+    pub job: Option<JobSettings>,
+}
+
+/// As written, before the API server's defaults.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct PodTemplate {
+    pub labels: Labels,
+    /// `spec.nodeName`.
+    pub node: Option<Text>,
+    pub spec: PodSpec,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct JobSettings {
+    pub completions: Option<u32>,
+    /// The Job, or its CronJob, is suspended.
+    pub suspended: bool,
+    /// Its status says `Complete` or `Failed`.
+    pub finished: bool,
+}
+
+impl WorkloadKind {
+    pub const ALL: [Self; 7] = [
+        Self::Deployment,
+        Self::ReplicaSet,
+        Self::ReplicationController,
+        Self::StatefulSet,
+        Self::DaemonSet,
+        Self::Job,
+        Self::CronJob,
+    ];
+
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Deployment => "Deployment",
+            Self::ReplicaSet => "ReplicaSet",
+            Self::ReplicationController => "ReplicationController",
+            Self::StatefulSet => "StatefulSet",
+            Self::DaemonSet => "DaemonSet",
+            Self::Job => "Job",
+            Self::CronJob => "CronJob",
+        }
+    }
+
+    /// The API group that serves the kind today.
+    pub fn group(self) -> &'static str {
+        match self {
+            Self::ReplicationController => "",
+            Self::Job | Self::CronJob => "batch",
+            _ => "apps",
+        }
+    }
+}
+
+impl Owner {
+    /// Which built-in workload the owner is, if it is one.
+    pub fn workload_kind(&self) -> Option<WorkloadKind> {
+        let group = if self.group == "extensions" { "apps" } else { &self.group };
+        WorkloadKind::ALL.into_iter().find(|kind| kind.name() == self.kind && kind.group() == group)
+    }
+}

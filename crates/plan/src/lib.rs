@@ -1,0 +1,1 @@
+//! Internal to kubefit: what-if questions, asked of the engines.

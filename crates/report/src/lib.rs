@@ -1,0 +1,1 @@
+//! Internal to kubefit: answers as text and JSON.

@@ -1,0 +1,1 @@
+//! A real control plane and generated clusters, for kubefit's tests and benchmarks.
