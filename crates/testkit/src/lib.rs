@@ -1,1 +1,29 @@
 //! A real control plane and generated clusters, for kubefit's tests and benchmarks.
+//!
+//! Helpers here panic with the cause instead of returning errors, as a test would.
+//!
+//! ```no_run
+//! use kubefit_testkit::{ControlPlane, build, wait_for};
+//! use serde_json::json;
+//!
+//! let plane = ControlPlane::start();
+//! plane.create(&build::node("a"));
+//! plane.create(&build::pod("web"));
+//! let _scheduler = plane.kube_scheduler(json!({}), &[]);
+//! assert_eq!(wait_for("web to be bound", || plane.node_of("web")), "a");
+//! ```
+
+pub mod build;
+mod client;
+mod control_plane;
+mod port;
+mod process;
+mod programs;
+mod releases;
+mod wait;
+
+pub use client::{Client, Reply, Watch, collection_path, object_path};
+pub use control_plane::ControlPlane;
+pub use process::Process;
+pub use programs::Program;
+pub use wait::{wait_for, wait_until, wait_within};
