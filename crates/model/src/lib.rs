@@ -3,7 +3,10 @@
 //! Only the fields that can change an answer are kept. This crate is internal to kubefit and
 //! promises no stable API.
 
+mod admission;
 mod affinity;
+pub mod decode;
+mod defaults;
 mod demand;
 mod labels;
 mod node;
@@ -18,7 +21,9 @@ mod shape_pool;
 mod storage;
 mod workload;
 
+pub use admission::*;
 pub use affinity::*;
+pub use defaults::*;
 pub use labels::*;
 pub use node::*;
 pub use object::*;

@@ -13,6 +13,8 @@ pub struct Pod {
     pub name: Text,
     pub uid: Text,
     pub version: u64,
+    /// `metadata.generation`, or zero.
+    pub generation: i64,
     /// `creationTimestamp` in Unix seconds, or zero.
     pub created: i64,
     /// `spec.nodeName`.

@@ -1,6 +1,11 @@
 //! Exact amounts of a resource.
 
+mod parse;
+mod show;
+
 use std::ops::{Add, AddAssign, Sub, SubAssign};
+
+pub use parse::NotAQuantity;
 
 /// An amount in thousandths of a unit, the precision that the API server stores.
 ///

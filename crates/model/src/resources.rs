@@ -6,6 +6,8 @@ pub const CPU: &str = "cpu";
 pub const MEMORY: &str = "memory";
 pub const EPHEMERAL_STORAGE: &str = "ephemeral-storage";
 pub const PODS: &str = "pods";
+/// The resource of a claim or a volume.
+pub const STORAGE: &str = "storage";
 
 /// Amounts by resource name, in name order. An amount of zero is not the same as none.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]

@@ -32,8 +32,26 @@ pub struct Workload {
     pub claim_templates: Vec<(Text, ClaimSpec)>,
     /// A StatefulSet's `ordinals.start`.
     pub first_ordinal: u32,
+    /// A StatefulSet's `podManagementPolicy` is `Parallel`.
+    pub parallel: bool,
+    pub rollout: Rollout,
     /// For a Job, or a CronJob's Job.
     pub job: Option<JobSettings>,
+}
+
+/// A Deployment's `strategy`. A bound is `None` where today's default of 25% applies.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Rollout {
+    pub recreate: bool,
+    pub max_surge: Option<Share>,
+    pub max_unavailable: Option<Share>,
+}
+
+/// Some of a workload's pods.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Share {
+    Count(u32),
+    Percent(u32),
 }
 
 /// As written, before the API server's defaults.

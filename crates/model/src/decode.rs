@@ -1,0 +1,121 @@
+//! The one decoder from JSON to the slim types, for files and for watches alike.
+//!
+//! It makes one pass and skips what it does not need. It refuses a value only if the API server
+//! would, and the value could change where a pod goes.
+
+mod affinity;
+mod claim;
+mod container;
+mod envelope;
+mod fault;
+mod node;
+mod other;
+mod pod;
+mod pod_spec;
+mod policy;
+mod reader;
+mod selector;
+mod storage;
+mod values;
+mod volume;
+mod workload;
+
+use std::borrow::Cow;
+
+pub use fault::Error;
+
+use crate::{Kind, Object, WorkloadKind};
+use fault::Read;
+use reader::Reader;
+
+#[derive(Clone, Copy, Debug)]
+pub struct Options<'a> {
+    pub default_namespace: &'a str,
+    /// For an object that does not state its own, such as an item of a typed list.
+    pub api_version: Option<&'a str>,
+}
+
+impl Default for Options<'_> {
+    fn default() -> Self {
+        Self { default_namespace: "default", api_version: None }
+    }
+}
+
+/// A custom resource that borrows a built-in kind's name is [`Kind::Other`].
+pub fn kind_of(api_version: Option<&str>, kind: &str) -> Kind {
+    let group = group_of(api_version.unwrap_or_default());
+    // A custom resource's group has a dot, so `v1 Deployment` is a slip, not another kind.
+    let is_built_in = !group.contains('.')
+        || matches!(group, "storage.k8s.io" | "node.k8s.io" | "scheduling.k8s.io");
+    let modelled = if is_built_in { built_in_kind(kind) } else { None };
+    modelled.unwrap_or_else(|| Kind::Other { group: group.into(), kind: kind.into() })
+}
+
+fn built_in_kind(name: &str) -> Option<Kind> {
+    Some(match name {
+        "Pod" => Kind::Pod,
+        "Node" => Kind::Node,
+        "Namespace" => Kind::Namespace,
+        "Service" => Kind::Service,
+        "PersistentVolumeClaim" => Kind::Claim,
+        "PersistentVolume" => Kind::Volume,
+        "StorageClass" => Kind::StorageClass,
+        "CSINode" => Kind::CsiNode,
+        "CSIDriver" => Kind::CsiDriver,
+        "CSIStorageCapacity" => Kind::StorageCapacity,
+        "VolumeAttachment" => Kind::Attachment,
+        "LimitRange" => Kind::LimitRange,
+        "RuntimeClass" => Kind::RuntimeClass,
+        "PriorityClass" => Kind::PriorityClass,
+        _ => Kind::Workload(WorkloadKind::ALL.into_iter().find(|kind| kind.name() == name)?),
+    })
+}
+
+fn group_of(api_version: &str) -> &str {
+    api_version.split_once('/').map_or("", |(group, _)| group)
+}
+
+/// Decodes one object, which needs no `kind` field.
+pub fn object(kind: &Kind, json: &[u8], options: &Options) -> Result<Object, Error> {
+    let json = as_text(json);
+    read_object(kind, &json, options).or_else(|fault| {
+        without_repeated_keys(&json)
+            .and_then(|json| read_object(kind, &json, options).ok())
+            .ok_or_else(|| fault.explain(&json, envelope::describe(kind, &json, options)))
+    })
+}
+
+/// Like Go, reads bytes that are not UTF-8 as a placeholder; one byte long, so offsets hold.
+fn as_text(json: &[u8]) -> Cow<'_, str> {
+    let patch =
+        |chunk: std::str::Utf8Chunk| chunk.valid().to_owned() + &"?".repeat(chunk.invalid().len());
+    str::from_utf8(json).map_or_else(|_| json.utf8_chunks().map(patch).collect(), Cow::Borrowed)
+}
+
+/// A bad value does no harm if a later one for the same key replaces it.
+fn without_repeated_keys(json: &str) -> Option<String> {
+    serde_json::from_str::<serde_json::Value>(json).ok().map(|value| value.to_string())
+}
+
+fn read_object(kind: &Kind, json: &str, options: &Options) -> Read<Object> {
+    let r = &mut Reader::new(json);
+    let object = match kind {
+        Kind::Pod => pod::pod(r, options)?.into(),
+        Kind::Node => node::node(r)?.into(),
+        Kind::Namespace => Object::Namespace(policy::namespace(r)?),
+        Kind::Service => Object::Service(policy::service(r, options)?),
+        Kind::Workload(kind) => Object::Workload(workload::workload(r, *kind, options)?.into()),
+        Kind::Claim => claim::claim(r, options)?.into(),
+        Kind::Volume => volume::volume(r)?.into(),
+        Kind::StorageClass => Object::StorageClass(storage::class(r)?),
+        Kind::CsiNode => Object::CsiNode(storage::csi_node(r)?),
+        Kind::CsiDriver => Object::CsiDriver(storage::csi_driver(r)?),
+        Kind::StorageCapacity => Object::StorageCapacity(storage::capacity(r, options)?.into()),
+        Kind::Attachment => Object::Attachment(storage::attachment(r)?),
+        Kind::LimitRange => Object::LimitRange(policy::limit_range(r, options)?),
+        Kind::RuntimeClass => Object::RuntimeClass(policy::runtime_class(r)?),
+        Kind::PriorityClass => Object::PriorityClass(policy::priority_class(r)?),
+        Kind::Other { group, kind } => Object::Other(other::other(r, group, kind)?.into()),
+    };
+    r.finish().map(|()| object)
+}

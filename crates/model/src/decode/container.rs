@@ -1,0 +1,71 @@
+//! Containers: their resources and their ports.
+
+use super::fault::{Fault, Read, excerpt, require};
+use super::reader::{Reader, fields};
+use crate::{
+    CPU, Container, EPHEMERAL_STORAGE, HostPort, MEMORY, Protocol, Resources, is_huge_pages,
+};
+
+pub(super) fn container(r: &mut Reader, host_network: bool) -> Read<Container> {
+    let mut it = Container::default();
+    fields!(r {
+        "name" => it.name = r.text()?,
+        "image" => it.image = r.text()?,
+        "resources" => (it.requests, it.limits) = requests_and_limits(r)?,
+        "ports" => it.host_ports = r.filtered_list(|r| host_port(r, host_network))?,
+        "restartPolicy" => it.sidecar = r.string()? == "Always",
+        "requests" | "limits" => misplaced(r, "under resources")?,
+        "nodeSelector" | "affinity" | "tolerations" | "topologySpreadConstraints" => {
+            misplaced(r, "in the pod's spec, beside containers")?
+        },
+    });
+    Ok(it)
+}
+
+/// Refuses a field that is indented wrongly, as kubectl does. Skipping it would drop a constraint.
+pub(super) fn misplaced(r: &mut Reader, home: &str) -> Read<()> {
+    let (at, start) = (r.offset(), r.defer()?);
+    if matches!(start.up_to(r.offset()), "null" | "{}" | "[]") {
+        return Ok(());
+    }
+    Err(Fault::in_field(at, "is not a field of the API").help(format!("it belongs {home}")))
+}
+
+pub(super) fn requests_and_limits(r: &mut Reader) -> Read<(Resources, Resources)> {
+    let (mut requests, mut limits) = Default::default();
+    fields!(r {
+        "requests" => requests = r.resources_named(check_resource_name)?,
+        "limits" => limits = r.resources_named(check_resource_name)?,
+        CPU | MEMORY | "request" | "limit" => misplaced(r, "under `requests` or `limits`")?,
+    });
+    Ok((requests, limits))
+}
+
+fn check_resource_name(name: &str, at: usize) -> Read<()> {
+    if matches!(name, CPU | MEMORY | EPHEMERAL_STORAGE) || is_huge_pages(name) || name.contains('/')
+    {
+        return Ok(());
+    }
+    let help = "write cpu, memory, ephemeral-storage, hugepages-<size>, or a name with a domain, \
+                such as nvidia.com/gpu";
+    Err(Fault::new(at, format!("{} is not a resource of a pod", excerpt(name)))
+        .help(help.to_owned()))
+}
+
+fn host_port(r: &mut Reader, host_network: bool) -> Read<Option<HostPort>> {
+    const PROTOCOLS: &[(&str, Protocol)] =
+        &[("TCP", Protocol::Tcp), ("UDP", Protocol::Udp), ("SCTP", Protocol::Sctp)];
+    let (at, mut it, mut container_port) = (r.offset(), HostPort::default(), 0);
+    fields!(r {
+        "containerPort" => container_port = r.integer(1..=u16::MAX)?,
+        "hostPort" => it.port = r.integer(0..=u16::MAX)?,
+        "protocol" => it.protocol = r.choice(PROTOCOLS)?.unwrap_or_default(),
+        "hostIP" => it.address = r.non_empty_text()?.filter(|address| address != "0.0.0.0"),
+    });
+    if host_network {
+        let agree = it.port == 0 || it.port == container_port;
+        require(agree, at, "must have hostPort equal to containerPort under hostNetwork")?;
+        it.port = container_port;
+    }
+    Ok((it.port != 0).then_some(it))
+}

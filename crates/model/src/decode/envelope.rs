@@ -1,0 +1,160 @@
+//! What every object has around its content: `metadata`, with the annotations that matter.
+
+use super::fault::{Fault, Read};
+use super::reader::{Reader, fields};
+use super::{Options, group_of};
+use crate::{Kind, Labels, Owner, Text};
+
+/// Reads an object as `fields!` does, and gives its [`Metadata`].
+macro_rules! envelope {
+    ($reader:ident { $($key:pat => $read:expr),* $(,)? }) => {{
+        let start = $reader.clone();
+        let mut metadata = $crate::decode::envelope::Metadata::default();
+        $crate::decode::reader::fields!($reader {
+            "metadata" => metadata = $crate::decode::envelope::metadata($reader)?,
+            $($key => $read,)*
+        });
+        metadata.ensure_name(start, $reader.offset())?;
+        metadata
+    }};
+}
+pub(super) use envelope;
+
+#[derive(Default)]
+pub(super) struct Metadata {
+    pub name: Text,
+    name_prefix: Text,
+    namespace: Option<Text>,
+    pub uid: Text,
+    pub version: u64,
+    pub generation: i64,
+    pub created: i64,
+    pub deleting: bool,
+    pub labels: Labels,
+    pub annotations: Annotations,
+    /// The owner that controls it, and that owner's UID.
+    pub controller: Option<(Owner, Text)>,
+}
+
+#[derive(Default)]
+pub(super) struct Annotations {
+    pub mirror: bool,
+    pub hook: Option<Text>,
+    pub storage_class: Option<Text>,
+    pub is_default_class: bool,
+    pub bind_completed: bool,
+    pub selected_node: Option<Text>,
+}
+
+impl Metadata {
+    pub fn namespace(&self, options: &Options) -> Text {
+        self.namespace.clone().unwrap_or_else(|| options.default_namespace.into())
+    }
+
+    /// Completes a `generateName` from the content of the object, which spans `start` to `end`:
+    /// different objects get different names, and each the same one on every run.
+    pub fn ensure_name(&mut self, start: Reader, end: usize) -> Read<()> {
+        if !self.name.is_empty() {
+            return Ok(());
+        }
+        if self.name_prefix.is_empty() {
+            return Err(Fault::new(start.offset(), "metadata.name is missing"));
+        }
+        self.name = generated_name(&self.name_prefix, start.up_to(end));
+        Ok(())
+    }
+}
+
+pub(super) fn generated_name(prefix: &str, content: &str) -> Text {
+    let significant = content.bytes().filter(|byte| !byte.is_ascii_whitespace());
+    let fnv = |hash: u32, byte| (hash ^ u32::from(byte)).wrapping_mul(0x0100_0193);
+    smol_str::format_smolstr!("{prefix}{:08x}", significant.fold(0x811c_9dc5, fnv))
+}
+
+pub(super) fn metadata(r: &mut Reader) -> Read<Metadata> {
+    let mut it = Metadata::default();
+    fields!(r {
+        "name" => it.name = r.text()?,
+        "generateName" => it.name_prefix = r.text()?,
+        "namespace" => it.namespace = r.non_empty_text()?,
+        "uid" => it.uid = r.string_or_skip()?.into(),
+        "resourceVersion" => it.version = version(r)?,
+        "generation" => it.generation = r.integer(i64::MIN..=i64::MAX)?,
+        "creationTimestamp" => it.created = r.time()?.unwrap_or(0),
+        "deletionTimestamp" => it.deleting = !r.string_or_skip()?.is_empty(),
+        "labels" => it.labels = r.labels()?,
+        "annotations" => it.annotations = annotations(r)?,
+        "ownerReferences" => it.controller = controller(r)?,
+    });
+    Ok(it)
+}
+
+pub(super) fn version(r: &mut Reader) -> Read<u64> {
+    let text = if r.peek().is_ascii_digit() { r.bare()?.into() } else { r.string_or_skip()? };
+    Ok(text.parse().unwrap_or(0))
+}
+
+fn annotations(r: &mut Reader) -> Read<Annotations> {
+    let mut it = Annotations::default();
+    fields!(r {
+        "kubernetes.io/config.mirror" => it.mirror = true,
+        "helm.sh/hook" => it.hook = r.non_empty_text()?,
+        "volume.beta.kubernetes.io/storage-class" => it.storage_class = Some(r.text()?),
+        "storageclass.kubernetes.io/is-default-class"
+        | "storageclass.beta.kubernetes.io/is-default-class" => {
+            it.is_default_class |= r.string()? == "true"
+        },
+        "pv.kubernetes.io/bind-completed" => it.bind_completed = true,
+        "volume.kubernetes.io/selected-node" => it.selected_node = r.non_empty_text()?,
+    });
+    Ok(it)
+}
+
+fn controller(r: &mut Reader) -> Read<Option<(Owner, Text)>> {
+    let mut found = None;
+    r.items(|r| {
+        let (mut owner, mut uid, mut controls) = (Owner::default(), "".into(), false);
+        fields!(r {
+            "apiVersion" => owner.group = group_of(&r.string()?).into(),
+            "kind" => owner.kind = r.text()?,
+            "name" => owner.name = r.text()?,
+            "uid" => uid = r.string_or_skip()?,
+            "controller" => controls = r.boolean()?,
+        });
+        if controls && found.is_none() {
+            found = Some((owner, uid.into()));
+        }
+        Ok(())
+    })?;
+    Ok(found)
+}
+
+/// Names an object that could not be decoded, as far as its JSON allows.
+pub(super) fn describe(kind: &Kind, json: &str, options: &Options) -> String {
+    let (mut name, mut namespace) = (Text::default(), None);
+    let identify = |r: &mut Reader| {
+        fields!(r {
+            "name" => name = r.string_or_skip()?.into(),
+            "namespace" => namespace = Some(r.string_or_skip()?.into_owned()),
+        });
+        Ok(())
+    };
+    Reader::new(json).field("metadata", identify).ok();
+    let namespace = namespace.filter(|namespace| !namespace.is_empty());
+    let is_namespaced = matches!(
+        kind,
+        Kind::Pod
+            | Kind::Service
+            | Kind::Workload(_)
+            | Kind::Claim
+            | Kind::StorageCapacity
+            | Kind::LimitRange
+    );
+    let kind = kind.name();
+    let description = match namespace.as_deref().unwrap_or(options.default_namespace) {
+        _ if name.is_empty() => kind.to_owned(),
+        namespace if is_namespaced => format!("{kind} {namespace}/{name}"),
+        _ => format!("{kind} {name}"),
+    };
+    description.escape_debug().take(400).collect()
+}

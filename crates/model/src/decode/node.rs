@@ -1,0 +1,110 @@
+//! Nodes, taints and tolerations.
+
+use super::envelope::envelope;
+use super::fault::{Fault, Read, require};
+use super::reader::{Reader, fields};
+use crate::{Effect, Image, Node, Resources, Taint, Text, Toleration};
+
+const EFFECTS: &[(&str, Effect)] = &[
+    ("NoSchedule", Effect::NoSchedule),
+    ("PreferNoSchedule", Effect::PreferNoSchedule),
+    ("NoExecute", Effect::NoExecute),
+];
+
+pub(super) fn node(r: &mut Reader) -> Read<Node> {
+    let ((mut taints, mut cordoned), mut node) = <((Vec<Taint>, bool), Node)>::default();
+    let metadata = envelope!(r {
+        "spec" => (taints, cordoned) = spec(r)?,
+        "status" => node = status(r)?,
+    });
+    let (name, version, labels) = (metadata.name, metadata.version, metadata.labels);
+    Ok(Node { name, version, labels, taints, cordoned, ..node })
+}
+
+fn spec(r: &mut Reader) -> Read<(Vec<Taint>, bool)> {
+    let (mut taints, mut cordoned) = Default::default();
+    fields!(r {
+        "taints" => taints = r.list(taint)?,
+        "unschedulable" => cordoned = r.boolean()?,
+    });
+    Ok((taints, cordoned))
+}
+
+fn status(r: &mut Reader) -> Read<Node> {
+    let (mut node, mut capacity) = (Node::default(), Resources::default());
+    fields!(r {
+        "allocatable" => node.allocatable = r.resources()?,
+        "capacity" => capacity = r.resources()?,
+        "images" => node.images = images(r)?,
+        "conditions" => node.ready = r.filtered_list(readiness)?.pop(),
+    });
+    if node.allocatable.is_empty() {
+        node.allocatable = capacity;
+    }
+    Ok(node)
+}
+
+fn readiness(r: &mut Reader) -> Read<Option<bool>> {
+    let (mut is_readiness, mut holds) = (false, false);
+    fields!(r {
+        "type" => is_readiness = r.string()? == "Ready",
+        "status" => holds = condition_holds(r)?,
+    });
+    Ok(is_readiness.then_some(holds))
+}
+
+/// A condition's `status`. YAML makes a boolean of a `True` written without quotes.
+pub(super) fn condition_holds(r: &mut Reader) -> Read<bool> {
+    if r.peek() == b'"' { Ok(r.string()? == "True") } else { r.boolean() }
+}
+
+fn images(r: &mut Reader) -> Read<Vec<Image>> {
+    let mut images = Vec::new();
+    r.items(|r| {
+        let (mut names, mut bytes) = (Vec::new(), 0);
+        fields!(r {
+            "names" => names = r.texts()?,
+            "sizeBytes" => bytes = r.integer(i64::MIN..=i64::MAX)?,
+        });
+        images.extend(names.into_iter().map(|name| Image { name, bytes }));
+        Ok(())
+    })?;
+    images.shrink_to_fit();
+    Ok(images)
+}
+
+fn taint(r: &mut Reader) -> Read<Taint> {
+    let (at, mut key, mut value, mut effect) = (r.offset(), Text::default(), Text::default(), None);
+    fields!(r {
+        "key" => key = r.text()?,
+        "value" => value = r.text()?,
+        "effect" => effect = r.choice(EFFECTS)?,
+    });
+    require(!key.is_empty(), at, "needs a key")?;
+    let effect =
+        effect.ok_or_else(|| Fault::in_field(at, "needs an effect, such as NoSchedule"))?;
+    Ok(Taint { key, value, effect })
+}
+
+pub(super) fn tolerations(r: &mut Reader) -> Read<Vec<Toleration>> {
+    r.filtered_list(toleration)
+}
+
+/// `None` for the numeric operators that later API servers can serve: in 1.34 they tolerate nothing.
+fn toleration(r: &mut Reader) -> Read<Option<Toleration>> {
+    let (at, mut it) = (r.offset(), Toleration::default());
+    let (mut value, mut exists, mut numeric) = (Text::default(), false, false);
+    fields!(r {
+        "key" => it.key = r.text()?,
+        "value" => value = r.text()?,
+        "effect" => it.effect = r.choice(EFFECTS)?,
+        "operator" => {
+            numeric = matches!(&*r.clone().string()?, "Gt" | "Lt");
+            exists = !numeric && r.choice(&[("Equal", false), ("Exists", true)])? == Some(true);
+        },
+    });
+    require(exists || !it.key.is_empty(), at, "needs a key, or the operator Exists")?;
+    require(!exists || value.is_empty(), at, "cannot have a value with the operator Exists")?;
+    it.value = (!exists).then_some(value);
+    Ok((!numeric).then_some(it))
+}

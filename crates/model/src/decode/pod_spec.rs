@@ -1,0 +1,63 @@
+//! The spec of a pod, or of a pod template.
+
+use super::affinity::{affinities, spread};
+use super::container::{container, misplaced, requests_and_limits};
+use super::fault::{Fault, Read};
+use super::node::tolerations;
+use super::reader::{Reader, fields};
+use super::volume::pod_volume;
+use crate::{PodSpec, Text};
+
+/// The spec, and its `nodeName`.
+pub(super) fn pod_spec(r: &mut Reader) -> Read<(PodSpec, Option<Text>)> {
+    let start = r.clone();
+    let (spec, node) = read(r, false)?;
+    if !spec.host_network {
+        return Ok((spec, node));
+    }
+    // `hostNetwork` usually comes after the ports whose meaning it changes.
+    read(&mut start.clone(), true)
+}
+
+fn read(r: &mut Reader, host_network: bool) -> Read<(PodSpec, Option<Text>)> {
+    let (mut it, mut node) = (PodSpec::default(), None);
+    let names = |r: &mut Reader| r.list(|r| r.field("name", Reader::text));
+    fields!(r {
+        "containers" => it.containers = r.list(|r| container(r, host_network))?,
+        "initContainers" => it.init_containers = r.list(|r| container(r, host_network))?,
+        "resources" => (it.requests, it.limits) = requests_and_limits(r)?,
+        "overhead" => it.overhead = r.resources()?,
+        "nodeName" => node = r.non_empty_text()?,
+        "nodeSelector" => it.node_selector = r.labels()?,
+        "affinity" => (it.node_affinity, it.affinity, it.anti_affinity) = affinities(r)?,
+        "topologySpreadConstraints" => it.spread = r.list(spread)?,
+        "tolerations" => it.tolerations = tolerations(r)?,
+        "volumes" => it.volumes = r.filtered_list(pod_volume)?,
+        "hostNetwork" => it.host_network = r.boolean()?,
+        "schedulerName" => it.scheduler_name = r.text()?,
+        "priority" => it.priority = r.optional(|r| r.integer(i32::MIN..=i32::MAX))?,
+        "priorityClassName" => it.priority_class = r.non_empty_text()?,
+        "preemptionPolicy" => it.never_preempts = never_preempts(r)?,
+        "runtimeClassName" => it.runtime_class = r.non_empty_text()?,
+        "schedulingGates" => it.scheduling_gates = names(r)?,
+        "resourceClaims" => it.resource_claims = names(r)?,
+        "nodeAffinity" | "podAffinity" | "podAntiAffinity" => {
+            misplaced(r, "under affinity")?
+        },
+    });
+    it.containers.iter_mut().for_each(|container| container.sidecar = false);
+    Ok((it, node))
+}
+
+pub(super) fn never_preempts(r: &mut Reader) -> Read<bool> {
+    Ok(r.choice(&[("PreemptLowerPriority", false), ("Never", true)])? == Some(true))
+}
+
+/// `path` is where the containers should be, in the object that starts at `at`.
+pub(super) fn require_containers(spec: &PodSpec, at: usize, path: &str) -> Read<()> {
+    if !spec.containers.is_empty() {
+        return Ok(());
+    }
+    let help = "check its indentation; if this file is a patch, pass the result of applying it";
+    Err(Fault::new(at, format!("{path} is missing or empty")).help(help.to_owned()))
+}

@@ -1,0 +1,264 @@
+//! A cursor over JSON that reads values straight into the slim types.
+//!
+//! It follows Go where serde's derives do not: null stands for any zero value, and a repeated key
+//! replaces the earlier one. It also knows where each value starts, which errors need.
+
+use std::borrow::Cow;
+
+use super::fault::{Fault, Read};
+
+const MAX_DEPTH: u32 = 128;
+
+/// Reads an object, running one arm for each key named. Other keys are skipped.
+macro_rules! fields {
+    ($reader:ident { $($key:pat => $read:expr),* $(,)? }) => {
+        $reader.fields(|$reader, key| {
+            match key {
+                $($key => $read,)*
+                _ => {}
+            }
+            Ok(())
+        })?
+    };
+}
+pub(super) use fields;
+
+#[derive(Clone)]
+pub(super) struct Reader<'a> {
+    json: &'a str,
+    at: usize,
+    depth: u32,
+    refuses_unknown_fields: bool,
+}
+
+impl<'a> Reader<'a> {
+    pub fn new(json: &'a str) -> Self {
+        let mut reader = Self { json, at: 0, depth: 0, refuses_unknown_fields: false };
+        reader.skip_space();
+        reader
+    }
+
+    pub fn strict(json: &'a str) -> Self {
+        Self { refuses_unknown_fields: true, ..Self::new(json) }
+    }
+
+    /// Where the next value starts.
+    pub fn offset(&self) -> usize {
+        self.at
+    }
+
+    /// The JSON from here to a later offset.
+    pub fn up_to(&self, end: usize) -> &'a str {
+        &self.json[self.at..end]
+    }
+
+    /// The first byte of the next value, or zero at the end.
+    #[inline]
+    pub fn peek(&self) -> u8 {
+        self.json.as_bytes().get(self.at).copied().unwrap_or(0)
+    }
+
+    pub fn finish(&mut self) -> Read<()> {
+        self.skip_space();
+        if self.at < self.json.len() { Err(self.malformed("nothing more")) } else { Ok(()) }
+    }
+
+    /// Consumes a null, if that is next.
+    #[inline]
+    pub fn null(&mut self) -> bool {
+        let found = self.peek() == b'n' && self.json[self.at..].starts_with("null");
+        self.at += if found { 4 } else { 0 };
+        found
+    }
+
+    /// Calls `read` at the value of each key. A value that it leaves alone is an unknown field.
+    pub fn fields(&mut self, mut read: impl FnMut(&mut Self, &str) -> Read<()>) -> Read<()> {
+        let mut more = !self.null() && self.open(b'{', b'}', "a mapping")?;
+        while more {
+            let key_at = self.at;
+            let key = self.quoted()?;
+            self.colon()?;
+            let value_at = self.at;
+            read(self, &key)?;
+            if self.at == value_at {
+                if self.refuses_unknown_fields {
+                    return Err(Fault::new(key_at, format!("unknown field {key:?}")));
+                }
+                self.skip()?;
+            }
+            more = self.separator(b'}')?;
+        }
+        Ok(())
+    }
+
+    /// Calls `read` at each item, which it must consume.
+    pub fn items(&mut self, mut read: impl FnMut(&mut Self) -> Read<()>) -> Read<()> {
+        let mut more = !self.null() && self.open(b'[', b']', "a list")?;
+        while more {
+            read(self)?;
+            more = self.separator(b']')?;
+        }
+        Ok(())
+    }
+
+    pub fn skip(&mut self) -> Read<()> {
+        match self.peek() {
+            b'"' => self.pass_string().map(drop),
+            b'{' => {
+                let mut more = self.open(b'{', b'}', "a mapping")?;
+                while more {
+                    self.pass_string()?;
+                    self.colon()?;
+                    self.skip()?;
+                    more = self.separator(b'}')?;
+                }
+                Ok(())
+            }
+            b'[' => self.items(Self::skip),
+            _ => self.bare().map(drop),
+        }
+    }
+
+    /// Skips a value, and returns a reader from which to take it later.
+    pub fn defer(&mut self) -> Read<Self> {
+        let start = self.clone();
+        self.skip().map(|()| start)
+    }
+
+    /// A string, borrowed unless it has escapes.
+    #[inline]
+    pub fn quoted(&mut self) -> Read<Cow<'a, str>> {
+        let start = self.at;
+        if self.pass_string()? {
+            return self.unescape(start).map(Cow::Owned);
+        }
+        Ok(Cow::Borrowed(&self.json[start + 1..self.at - 1]))
+    }
+
+    /// A number, `true`, `false` or `null`, as written.
+    pub fn bare(&mut self) -> Read<&'a str> {
+        let rest = &self.json[self.at..];
+        let belongs = |byte: &u8| byte.is_ascii_alphanumeric() || b"+-.".contains(byte);
+        let word = &rest[..rest.bytes().take_while(belongs).count()];
+        let is_number = || {
+            word.starts_with(|first: char| first == '-' || first.is_ascii_digit())
+                && (word.bytes().all(|byte| byte.is_ascii_digit()) || word.parse::<f64>().is_ok())
+        };
+        if !matches!(word, "true" | "false" | "null") && !is_number() {
+            return Err(self.malformed("a value"));
+        }
+        self.at += word.len();
+        Ok(word)
+    }
+
+    #[cold]
+    fn unescape(&self, start: usize) -> Read<String> {
+        serde_json::from_str(&self.json[start..self.at])
+            .map_err(|_| Fault::new(start, "malformed JSON: a string has a bad escape"))
+    }
+
+    /// Moves past a string, and says whether it has escapes.
+    #[inline]
+    fn pass_string(&mut self) -> Read<bool> {
+        if self.peek() != b'"' {
+            return Err(self.malformed("a string"));
+        }
+        let bytes = self.json.as_bytes();
+        let (mut at, mut escaped) = (self.at + 1, false);
+        loop {
+            at = next_quote_or_backslash(bytes, at);
+            match bytes.get(at) {
+                Some(b'"') => break,
+                Some(_) => (at, escaped) = (at + 2, true),
+                None => return Err(Fault::new(self.at, "malformed JSON: a string never ends")),
+            }
+        }
+        self.at = at + 1;
+        Ok(escaped)
+    }
+
+    /// Enters a mapping or a list, and says whether it holds anything.
+    #[inline]
+    fn open(&mut self, opening: u8, closing: u8, wanted: &str) -> Read<bool> {
+        if self.peek() != opening {
+            return Err(self.wrong_type(wanted));
+        }
+        if self.depth == MAX_DEPTH {
+            return Err(Fault::new(self.at, "values are nested more than 128 deep"));
+        }
+        self.at += 1;
+        let empty = self.eat(closing);
+        self.depth += u32::from(!empty);
+        Ok(!empty)
+    }
+
+    /// Says whether another entry follows.
+    #[inline]
+    fn separator(&mut self, closing: u8) -> Read<bool> {
+        if self.eat(b',') {
+            self.skip_space();
+            Ok(true)
+        } else if self.eat(closing) {
+            self.depth -= 1;
+            Ok(false)
+        } else {
+            Err(self.malformed(if closing == b'}' { "`,` or `}`" } else { "`,` or `]`" }))
+        }
+    }
+
+    #[inline]
+    fn colon(&mut self) -> Read<()> {
+        if !self.eat(b':') {
+            return Err(self.malformed("`:`"));
+        }
+        self.skip_space();
+        Ok(())
+    }
+
+    #[inline]
+    fn eat(&mut self, byte: u8) -> bool {
+        self.skip_space();
+        let found = self.peek() == byte;
+        self.at += usize::from(found);
+        found
+    }
+
+    #[inline]
+    fn skip_space(&mut self) {
+        while matches!(self.peek(), b' ' | b'\n' | b'\r' | b'\t') {
+            self.at += 1;
+            // Indentation is over half of what `kubectl get -o json` prints.
+            if let Some(word) = word_at(self.json.as_bytes(), self.at) {
+                self.at += (word ^ repeated(b' ')).trailing_zeros() as usize / 8;
+            }
+        }
+    }
+
+    #[cold]
+    fn malformed(&self, wanted: &str) -> Fault {
+        Fault::new(self.at, format!("malformed JSON: expected {wanted}"))
+    }
+}
+
+/// Eight bytes at a time: most strings are too short to repay a call to `memchr`.
+#[inline]
+fn next_quote_or_backslash(bytes: &[u8], mut at: usize) -> usize {
+    let zero_bytes = |word: u64| word.wrapping_sub(repeated(1)) & !word & repeated(0x80);
+    while let Some(word) = word_at(bytes, at) {
+        let found = zero_bytes(word ^ repeated(b'"')) | zero_bytes(word ^ repeated(b'\\'));
+        if found != 0 {
+            return at + found.trailing_zeros() as usize / 8;
+        }
+        at += 8;
+    }
+    (at..bytes.len()).find(|&at| matches!(bytes[at], b'"' | b'\\')).unwrap_or(bytes.len())
+}
+
+#[inline]
+fn word_at(bytes: &[u8], at: usize) -> Option<u64> {
+    bytes.get(at..)?.first_chunk().copied().map(u64::from_le_bytes)
+}
+
+const fn repeated(byte: u8) -> u64 {
+    u64::from_le_bytes([byte; 8])
+}

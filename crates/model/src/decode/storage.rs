@@ -1,0 +1,92 @@
+//! The kinds of `storage.k8s.io`.
+
+use super::Options;
+use super::envelope::envelope;
+use super::fault::Read;
+use super::reader::{Reader, fields};
+use super::selector::selector;
+use crate::{
+    Attachment, CsiDriver, CsiNode, NodeSelector, NodeTerm, Operator, Requirement, StorageCapacity,
+    StorageClass, Text,
+};
+
+pub(super) fn class(r: &mut Reader) -> Read<StorageClass> {
+    const MODES: &[(&str, bool)] = &[("Immediate", false), ("WaitForFirstConsumer", true)];
+    let (mut provisioner, mut waits, mut terms) = (Text::default(), None, Vec::new());
+    let metadata = envelope!(r {
+        "provisioner" => provisioner = r.text()?,
+        "volumeBindingMode" => waits = r.choice(MODES)?,
+        "allowedTopologies" => terms = r.list(topology)?,
+    });
+    Ok(StorageClass {
+        name: metadata.name,
+        version: metadata.version,
+        created: metadata.created,
+        provisioner,
+        waits_for_consumer: waits == Some(true),
+        topologies: (!terms.is_empty()).then_some(NodeSelector { terms }),
+        is_default: metadata.annotations.is_default_class,
+    })
+}
+
+fn topology(r: &mut Reader) -> Read<NodeTerm> {
+    let requirement = |r: &mut Reader| {
+        let (mut key, mut values) = Default::default();
+        fields!(r {
+            "key" => key = r.text()?,
+            "values" => values = r.texts()?,
+        });
+        Ok(Requirement { key, operator: Operator::In, values })
+    };
+    let labels = r.field("matchLabelExpressions", |r| r.list(requirement))?;
+    Ok(NodeTerm { labels, names: Vec::new() })
+}
+
+pub(super) fn csi_node(r: &mut Reader) -> Read<CsiNode> {
+    let mut limits = Vec::new();
+    let metadata = envelope!(r {
+        "spec" => limits = r.field("drivers", |r| r.filtered_list(attach_limit))?,
+    });
+    Ok(CsiNode { name: metadata.name, version: metadata.version, limits })
+}
+
+fn attach_limit(r: &mut Reader) -> Read<Option<(Text, u32)>> {
+    let (mut driver, mut limit) = (Text::default(), None);
+    fields!(r {
+        "name" => driver = r.text()?,
+        "allocatable" => limit = r.field("count", Reader::count)?,
+    });
+    Ok(limit.map(|limit| (driver, limit)))
+}
+
+pub(super) fn csi_driver(r: &mut Reader) -> Read<CsiDriver> {
+    let mut reports_capacity = false;
+    let metadata = envelope!(r {
+        "spec" => reports_capacity = r.field("storageCapacity", Reader::boolean)?,
+    });
+    Ok(CsiDriver { name: metadata.name, version: metadata.version, reports_capacity })
+}
+
+pub(super) fn capacity(r: &mut Reader, options: &Options) -> Read<StorageCapacity> {
+    let mut it = StorageCapacity::default();
+    let metadata = envelope!(r {
+        "storageClassName" => it.class = r.text()?,
+        "nodeTopology" => it.nodes = selector(r)?,
+        "capacity" => it.capacity = r.optional(Reader::quantity)?,
+        "maximumVolumeSize" => it.largest_volume = r.optional(Reader::quantity)?,
+    });
+    let namespace = metadata.namespace(options);
+    Ok(StorageCapacity { namespace, name: metadata.name, version: metadata.version, ..it })
+}
+
+pub(super) fn attachment(r: &mut Reader) -> Read<Attachment> {
+    let mut it = Attachment::default();
+    let metadata = envelope!(r {
+        "spec" => fields!(r {
+            "nodeName" => it.node = r.text()?,
+            "attacher" => it.driver = r.text()?,
+            "source" => it.volume = r.field("persistentVolumeName", Reader::non_empty_text)?,
+        }),
+    });
+    Ok(Attachment { name: metadata.name, version: metadata.version, ..it })
+}

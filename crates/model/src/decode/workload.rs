@@ -1,0 +1,163 @@
+//! Controllers that make pods, in every API version that has served them.
+
+use super::Options;
+use super::claim::claim_template;
+use super::container::misplaced;
+use super::envelope::{envelope, metadata};
+use super::fault::{Fault, Read, excerpt};
+use super::node::condition_holds;
+use super::pod_spec::{pod_spec, require_containers};
+use super::reader::{Reader, fields};
+use super::selector::selector;
+use crate::{JobSettings, PodTemplate, Rollout, Selector, Share, Workload, WorkloadKind};
+
+const IN_POD_SPEC: &str = "in the pod template's spec";
+const POD_MANAGEMENT: &[(&str, bool)] = &[("OrderedReady", false), ("Parallel", true)];
+
+pub(super) fn workload(r: &mut Reader, kind: WorkloadKind, options: &Options) -> Read<Workload> {
+    let (mut at, mut it, mut finished) = (r.offset(), Workload::default(), false);
+    let mut api_version = None;
+    let metadata = envelope!(r {
+        "apiVersion" => api_version = r.non_empty_text()?,
+        "spec" => {
+            at = r.offset();
+            it = if kind == WorkloadKind::CronJob { cron_spec(r)? } else { spec(r, kind)? };
+        },
+        "status" => if kind == WorkloadKind::Job {
+            finished = r.field("conditions", |r| r.list(ends_job))?.contains(&true);
+        },
+    });
+    let path = match kind {
+        WorkloadKind::CronJob => "spec.jobTemplate.spec.template.spec.containers",
+        _ => "spec.template.spec.containers",
+    };
+    require_containers(&it.template.spec, at, path)?;
+    let api_version = api_version.as_deref().or(options.api_version);
+    if kind == WorkloadKind::Deployment && api_version == Some("extensions/v1beta1") {
+        it.rollout.max_surge.get_or_insert(Share::Count(1));
+        it.rollout.max_unavailable.get_or_insert(Share::Count(1));
+    }
+    match &mut it.job {
+        Some(job) => job.finished = finished,
+        None => settle_selector(&mut it, api_version, at)?,
+    }
+    Ok(Workload {
+        kind,
+        namespace: metadata.namespace(options),
+        name: metadata.name,
+        version: metadata.version,
+        owner: metadata.controller.map(|(owner, _)| owner),
+        hook: metadata.annotations.hook,
+        ..it
+    })
+}
+
+fn cron_spec(r: &mut Reader) -> Read<Workload> {
+    let (mut it, mut suspended) = (Workload::default(), false);
+    fields!(r {
+        "jobTemplate" => it = r.field("spec", |r| spec(r, WorkloadKind::Job))?,
+        "suspend" => suspended = r.boolean()?,
+    });
+    it.job.get_or_insert_default().suspended |= suspended;
+    Ok(it)
+}
+
+fn spec(r: &mut Reader, kind: WorkloadKind) -> Read<Workload> {
+    let (mut it, mut job) = (Workload::default(), JobSettings::default());
+    let is_job = kind == WorkloadKind::Job;
+    fields!(r {
+        "replicas" => if !is_job && kind != WorkloadKind::DaemonSet {
+            it.replicas = r.count()?;
+        },
+        "parallelism" => if is_job {
+            it.replicas = r.count()?;
+        },
+        "completions" => job.completions = r.count()?,
+        "suspend" => job.suspended = r.boolean()?,
+        "selector" => it.selector = match kind {
+            WorkloadKind::ReplicationController => {
+                Some(Selector::from(&r.labels()?)).filter(|it| !it.selects_everything())
+            }
+            _ => selector(r)?,
+        },
+        "template" => it.template = template(r)?,
+        "volumeClaimTemplates" => if kind == WorkloadKind::StatefulSet {
+            it.claim_templates = r.list(claim_template)?;
+        },
+        "podManagementPolicy" => it.parallel = r.choice(POD_MANAGEMENT)? == Some(true),
+        "strategy" => if kind == WorkloadKind::Deployment {
+            it.rollout = rollout(r)?;
+        },
+        "ordinals" => it.first_ordinal = r.field("start", Reader::count)?.unwrap_or(0),
+        "nodeSelector" | "affinity" | "tolerations" | "topologySpreadConstraints" | "resources" => {
+            misplaced(r, IN_POD_SPEC)?
+        },
+    });
+    it.job = is_job.then_some(job);
+    Ok(it)
+}
+
+fn template(r: &mut Reader) -> Read<PodTemplate> {
+    let mut it = PodTemplate::default();
+    fields!(r {
+        "metadata" => it.labels = metadata(r)?.labels,
+        "spec" => (it.spec, it.node) = pod_spec(r)?,
+        "nodeSelector" | "affinity" | "tolerations" | "topologySpreadConstraints" | "resources" => {
+            misplaced(r, IN_POD_SPEC)?
+        },
+    });
+    Ok(it)
+}
+
+fn rollout(r: &mut Reader) -> Read<Rollout> {
+    const TYPES: &[(&str, bool)] = &[("RollingUpdate", false), ("Recreate", true)];
+    let mut it = Rollout::default();
+    fields!(r {
+        "type" => it.recreate = r.choice(TYPES)? == Some(true),
+        "rollingUpdate" => fields!(r {
+            "maxSurge" => it.max_surge = share(r)?,
+            "maxUnavailable" => it.max_unavailable = share(r)?,
+        }),
+    });
+    Ok(it)
+}
+
+fn share(r: &mut Reader) -> Read<Option<Share>> {
+    if r.peek() != b'"' {
+        return Ok(r.count()?.map(Share::Count));
+    }
+    let (at, text) = (r.offset(), r.string()?);
+    let digits = text.strip_suffix('%').filter(|it| it.bytes().all(|byte| byte.is_ascii_digit()));
+    match digits.filter(|digits| !digits.is_empty()) {
+        Some(digits) => Ok(Some(Share::Percent(digits.parse().unwrap_or(u32::MAX)))),
+        None => Err(Fault::in_field(at, format!("cannot be {}", excerpt(&text)))
+            .help("write a number without quotes, or a percentage such as 25%".to_owned())),
+    }
+}
+
+fn ends_job(r: &mut Reader) -> Read<bool> {
+    let (mut is_ending, mut holds) = (false, false);
+    fields!(r {
+        "type" => is_ending = matches!(&*r.string()?, "Complete" | "Failed"),
+        "status" => holds = condition_holds(r)?,
+    });
+    Ok(is_ending && holds)
+}
+
+fn settle_selector(workload: &mut Workload, api_version: Option<&str>, at: usize) -> Read<()> {
+    let labels = &workload.template.labels;
+    let help = "give spec.selector.matchLabels the labels of spec.template.metadata.labels";
+    let message = match &workload.selector {
+        None if !matches!(api_version, Some("apps/v1" | "apps/v1beta2")) => {
+            workload.selector = (!labels.is_empty()).then(|| labels.into());
+            return Ok(());
+        }
+        None => "spec.selector is missing".to_owned(),
+        Some(selector) if selector.matches(labels) => return Ok(()),
+        Some(selector) => format!(
+            "the selector {} does not match the template's labels",
+            excerpt(&selector.to_string())
+        ),
+    };
+    Err(Fault::new(at, message).help(help.to_owned()))
+}

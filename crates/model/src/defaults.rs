@@ -1,0 +1,79 @@
+//! What the API server fills in on a new pod without looking at any other object.
+
+use crate::{
+    Effect, Labels, Operator, PodShape, PodSpec, Requirement, Selector, Text, Toleration,
+    is_huge_pages, is_pod_level_resource,
+};
+
+const TOLERATED_FOR_A_WHILE: [&str; 2] =
+    ["node.kubernetes.io/not-ready", "node.kubernetes.io/unreachable"];
+
+/// Changes nothing in a pod that has been through it, or through a 1.34 API server.
+pub fn apply_defaults(shape: &mut PodShape) {
+    default_resources(&mut shape.spec);
+    add_default_tolerations(&mut shape.spec);
+    merge_label_keys(shape);
+}
+
+fn default_resources(spec: &mut PodSpec) {
+    for container in spec.containers.iter_mut().chain(&mut spec.init_containers) {
+        container.requests.fill_from(&container.limits);
+    }
+    if spec.requests.is_empty() && spec.limits.is_empty() {
+        return;
+    }
+    for (name, limit) in spec.sum_containers(|container| container.limits.clone()).iter() {
+        let is_unset = spec.limits.get(name).or(spec.requests.get(name)).is_none();
+        if is_huge_pages(name) && is_unset {
+            spec.limits.set(name, limit);
+        }
+    }
+    if spec.limits.is_empty() {
+        return;
+    }
+    // Huge pages cannot be overcommitted, so their request comes from the pod's limit alone.
+    let summed = spec.sum_containers(|container| container.requests.clone());
+    let summed = summed.iter().filter(|(name, _)| !is_huge_pages(name));
+    for (name, amount) in summed.chain(spec.limits.iter()) {
+        if is_pod_level_resource(name) && spec.requests.get(name).is_none() {
+            spec.requests.set(name, amount);
+        }
+    }
+}
+
+fn add_default_tolerations(spec: &mut PodSpec) {
+    for key in TOLERATED_FOR_A_WHILE {
+        let covers = |toleration: &Toleration| {
+            (toleration.key == key || toleration.key.is_empty())
+                && toleration.effect.is_none_or(|effect| effect == Effect::NoExecute)
+        };
+        if !spec.tolerations.iter().any(covers) {
+            let (key, effect) = (Text::new_static(key), Some(Effect::NoExecute));
+            spec.tolerations.push(Toleration { key, value: None, effect });
+        }
+    }
+}
+
+fn merge_label_keys(PodShape { labels, spec, .. }: &mut PodShape) {
+    for affinity in [&mut spec.affinity, &mut spec.anti_affinity] {
+        let preferred = affinity.preferred.iter_mut().map(|weighted| &mut weighted.term);
+        for term in affinity.required.iter_mut().chain(preferred) {
+            narrow(&mut term.selector, &term.match_label_keys, Operator::In, labels);
+            narrow(&mut term.selector, &term.mismatch_label_keys, Operator::NotIn, labels);
+        }
+    }
+    for spread in &mut spec.spread {
+        narrow(&mut spread.selector, &spread.match_label_keys, Operator::In, labels);
+    }
+}
+
+fn narrow(selector: &mut Option<Selector>, keys: &[Text], operator: Operator, labels: &Labels) {
+    let Some(selector) = selector else { return };
+    for key in keys {
+        let Some(value) = labels.get(key) else { continue };
+        let requirement = Requirement { key: key.clone(), operator, values: vec![value.clone()] };
+        if !selector.requirements.contains(&requirement) {
+            selector.requirements.push(requirement);
+        }
+    }
+}
