@@ -5,6 +5,7 @@
 
 mod affinity;
 mod claim;
+mod config;
 mod container;
 mod envelope;
 mod fault;
@@ -24,7 +25,7 @@ use std::borrow::Cow;
 
 pub use fault::Error;
 
-use crate::{Kind, Object, WorkloadKind};
+use crate::{Kind, Object, SchedulerConfig, WorkloadKind};
 use fault::Read;
 use reader::Reader;
 
@@ -83,6 +84,12 @@ pub fn object(kind: &Kind, json: &[u8], options: &Options) -> Result<Object, Err
             .and_then(|json| read_object(kind, &json, options).ok())
             .ok_or_else(|| fault.explain(&json, envelope::describe(kind, &json, options)))
     })
+}
+
+/// Decodes a KubeSchedulerConfiguration. The beta versions are read with the meaning of `v1`.
+pub fn scheduler_config(json: &[u8]) -> Result<SchedulerConfig, Error> {
+    let json = as_text(json);
+    config::config(&json).map_err(|fault| fault.explain(&json, config::KIND.to_owned()))
 }
 
 /// Like Go, reads bytes that are not UTF-8 as a placeholder; one byte long, so offsets hold.

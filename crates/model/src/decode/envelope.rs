@@ -7,12 +7,12 @@ use crate::{Kind, Labels, Owner, Text};
 
 /// Reads an object as `fields!` does, and gives its [`Metadata`].
 macro_rules! envelope {
-    ($reader:ident { $($key:pat => $read:expr),* $(,)? }) => {{
+    ($reader:ident { $($key:pat $(if $guard:expr)? => $read:expr),* $(,)? }) => {{
         let start = $reader.clone();
         let mut metadata = $crate::decode::envelope::Metadata::default();
         $crate::decode::reader::fields!($reader {
             "metadata" => metadata = $crate::decode::envelope::metadata($reader)?,
-            $($key => $read,)*
+            $($key $(if $guard)? => $read,)*
         });
         metadata.ensure_name(start, $reader.offset())?;
         metadata

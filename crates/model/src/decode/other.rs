@@ -72,7 +72,7 @@ pub(super) fn other(r: &mut Reader, group: &Text, kind: &Text) -> Read<Other> {
         return r.skip().map(|()| it);
     }
     fields!(r {
-        "metadata" => if r.peek() == b'{' {
+        "metadata" if r.peek() == b'{' => {
             fields!(r {
                 "name" => it.name = r.string_or_skip()?.into(),
                 "generateName" => name_prefix = r.string_or_skip()?.into(),

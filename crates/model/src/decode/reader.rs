@@ -11,10 +11,10 @@ const MAX_DEPTH: u32 = 128;
 
 /// Reads an object, running one arm for each key named. Other keys are skipped.
 macro_rules! fields {
-    ($reader:ident { $($key:pat => $read:expr),* $(,)? }) => {
+    ($reader:ident { $($key:pat $(if $guard:expr)? => $read:expr),* $(,)? }) => {
         $reader.fields(|$reader, key| {
             match key {
-                $($key => $read,)*
+                $($key $(if $guard)? => $read,)*
                 _ => {}
             }
             Ok(())

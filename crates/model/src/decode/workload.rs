@@ -23,7 +23,7 @@ pub(super) fn workload(r: &mut Reader, kind: WorkloadKind, options: &Options) ->
             at = r.offset();
             it = if kind == WorkloadKind::CronJob { cron_spec(r)? } else { spec(r, kind)? };
         },
-        "status" => if kind == WorkloadKind::Job {
+        "status" if kind == WorkloadKind::Job => {
             finished = r.field("conditions", |r| r.list(ends_job))?.contains(&true);
         },
     });
@@ -66,10 +66,10 @@ fn spec(r: &mut Reader, kind: WorkloadKind) -> Read<Workload> {
     let (mut it, mut job) = (Workload::default(), JobSettings::default());
     let is_job = kind == WorkloadKind::Job;
     fields!(r {
-        "replicas" => if !is_job && kind != WorkloadKind::DaemonSet {
+        "replicas" if !is_job && kind != WorkloadKind::DaemonSet => {
             it.replicas = r.count()?;
         },
-        "parallelism" => if is_job {
+        "parallelism" if is_job => {
             it.replicas = r.count()?;
         },
         "completions" => job.completions = r.count()?,
@@ -81,11 +81,11 @@ fn spec(r: &mut Reader, kind: WorkloadKind) -> Read<Workload> {
             _ => selector(r)?,
         },
         "template" => it.template = template(r)?,
-        "volumeClaimTemplates" => if kind == WorkloadKind::StatefulSet {
+        "volumeClaimTemplates" if kind == WorkloadKind::StatefulSet => {
             it.claim_templates = r.list(claim_template)?;
         },
         "podManagementPolicy" => it.parallel = r.choice(POD_MANAGEMENT)? == Some(true),
-        "strategy" => if kind == WorkloadKind::Deployment {
+        "strategy" if kind == WorkloadKind::Deployment => {
             it.rollout = rollout(r)?;
         },
         "ordinals" => it.first_ordinal = r.field("start", Reader::count)?.unwrap_or(0),
