@@ -1,1 +1,72 @@
 //! Internal to kubefit: files and archives, read into model types.
+//!
+//! Bytes go one way: `source` finds and unpacks them, `text` makes them clean UTF-8, `json` or
+//! `yaml` cuts that into items of JSON, `collect` decodes each item, and `store` keeps one record
+//! of each object. Only one item is in memory as text at any time.
+
+mod collect;
+mod config;
+mod encoding;
+mod error;
+mod infer;
+mod item;
+mod json;
+mod limits;
+mod notes;
+mod sniff;
+mod source;
+mod store;
+mod text;
+mod unpack;
+mod yaml;
+
+use std::path::{Path, PathBuf};
+
+use kubefit_model::{Object, SchedulerConfig, Text};
+
+pub use error::Error;
+use source::Loader;
+
+#[derive(Clone, Debug)]
+pub struct Options {
+    /// For namespaced objects that name none.
+    pub default_namespace: Text,
+}
+
+impl Default for Options {
+    fn default() -> Self {
+        Self { default_namespace: "default".into() }
+    }
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Loaded {
+    /// One record of each object, sorted by key. Equal pod shapes are shared.
+    pub objects: Vec<Object>,
+    /// What was skipped or chosen, as sentences for the user.
+    pub notes: Vec<String>,
+}
+
+/// Reads files, folders and archives; `-` is standard input.
+pub fn read(paths: &[PathBuf], options: &Options) -> Result<Loaded, Error> {
+    if paths.iter().filter(|path| source::is_stdin(path)).count() > 1 {
+        return Err(source::stdin_twice());
+    }
+    let mut loader = Loader::new(options);
+    for path in paths {
+        loader.named(path)?;
+    }
+    Ok(loader.finish())
+}
+
+/// Reads `text` as if it were a file called `name`.
+pub fn read_text(name: &str, text: &str, options: &Options) -> Result<Loaded, Error> {
+    let mut loader = Loader::new(options);
+    loader.stream(name, &mut text.as_bytes())?;
+    Ok(loader.finish())
+}
+
+/// Reads a KubeSchedulerConfiguration; `-` is standard input.
+pub fn read_config(path: &Path) -> Result<SchedulerConfig, Error> {
+    config::read(path).map_err(|error| error.in_file(&source::name_of(path)))
+}

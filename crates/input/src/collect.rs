@@ -1,0 +1,253 @@
+//! Decides what each item of one file is, and decodes those that are objects.
+
+use kubefit_model::{Kind, Text, decode};
+
+use crate::error::{Error, Place};
+use crate::item::{Header, Item, OwnedItem, Piece};
+use crate::json::scan;
+use crate::store::{Record, Store};
+use crate::{Options, infer, sniff};
+
+/// How much may wait for a `kind` that comes after `items`, before the items' fields decide.
+const PATIENCE: usize = 16 << 20;
+
+/// How often something happened in a file, and where first.
+#[derive(Default)]
+pub struct Tally {
+    pub count: usize,
+    pub first: Option<Place>,
+}
+
+impl Tally {
+    fn add(&mut self, place: Place) {
+        self.count += 1;
+        self.first.get_or_insert(place);
+    }
+}
+
+#[derive(Default)]
+pub struct Findings {
+    pub objects: usize,
+    pub lists: usize,
+    /// Values that are not Kubernetes objects.
+    pub strays: Tally,
+    /// Would-be objects whose kind cannot be told.
+    pub kindless: Tally,
+    pub overwritten: Tally,
+}
+
+struct OpenList {
+    header: Header,
+    waiting: Vec<OwnedItem>,
+    waiting_bytes: usize,
+    is_empty: bool,
+}
+
+pub struct Collector<'a> {
+    file: &'a str,
+    options: &'a Options,
+    store: &'a mut Store,
+    lists: Vec<OpenList>,
+    pub findings: Findings,
+}
+
+impl<'a> Collector<'a> {
+    pub fn new(file: &'a str, options: &'a Options, store: &'a mut Store) -> Self {
+        Self { file, options, store, lists: Vec::new(), findings: Findings::default() }
+    }
+
+    pub fn take(&mut self, piece: Piece<'_>) -> Result<(), Error> {
+        match piece {
+            Piece::Open(header) => {
+                let header = header.clone();
+                self.lists.push(OpenList { header, waiting: vec![], waiting_bytes: 0, is_empty: true });
+            }
+            Piece::Close(header, end) => self.close(header, end)?,
+            Piece::Overwritten(place) => self.findings.overwritten.add(place),
+            Piece::Item(item) => {
+                let header = Header::of(item.json);
+                let mut list = Header::default();
+                if let Some(open) = self.lists.last_mut() {
+                    open.is_empty = false;
+                    let undecided = header.kind.is_none() && open.header.kind.is_none();
+                    if undecided && open.waiting_bytes < PATIENCE {
+                        let item = OwnedItem::new(item);
+                        open.waiting_bytes += item.size();
+                        open.waiting.push(item);
+                        return Ok(());
+                    }
+                    list = open.header.clone();
+                }
+                self.item(item, header, &list, Record::Present)?;
+            }
+        }
+        Ok(())
+    }
+
+    fn close(&mut self, header: &Header, end: Place) -> Result<(), Error> {
+        let Some(list) = self.lists.pop() else { return Ok(()) };
+        // kubectl writes a list's kind last, and YAML has no other sign of its end.
+        if header.kind.is_none() && header.api_version.is_some() {
+            return Err(Error::cut_short("the list has no `kind` after its items").at(end));
+        }
+        self.findings.lists += usize::from(header.is_list() || list.is_empty);
+        list.waiting.iter().map(OwnedItem::item).try_for_each(|item| {
+            self.item(item, Header::of(item.json), header, Record::Present)
+        })
+    }
+
+    fn item(&mut self, item: Item<'_>, own: Header, list: &Header, record: Record) -> Result<(), Error> {
+        if item.json == b"null" {
+            return Ok(());
+        }
+        if item.json.starts_with(b"[") {
+            return self.list(item, &Header::default());
+        }
+        if own.may_be_list() {
+            match item.field("items") {
+                Some(items) if items.json.starts_with(b"[") => return self.list(items, &own),
+                Some(items) if own.is_list() && items.json != b"null" => {
+                    return Err(Error::new("`items` must be a list").at(items.place));
+                }
+                _ if own.is_list() && !has_name(item) => {
+                    self.findings.lists += 1;
+                    return Ok(());
+                }
+                _ => {}
+            }
+        }
+        if own.kind.is_none()
+            && let Some(change) = scan::text_at(item.json, &["type"])
+            && let Some(object) = item.field("object")
+        {
+            return match change.as_str() {
+                "BOOKMARK" => Ok(()),
+                "DELETED" => self.item(object, Header::of(object.json), list, Record::Deleted),
+                _ => self.item(object, Header::of(object.json), list, Record::Present),
+            };
+        }
+        match self.complete(item, own, list) {
+            Header { kind: Some(kind), api_version } => self.object(item, &kind, api_version, record),
+            Header { kind: None, api_version } => self.without_kind(item, api_version.is_some()),
+        }
+    }
+
+    /// A list that could not be streamed, such as one behind a YAML alias.
+    fn list(&mut self, items: Item<'_>, header: &Header) -> Result<(), Error> {
+        self.findings.lists += usize::from(header.is_list());
+        scan::elements(items.json).map(|range| items.part(range)).try_for_each(|item| {
+            self.item(item, Header::of(item.json), header, Record::Present)
+        })
+    }
+
+    /// Fills in what the item's own header leaves out.
+    fn complete(&self, item: Item<'_>, own: Header, list: &Header) -> Header {
+        let listed = list.kind.as_ref().and_then(|kind| kind.strip_suffix("List"));
+        if let Some(listed) = listed.filter(|kind| !kind.is_empty())
+            && own.kind.as_ref().is_none_or(|kind| kind == listed)
+        {
+            let api_version = own.api_version.or_else(|| list.api_version.clone());
+            return Header { kind: Some(listed.into()), api_version };
+        }
+        if own.kind.is_some() || scan::find(item.json, "metadata").is_none() {
+            return own;
+        }
+        infer::from_link(item.json).unwrap_or_else(|| {
+            let kind = infer::from_fields(item.json).or_else(|| infer::from_path(self.file, item.json));
+            Header { kind: kind.map(Text::new_static), ..own }
+        })
+    }
+
+    fn without_kind(&mut self, item: Item<'_>, has_api_version: bool) -> Result<(), Error> {
+        let has = |path: &[&str]| scan::get(item.json, path).is_some();
+        let is_object = has_name(item) || has_api_version && (has(&["metadata"]) || has(&["spec"]));
+        if let Some(error) = item.syntax_error() {
+            return Err(error);
+        } else if !is_object {
+            self.findings.strays.add(item.place);
+        } else if has(&["spec", "template", "spec", "containers"]) || has(&["spec", "containers"]) {
+            return Err(no_kind().at(item.place));
+        } else {
+            self.findings.kindless.add(item.place);
+        }
+        Ok(())
+    }
+
+    fn object(
+        &mut self,
+        item: Item<'_>,
+        kind_name: &str,
+        api_version: Option<Text>,
+        record: Record,
+    ) -> Result<(), Error> {
+        let api_version = api_version.as_deref();
+        let kind = decode::kind_of(api_version, kind_name);
+        let is_object = match kind {
+            Kind::Other { .. } => {
+                refuse_in_place_of_objects(item, kind_name, api_version)?;
+                has_name(item)
+            }
+            _ => api_version.is_some() || scan::find(item.json, "metadata").is_some(),
+        };
+        if !is_object {
+            self.findings.strays.add(item.place);
+            return item.syntax_error().map_or(Ok(()), Err);
+        }
+        self.findings.objects += 1;
+        let default_namespace = &self.options.default_namespace;
+        let options = decode::Options { default_namespace, api_version };
+        let object = item.decode(|json| decode::object(&kind, json, &options))?;
+        let key = object.key();
+        for (field, text) in [("name", &key.name), ("namespace", &key.namespace)] {
+            if sniff::has_hole(text.as_bytes()) {
+                let value = item.field("metadata").and_then(|metadata| metadata.field(field));
+                return Err(Error::template().at(value.unwrap_or(item).place));
+            }
+        }
+        // Only an object that a server has yet to name lacks a name.
+        let is_unnamed =
+            object.version() == 0 && scan::text_at(item.json, &["metadata", "name"]).is_none();
+        let record = if is_unnamed { Record::Unnamed } else { record };
+        self.store.add(object, record).map_err(|error| error.at(item.place))
+    }
+}
+
+pub fn no_kind() -> Error {
+    Error::new("this object has no `kind`, and its fields do not tell what it is")
+        .help("add `apiVersion` and `kind`")
+}
+
+fn has_name(item: Item<'_>) -> bool {
+    ["name", "generateName"].iter().any(|key| scan::get(item.json, &["metadata", key]).is_some())
+}
+
+/// Stops at what would otherwise pass as an unknown kind, and hide the objects that were meant.
+fn refuse_in_place_of_objects(
+    item: Item<'_>,
+    kind: &str,
+    api_version: Option<&str>,
+) -> Result<(), Error> {
+    let is_in = |group: &str| api_version.is_none_or(|version| version.starts_with(group));
+    let error = match kind {
+        "Kustomization" if is_in("kustomize.config.k8s.io/") => sniff::kustomization(),
+        "Template" if item.field("objects").is_some() => {
+            Error::new("this is an OpenShift template; render it first").help("use `oc process`")
+        }
+        "Status" if is_in("v1") && item.field("code").is_some() => {
+            let message = scan::text_at(item.json, &["message"]).unwrap_or_default();
+            Error::new(format!("this is an error from the API server, not objects: {message}"))
+        }
+        _ if sniff::has_hole(kind.as_bytes())
+            || api_version.is_some_and(|version| sniff::has_hole(version.as_bytes())) =>
+        {
+            Error::template()
+        }
+        _ => match infer::kind_named(kind) {
+            Some(meant) if !matches!(decode::kind_of(api_version, meant), Kind::Other { .. }) => {
+                Error::new(format!("{kind:?} is not a kind")).help(format!("write {meant}"))
+            }
+            _ => return Ok(()),
+        },
+    };
+    Err(error.at(item.field("kind").unwrap_or(item).place))
+}

@@ -1,0 +1,116 @@
+//! The kind of an object that does not state it, as dump tools write them.
+
+use kubefit_model::Text;
+
+use crate::item::Header;
+use crate::json::scan;
+
+/// Each kind that placement reads, with its plural and its short name.
+const KINDS: [(&str, &str, &str); 21] = [
+    ("Pod", "pods", "po"),
+    ("Node", "nodes", "no"),
+    ("Namespace", "namespaces", "ns"),
+    ("Service", "services", "svc"),
+    ("Deployment", "deployments", "deploy"),
+    ("ReplicaSet", "replicasets", "rs"),
+    ("ReplicationController", "replicationcontrollers", "rc"),
+    ("StatefulSet", "statefulsets", "sts"),
+    ("DaemonSet", "daemonsets", "ds"),
+    ("Job", "jobs", "job"),
+    ("CronJob", "cronjobs", "cj"),
+    ("PersistentVolumeClaim", "persistentvolumeclaims", "pvc"),
+    ("PersistentVolume", "persistentvolumes", "pv"),
+    ("StorageClass", "storageclasses", "sc"),
+    ("CSINode", "csinodes", "csinode"),
+    ("CSIDriver", "csidrivers", "csidriver"),
+    ("CSIStorageCapacity", "csistoragecapacities", "csistoragecapacity"),
+    ("VolumeAttachment", "volumeattachments", "volumeattachment"),
+    ("LimitRange", "limitranges", "limits"),
+    ("RuntimeClass", "runtimeclasses", "runtimeclass"),
+    ("PriorityClass", "priorityclasses", "pc"),
+];
+
+/// The kind that `word` names: in any case, singular or plural.
+pub fn kind_named(word: &str) -> Option<&'static str> {
+    let is = |name: &str| word.trim().eq_ignore_ascii_case(name);
+    KINDS.iter().find(|(kind, plural, _)| is(kind) || is(plural)).map(|(kind, ..)| *kind)
+}
+
+/// From `metadata.selfLink`, which servers wrote until 1.20.
+pub fn from_link(json: &[u8]) -> Option<Header> {
+    let link = scan::text_at(json, &["metadata", "selfLink"])?;
+    let parts: Vec<&str> = link.split('/').collect();
+    let (api_version, path) = match parts.as_slice() {
+        ["", "api", version, path @ ..] => (Text::new(version), path),
+        ["", "apis", group, version, path @ ..] => (format!("{group}/{version}").into(), path),
+        _ => return None,
+    };
+    let (["namespaces", _, plural, _, ..] | [plural, _, ..]) = path else { return None };
+    let kind = kind_named(plural).unwrap_or(plural);
+    Some(Header { api_version: Some(api_version), kind: Some(kind.into()) })
+}
+
+/// From fields that only one built-in kind has.
+pub fn from_fields(json: &[u8]) -> Option<&'static str> {
+    fn keys(json: &[u8]) -> Vec<&[u8]> {
+        scan::members(json).map(|(key, _)| key).collect()
+    }
+    let has = |keys: &[&[u8]], any: &[&str]| any.iter().any(|key| keys.contains(&key.as_bytes()));
+    let spec = keys(scan::get(json, &["spec"]).unwrap_or_default());
+    if has(&spec, &["containers"]) {
+        return Some("Pod");
+    }
+    let (top, status) = (keys(json), keys(scan::get(json, &["status"]).unwrap_or_default()));
+    let spec = |any: &[&str]| has(&spec, any);
+    let status = |any: &[&str]| has(&status, any);
+    let top = |any: &[&str]| has(&top, any) && !has(&top, &["spec"]);
+    let has_template = spec(&["template"]);
+    let selects_by = |key| scan::get(json, &["spec", "selector", key]).is_some();
+    let counts_labels = has_template && status(&["fullyLabeledReplicas"]);
+    let signs = [
+        ("CronJob", spec(&["jobTemplate"])),
+        ("StatefulSet", has_template && spec(&["serviceName", "volumeClaimTemplates"])),
+        ("Job", has_template && spec(&["backoffLimit", "completions", "parallelism"])),
+        ("DaemonSet", has_template && status(&["desiredNumberScheduled"])),
+        ("Deployment", has_template && spec(&["strategy", "progressDeadlineSeconds"])),
+        ("ReplicaSet", counts_labels && (selects_by("matchLabels") || selects_by("matchExpressions"))),
+        ("ReplicationController", counts_labels),
+        ("PersistentVolume", spec(&["accessModes"]) && spec(&["capacity"])),
+        ("PersistentVolumeClaim", spec(&["accessModes"]) && spec(&["resources"])),
+        ("Node", status(&["allocatable", "nodeInfo"])),
+        ("Service", spec(&["clusterIP", "sessionAffinity"])),
+        ("Namespace", spec(&["finalizers"])),
+        ("LimitRange", spec(&["limits"])),
+        ("CSINode", spec(&["drivers"])),
+        ("CSIDriver", spec(&["attachRequired"])),
+        ("VolumeAttachment", spec(&["attacher"])),
+        ("StorageClass", top(&["provisioner"])),
+        ("CSIStorageCapacity", top(&["storageClassName"])),
+        ("RuntimeClass", top(&["handler"])),
+        ("PriorityClass", top(&["value"]) && top(&["preemptionPolicy", "globalDefault"])),
+    ];
+    signs.into_iter().find(|(_, seen)| *seen).map(|(kind, _)| kind)
+}
+
+/// From names such as `Pods.json`, `apps_v1_replicasets.json` and `pvcs/shop.json`.
+pub fn from_path(path: &str, json: &[u8]) -> Option<&'static str> {
+    let kind = path.rsplit(['/', '\\']).take(3).enumerate().find_map(|(level, name)| {
+        // A folder with a dot names an API group too: `nodes.longhorn.io`.
+        let stem = if level == 0 { name.split('.').next()? } else { name };
+        let word = stem.rsplit('_').next()?.replace('-', "").to_ascii_lowercase();
+        let is_short = |short: &str| word == short || word.strip_suffix('s') == Some(short);
+        let short = KINDS.iter().find(|(.., short)| level < 2 && is_short(short));
+        kind_named(&word).or(short.map(|(kind, ..)| *kind))
+    })?;
+    // Metrics and events are filed under the name of what they describe.
+    let has = |path: &[&str]| scan::get(json, path).is_some();
+    let plausible = match kind {
+        "Pod" | "CronJob" => false,
+        "Node" => has(&["status", "capacity"]),
+        "Deployment" | "ReplicaSet" | "ReplicationController" | "StatefulSet" | "DaemonSet"
+        | "Job" => has(&["spec", "template"]),
+        "PriorityClass" => has(&["value"]),
+        _ => has(&["spec"]),
+    };
+    (plausible && (kind != "Namespace" || !has(&["metadata", "namespace"]))).then_some(kind)
+}

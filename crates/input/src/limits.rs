@@ -1,0 +1,70 @@
+//! How much input is too much.
+
+use std::cell::Cell;
+use std::io::{self, Read};
+use std::rc::Rc;
+
+use crate::Error;
+
+pub const NODES: usize = 100_000;
+pub const PODS: usize = 3_000_000;
+pub const DEPTH: usize = 128;
+/// The API server stores no object above a few MiB.
+pub const ITEM_BYTES: usize = 64 << 20;
+pub const ARCHIVE_LAYERS: usize = 8;
+const TOTAL_BYTES: u64 = 4 << 30;
+
+pub fn too_deep() -> Error {
+    Error::new(format!("values are nested more than {DEPTH} deep"))
+}
+
+pub fn item_too_large() -> Error {
+    Error::new(format!("a single object is larger than {} MiB", ITEM_BYTES >> 20))
+}
+
+/// The count of unpacked bytes, shared by all the readers of one input.
+#[derive(Clone, Default)]
+pub struct Budget(Rc<Cell<u64>>);
+
+impl Budget {
+    /// Refuses a known size without reading it.
+    pub fn expect(&self, bytes: u64) -> io::Result<()> {
+        if self.0.get().saturating_add(bytes) <= TOTAL_BYTES {
+            return Ok(());
+        }
+        let error = Error::new("the input is larger than 4 GiB after unpacking")
+            .help("leave out logs, events and other files that placement does not need");
+        Err(io::Error::other(error))
+    }
+
+    pub fn meter<R: Read>(&self, reader: R) -> Metered<R> {
+        Metered { reader, budget: self.clone() }
+    }
+}
+
+pub struct Metered<R> {
+    reader: R,
+    budget: Budget,
+}
+
+impl<R: Read> Read for Metered<R> {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        let count = self.reader.read(buffer)?;
+        self.budget.expect(count as u64)?;
+        self.budget.0.update(|spent| spent + count as u64);
+        Ok(count)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_stream_of_unknown_size_stops_at_the_limit() {
+        let budget = Budget(Rc::new(Cell::new(TOTAL_BYTES - 10)));
+        assert_eq!(io::copy(&mut budget.meter(io::repeat(0).take(10)), &mut io::sink()).unwrap(), 10);
+        let error = io::copy(&mut budget.meter(io::repeat(0)), &mut io::sink()).unwrap_err();
+        assert!(Error::from(error).to_string().starts_with("the input is larger than 4 GiB"));
+    }
+}

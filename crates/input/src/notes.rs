@@ -1,0 +1,66 @@
+//! What was passed over, summed up in a few sentences that do not depend on the order of files.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use kubefit_model::Key;
+
+use crate::collect::Findings;
+use crate::error::printable;
+
+#[derive(Default)]
+pub struct Notes {
+    pub skipped: BTreeSet<String>,
+    pub hidden: BTreeSet<String>,
+    pub packed: BTreeSet<String>,
+    strays: Places,
+    kindless: Places,
+    overwritten: Places,
+}
+
+/// The first place in each file, and the count in that file.
+type Places = BTreeMap<String, usize>;
+
+impl Notes {
+    pub fn add(&mut self, file: &str, findings: &Findings) {
+        for (places, tally) in [
+            (&mut self.strays, &findings.strays),
+            (&mut self.kindless, &findings.kindless),
+            (&mut self.overwritten, &findings.overwritten),
+        ] {
+            if let Some(first) = tally.first {
+                places.insert(format!("{file}:{}", first.line), tally.count);
+            }
+        }
+    }
+
+    pub fn finish(self, disputed: &[Key]) -> Vec<String> {
+        let once = |names: BTreeSet<String>| names.into_iter().map(|name| (name, 1)).collect();
+        let disputed = disputed.iter().map(|key| match key.namespace.as_str() {
+            "" => format!("{} {}", key.kind.name(), key.name),
+            namespace => format!("{} {namespace}/{}", key.kind.name(), key.name),
+        });
+        let sentences: [(Places, _, _); 7] = [
+            (once(self.skipped), "file", "with no Kubernetes objects in it"),
+            (once(self.hidden), "hidden file", ""),
+            (once(self.packed), "archive", "in a format other than tar, gzip and zstd"),
+            (self.strays, "document", "with no Kubernetes object in it"),
+            (self.kindless, "object", "whose kind is not stated and cannot be told"),
+            (self.overwritten, "object", "that the next one overwrites, with no `---` between"),
+            (once(disputed.collect()), "other record", "of the same name and resourceVersion"),
+        ];
+        sentences.iter().filter_map(|(places, noun, rest)| sentence(places, noun, rest)).collect()
+    }
+}
+
+fn sentence(places: &Places, noun: &str, rest: &str) -> Option<String> {
+    const SHOWN: usize = 3;
+    let count: usize = places.values().sum();
+    let what = match count {
+        0 => return None,
+        1 => format!("1 {noun} {rest}"),
+        _ => format!("{count} {noun}s {}", rest.replace(" in it", " in them")),
+    };
+    let examples: Vec<_> = places.keys().take(SHOWN).map(|place| printable(place)).collect();
+    let more = if count > examples.len() { " and others" } else { "" };
+    Some(format!("Skipped {}: {}{more}.", what.trim_end(), examples.join(", ")))
+}

@@ -1,0 +1,204 @@
+//! Files, folders and standard input, and which faults in them are errors.
+
+use std::fs::{self, File};
+use std::io::{self, IsTerminal, Read};
+use std::path::{Path, PathBuf};
+use std::sync::atomic::{AtomicBool, Ordering};
+
+use hashbrown::HashSet;
+
+use crate::collect::{self, Collector};
+use crate::limits::Budget;
+use crate::notes::Notes;
+use crate::store::Store;
+use crate::text::Window;
+use crate::unpack::{Content, Layer, Leaf, Unpacker};
+use crate::{Error, Loaded, Options, json, sniff};
+
+pub fn is_stdin(path: &Path) -> bool {
+    path.as_os_str() == "-"
+}
+
+pub fn name_of(path: &Path) -> String {
+    if is_stdin(path) { "<stdin>".to_owned() } else { path.display().to_string() }
+}
+
+pub fn stdin_twice() -> Error {
+    Error::new("standard input is given twice, but can be read only once")
+        .help("save one of the two to a file")
+}
+
+/// The bytes of a file or of standard input, and their number if it is known.
+pub fn open(path: &Path) -> Result<(Box<dyn Read>, Option<u64>), Error> {
+    // One command reads several inputs, and a second reader would find this one empty.
+    static STDIN_TAKEN: AtomicBool = AtomicBool::new(false);
+    if !is_stdin(path) {
+        let file = File::open(path)?;
+        let size = file.metadata().ok().filter(|it| it.is_file()).map(|it| it.len());
+        Ok((Box::new(file), size))
+    } else if STDIN_TAKEN.swap(true, Ordering::Relaxed) {
+        Err(stdin_twice())
+    } else if io::stdin().is_terminal() {
+        Err(Error::new("standard input is a terminal").help("pipe objects in, or name a file"))
+    } else {
+        Ok((Box::new(io::stdin().lock()), None))
+    }
+}
+
+pub struct Loader<'a> {
+    options: &'a Options,
+    store: Store,
+    notes: Notes,
+    budget: Budget,
+    /// How many files have held objects or lists.
+    fruitful: usize,
+}
+
+impl<'a> Loader<'a> {
+    pub fn new(options: &'a Options) -> Self {
+        let (store, notes, budget) = Default::default();
+        Self { options, store, notes, budget, fruitful: 0 }
+    }
+
+    pub fn finish(self) -> Loaded {
+        let (objects, disputed) = self.store.finish();
+        Loaded { objects, notes: self.notes.finish(&disputed) }
+    }
+
+    pub fn named(&mut self, path: &Path) -> Result<(), Error> {
+        let before = self.fruitful;
+        if !is_stdin(path) && path.is_dir() {
+            self.folder(path)?;
+        } else {
+            self.file(path, false)?;
+        }
+        if self.fruitful == before {
+            let error = Error::new("no file in it holds Kubernetes objects");
+            return Err(error.in_file(&name_of(path)));
+        }
+        Ok(())
+    }
+
+    pub fn stream(&mut self, name: &str, reader: &mut dyn Read) -> Result<(), Error> {
+        self.unpack(Layer { name, is_found: false, size: None }, reader)
+    }
+
+    fn folder(&mut self, root: &Path) -> Result<(), Error> {
+        let mut seen = HashSet::new();
+        let mut folders = vec![root.to_owned()];
+        while let Some(folder) = folders.pop() {
+            let failed = |error| Error::from(error).in_file(&name_of(&folder));
+            if !seen.insert(folder.canonicalize().map_err(failed)?) {
+                continue;
+            }
+            let paths = sorted_entries(&folder).map_err(failed)?;
+            paths.iter().try_for_each(|path| sniff::refuse_unbuilt(&name_of(path)))?;
+            let first_child = folders.len();
+            for path in paths {
+                let name = name_of(&path);
+                if sniff::is_hidden(&path.file_name().unwrap_or_default().to_string_lossy()) {
+                    self.hidden(&name);
+                } else if path.is_dir() {
+                    folders.push(path);
+                } else if path.is_file() && !sniff::is_never_input(&name)
+                    || !path.exists() && sniff::is_named_as_data(&name)
+                {
+                    self.file(&path, true)?;
+                } else {
+                    self.notes.skipped.insert(name);
+                }
+            }
+            folders[first_child..].reverse();
+        }
+        Ok(())
+    }
+
+    /// Only a hidden file that could be meant as input is worth a word; `._` is macOS's metadata.
+    fn hidden(&mut self, name: &str) {
+        if sniff::is_named_as_data(name) && !name.contains("/._") {
+            self.notes.hidden.insert(name.to_owned());
+        }
+    }
+
+    fn file(&mut self, path: &Path, is_found: bool) -> Result<(), Error> {
+        let name = &name_of(path);
+        sniff::refuse_unbuilt(name)?;
+        let (mut reader, size) = open(path).map_err(|error| error.in_file(name))?;
+        self.unpack(Layer { name, is_found, size }, &mut reader)
+    }
+
+    fn unpack(&mut self, layer: Layer<'_>, reader: &mut dyn Read) -> Result<(), Error> {
+        let budget = self.budget.clone();
+        Unpacker { budget, visit: &mut |leaf| self.leaf(leaf) }.unpack(layer, reader)
+    }
+
+    fn leaf(&mut self, Leaf { name, is_found, content }: Leaf<'_>) -> Result<(), Error> {
+        match content {
+            Content::Hidden => self.hidden(name),
+            Content::Packed(_) if is_found => drop(self.notes.packed.insert(name.to_owned())),
+            Content::Packed(format) => {
+                return Err(Error::new(format!("{format} archives are not read"))
+                    .help("unpack it and give the folder, or use tar, gzip or zstd"));
+            }
+            Content::Bytes(reader) => match self.text(name, is_found, reader)? {
+                None => self.fruitful += 1,
+                Some(_) if is_found => drop(self.notes.skipped.insert(name.to_owned())),
+                Some(why) => return Err(why),
+            },
+        }
+        Ok(())
+    }
+
+    /// Reads the objects in one file. If it is not a file of objects, the result says why not.
+    fn text(&mut self, name: &str, is_found: bool, reader: &mut dyn Read) -> Result<Option<Error>, Error> {
+        let no_objects = || Error::new("the file holds no Kubernetes objects");
+        if is_found && sniff::is_never_input(name) {
+            return Ok(Some(no_objects()));
+        }
+        let mut window = Window::open(reader)?;
+        let head = window.text();
+        let looks_right = sniff::looks_like_objects(head);
+        let is_unlikely = || !(looks_right && sniff::opens_like_objects(head));
+        if is_found && !sniff::is_named_as_data(name) && is_unlikely() {
+            return Ok(Some(no_objects()));
+        }
+        if !looks_right && head.contains('\0') {
+            return Ok(Some(Error::new("the file is binary, not YAML or JSON")));
+        }
+        let is_blank = head.trim().is_empty();
+        let mistaken = sniff::mistaken_output(head);
+
+        let mut collector = Collector::new(name, self.options, &mut self.store);
+        let outcome = json::split_or_yaml(&mut window, &mut |piece| collector.take(piece));
+        let findings = collector.findings;
+        let is_fruitful = findings.objects > 0 || findings.lists > 0 && findings.strays.count == 0;
+        if let Some(why) = mistaken.filter(|_| !is_fruitful) {
+            return Ok(Some(why));
+        }
+        match outcome {
+            Err(error) if looks_right || is_fruitful || error.is_unreadable() => return Err(error),
+            Err(error) => return Ok(Some(error)),
+            Ok(()) => {}
+        }
+        if is_fruitful || is_found && findings.kindless.count > 0 {
+            self.notes.add(name, &findings);
+            return Ok(None);
+        }
+        Ok(Some(match (findings.kindless.first, findings.strays.first) {
+            (Some(place), _) => collect::no_kind().at(place),
+            (None, Some(place)) => no_objects()
+                .at(place)
+                .help("an object has `apiVersion`, `kind` and `metadata.name`"),
+            (None, None) if is_blank => Error::new("the file is empty")
+                .help("check that the command that wrote it succeeded"),
+            (None, None) => no_objects().help("it has only comments and empty documents"),
+        }))
+    }
+}
+
+fn sorted_entries(folder: &Path) -> io::Result<Vec<PathBuf>> {
+    let mut paths: Vec<_> =
+        fs::read_dir(folder)?.map(|entry| Ok(entry?.path())).collect::<io::Result<_>>()?;
+    paths.sort();
+    Ok(paths)
+}
