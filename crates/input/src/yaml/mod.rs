@@ -76,10 +76,11 @@ impl Converter<'_, '_, '_> {
             _ => self.value(event, place, depth).map(|()| None)?,
         };
         let json = &self.json[base..];
-        (self.sink)(match streamed {
-            Some(end) => Piece::Close(&Header::of(json), end),
-            None => Piece::Item(Item { json, place, marks: &self.marks[first_mark..], base }),
-        })?;
+        let marks = &self.marks[first_mark..];
+        match streamed {
+            Some(end) => (self.sink)(Piece::Close(&Header::of(json), end))?,
+            None => (self.sink)(Piece::Item(Item { json, place, marks, base }))?,
+        }
         self.json.truncate(base);
         self.marks.truncate(first_mark);
         Ok(())
@@ -173,7 +174,7 @@ impl Converter<'_, '_, '_> {
             if matches!(event, Event::MappingEnd { .. }) {
                 break key_place;
             }
-            if event.scalar() == Some(("<<", ScalarStyle::Plain)) {
+            if matches!(event.scalar(), Some(("<<", ScalarStyle::Plain { .. }))) {
                 self.merge(depth)?;
                 continue;
             }
@@ -274,7 +275,7 @@ impl Converter<'_, '_, '_> {
 /// Whether the scalar's spelling decides its type.
 fn is_untyped(style: ScalarStyle, tag: Option<&Tag>) -> bool {
     match tag {
-        None => style == ScalarStyle::Plain,
+        None => matches!(style, ScalarStyle::Plain { .. }),
         Some(tag) => matches!(tag.core_suffix(), Some("int" | "float" | "bool" | "null")),
     }
 }
