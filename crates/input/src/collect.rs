@@ -60,7 +60,12 @@ impl<'a> Collector<'a> {
         match piece {
             Piece::Open(header) => {
                 let header = header.clone();
-                self.lists.push(OpenList { header, waiting: vec![], waiting_bytes: 0, is_empty: true });
+                self.lists.push(OpenList {
+                    header,
+                    waiting: vec![],
+                    waiting_bytes: 0,
+                    is_empty: true,
+                });
             }
             Piece::Close(header, end) => self.close(header, end)?,
             Piece::Overwritten(place) => self.findings.overwritten.add(place),
@@ -91,12 +96,19 @@ impl<'a> Collector<'a> {
             return Err(Error::cut_short("the list has no `kind` after its items").at(end));
         }
         self.findings.lists += usize::from(header.is_list() || list.is_empty);
-        list.waiting.iter().map(OwnedItem::item).try_for_each(|item| {
-            self.item(item, Header::of(item.json), header, Record::Present)
-        })
+        list.waiting
+            .iter()
+            .map(OwnedItem::item)
+            .try_for_each(|item| self.item(item, Header::of(item.json), header, Record::Present))
     }
 
-    fn item(&mut self, item: Item<'_>, own: Header, list: &Header, record: Record) -> Result<(), Error> {
+    fn item(
+        &mut self,
+        item: Item<'_>,
+        own: Header,
+        list: &Header,
+        record: Record,
+    ) -> Result<(), Error> {
         if item.json == b"null" {
             return Ok(());
         }
@@ -127,7 +139,9 @@ impl<'a> Collector<'a> {
             };
         }
         match self.complete(item, own, list) {
-            Header { kind: Some(kind), api_version } => self.object(item, &kind, api_version, record),
+            Header { kind: Some(kind), api_version } => {
+                self.object(item, &kind, api_version, record)
+            }
             Header { kind: None, api_version } => self.without_kind(item, api_version.is_some()),
         }
     }
@@ -135,9 +149,9 @@ impl<'a> Collector<'a> {
     /// A list that could not be streamed, such as one behind a YAML alias.
     fn list(&mut self, items: Item<'_>, header: &Header) -> Result<(), Error> {
         self.findings.lists += usize::from(header.is_list());
-        scan::elements(items.json).map(|range| items.part(range)).try_for_each(|item| {
-            self.item(item, Header::of(item.json), header, Record::Present)
-        })
+        scan::elements(items.json)
+            .map(|range| items.part(range))
+            .try_for_each(|item| self.item(item, Header::of(item.json), header, Record::Present))
     }
 
     /// Fills in what the item's own header leaves out.
@@ -153,7 +167,8 @@ impl<'a> Collector<'a> {
             return own;
         }
         infer::from_link(item.json).unwrap_or_else(|| {
-            let kind = infer::from_fields(item.json).or_else(|| infer::from_path(self.file, item.json));
+            let kind =
+                infer::from_fields(item.json).or_else(|| infer::from_path(self.file, item.json));
             Header { kind: kind.map(Text::new_static), ..own }
         })
     }

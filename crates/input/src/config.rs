@@ -30,6 +30,7 @@ pub fn read(path: &Path) -> Result<SchedulerConfig, Error> {
         Ok(())
     })?;
     // The decoder says best what is wrong with a document of another kind.
-    let document = found.or(first).ok_or_else(|| Error::new(format!("the file holds no {KIND}")))?;
+    let document =
+        found.or(first).ok_or_else(|| Error::new(format!("the file holds no {KIND}")))?;
     document.item().decode(decode::scheduler_config)
 }

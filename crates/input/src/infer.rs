@@ -73,7 +73,10 @@ pub fn from_fields(json: &[u8]) -> Option<&'static str> {
         ("Job", has_template && spec(&["backoffLimit", "completions", "parallelism"])),
         ("DaemonSet", has_template && status(&["desiredNumberScheduled"])),
         ("Deployment", has_template && spec(&["strategy", "progressDeadlineSeconds"])),
-        ("ReplicaSet", counts_labels && (selects_by("matchLabels") || selects_by("matchExpressions"))),
+        (
+            "ReplicaSet",
+            counts_labels && (selects_by("matchLabels") || selects_by("matchExpressions")),
+        ),
         ("ReplicationController", counts_labels),
         ("PersistentVolume", spec(&["accessModes"]) && spec(&["capacity"])),
         ("PersistentVolumeClaim", spec(&["accessModes"]) && spec(&["resources"])),
@@ -107,7 +110,11 @@ pub fn from_path(path: &str, json: &[u8]) -> Option<&'static str> {
     let plausible = match kind {
         "Pod" | "CronJob" => false,
         "Node" => has(&["status", "capacity"]),
-        "Deployment" | "ReplicaSet" | "ReplicationController" | "StatefulSet" | "DaemonSet"
+        "Deployment"
+        | "ReplicaSet"
+        | "ReplicationController"
+        | "StatefulSet"
+        | "DaemonSet"
         | "Job" => has(&["spec", "template"]),
         "PriorityClass" => has(&["value"]),
         _ => has(&["spec"]),

@@ -63,7 +63,10 @@ mod tests {
     #[test]
     fn a_stream_of_unknown_size_stops_at_the_limit() {
         let budget = Budget(Rc::new(Cell::new(TOTAL_BYTES - 10)));
-        assert_eq!(io::copy(&mut budget.meter(io::repeat(0).take(10)), &mut io::sink()).unwrap(), 10);
+        assert_eq!(
+            io::copy(&mut budget.meter(io::repeat(0).take(10)), &mut io::sink()).unwrap(),
+            10
+        );
         let error = io::copy(&mut budget.meter(io::repeat(0)), &mut io::sink()).unwrap_err();
         assert!(Error::from(error).to_string().starts_with("the input is larger than 4 GiB"));
     }

@@ -89,7 +89,9 @@ pub fn mistaken_output(text: &str) -> Option<Error> {
     } else if first.starts_with("Name:  ") {
         "this is the output of `kubectl describe`, not the objects"
     } else if first.starts_with("version https://git-lfs") {
-        return Some(Error::new("this is a Git LFS pointer, not the file").help("run `git lfs pull`"));
+        return Some(
+            Error::new("this is a Git LFS pointer, not the file").help("run `git lfs pull`"),
+        );
     } else {
         return None;
     };

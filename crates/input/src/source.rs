@@ -150,7 +150,12 @@ impl<'a> Loader<'a> {
     }
 
     /// Reads the objects in one file. If it is not a file of objects, the result says why not.
-    fn text(&mut self, name: &str, is_found: bool, reader: &mut dyn Read) -> Result<Option<Error>, Error> {
+    fn text(
+        &mut self,
+        name: &str,
+        is_found: bool,
+        reader: &mut dyn Read,
+    ) -> Result<Option<Error>, Error> {
         let no_objects = || Error::new("the file holds no Kubernetes objects");
         if is_found && sniff::is_never_input(name) {
             return Ok(Some(no_objects()));

@@ -75,14 +75,20 @@ impl Unpacker<'_> {
         if !is_counted && (!is_found || sniff::is_named_as_data(name)) {
             self.budget.expect(size.unwrap_or(0))?;
         }
-        let bytes: &mut dyn Read = if is_counted { &mut whole } else { &mut self.budget.meter(whole) };
+        let bytes: &mut dyn Read =
+            if is_counted { &mut whole } else { &mut self.budget.meter(whole) };
         if matches!(head.get(257..263), Some(b"ustar\0" | b"ustar ")) {
             return self.tar(name, bytes, depth);
         }
         (self.visit)(Leaf { name, is_found, content: Content::Bytes(bytes) })
     }
 
-    fn tar(&mut self, archive_name: &str, reader: &mut dyn Read, depth: usize) -> Result<(), Error> {
+    fn tar(
+        &mut self,
+        archive_name: &str,
+        reader: &mut dyn Read,
+        depth: usize,
+    ) -> Result<(), Error> {
         let mut archive = tar::Archive::new(Unending(reader));
         for entry in archive.entries()? {
             let mut entry = entry?;

@@ -185,7 +185,9 @@ fn members(json: &[u8], mut at: usize, depth: usize, header: &mut Header) -> Res
     loop {
         match scan::step(json, at)? {
             Step::End(end) => return Ok(Stop::End(end)),
-            Step::Member { key: b"items", value } if json[value] == b'[' && header.may_be_list() => {
+            Step::Member { key: b"items", value }
+                if json[value] == b'[' && header.may_be_list() =>
+            {
                 return Ok(Stop::Items(value));
             }
             Step::Member { key, value } => {

@@ -14,7 +14,10 @@ pub enum Fault {
 }
 
 pub enum Step<'a> {
-    Member { key: &'a [u8], value: usize },
+    Member {
+        key: &'a [u8],
+        value: usize,
+    },
     /// The offset after the closing brace.
     End(usize),
 }

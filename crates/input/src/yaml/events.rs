@@ -74,7 +74,11 @@ impl<'a, 'w> Events<'a, 'w> {
         let lines_before = window.place().line - 1;
         let letters = Letters { window, progress, letters: Vec::new().into_iter() };
         let options = granit_parser::options! { emit_comments: false };
-        Self { parser: Parser::new_from_iter_with_options(letters, options), progress, lines_before }
+        Self {
+            parser: Parser::new_from_iter_with_options(letters, options),
+            progress,
+            lines_before,
+        }
     }
 
     pub fn next(&mut self) -> Result<(Event<'static>, Place), Error> {
@@ -103,18 +107,28 @@ impl<'a, 'w> Events<'a, 'w> {
     }
 
     fn explain(&self, error: &ScanError) -> Error {
-        let place = self.place(error.marker());
+        let mut place = self.place(error.marker());
         let (text, first) = &*self.progress.recent.borrow();
         let line = |number: usize| {
             number.checked_sub(*first).and_then(|at| text.lines().nth(at)).unwrap_or_default()
         };
+        // The parser points at the scalar before the tab.
+        if matches!(error.kind(), ErrorKind::TabInPlainScalar)
+            && let Some((_, number)) = text.lines().zip(*first..).find(|(line, number)| {
+                *number > place.line && line.trim_start_matches(' ').starts_with('\t')
+            })
+        {
+            place = Place { line: number, column: 1 };
+        }
         let here = line(place.line);
         let indentation = &here[..here.len() - here.trim_start().len()];
         let has_hole = |number| sniff::has_bare_hole(line(number));
         let invalid = || Error::new(format!("this is not valid YAML: {}", error.info()));
         let error = match error.kind() {
             ErrorKind::RecursionLimitExceeded => limits::too_deep(),
-            _ if has_hole(place.line) || has_hole(place.line.saturating_sub(1)) => Error::template(),
+            _ if has_hole(place.line) || has_hole(place.line.saturating_sub(1)) => {
+                Error::template()
+            }
             _ if indentation.contains('\t') => {
                 Error::new("a tab indents this line").help("YAML allows only spaces there")
             }

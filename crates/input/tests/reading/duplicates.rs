@@ -24,14 +24,16 @@ fn in_any_order(records: &[String]) -> Loaded {
 
 #[test]
 fn the_highest_version_counts() {
-    let loaded = in_any_order(&[record("9", "Failed"), record("9", "Pending"), record("10", "Running")]);
+    let loaded =
+        in_any_order(&[record("9", "Failed"), record("9", "Pending"), record("10", "Running")]);
     assert_eq!(only_pod(&loaded).phase, Phase::Running);
     assert_eq!(loaded.notes, [""; 0]);
 }
 
 #[test]
 fn at_one_version_a_finished_pod_wins_with_a_note() {
-    let loaded = in_any_order(&[record("7", "Running"), record("7", "Succeeded"), record("7", "Pending")]);
+    let loaded =
+        in_any_order(&[record("7", "Running"), record("7", "Succeeded"), record("7", "Pending")]);
     assert_eq!(only_pod(&loaded).phase, Phase::Succeeded);
     assert_says(&loaded.notes[0], &["Pod default/a"]);
 }

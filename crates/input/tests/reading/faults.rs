@@ -44,7 +44,8 @@ fn a_tab_is_named() {
 
 #[test]
 fn json_cut_anywhere_is_refused() {
-    let text = format!("{:#}", json!({"apiVersion": "v1", "kind": "List", "items": [pod("a"), pod("b")]}));
+    let text =
+        format!("{:#}", json!({"apiVersion": "v1", "kind": "List", "items": [pod("a"), pod("b")]}));
     for end in 1..text.len() {
         assert_says(&refusal(&text[..end]), &["cut short"]);
     }

@@ -76,8 +76,10 @@ fn a_folder_without_objects_is_an_error() {
 
 #[test]
 fn charts_and_kustomizations_must_be_rendered() {
-    for (marker, command) in [("Chart.yaml", "helm template"), ("kustomization.yaml", "kustomize")] {
-        let folder = Folder::new().with("app/a.yaml", pod_yaml("a")).with(&format!("app/{marker}"), "");
+    for (marker, command) in [("Chart.yaml", "helm template"), ("kustomization.yaml", "kustomize")]
+    {
+        let folder =
+            Folder::new().with("app/a.yaml", pod_yaml("a")).with(&format!("app/{marker}"), "");
         assert_says(&folder.read("").unwrap_err(), &["render it first", marker, command]);
     }
 }
@@ -106,13 +108,15 @@ fn packing_is_told_by_content() {
 
 #[test]
 fn a_fault_in_an_archive_names_the_file_inside() {
-    let folder = Folder::new().with("d.tgz", gzip(&tar(&[("x/a.yaml", pod_yaml("{{ x }}").as_bytes())])));
+    let folder =
+        Folder::new().with("d.tgz", gzip(&tar(&[("x/a.yaml", pod_yaml("{{ x }}").as_bytes())])));
     assert_says(&folder.read("d.tgz").unwrap_err(), &["d.tgz/x/a.yaml:4:9"]);
 }
 
 #[test]
 fn an_archive_cut_short_is_refused() {
-    let archive = tar(&[("a.yaml", pod_yaml("a").as_bytes()), ("b.yaml", pod_yaml("b").as_bytes())]);
+    let archive =
+        tar(&[("a.yaml", pod_yaml("a").as_bytes()), ("b.yaml", pod_yaml("b").as_bytes())]);
     let (gzipped, squeezed) = (gzip(&archive), zstd(&archive));
     let cuts = [
         &archive[..550],

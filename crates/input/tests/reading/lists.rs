@@ -25,7 +25,9 @@ fn every_wrapping_gives_the_same_objects() {
         assert_eq!(names(&loaded), ["Pod/a", "Pod/b"], "{json}");
         assert_eq!(loaded.notes, [""; 0]);
     }
-    for text in [format!("{a}\n{b}\n"), format!("{a:#}{b:#}"), format!("{a}\n---\n{}", pod_yaml("b"))] {
+    for text in
+        [format!("{a}\n{b}\n"), format!("{a:#}{b:#}"), format!("{a}\n---\n{}", pod_yaml("b"))]
+    {
         assert_eq!(names(&load(&text)), ["Pod/a", "Pod/b"], "{text}");
     }
 }
@@ -59,7 +61,8 @@ fn a_missing_kind_comes_from_the_link_the_fields_or_the_file_name() {
 
 #[test]
 fn what_cannot_be_told_is_noted() {
-    let loaded = load(&format!("{}---\nmetadata: {{name: x}}\n---\nPulled: chart\n", pod_yaml("a")));
+    let loaded =
+        load(&format!("{}---\nmetadata: {{name: x}}\n---\nPulled: chart\n", pod_yaml("a")));
     assert_eq!(
         loaded.notes,
         [

@@ -6,7 +6,8 @@ fn with_spec(spec: &str) -> Loaded {
 
 #[test]
 fn scalars_are_typed_as_kubectl_types_them() {
-    let loaded = with_spec("  priority: 0644\n  hostNetwork: yes\n  schedulerName: !!str 12\n  x: =\n");
+    let loaded =
+        with_spec("  priority: 0644\n  hostNetwork: yes\n  schedulerName: !!str 12\n  x: =\n");
     let spec = only_pod(&loaded).spec();
     assert_eq!((spec.priority, spec.host_network, spec.scheduler()), (Some(420), true, "12"));
 }
@@ -54,6 +55,8 @@ fn a_missing_separator_is_noted() {
 
 #[test]
 fn braces_inside_strings_are_text() {
-    let loaded = with_spec("    args:\n    - '{{ $labels.pod }}'\n    - echo ${HOME}\n    - |\n      {{ end }}\n");
+    let loaded = with_spec(
+        "    args:\n    - '{{ $labels.pod }}'\n    - echo ${HOME}\n    - |\n      {{ end }}\n",
+    );
     assert_eq!(loaded, with_spec(""));
 }
