@@ -1,1 +1,21 @@
-//! Internal to kubefit: the placement engine.
+//! The placement engine: which node a pod goes to, or why none will take it.
+//!
+//! A [`Cluster`] is told about objects and asked about pods. It does no I/O and reads no clock.
+//! Inside, `state` holds what is known, `rules` has one file for each of kube-scheduler's plugins,
+//! and `search` runs those rules over the nodes without repeating work.
+//!
+//! This crate is internal to kubefit and promises no stable API.
+
+mod answer;
+mod changes;
+mod cluster;
+mod reason;
+mod rules;
+mod search;
+mod state;
+
+pub use answer::{NodeVerdict, Placement, Refusal, Survey, VolumeChoice};
+pub use changes::Changes;
+pub use cluster::{Cluster, Mark};
+pub use reason::Reason;
+pub use state::NodeLoad;

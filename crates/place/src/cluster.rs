@@ -1,0 +1,165 @@
+//! The engine's front: objects go in, answers come out, and any of it can be undone.
+
+use std::sync::Arc;
+
+use kubefit_model::{Claim, ClaimRef, Key, Kind, Object, Pod, Profile, StorageClass, Volume};
+
+use crate::search::Searches;
+use crate::state::{Saved, State};
+use crate::{Changes, NodeLoad, Placement, Refusal, Survey, VolumeChoice};
+
+pub struct Cluster {
+    state: State,
+    searches: Searches,
+    /// What each change since the outermost mark overwrote.
+    journal: Vec<Saved>,
+    open_marks: usize,
+}
+
+/// A moment to return to. Marks nest, and each must be rolled back or committed, innermost first.
+#[derive(Debug)]
+#[must_use]
+pub struct Mark {
+    journal_length: usize,
+    depth: usize,
+}
+
+impl Cluster {
+    /// `seed` breaks ties between nodes of equal score.
+    pub fn new(seed: u64) -> Self {
+        let (state, searches) = (State::new(seed), Searches::default());
+        Self { state, searches, journal: Vec::new(), open_marks: 0 }
+    }
+
+    /// Adds or updates an object. A pod counts while it has a node, known or not, and is not
+    /// finished. Kinds that placement does not read are dropped.
+    pub fn put(&mut self, object: impl Into<Object>) -> Changes {
+        let object = object.into();
+        if self.open_marks > 0 {
+            self.save(&object.key());
+        }
+        self.state.put(object)
+    }
+
+    pub fn remove(&mut self, key: &Key) -> Changes {
+        self.save(key);
+        self.state.remove(key)
+    }
+
+    /// The best node for the pod, which is tried only on its own node if it names one.
+    pub fn choose(&mut self, pod: &Pod, profile: &Arc<Profile>) -> Result<Placement, Arc<Refusal>> {
+        self.searches.choose(&mut self.state, pod, profile)
+    }
+
+    /// Every reason and every score, on every node.
+    pub fn survey(&mut self, pod: &Pod, profile: &Arc<Profile>) -> Survey {
+        self.searches.survey(&mut self.state, pod, profile)
+    }
+
+    /// Puts the pod on its node and reserves its volumes, ahead of any write.
+    pub fn assume(&mut self, mut pod: Pod, placement: &Placement) -> Changes {
+        let mut changes = Changes::empty();
+        for choice in &placement.volumes {
+            let Some(claim) = self.claim(pod.namespace(), choice.claim()).cloned() else { continue };
+            self.save(&reserved_key(&pod, choice));
+            let storage = &mut self.state.storage;
+            changes |= match choice {
+                VolumeChoice::Bind { volume, .. } => {
+                    let Claim { namespace, name, uid, .. } = claim;
+                    storage.reserve_volume(volume, ClaimRef { namespace, name, uid })
+                }
+                VolumeChoice::Provision { .. } => storage.select_node(claim, &placement.node),
+            };
+        }
+        pod.node = Some(placement.node.clone());
+        changes | self.put(pod)
+    }
+
+    /// The reverse of [`Self::assume`].
+    pub fn forget(&mut self, pod: &Pod, placement: &Placement) -> Changes {
+        let mut changes = self.remove(&pod.key());
+        for choice in &placement.volumes {
+            // Another pod may be counting on the same reservation.
+            if !self.state.pods.is_claim_used(pod.namespace(), choice.claim()) {
+                let key = reserved_key(pod, choice);
+                self.save(&key);
+                changes |= self.state.storage.restore(&key);
+            }
+        }
+        changes
+    }
+
+    pub fn mark(&mut self) -> Mark {
+        self.open_marks += 1;
+        Mark { journal_length: self.journal.len(), depth: self.open_marks }
+    }
+
+    /// Undoes all that happened since the mark, at a cost in proportion to it.
+    pub fn rollback(&mut self, mark: Mark) {
+        for saved in self.journal.drain(mark.journal_length..).rev() {
+            self.state.reinstate(saved);
+        }
+        self.commit(mark);
+    }
+
+    /// Keeps all that happened since the mark; an outer mark can still undo it.
+    pub fn commit(&mut self, mark: Mark) {
+        assert_eq!(mark.depth, self.open_marks, "marks must close innermost first");
+        self.open_marks -= 1;
+        if self.open_marks == 0 {
+            self.journal.clear();
+        }
+    }
+
+    fn save(&mut self, key: &Key) {
+        if self.open_marks > 0 {
+            self.journal.push(self.state.save(key));
+        }
+    }
+
+    pub fn node_count(&self) -> usize {
+        self.state.nodes.count()
+    }
+
+    /// In no particular order.
+    pub fn nodes(&self) -> impl Iterator<Item = NodeLoad<'_>> {
+        self.state.nodes.ids().filter_map(|id| self.state.nodes.load(id))
+    }
+
+    pub fn node(&self, name: &str) -> Option<NodeLoad<'_>> {
+        self.state.nodes.load(self.state.nodes.find(name)?)
+    }
+
+    /// A pod that holds room on a node.
+    pub fn pod(&self, namespace: &str, name: &str) -> Option<&Pod> {
+        Some(self.state.pods.pod(self.state.pods.find(namespace, name)?))
+    }
+
+    pub fn pods_on(&self, node: &str) -> impl Iterator<Item = &Pod> + use<'_> {
+        self.state.nodes.find(node).into_iter().flat_map(|node| self.state.pods_on(node))
+    }
+
+    /// With any reservation applied.
+    pub fn claim(&self, namespace: &str, name: &str) -> Option<&Claim> {
+        self.state.storage.claim(namespace, name)
+    }
+
+    /// With any reservation applied.
+    pub fn volume(&self, name: &str) -> Option<&Volume> {
+        self.state.storage.volume(name)
+    }
+
+    pub fn storage_class(&self, name: &str) -> Option<&StorageClass> {
+        self.state.storage.class(name)
+    }
+}
+
+/// The object that carries a choice's reservation.
+fn reserved_key(pod: &Pod, choice: &VolumeChoice) -> Key {
+    match choice {
+        VolumeChoice::Bind { volume, .. } => Key::global(Kind::Volume, volume.clone()),
+        VolumeChoice::Provision { claim } => {
+            Key::new(Kind::Claim, pod.namespace().clone(), claim.clone())
+        }
+    }
+}

@@ -1,0 +1,196 @@
+//! A node must have room for the pod's requests, and is scored by how full it would be.
+
+use kubefit_model::{CPU, FitArgs, MEMORY, Quantity, Strategy, Text, is_extended_resource};
+use multiversion::multiversion;
+
+use super::allocation::{Factor, Formula, Lane, add_scores, lanes, lesser};
+use crate::search::{Filter, NodeScore, OUT, Objections, Scope, Setup, View};
+use crate::state::{ColumnId, Measure, NodeId, State, countable};
+use crate::{Changes, Reason};
+
+/// From here on, two different amounts can be the same float.
+const INEXACT: f64 = (1u64 << 53) as f64;
+
+struct Need {
+    resource: Text,
+    amount: Quantity,
+    column: ColumnId,
+    scaled: f64,
+}
+
+struct HasRoom(Vec<Need>);
+
+struct Fullness {
+    factors: Vec<Factor>,
+    liking: Liking,
+}
+
+enum Liking {
+    Least(Linear<false>),
+    Most(Linear<true>),
+    Curve(Curve),
+}
+
+/// The weighted mean of each resource's share that is `USED`, or that is free.
+struct Linear<const USED: bool>;
+
+/// The score at each percentage of use.
+struct Curve(Box<[f64; 101]>);
+
+pub(super) fn prepare(setup: &mut Setup<'_>) {
+    let (shape, args) = (&setup.pod.shape, &setup.profile.fit);
+    if setup.filters() {
+        let requests = countable(&shape.requests());
+        let checked = requests.iter().filter(|(resource, _)| !is_ignored(args, resource));
+        let needs = checked.map(|(resource, amount)| {
+            let measure = Measure::Requested(resource.clone());
+            let scaled = measure.scale(amount);
+            let column = setup.state.nodes.column_for(measure);
+            Need { resource: resource.clone(), amount, column, scaled }
+        });
+        let needs = needs.collect();
+        setup.add_filter(HasRoom(needs));
+    }
+    if setup.scores() {
+        let asked = shape.incoming_requests_for_scoring();
+        let factors = args.resources.iter().filter_map(|resource| {
+            let measure = match resource.term.as_str() {
+                CPU => Measure::ScoringCpu,
+                MEMORY => Measure::ScoringMemory,
+                _ => Measure::Requested(resource.term.clone()),
+            };
+            Factor::new(setup.state, measure, &asked, resource.weight)
+        });
+        let factors = factors.collect();
+        let liking = match &args.strategy {
+            Strategy::LeastAllocated => Liking::Least(Linear),
+            Strategy::MostAllocated => Liking::Most(Linear),
+            Strategy::RequestedToCapacityRatio(points) => Liking::Curve(Curve::through(points)),
+        };
+        setup.add_node_score(Fullness { factors, liking });
+    }
+}
+
+fn is_ignored(args: &FitArgs, resource: &Text) -> bool {
+    let in_group = |group: &Text| resource.split('/').next() == Some(group);
+    (args.ignored_resources.contains(resource) || args.ignored_groups.iter().any(in_group))
+        && is_extended_resource(resource)
+}
+
+impl Need {
+    /// What the node has free, and in all.
+    fn room(&self, state: &State, node: NodeId) -> (Quantity, Quantity) {
+        let slot = state.nodes.slot(node);
+        let allocatable = slot.allocatable(&self.resource);
+        (allocatable - slot.requested.amount(&self.resource), allocatable)
+    }
+
+    fn is_unmet(&self, state: &State, node: NodeId) -> bool {
+        self.scaled > state.nodes.column(self.column).free[node.index()]
+            || (self.scaled >= INEXACT && self.amount > self.room(state, node).0)
+    }
+}
+
+impl Filter for HasRoom {
+    fn scope(&self) -> Scope {
+        Scope::Node
+    }
+
+    fn woken_by(&self) -> Changes {
+        Changes::POD_REMOVED | Changes::POD_SHRUNK | Changes::NODE_ROOM
+    }
+
+    fn check(&self, view: View<'_>, node: NodeId, objections: &mut Objections<'_>) {
+        for need in self.0.iter().filter(|need| need.is_unmet(view.state, node)) {
+            objections.raise(|| {
+                let (resource, needs) = (need.resource.clone(), need.amount);
+                let (free, allocatable) = need.room(view.state, node);
+                Reason::Insufficient { resource, needs, free, allocatable }
+            });
+        }
+    }
+
+    fn sweep(&self, view: View<'_>, first: usize, totals: &mut [f64]) {
+        for need in &self.0 {
+            rule_out(need.scaled, &view.state.nodes.column(need.column).free[first..], totals);
+            if need.scaled >= INEXACT {
+                for (node, total) in (first as u32..).zip(&mut *totals) {
+                    if *total != OUT && need.is_unmet(view.state, NodeId(node)) {
+                        *total = OUT;
+                    }
+                }
+            }
+        }
+    }
+}
+
+#[multiversion(targets("x86_64+avx2"))]
+fn rule_out(needs: f64, free: &[f64], totals: &mut [f64]) {
+    for (total, &free) in totals.iter_mut().zip(free) {
+        *total += if needs > free { OUT } else { 0.0 };
+    }
+}
+
+impl NodeScore for Fullness {
+    fn add(&self, state: &State, first: usize, weight: f64, totals: &mut [f64]) {
+        add_fullness(&self.liking, &lanes(state, &self.factors, first), weight, totals);
+    }
+}
+
+#[multiversion(targets("x86_64+avx2"))]
+fn add_fullness(liking: &Liking, lanes: &[Lane<'_>], weight: f64, totals: &mut [f64]) {
+    match liking {
+        Liking::Least(formula) => add_scores(formula, lanes, weight, totals),
+        Liking::Most(formula) => add_scores(formula, lanes, weight, totals),
+        Liking::Curve(formula) => add_scores(formula, lanes, weight, totals),
+    }
+}
+
+impl<const USED: bool> Formula for Linear<USED> {
+    #[inline(always)]
+    fn score(&self, lanes: &[Lane<'_>], index: usize) -> f64 {
+        let (mut sum, mut weights) = (0.0, 0.0);
+        for lane in lanes {
+            let (wanted, allocatable) = lane.load(index);
+            let used = lesser(wanted, allocatable);
+            let part = if USED { used } else { allocatable - used };
+            let percent = (part * 100.0 / allocatable).floor();
+            sum += if allocatable > 0.0 { percent * lane.weight } else { 0.0 };
+            weights += if allocatable > 0.0 { lane.weight } else { 0.0 };
+        }
+        if weights > 0.0 { (sum / weights).floor() } else { 0.0 }
+    }
+}
+
+impl Curve {
+    /// Straight between the points, and level beyond them.
+    fn through(points: &[(i32, i32)]) -> Self {
+        Self(Box::new(std::array::from_fn(|percent| {
+            let percent = percent as i32;
+            let next = points.partition_point(|&(at, _)| at < percent);
+            f64::from(match (points[..next].last(), points.get(next)) {
+                (Some(&(from, low)), Some(&(to, high))) => {
+                    10 * low + 10 * (high - low) * (percent - from) / (to - from)
+                }
+                (Some(&(_, score)), None) | (None, Some(&(_, score))) => 10 * score,
+                (None, None) => 0,
+            })
+        })))
+    }
+}
+
+impl Formula for Curve {
+    #[inline(always)]
+    fn score(&self, lanes: &[Lane<'_>], index: usize) -> f64 {
+        let (mut sum, mut weights) = (0.0, 0.0);
+        for lane in lanes {
+            let (wanted, allocatable) = lane.load(index);
+            let score = self.0[((wanted * 100.0 / allocatable) as usize).min(100)];
+            // A resource that scores zero is left out of the mean, as upstream has it.
+            let weight = if allocatable > 0.0 && score > 0.0 { lane.weight } else { 0.0 };
+            sum += score * weight;
+            weights += weight;
+        }
+        if weights > 0.0 { (sum / weights).round() } else { 0.0 }
+    }
+}

@@ -1,0 +1,90 @@
+//! A node attaches only so many volumes of each CSI driver.
+
+use kubefit_model::{Pod, PodVolume, Text};
+
+use crate::search::{Filter, Objections, Scope, Setup, View};
+use crate::state::{NodeId, State};
+use crate::{Changes, Reason};
+
+#[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
+struct Attachable {
+    driver: Text,
+    /// The namespace of a claim whose volume is not known yet; `id` is then the claim's name.
+    awaited_in: Option<Text>,
+    id: Text,
+}
+
+/// The pod's volumes, sorted and distinct.
+struct WithinLimits(Vec<Attachable>);
+
+pub(super) fn prepare(setup: &mut Setup<'_>) {
+    let volumes = distinct(attachables(setup.state, setup.pod));
+    if setup.filters() && !volumes.is_empty() {
+        setup.add_filter(WithinLimits(volumes));
+    }
+}
+
+fn distinct(volumes: impl Iterator<Item = Attachable>) -> Vec<Attachable> {
+    let mut volumes: Vec<Attachable> = volumes.collect();
+    volumes.sort_unstable();
+    volumes.dedup();
+    volumes
+}
+
+fn attachables(state: &State, pod: &Pod) -> impl Iterator<Item = Attachable> {
+    pod.spec().volumes.iter().filter_map(|volume| {
+        if let PodVolume::Disk(disk) = volume {
+            let driver = Text::new_static(disk.kind.csi_driver()?);
+            return Some(Attachable { driver, awaited_in: None, id: disk.id.clone() });
+        }
+        let claim = state.storage.claim(pod.namespace(), &volume.claim_name(&pod.name)?)?;
+        if let Some(volume) = claim.spec.volume.as_ref().and_then(|it| state.storage.volume(it)) {
+            let handle = volume.handle.clone()?;
+            return Some(Attachable { driver: handle.driver, awaited_in: None, id: handle.id });
+        }
+        let driver = state.storage.class(claim.class())?.driver().into();
+        let awaited_in = Some(claim.namespace.clone());
+        Some(Attachable { driver, awaited_in, id: claim.name.clone() })
+    })
+}
+
+/// Volumes that are still attached to the node, whether or not a pod uses them.
+fn attachments(state: &State, node: &Text) -> impl Iterator<Item = Attachable> {
+    state.storage.attachments(node).filter_map(|attachment| {
+        let id = state.storage.volume(attachment.volume.as_ref()?)?.handle.as_ref()?.id.clone();
+        Some(Attachable { driver: attachment.driver.clone(), awaited_in: None, id })
+    })
+}
+
+impl Filter for WithinLimits {
+    fn scope(&self) -> Scope {
+        Scope::Node
+    }
+
+    /// A pod that arrives with the same volume leaves nothing new to attach.
+    fn woken_by(&self) -> Changes {
+        Changes::POD_REMOVED | Changes::POD_ADDED | Changes::STORAGE
+    }
+
+    fn check(&self, view: View<'_>, node: NodeId, objections: &mut Objections<'_>) {
+        let (state, name) = (view.state, &view.node(node).name);
+        for (driver, limit) in state.storage.attach_limits(name) {
+            let of_driver = |volume: &Attachable| volume.driver == *driver;
+            let wanted = self.0.iter().filter(|volume| of_driver(volume));
+            // Most nodes are far from the limit, and their pods need not be read.
+            let at_most = state.nodes.slot(node).volumes + state.storage.attachments(name).count();
+            if at_most + self.0.len() <= *limit as usize || wanted.clone().next().is_none() {
+                continue;
+            }
+            let used = state.pods_on(node).flat_map(|pod| attachables(state, pod));
+            let used = distinct(used.filter(of_driver));
+            let needs = wanted.filter(|volume| used.binary_search(volume).is_err()).count() as u32;
+            let attached = used.into_iter().chain(attachments(state, name).filter(of_driver));
+            let attached = distinct(attached).len() as u32;
+            if needs > 0 && attached + needs > *limit {
+                let (driver, limit) = (driver.clone(), *limit);
+                objections.raise(|| Reason::AttachLimit { driver, limit, attached, needs });
+            }
+        }
+    }
+}

@@ -1,0 +1,58 @@
+//! Taints that a pod does not tolerate keep it off a node, or make the node less attractive.
+
+use std::sync::Arc;
+
+use kubefit_model::{Effect, Node, PodShape, PodSpec, Taint};
+
+use super::scale_to_highest;
+use crate::search::{Filter, Objections, Peers, RelativeScore, Scope, Setup, View};
+use crate::state::{NodeId, Trait};
+use crate::{Changes, Reason};
+
+struct Tolerations(Arc<PodShape>);
+
+pub(super) fn prepare(setup: &mut Setup<'_>) {
+    setup.reads([Trait::Taints]);
+    if setup.filters() {
+        setup.add_filter(Tolerations(Arc::clone(&setup.pod.shape)));
+    }
+    if setup.scores() {
+        setup.add_relative_score(Tolerations(Arc::clone(&setup.pod.shape)));
+    }
+}
+
+/// The node's taints that keep the pod off it.
+pub(super) fn barring<'a>(spec: &PodSpec, node: &'a Node) -> impl Iterator<Item = &'a Taint> {
+    node.taints.iter().filter(|it| it.effect != Effect::PreferNoSchedule && !spec.tolerates(it))
+}
+
+impl Filter for Tolerations {
+    fn scope(&self) -> Scope {
+        Scope::Traits
+    }
+
+    fn woken_by(&self) -> Changes {
+        Changes::NODE_TRAITS
+    }
+
+    fn check(&self, view: View<'_>, node: NodeId, objections: &mut Objections<'_>) {
+        for taint in barring(&self.0.spec, view.node(node)) {
+            objections.raise(|| Reason::Taint(taint.clone()));
+        }
+    }
+}
+
+impl RelativeScore for Tolerations {
+    fn signature(&self, node: &Node) -> i64 {
+        let discouraging = node.taints.iter().filter(|it| it.effect == Effect::PreferNoSchedule);
+        discouraging.filter(|taint| !self.0.spec.tolerates(taint)).count() as i64
+    }
+
+    fn score(&self, view: View<'_>, peers: &[Peers], scores: &mut [i64]) {
+        for (peers, score) in peers.iter().zip(&mut *scores) {
+            *score = self.signature(view.node(peers.example));
+        }
+        scale_to_highest(scores);
+        scores.iter_mut().for_each(|score| *score = 100 - *score);
+    }
+}

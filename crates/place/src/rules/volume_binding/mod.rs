@@ -1,0 +1,201 @@
+//! Every claim of the pod must have a volume that the node can reach, or be able to get one.
+
+mod capacity;
+mod offers;
+
+use kubefit_model::{Claim, NodeSelector, PodVolume, Text};
+use smallvec::SmallVec;
+
+use crate::search::{Filter, Objections, Scope, Setup, View};
+use crate::state::{NodeId, State};
+use crate::{Changes, Reason, VolumeChoice};
+use capacity::Capacity;
+use offers::Offers;
+
+/// Whether each node is one of a set, by id.
+struct NodeSet(Vec<bool>);
+
+struct BoundClaim {
+    volume: Text,
+    exists: bool,
+    /// `None` if every node reaches it.
+    reach: Option<NodeSet>,
+}
+
+/// A claim that waits for its first consumer.
+struct WaitingClaim {
+    claim: Claim,
+    offers: Offers,
+    can_provision: bool,
+    /// Where its class provisions; `None` for everywhere.
+    topologies: Option<NodeSet>,
+}
+
+struct VolumesAvailable {
+    bound: Vec<BoundClaim>,
+    /// Smallest first, the order in which they pick volumes.
+    waiting: Vec<WaitingClaim>,
+    /// For each class whose driver reports it.
+    capacities: Vec<Capacity>,
+}
+
+pub(super) fn prepare(setup: &mut Setup<'_>) {
+    let (mut bound_to, mut waiting) = (Vec::new(), Vec::new());
+    for claim in usable_claims(setup) {
+        let class = setup.state.storage.class(claim.class());
+        if let Some(volume) = claim.bound_volume() {
+            bound_to.push(volume.clone());
+        } else if claim.spec.volume.is_none() && class.is_some_and(|it| it.waits_for_consumer) {
+            waiting.push(claim);
+        } else {
+            setup.block(Reason::ClaimUnbound(claim.name), Changes::STORAGE);
+        }
+    }
+    if !setup.filters() || (bound_to.is_empty() && waiting.is_empty()) {
+        return;
+    }
+    let bound = bound_to.into_iter().map(|volume| BoundClaim::new(setup, volume)).collect();
+    waiting.sort_by_key(|claim| claim.spec.size);
+    let (capacities, rivals) = (Capacity::of_classes(setup.state, &waiting), waiting.len());
+    let waiting = waiting.into_iter().map(|it| WaitingClaim::new(setup.state, it, rivals)).collect();
+    setup.add_filter(VolumesAvailable { bound, waiting, capacities });
+}
+
+/// The pod's distinct claims. One that is missing or unusable blocks the pod instead.
+fn usable_claims(setup: &mut Setup<'_>) -> Vec<Claim> {
+    let (pod, mut claims) = (setup.pod, Vec::new());
+    for volume in &pod.spec().volumes {
+        let Some(name) = volume.claim_name(&pod.name) else { continue };
+        let ephemeral = matches!(volume, PodVolume::Ephemeral { .. });
+        let fault = match setup.state.storage.claim(pod.namespace(), &name) {
+            None if ephemeral => Reason::EphemeralClaimMissing(name),
+            None => Reason::ClaimMissing(name),
+            Some(Claim { lost: true, spec, .. }) => {
+                Reason::ClaimLost { claim: name, volume: spec.volume.clone().unwrap_or_default() }
+            }
+            Some(Claim { deleting: true, .. }) => Reason::ClaimDeleting(name),
+            Some(claim) if ephemeral && claim.owner_uid.as_ref() != Some(&pod.uid) => {
+                let (namespace, pod) = (pod.namespace().clone(), pod.name.clone());
+                Reason::ClaimNotOwned { claim: name, namespace, pod }
+            }
+            Some(claim) => {
+                claims.extend((!claims.contains(claim)).then(|| claim.clone()));
+                continue;
+            }
+        };
+        setup.block(fault, Changes::STORAGE);
+    }
+    claims
+}
+
+/// The nodes that a volume's affinity or a class's topologies allow. Only labels are read there.
+fn nodes_within(state: &mut State, selector: &NodeSelector) -> Vec<NodeId> {
+    let terms = selector.terms.iter().filter(|it| !(it.labels.is_empty() && it.names.is_empty()));
+    let mut nodes: Vec<NodeId> =
+        terms.flat_map(|term| state.topology.select(&state.nodes, &term.labels)).collect();
+    nodes.sort_unstable();
+    nodes.dedup();
+    nodes
+}
+
+impl NodeSet {
+    fn of(state: &State, nodes: &[NodeId]) -> Self {
+        let mut members = vec![false; state.nodes.span()];
+        nodes.iter().for_each(|node| members[node.index()] = true);
+        Self(members)
+    }
+
+    fn contains(&self, node: NodeId) -> bool {
+        self.0[node.index()]
+    }
+}
+
+impl BoundClaim {
+    fn new(setup: &mut Setup<'_>, volume: Text) -> Self {
+        let affinity = setup.state.storage.volume(&volume).map(|it| it.node_affinity.clone());
+        let exists = affinity.is_some();
+        let reach = affinity.flatten().map(|affinity| {
+            let nodes = nodes_within(setup.state, &affinity);
+            let reach = NodeSet::of(setup.state, &nodes);
+            setup.narrow(nodes);
+            reach
+        });
+        Self { volume, exists, reach }
+    }
+}
+
+impl WaitingClaim {
+    /// `rivals` is how many claims of the pod may pick from the same volumes.
+    fn new(state: &mut State, claim: Claim, rivals: usize) -> Self {
+        let class = state.storage.class(claim.class());
+        let can_provision = class.is_some_and(|class| class.can_provision());
+        let topologies = class.and_then(|class| class.topologies.clone()).map(|allowed| {
+            let nodes = nodes_within(state, &allowed);
+            NodeSet::of(state, &nodes)
+        });
+        Self { offers: Offers::to(state, &claim, rivals), claim, can_provision, topologies }
+    }
+}
+
+impl VolumesAvailable {
+    /// For each waiting claim, the volume that it would take on the node, or `None` to provision.
+    fn assign(&self, view: View<'_>, node: NodeId) -> Result<SmallVec<[Option<&Text>; 2]>, Reason> {
+        let mut taken: SmallVec<[Option<&Text>; 2]> = SmallVec::new();
+        for WaitingClaim { claim, offers, .. } in &self.waiting {
+            if claim.selected_node.as_ref().is_some_and(|name| *name != view.node(node).name) {
+                return Err(Reason::NoVolume(claim.name.clone()));
+            }
+            let volume = offers.on(node).find(|&volume| !taken.contains(&Some(volume)));
+            taken.push(volume);
+        }
+        let to_make = || self.waiting.iter().zip(&taken).filter(|it| it.1.is_none()).map(|it| it.0);
+        for (made, WaitingClaim { claim, can_provision, topologies, .. }) in (1..).zip(to_make()) {
+            if !can_provision || topologies.as_ref().is_some_and(|it| !it.contains(node)) {
+                return Err(Reason::NoVolume(claim.name.clone()));
+            }
+            if let Some(capacity) = self.capacities.iter().find(|it| it.class == claim.class()) {
+                let so_far = to_make().take(made).map(|waiting| &waiting.claim);
+                capacity.check(node, so_far.filter(|other| other.class() == claim.class()))?;
+            }
+        }
+        Ok(taken)
+    }
+}
+
+impl Filter for VolumesAvailable {
+    fn scope(&self) -> Scope {
+        Scope::Node
+    }
+
+    fn woken_by(&self) -> Changes {
+        Changes::STORAGE | Changes::NODE_TRAITS | Changes::NODE_REMOVED
+    }
+
+    fn check(&self, view: View<'_>, node: NodeId, objections: &mut Objections<'_>) {
+        for BoundClaim { volume, exists, reach } in &self.bound {
+            if !exists {
+                objections.raise(|| Reason::BoundVolumeMissing(volume.clone()));
+                break;
+            }
+            if reach.as_ref().is_some_and(|reach| !reach.contains(node)) {
+                objections.raise(|| Reason::VolumeElsewhere(volume.clone()));
+                break;
+            }
+        }
+        if let Err(reason) = self.assign(view, node) {
+            objections.raise(|| reason);
+        }
+    }
+
+    fn volumes(&self, view: View<'_>, node: NodeId) -> Vec<VolumeChoice> {
+        let taken = self.assign(view, node).unwrap_or_default();
+        let choices = self.waiting.iter().zip(taken).map(|(waiting, volume)| {
+            let claim = waiting.claim.name.clone();
+            match volume {
+                Some(volume) => VolumeChoice::Bind { claim, volume: volume.clone() },
+                None => VolumeChoice::Provision { claim },
+            }
+        });
+        choices.collect()
+    }
+}

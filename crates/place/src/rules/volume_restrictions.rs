@@ -1,0 +1,89 @@
+//! Disks that two pods on one node cannot share, and claims that only one pod may use.
+
+use kubefit_model::{AccessMode, DiskKind, InlineDisk, PodVolume, Text};
+
+use crate::search::{Filter, Objections, Scope, Setup, View};
+use crate::state::NodeId;
+use crate::{Changes, Reason};
+
+struct DisksFree(Vec<InlineDisk>);
+
+struct ClaimsFree {
+    namespace: Text,
+    exclusive: Vec<Text>,
+}
+
+pub(super) fn prepare(setup: &mut Setup<'_>) {
+    let namespace = setup.pod.namespace();
+    let (mut disks, mut exclusive) = (Vec::new(), Vec::new());
+    for volume in &setup.pod.spec().volumes {
+        match volume {
+            PodVolume::Disk(disk) => disks.push(disk.clone()),
+            PodVolume::Claim(name) => match setup.state.storage.claim(namespace, name) {
+                None => setup.block(Reason::ClaimMissing(name.clone()), Changes::STORAGE),
+                Some(claim) if claim.spec.access_modes.contains(&AccessMode::ReadWriteOncePod) => {
+                    exclusive.push(name.clone());
+                }
+                Some(_) => {}
+            },
+            PodVolume::Ephemeral { .. } => {}
+        }
+    }
+    if setup.filters() && !disks.is_empty() {
+        setup.add_filter(DisksFree(disks));
+    }
+    if setup.filters() && !exclusive.is_empty() {
+        setup.add_filter(ClaimsFree { namespace: namespace.clone(), exclusive });
+    }
+}
+
+fn clash(one: &InlineDisk, other: &InlineDisk) -> bool {
+    let written = !(one.read_only && other.read_only);
+    (one.kind, &one.id) == (other.kind, &other.id)
+        && match one.kind {
+            DiskKind::AwsEbs => true,
+            DiskKind::GcePd | DiskKind::Iscsi => written,
+            DiskKind::Rbd => written && one.monitors.iter().any(|it| other.monitors.contains(it)),
+            DiskKind::AzureDisk | DiskKind::Cinder | DiskKind::Portworx => false,
+        }
+}
+
+impl Filter for DisksFree {
+    fn scope(&self) -> Scope {
+        Scope::Node
+    }
+
+    fn woken_by(&self) -> Changes {
+        Changes::POD_REMOVED
+    }
+
+    fn check(&self, view: View<'_>, node: NodeId, objections: &mut Objections<'_>) {
+        if view.state.nodes.slot(node).volumes == 0 {
+            return;
+        }
+        for disk in &self.0 {
+            let mut mounted = view.state.pods_on(node).flat_map(|pod| &pod.spec().volumes);
+            if mounted.any(|volume| matches!(volume, PodVolume::Disk(held) if clash(disk, held))) {
+                objections.raise(|| Reason::DiskInUse(disk.id.clone()));
+            }
+        }
+    }
+}
+
+impl Filter for ClaimsFree {
+    fn scope(&self) -> Scope {
+        Scope::Neighbours
+    }
+
+    fn woken_by(&self) -> Changes {
+        Changes::POD_REMOVED | Changes::STORAGE
+    }
+
+    fn check(&self, view: View<'_>, _: NodeId, objections: &mut Objections<'_>) {
+        for claim in &self.exclusive {
+            if view.state.pods.is_claim_used(&self.namespace, claim) {
+                objections.raise(|| Reason::ClaimInUse(claim.clone()));
+            }
+        }
+    }
+}

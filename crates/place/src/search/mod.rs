@@ -1,0 +1,89 @@
+//! Runs the rules over the nodes, and keeps that work for the next pod of the same shape.
+//!
+//! A [`Query`] is the rules, prepared for one shape. Its [`Ranking`] holds every node's score, in
+//! cells of nodes that the relative scores cannot tell apart. The first pod pays for a pass over
+//! all nodes; each later one pays for the nodes touched since, and for a look at each cell.
+
+mod bag;
+mod probe;
+mod query;
+mod rank;
+mod ranking;
+mod rule;
+mod setup;
+mod survey;
+
+use std::sync::Arc;
+
+use kubefit_model::{Pod, Profile};
+
+pub(crate) use probe::{Eligible, Grain, ProbeId};
+pub(crate) use rule::{Filter, NodeScore, OUT, Objections, Peers, RelativeScore, Scope, View};
+pub(crate) use setup::Setup;
+
+use crate::state::State;
+use crate::{Placement, Refusal, Survey};
+use query::Query;
+use ranking::Ranking;
+
+/// Enough for the controllers of a busy cluster to interleave their pods.
+const MOST_QUERIES: usize = 64;
+
+/// The queries that were used last, the latest at the end.
+#[derive(Default)]
+pub(crate) struct Searches {
+    #[expect(clippy::vec_box, reason = "queries are large, and move with every use")]
+    queries: Vec<Box<Query>>,
+    /// A dropped query's ranking, whose buffers the next one takes over.
+    spare: Option<Ranking>,
+}
+
+impl Searches {
+    pub fn choose(
+        &mut self,
+        state: &mut State,
+        pod: &Pod,
+        profile: &Arc<Profile>,
+    ) -> Result<Placement, Arc<Refusal>> {
+        let mut query = self.take(state, pod, profile, false);
+        let answer = query.choose(state, &mut self.spare);
+        self.queries.push(query);
+        answer
+    }
+
+    pub fn survey(&mut self, state: &mut State, pod: &Pod, profile: &Arc<Profile>) -> Survey {
+        let query = self.take(state, pod, profile, true);
+        let survey = query.survey(state);
+        self.queries.push(query);
+        survey
+    }
+
+    /// An up-to-date query for the pod, out of the cache or new.
+    fn take(
+        &mut self,
+        state: &mut State,
+        pod: &Pod,
+        profile: &Arc<Profile>,
+        needs_scores: bool,
+    ) -> Box<Query> {
+        if let Some(at) = self.queries.iter().rposition(|query| query.is_for(pod, profile)) {
+            let mut query = self.queries.remove(at);
+            if (query.rules.scored || !needs_scores) && query.catch_up(state) {
+                return query;
+            }
+            self.recycle(*query);
+        }
+        state.trim();
+        while let Some(oldest) = self.queries.first()
+            && (self.queries.len() >= MOST_QUERIES || oldest.is_stale(state))
+        {
+            let oldest = self.queries.remove(0);
+            self.recycle(*oldest);
+        }
+        Box::new(Query::new(state, pod, profile, needs_scores))
+    }
+
+    fn recycle(&mut self, query: Query) {
+        self.spare = query.into_ranking().or(self.spare.take());
+    }
+}

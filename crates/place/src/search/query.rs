@@ -1,0 +1,172 @@
+//! The rules for one shape, kept in step with the cluster, and the choice of a node from them.
+
+use std::sync::Arc;
+
+use kubefit_model::{Pod, PodVolume, Profile};
+use smallvec::{SmallVec, smallvec};
+
+use super::rank::Rank;
+use super::ranking::Ranking;
+use super::rule::{Peers, Scope, View};
+use super::setup::Rules;
+use crate::state::{CounterId, NodeId, State};
+use crate::{Placement, Refusal};
+
+/// Room for the cells of an ordinary pod, without allocating.
+type Few<T> = SmallVec<[T; 16]>;
+
+pub(super) struct Query {
+    pod: Pod,
+    pub profile: Arc<Profile>,
+    pub rules: Rules,
+    terms: Vec<CounterId>,
+    ranking: Option<Ranking>,
+    /// The last answer, if it was a refusal and no node has been touched since.
+    refusal: Option<Arc<Refusal>>,
+    // How far the state had come when this was last brought up to date.
+    epoch: u64,
+    storage_epoch: u64,
+    terms_seen: u64,
+    clock: u64,
+}
+
+impl Query {
+    pub fn new(state: &mut State, pod: &Pod, profile: &Arc<Profile>, needs_scores: bool) -> Self {
+        let terms = state.census.terms_selecting(&pod.shape, &state.grouping);
+        Self {
+            pod: pod.clone(),
+            profile: Arc::clone(profile),
+            rules: Rules::prepare(state, pod, profile, &terms, needs_scores),
+            terms,
+            ranking: None,
+            refusal: None,
+            epoch: state.epoch,
+            storage_epoch: state.storage.epoch,
+            terms_seen: state.census.terms_seen,
+            clock: state.nodes.clock(),
+        }
+    }
+
+    pub fn is_for(&self, pod: &Pod, profile: &Arc<Profile>) -> bool {
+        let named_after_pod = |volume| matches!(volume, &PodVolume::Ephemeral { .. });
+        Arc::ptr_eq(&self.pod.shape, &pod.shape)
+            && self.profile == *profile
+            && self.pod.node == pod.node
+            && (!pod.spec().volumes.iter().any(named_after_pod)
+                || (self.pod.name == pod.name && self.pod.uid == pod.uid))
+    }
+
+    /// Whether starting again is needed, or cheaper than catching up.
+    pub fn is_stale(&self, state: &State) -> bool {
+        let most_touches = 32 + state.nodes.span() / 32;
+        self.epoch != state.epoch
+            || (self.storage_epoch != state.storage.epoch && !self.pod.spec().volumes.is_empty())
+            || state.nodes.touched_since(self.clock).is_none_or(|nodes| nodes.len() > most_touches)
+            || self.ranking.as_ref().is_some_and(Ranking::is_cluttered)
+    }
+
+    /// Takes in what happened to the nodes touched since. False if the query is of no more use.
+    pub fn catch_up(&mut self, state: &State) -> bool {
+        if self.is_stale(state) {
+            return false;
+        }
+        if self.terms_seen != state.census.terms_seen
+            && self.terms != state.census.terms_selecting(&self.pod.shape, &state.grouping)
+        {
+            return false;
+        }
+        let touched = state.nodes.touched_since(self.clock).unwrap_or_default();
+        (self.terms_seen, self.clock) = (state.census.terms_seen, state.nodes.clock());
+        if touched.is_empty() {
+            return true;
+        }
+        self.refusal = None;
+        let mut affected = touched.to_vec();
+        for probe in &mut self.rules.probes {
+            for &node in touched {
+                if let Some(domain) = probe.recount(state, node)
+                    && probe.is_fine()
+                {
+                    probe.list_members(domain, &mut affected);
+                }
+            }
+        }
+        if let Some(ranking) = &mut self.ranking {
+            affected.sort_unstable();
+            affected.dedup();
+            let view = View { state, probes: &self.rules.probes };
+            affected.into_iter().for_each(|node| ranking.refresh(&self.rules, view, node));
+        }
+        true
+    }
+
+    pub fn into_ranking(self) -> Option<Ranking> {
+        self.ranking
+    }
+
+    pub fn view<'a>(&'a self, state: &'a State) -> View<'a> {
+        View { state, probes: &self.rules.probes }
+    }
+
+    pub fn choose(
+        &mut self,
+        state: &mut State,
+        spare: &mut Option<Ranking>,
+    ) -> Result<Placement, Arc<Refusal>> {
+        if let Some(refusal) = &self.refusal {
+            return Err(Arc::clone(refusal));
+        }
+        let best = if self.rules.blockers.is_empty() { self.best_node(state, spare) } else { None };
+        let Some(node) = best else {
+            let refusal = Arc::new(self.diagnose(state));
+            return Err(Arc::clone(self.refusal.insert(refusal)));
+        };
+        let view = self.view(state);
+        let volumes = self.rules.filters.iter().flat_map(|(_, it)| it.volumes(view, node));
+        Ok(Placement { node: view.node(node).name.clone(), volumes: volumes.collect() })
+    }
+
+    fn best_node(&mut self, state: &mut State, spare: &mut Option<Ranking>) -> Option<NodeId> {
+        if let Some(candidates) = &self.rules.candidates {
+            return self.best_among(state, candidates);
+        }
+        if self.ranking.is_none() {
+            let partition = state.topology.partition(&state.nodes, self.rules.traits.clone());
+            let ranking = Ranking::new(&self.rules, self.view(state), partition, spare.take());
+            self.ranking = Some(ranking);
+        }
+        let view = self.view(state);
+        let filters = self.rules.filters.iter().map(|(_, filter)| filter);
+        let filters: Few<_> = filters.filter(|it| it.scope() == Scope::Neighbours).collect();
+        let open = |&(best, _): &(Rank, usize)| filters.iter().all(|it| it.passes(view, best.node()));
+        self.best_of(view, self.ranking.as_ref()?.cells().filter(open))
+    }
+
+    /// The best of some nodes, each tried by itself.
+    pub fn best_among(&self, state: &State, nodes: &[NodeId]) -> Option<NodeId> {
+        let view = self.view(state);
+        let fits = |node: &&NodeId| self.rules.filters.iter().all(|(_, it)| it.passes(view, **node));
+        let ranked = nodes.iter().filter(fits).map(|&node| {
+            let mut total = [0.0];
+            for (_, weight, score) in &self.rules.node_scores {
+                score.add(state, node.index(), *weight as f64, &mut total);
+            }
+            (Rank::new(total[0], state.nodes.luck()[node.index()], node), 1)
+        });
+        self.best_of(view, ranked)
+    }
+
+    /// Adds the relative scores to the best ranks of the feasible cells.
+    fn best_of(&self, view: View<'_>, cells: impl Iterator<Item = (Rank, usize)>) -> Option<NodeId> {
+        let (ranks, peers): (Few<Rank>, Few<Peers>) =
+            cells.map(|(rank, count)| (rank, Peers { example: rank.node(), count })).unzip();
+        let mut totals: Few<i64> = smallvec![0; peers.len()];
+        let mut scores = totals.clone();
+        for (_, weight, rule) in self.rules.relative_scores.iter().filter(|_| peers.len() > 1) {
+            rule.score(view, &peers, &mut scores);
+            totals.iter_mut().zip(&scores).for_each(|(total, score)| *total += weight * score);
+        }
+        let best = ranks.iter().zip(&totals).max_by_key(|&(rank, &total)| rank.with_relative(total));
+        best.map(|(rank, _)| rank.node())
+    }
+}

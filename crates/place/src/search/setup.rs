@@ -1,0 +1,158 @@
+//! What a rule is handed to prepare itself for a pod, and what all of them leave behind.
+
+use std::sync::Arc;
+
+use kubefit_model::{Node, Plugin, Pod, Profile, Text};
+
+use super::probe::{Eligible, Grain, Probe, ProbeId};
+use super::rule::{Filter, NodeScore, RelativeScore};
+use crate::state::{CounterId, NodeId, State, Trait};
+use crate::{Changes, Reason, rules};
+
+/// The rules that have something to say about one pod.
+#[derive(Default)]
+pub(super) struct Rules {
+    /// What refuses the pod wherever it goes, with what could lift that.
+    pub blockers: Vec<(Reason, Changes)>,
+    /// In the order that they run. `None` stands for a narrowing that precedes all plugins.
+    pub filters: Vec<(Option<Plugin>, Box<dyn Filter>)>,
+    pub node_scores: Vec<(Plugin, i64, Box<dyn NodeScore>)>,
+    pub relative_scores: Vec<(Plugin, i64, Box<dyn RelativeScore>)>,
+    pub probes: Vec<Probe>,
+    pub traits: Vec<Trait>,
+    /// In id order. Where present, the filters refuse every other node.
+    pub candidates: Option<Vec<NodeId>>,
+    /// False if scores were left out because there is only one candidate.
+    pub scored: bool,
+}
+
+pub(crate) struct Setup<'a> {
+    pub state: &'a mut State,
+    pub pod: &'a Pod,
+    pub profile: &'a Profile,
+    /// The placed pods' affinity terms that select this pod.
+    pub terms: &'a [CounterId],
+    plugin: Plugin,
+    needs_scores: bool,
+    rules: Rules,
+}
+
+impl Rules {
+    pub fn prepare(
+        state: &mut State,
+        pod: &Pod,
+        profile: &Profile,
+        terms: &[CounterId],
+        needs_scores: bool,
+    ) -> Self {
+        let (plugin, rules) = (Plugin::ALL[0], Self::default());
+        let mut setup = Setup { state, pod, profile, terms, plugin, needs_scores, rules };
+        let mut blockers = Vec::new();
+        for plugin in Plugin::ALL {
+            setup.plugin = plugin;
+            rules::prepare(plugin, &mut setup);
+            let order = profile.pre_filters.iter().position(|&have| have == plugin);
+            blockers.extend(setup.rules.blockers.drain(..).filter_map(|it| Some((order?, it))));
+        }
+        setup.rules.scored = setup.may_need_scores();
+        let Setup { state, mut rules, .. } = setup;
+        blockers.sort_by_key(|&(order, _)| order);
+        rules.blockers = rules::outside_plugins(state, pod, profile);
+        for (_, blocker) in blockers {
+            if !rules.blockers.contains(&blocker) {
+                rules.blockers.push(blocker);
+            }
+        }
+        let order = |plugin| profile.filters.iter().position(|&have| Some(have) == plugin);
+        rules.filters.sort_by_key(|&(plugin, _)| order(plugin));
+        rules
+    }
+}
+
+impl Setup<'_> {
+    /// Whether the profile runs this plugin's checks of the pod as a whole.
+    pub fn pre_filters(&self) -> bool {
+        self.profile.pre_filters.contains(&self.plugin)
+    }
+
+    /// Whether the profile runs this plugin's filter.
+    pub fn filters(&self) -> bool {
+        self.profile.filters.contains(&self.plugin)
+    }
+
+    /// Whether this plugin's score is wanted.
+    pub fn scores(&self) -> bool {
+        self.profile.weight(self.plugin) > 0 && self.may_need_scores()
+    }
+
+    fn may_need_scores(&self) -> bool {
+        self.needs_scores || self.rules.candidates.as_ref().is_none_or(|nodes| nodes.len() > 1)
+    }
+
+    /// Refuses the pod on every node.
+    pub fn block(&mut self, reason: Reason, woken_by: Changes) {
+        self.rules.blockers.push((reason, woken_by));
+    }
+
+    pub fn add_filter(&mut self, filter: impl Filter + 'static) {
+        self.rules.filters.push((Some(self.plugin), Box::new(filter)));
+    }
+
+    /// Adds a filter that runs before those of all plugins.
+    pub fn add_first_filter(&mut self, filter: impl Filter + 'static) {
+        self.rules.filters.push((None, Box::new(filter)));
+    }
+
+    pub fn add_node_score(&mut self, score: impl NodeScore + 'static) {
+        let weight = self.profile.weight(self.plugin);
+        self.rules.node_scores.push((self.plugin, weight, Box::new(score)));
+    }
+
+    pub fn add_relative_score(&mut self, score: impl RelativeScore + 'static) {
+        let weight = self.profile.weight(self.plugin);
+        self.rules.relative_scores.push((self.plugin, weight, Box::new(score)));
+    }
+
+    /// Declares the traits that a filter of [`super::Scope::Traits`] or a signature reads.
+    pub fn reads(&mut self, traits: impl IntoIterator<Item = Trait>) {
+        self.rules.traits.extend(traits);
+    }
+
+    /// Promises that a filter refuses all other nodes, which then need not be tried.
+    pub fn narrow(&mut self, mut nodes: Vec<NodeId>) {
+        // A ranking is the faster way through many nodes.
+        if nodes.len() > 16 + self.state.nodes.count() / 64 {
+            return;
+        }
+        nodes.sort_unstable();
+        nodes.dedup();
+        if let Some(before) = &self.rules.candidates {
+            nodes.retain(|node| before.binary_search(node).is_ok());
+        }
+        self.rules.candidates = Some(nodes);
+    }
+
+    /// The nodes that pass `test`, which reads only `traits`; `None` if all do.
+    pub fn eligible(&mut self, traits: Vec<Trait>, test: impl Fn(&Node) -> bool) -> Option<Eligible> {
+        let State { nodes, topology, .. } = &mut *self.state;
+        let partition = topology.partition(nodes, traits);
+        let classes: Arc<[bool]> = partition.examples.iter().map(|&id| test(nodes.node(id))).collect();
+        classes.contains(&false).then_some(Eligible { partition, classes })
+    }
+
+    /// Sums a counter over the domains of `key`, on the eligible nodes.
+    pub fn add_probe(
+        &mut self,
+        counter: CounterId,
+        key: &Text,
+        grain: Grain,
+        eligible: Option<Eligible>,
+    ) -> ProbeId {
+        let domains = self.state.topology.domains(&self.state.nodes, key);
+        let probe = Probe::new(self.state, counter, domains, grain, eligible);
+        let read = if probe.is_fine() { Trait::HasLabel } else { Trait::Label };
+        self.rules.traits.push(read(key.clone()));
+        self.rules.probes.push(probe);
+        ProbeId(self.rules.probes.len() - 1)
+    }
+}

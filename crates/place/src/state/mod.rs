@@ -1,0 +1,207 @@
+//! All that is known of the cluster, in tables that are kept up to date as objects come and go.
+
+mod assume_cache;
+mod census;
+mod columns;
+mod demand;
+mod grouping;
+mod images;
+mod nodes;
+mod pod_filter;
+mod pods;
+mod postings;
+mod shapes;
+mod storage;
+mod topology;
+
+use kubefit_model::{Key, Kind, Node, Object, Pod};
+
+pub(crate) use census::{CounterId, Role};
+pub(crate) use columns::{ColumnId, Measure};
+pub(crate) use demand::{countable, whole};
+pub(crate) use nodes::NodeId;
+pub use nodes::NodeLoad;
+pub(crate) use pod_filter::{PodFilter, PodMatch};
+pub(crate) use topology::{Domains, Partition, Trait};
+
+use crate::Changes;
+use census::Census;
+use grouping::Grouping;
+use nodes::Nodes;
+use pods::Pods;
+use shapes::Shapes;
+use storage::{SavedStorage, Storage};
+use topology::Topology;
+
+pub(crate) struct State {
+    pub nodes: Nodes,
+    pub topology: Topology,
+    pub pods: Pods,
+    pub shapes: Shapes,
+    pub census: Census,
+    pub grouping: Grouping,
+    pub storage: Storage,
+    /// Rises with each change that a prepared search cannot follow node by node.
+    pub epoch: u64,
+}
+
+/// What one key held, for putting back.
+pub(crate) enum Saved {
+    Present(Object),
+    Absent(Key),
+    Storage(SavedStorage),
+}
+
+impl State {
+    pub fn new(seed: u64) -> Self {
+        Self {
+            nodes: Nodes::new(seed),
+            topology: Topology::default(),
+            pods: Pods::default(),
+            shapes: Shapes::default(),
+            census: Census::default(),
+            grouping: Grouping::default(),
+            storage: Storage::default(),
+            epoch: 0,
+        }
+    }
+
+    pub fn put(&mut self, object: Object) -> Changes {
+        match object {
+            Object::Pod(pod) => self.put_pod(pod),
+            Object::Node(node) => self.set_node(&node.name.clone(), Some(*node)),
+            Object::Namespace(_) | Object::Service(_) | Object::Workload(_) => {
+                self.regroup(&object.key(), Some(object))
+            }
+            other => self.storage.put(other),
+        }
+    }
+
+    pub fn remove(&mut self, key: &Key) -> Changes {
+        match key.kind {
+            Kind::Pod => match self.take_pod(&key.namespace, &key.name) {
+                Some(_) => Changes::POD_REMOVED,
+                None => Changes::empty(),
+            },
+            Kind::Node => self.set_node(&key.name, None),
+            Kind::Namespace | Kind::Service | Kind::Workload(_) => self.regroup(key, None),
+            _ => self.storage.remove(key),
+        }
+    }
+
+    pub fn save(&self, key: &Key) -> Saved {
+        let object = match key.kind {
+            Kind::Pod => {
+                self.pods.find(&key.namespace, &key.name).map(|id| self.pods.pod(id).clone().into())
+            }
+            Kind::Node => {
+                let load = self.nodes.find(&key.name).and_then(|id| self.nodes.load(id));
+                load.map(|load| load.node.clone().into())
+            }
+            Kind::Namespace | Kind::Service | Kind::Workload(_) => self.grouping.object(key),
+            _ => return Saved::Storage(self.storage.save(key)),
+        };
+        object.map_or_else(|| Saved::Absent(key.clone()), Saved::Present)
+    }
+
+    pub fn reinstate(&mut self, saved: Saved) {
+        match saved {
+            Saved::Present(object) => _ = self.put(object),
+            Saved::Absent(key) => _ = self.remove(&key),
+            Saved::Storage(saved) => self.storage.reinstate(saved),
+        }
+    }
+
+    pub fn pods_on(&self, node: NodeId) -> impl Iterator<Item = &Pod> {
+        self.nodes.slot(node).pods.iter().map(|&id| self.pods.pod(id))
+    }
+
+    /// A counter of the pods that `filter` selects, kept up to date until the epoch changes.
+    pub fn tally(&mut self, filter: PodFilter) -> CounterId {
+        self.census.tally(filter, &mut self.shapes, &self.pods, &self.grouping)
+    }
+
+    /// Drops what searches have asked for, once there is too much of it.
+    pub fn trim(&mut self) {
+        if self.census.trim() | self.nodes.trim_columns() {
+            self.epoch += 1;
+        }
+    }
+
+    fn set_node(&mut self, name: &str, node: Option<Node>) -> Changes {
+        let (changes, images_changed) = self.nodes.set(name, node);
+        let reshaped = !(changes - Changes::NODE_ROOM).is_empty();
+        if reshaped {
+            self.topology = Topology::default();
+        }
+        self.epoch += u64::from(reshaped || images_changed);
+        changes
+    }
+
+    fn regroup(&mut self, key: &Key, object: Option<Object>) -> Changes {
+        if !self.grouping.set(key, object) {
+            return Changes::empty();
+        }
+        if key.kind == Kind::Namespace {
+            self.census.drop_tallies(PodFilter::reads_namespace_labels);
+        }
+        self.epoch += 1;
+        Changes::GROUPING
+    }
+
+    fn put_pod(&mut self, mut pod: Pod) -> Changes {
+        let holds_room = pod.node.is_some() && !pod.is_finished();
+        let known = self.pods.find(pod.namespace(), &pod.name);
+        let changes = match known {
+            None if holds_room => Changes::POD_ADDED,
+            None => return Changes::empty(),
+            Some(_) if !holds_room => Changes::POD_REMOVED,
+            Some(id) => {
+                let before = self.pods.pod(id);
+                let same_place = before.node == pod.node && before.uid == pod.uid;
+                if same_place && before.terminating == pod.terminating && before.shape == pod.shape
+                {
+                    pod.shape = before.shape.clone();
+                    self.pods.replace(id, pod);
+                    return Changes::empty();
+                }
+                pods::difference(before, &pod)
+            }
+        };
+        if known.is_some() {
+            self.take_pod(pod.namespace(), &pod.name);
+        }
+        if holds_room {
+            self.place_pod(pod);
+        }
+        changes
+    }
+
+    fn place_pod(&mut self, mut pod: Pod) {
+        let node = self.nodes.find_or_reserve(pod.node.as_deref().unwrap_or_default());
+        let (shape, is_new) = self.shapes.intern(&mut pod.shape);
+        if is_new {
+            self.census.enrol(self.shapes.entry_mut(shape), &self.grouping);
+        }
+        let entry = self.shapes.entry(shape);
+        self.census.count(entry, node, pod.terminating, 1);
+        let id = self.pods.insert(pod, node, shape, entry.pods.len());
+        self.nodes.add_pod(node, id, &entry.demand);
+        self.shapes.add_pod(shape, id);
+    }
+
+    fn take_pod(&mut self, namespace: &str, name: &str) -> Option<Pod> {
+        let id = self.pods.find(namespace, name)?;
+        let placed = self.pods.remove(id);
+        let entry = self.shapes.entry(placed.shape);
+        self.census.count(entry, placed.node, placed.pod.terminating, -1);
+        self.nodes.remove_pod(placed.node, id, &entry.demand);
+        if let Some(moved) = self.shapes.remove_pod(placed.shape, placed.index_in_shape) {
+            self.pods.set_index_in_shape(moved, placed.index_in_shape);
+        }
+        for unused in self.shapes.sweep() {
+            self.census.withdraw(&unused);
+        }
+        Some(placed.pod)
+    }
+}
