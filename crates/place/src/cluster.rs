@@ -60,7 +60,9 @@ impl Cluster {
     pub fn assume(&mut self, mut pod: Pod, placement: &Placement) -> Changes {
         let mut changes = Changes::empty();
         for choice in &placement.volumes {
-            let Some(claim) = self.claim(pod.namespace(), choice.claim()).cloned() else { continue };
+            let Some(claim) = self.claim(pod.namespace(), choice.claim()).cloned() else {
+                continue;
+            };
             self.save(&reserved_key(&pod, choice));
             let storage = &mut self.state.storage;
             changes |= match choice {

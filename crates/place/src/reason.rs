@@ -15,19 +15,39 @@ pub enum Reason {
     OtherNodeNamed(Text),
     Taint(Taint),
     /// `unmet` is absent where the pod gives several alternatives.
-    NodeAffinity { unmet: Option<Requirement>, in_node_selector: bool },
+    NodeAffinity {
+        unmet: Option<Requirement>,
+        in_node_selector: bool,
+    },
     NotANamedNode,
     AffinityConflict,
     EnforcedAffinity,
     PortInUse(HostPort),
-    Insufficient { resource: Text, needs: Quantity, free: Quantity, allocatable: Quantity },
+    Insufficient {
+        resource: Text,
+        needs: Quantity,
+        free: Quantity,
+        allocatable: Quantity,
+    },
     DiskInUse(Text),
     ClaimInUse(Text),
-    AttachLimit { driver: Text, limit: u32, attached: u32, needs: u32 },
+    AttachLimit {
+        driver: Text,
+        limit: u32,
+        attached: u32,
+        needs: u32,
+    },
     ClaimMissing(Text),
     EphemeralClaimMissing(Text),
-    ClaimNotOwned { claim: Text, namespace: Text, pod: Text },
-    ClaimLost { claim: Text, volume: Text },
+    ClaimNotOwned {
+        claim: Text,
+        namespace: Text,
+        pod: Text,
+    },
+    ClaimLost {
+        claim: Text,
+        volume: Text,
+    },
     ClaimDeleting(Text),
     ClaimUnbound(Text),
     VolumeMissing(Text),
@@ -35,10 +55,21 @@ pub enum Reason {
     BoundVolumeMissing(Text),
     VolumeElsewhere(Text),
     NoVolume(Text),
-    NoCapacity { claim: Text, needs: Quantity, free: Quantity },
-    VolumeZone { volume: Text, key: Text },
+    NoCapacity {
+        claim: Text,
+        needs: Quantity,
+        free: Quantity,
+    },
+    VolumeZone {
+        volume: Text,
+        key: Text,
+    },
     SpreadLabelMissing(Text),
-    Skew { key: Text, skew: i32, max_skew: i32 },
+    Skew {
+        key: Text,
+        skew: i32,
+        max_skew: i32,
+    },
     /// This and the next two hold the topology key.
     PodAffinity(Text),
     PodAntiAffinity(Text),
@@ -61,9 +92,10 @@ impl Reason {
             Insufficient { .. } => Plugin::NodeResourcesFit,
             DiskInUse(_) | ClaimInUse(_) => Plugin::VolumeRestrictions,
             AttachLimit { .. } => Plugin::NodeVolumeLimits,
-            ClaimMissing(_) | EphemeralClaimMissing(_) | ClaimNotOwned { .. } | ClaimLost { .. } => {
-                Plugin::VolumeBinding
-            }
+            ClaimMissing(_)
+            | EphemeralClaimMissing(_)
+            | ClaimNotOwned { .. }
+            | ClaimLost { .. } => Plugin::VolumeBinding,
             ClaimDeleting(_) | ClaimUnbound(_) | BoundVolumeMissing(_) => Plugin::VolumeBinding,
             VolumeElsewhere(_) | NoVolume(_) | NoCapacity { .. } => Plugin::VolumeBinding,
             VolumeMissing(_) | VolumeZone { .. } => Plugin::VolumeZone,
@@ -133,7 +165,9 @@ impl Reason {
                 format!("the volume {volume} does not exist")
             }
             VolumeElsewhere(volume) => format!("cannot reach the volume {volume}"),
-            NoVolume(claim) => format!("no volume for the claim {claim} exists or can be made here"),
+            NoVolume(claim) => {
+                format!("no volume for the claim {claim} exists or can be made here")
+            }
             NoCapacity { claim, needs, free } => {
                 let (needs, free) = (needs.show("storage"), free.show("storage"));
                 format!("needs {needs} of storage for the claim {claim}, {free} free")

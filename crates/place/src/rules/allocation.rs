@@ -23,7 +23,12 @@ pub(super) struct Lane<'a> {
 
 impl Factor {
     /// `None` for an optional resource, such as a GPU, that the pod does not ask for.
-    pub fn new(state: &mut State, measure: Measure, asked: &Resources, weight: i32) -> Option<Self> {
+    pub fn new(
+        state: &mut State,
+        measure: Measure,
+        asked: &Resources,
+        weight: i32,
+    ) -> Option<Self> {
         let resource = measure.resource();
         let needs = whole(resource, asked.amount(resource));
         let always = [CPU, MEMORY, EPHEMERAL_STORAGE].contains(&resource);
@@ -49,7 +54,11 @@ impl Lane<'_> {
     }
 }
 
-pub(super) fn lanes<'a>(state: &'a State, factors: &[Factor], first: usize) -> SmallVec<[Lane<'a>; 4]> {
+pub(super) fn lanes<'a>(
+    state: &'a State,
+    factors: &[Factor],
+    first: usize,
+) -> SmallVec<[Lane<'a>; 4]> {
     let lane = |&Factor { column, needs, weight }: &Factor| {
         let column = state.nodes.column(column);
         let (allocatable, requested) = (&column.allocatable[first..], &column.requested[first..]);
@@ -65,12 +74,19 @@ pub(super) trait Formula {
 
 /// Adds `weight` times the score to each total.
 #[inline(always)]
-pub(super) fn add_scores(formula: &impl Formula, lanes: &[Lane<'_>], weight: f64, totals: &mut [f64]) {
+pub(super) fn add_scores(
+    formula: &impl Formula,
+    lanes: &[Lane<'_>],
+    weight: f64,
+    totals: &mut [f64],
+) {
     let length = totals.len();
     // The compiler unrolls the lanes, and so vectorises the nodes, only if it knows their number.
     match *lanes {
         [a, b] => add_each(formula, &[a.cut(length), b.cut(length)], weight, totals),
-        [a, b, c] => add_each(formula, &[a.cut(length), b.cut(length), c.cut(length)], weight, totals),
+        [a, b, c] => {
+            add_each(formula, &[a.cut(length), b.cut(length), c.cut(length)], weight, totals)
+        }
         _ => add_each(formula, lanes, weight, totals),
     }
 }

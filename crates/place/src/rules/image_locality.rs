@@ -37,12 +37,17 @@ pub(super) fn prepare(setup: &mut Setup<'_>) {
 }
 
 fn with_tag(image: &Text) -> Text {
-    if image.rfind(':') > image.rfind('/') { image.clone() } else { format!("{image}:latest").into() }
+    if image.rfind(':') > image.rfind('/') {
+        image.clone()
+    } else {
+        format!("{image}:latest").into()
+    }
 }
 
 impl NodeScore for ImagesPresent {
     fn add(&self, state: &State, first: usize, weight: f64, totals: &mut [f64]) {
-        let find = |(image, bytes): &(Text, i64)| Some((state.nodes.images.holders(image)?, *bytes));
+        let find =
+            |(image, bytes): &(Text, i64)| Some((state.nodes.images.holders(image)?, *bytes));
         let images: smallvec::SmallVec<[_; 4]> = self.images.iter().filter_map(find).collect();
         for (node, total) in (first as u32..).zip(totals) {
             let held = images.iter().filter(|(holders, _)| holders.contains_key(&NodeId(node)));

@@ -45,7 +45,11 @@ pub(crate) fn prepare(plugin: Plugin, setup: &mut Setup<'_>) {
 }
 
 /// What stops a pod before any plugin sees it, and what could lift that.
-pub(crate) fn outside_plugins(state: &State, pod: &Pod, profile: &Profile) -> Vec<(Reason, Changes)> {
+pub(crate) fn outside_plugins(
+    state: &State,
+    pod: &Pod,
+    profile: &Profile,
+) -> Vec<(Reason, Changes)> {
     let (spec, mut blockers) = (pod.spec(), Vec::new());
     if profile.gates && !spec.scheduling_gates.is_empty() {
         blockers.push((Reason::Gated(spec.scheduling_gates.clone()), Changes::empty()));

@@ -40,7 +40,8 @@ pub(super) fn prepare(setup: &mut Setup<'_>) {
     if setup.filters() && (is_picky || added.required.is_some()) {
         if let Some(host) = spec.node_selector.get(HOSTNAME_LABEL) {
             let State { topology, nodes, .. } = &mut *setup.state;
-            let hosts = topology.select(nodes, &[Requirement::equals(HOSTNAME_LABEL, host.clone())]);
+            let hosts =
+                topology.select(nodes, &[Requirement::equals(HOSTNAME_LABEL, host.clone())]);
             setup.narrow(hosts);
         }
         setup.reads(traits_required_by(spec));
@@ -125,7 +126,8 @@ impl Filter for Required {
                 });
             }
         }
-        if let Some(required) = spec.node_affinity.required.as_ref().filter(|it| !it.matches(node)) {
+        if let Some(required) = spec.node_affinity.required.as_ref().filter(|it| !it.matches(node))
+        {
             let unmet = || match required.terms.as_slice() {
                 [term] => (term.labels.iter().find(|wanted| !wanted.matches(&node.labels)))
                     .or_else(|| term.names.iter().find(|wanted| !wanted.accepts(Some(&node.name))))

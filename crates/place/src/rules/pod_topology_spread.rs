@@ -71,7 +71,11 @@ fn spreads(setup: &Setup<'_>) -> Vec<Spread> {
     defaults.into_iter().map(|it| Spread { selector: Some(siblings.clone()), ..it }).collect()
 }
 
-fn constraints(setup: &mut Setup<'_>, spreads: &[Spread], needs_every_label: bool) -> Vec<Constraint> {
+fn constraints(
+    setup: &mut Setup<'_>,
+    spreads: &[Spread],
+    needs_every_label: bool,
+) -> Vec<Constraint> {
     let keys = spreads.iter().filter(|_| needs_every_label).map(|it| &it.topology_key);
     let keys: Vec<&Text> = keys.collect();
     let pod = &setup.pod.shape;
@@ -93,7 +97,8 @@ fn add_probe(setup: &mut Setup<'_>, spread: &Spread, keys: &[&Text]) -> ProbeId 
     let (namespace, spec) = (setup.pod.namespace(), setup.pod.spec());
     // Here, unlike anywhere else, an empty selector counts no pod.
     let selector = spread.selector.clone().filter(|selector| !selector.selects_everything());
-    let group = PodMatch { namespaces: vec![namespace.clone()], namespace_selector: None, selector };
+    let group =
+        PodMatch { namespaces: vec![namespace.clone()], namespace_selector: None, selector };
     let tally = setup.state.tally(PodFilter { all_of: vec![group], skips_terminating: true });
     if !spread.required && spread.topology_key == HOSTNAME_LABEL {
         return setup.add_probe(tally, &spread.topology_key, Grain::EachNode, None);
@@ -149,7 +154,8 @@ impl Evenness {
             scored.map(|peers| peers.count).sum()
         } else {
             let probe = view.probe(constraint.probe);
-            let mut domains: SmallVec<[_; 16]> = scored.map(|it| probe.domain(it.example)).collect();
+            let mut domains: SmallVec<[_; 16]> =
+                scored.map(|it| probe.domain(it.example)).collect();
             domains.sort_unstable();
             domains.dedup();
             domains.len()

@@ -72,7 +72,8 @@ impl Filter for InZones {
         for Confinement { volume, key, stand_in, places } in &self.0 {
             let place = labels.get(key).or_else(|| labels.get(stand_in));
             if !place.is_some_and(|place| places.contains(place)) {
-                objections.raise(|| Reason::VolumeZone { volume: volume.clone(), key: (*key).into() });
+                objections
+                    .raise(|| Reason::VolumeZone { volume: volume.clone(), key: (*key).into() });
             }
         }
     }

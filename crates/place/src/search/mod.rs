@@ -17,7 +17,7 @@ use std::sync::Arc;
 
 use kubefit_model::{Pod, Profile};
 
-pub(crate) use probe::{Eligible, Grain, ProbeId};
+pub(crate) use probe::{Grain, ProbeId};
 pub(crate) use rule::{Filter, NodeScore, OUT, Objections, Peers, RelativeScore, Scope, View};
 pub(crate) use setup::Setup;
 

@@ -138,14 +138,16 @@ impl Query {
         let view = self.view(state);
         let filters = self.rules.filters.iter().map(|(_, filter)| filter);
         let filters: Few<_> = filters.filter(|it| it.scope() == Scope::Neighbours).collect();
-        let open = |&(best, _): &(Rank, usize)| filters.iter().all(|it| it.passes(view, best.node()));
+        let open =
+            |&(best, _): &(Rank, usize)| filters.iter().all(|it| it.passes(view, best.node()));
         self.best_of(view, self.ranking.as_ref()?.cells().filter(open))
     }
 
     /// The best of some nodes, each tried by itself.
     pub fn best_among(&self, state: &State, nodes: &[NodeId]) -> Option<NodeId> {
         let view = self.view(state);
-        let fits = |node: &&NodeId| self.rules.filters.iter().all(|(_, it)| it.passes(view, **node));
+        let fits =
+            |node: &&NodeId| self.rules.filters.iter().all(|(_, it)| it.passes(view, **node));
         let ranked = nodes.iter().filter(fits).map(|&node| {
             let mut total = [0.0];
             for (_, weight, score) in &self.rules.node_scores {
@@ -157,7 +159,11 @@ impl Query {
     }
 
     /// Adds the relative scores to the best ranks of the feasible cells.
-    fn best_of(&self, view: View<'_>, cells: impl Iterator<Item = (Rank, usize)>) -> Option<NodeId> {
+    fn best_of(
+        &self,
+        view: View<'_>,
+        cells: impl Iterator<Item = (Rank, usize)>,
+    ) -> Option<NodeId> {
         let (ranks, peers): (Few<Rank>, Few<Peers>) =
             cells.map(|(rank, count)| (rank, Peers { example: rank.node(), count })).unzip();
         let mut totals: Few<i64> = smallvec![0; peers.len()];
@@ -166,7 +172,8 @@ impl Query {
             rule.score(view, &peers, &mut scores);
             totals.iter_mut().zip(&scores).for_each(|(total, score)| *total += weight * score);
         }
-        let best = ranks.iter().zip(&totals).max_by_key(|&(rank, &total)| rank.with_relative(total));
+        let best =
+            ranks.iter().zip(&totals).max_by_key(|&(rank, &total)| rank.with_relative(total));
         best.map(|(rank, _)| rank.node())
     }
 }

@@ -48,7 +48,8 @@ impl Ranking {
         partition: Arc<Partition>,
         spare: Option<Self>,
     ) -> Self {
-        let (mut cells, mut positions) = spare.map(|it| (it.cells, it.positions)).unwrap_or_default();
+        let (mut cells, mut positions) =
+            spare.map(|it| (it.cells, it.positions)).unwrap_or_default();
         cells.truncate(8);
         cells.iter_mut().for_each(Bag::clear);
         positions.resize(partition.class_of.len(), ABSENT);

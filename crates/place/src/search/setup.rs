@@ -133,10 +133,15 @@ impl Setup<'_> {
     }
 
     /// The nodes that pass `test`, which reads only `traits`; `None` if all do.
-    pub fn eligible(&mut self, traits: Vec<Trait>, test: impl Fn(&Node) -> bool) -> Option<Eligible> {
+    pub fn eligible(
+        &mut self,
+        traits: Vec<Trait>,
+        test: impl Fn(&Node) -> bool,
+    ) -> Option<Eligible> {
         let State { nodes, topology, .. } = &mut *self.state;
         let partition = topology.partition(nodes, traits);
-        let classes: Arc<[bool]> = partition.examples.iter().map(|&id| test(nodes.node(id))).collect();
+        let classes: Arc<[bool]> =
+            partition.examples.iter().map(|&id| test(nodes.node(id))).collect();
         classes.contains(&false).then_some(Eligible { partition, classes })
     }
 

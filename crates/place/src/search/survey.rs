@@ -33,7 +33,8 @@ impl Query {
 
     /// For each feasible node, the weighted score of every plugin that the profile scores with.
     fn scores(&self, state: &State, feasible: &[NodeId]) -> Vec<Vec<(Plugin, i64)>> {
-        let peers: Vec<Peers> = feasible.iter().map(|&it| Peers { example: it, count: 1 }).collect();
+        let peers: Vec<Peers> =
+            feasible.iter().map(|&it| Peers { example: it, count: 1 }).collect();
         let mut all = vec![Vec::new(); feasible.len()];
         for &(plugin, weight) in &self.profile.scores {
             let mut scores = vec![0; feasible.len()];

@@ -206,10 +206,8 @@ impl Census {
 }
 
 fn carried_terms(shape: &PodShape) -> impl Iterator<Item = (&PodTerm, Role)> {
-    let sides = [
-        (&shape.spec.affinity, Role::Requires, 1),
-        (&shape.spec.anti_affinity, Role::Repels, -1),
-    ];
+    let sides =
+        [(&shape.spec.affinity, Role::Requires, 1), (&shape.spec.anti_affinity, Role::Repels, -1)];
     sides.into_iter().flat_map(|(side, role, sign)| {
         let preferred =
             side.preferred.iter().map(move |wish| (&wish.term, Role::Prefers(sign * wish.weight)));

@@ -33,7 +33,8 @@ impl Grouping {
     pub fn siblings(&self, pod: &PodShape) -> Selector {
         let nearby = self.services_by_label.find(Address::of_pod(pod));
         let selectors = nearby.filter(|key| key.namespace == pod.namespace);
-        let selecting = selectors.map(|key| &self.services[key]).filter(|it| pod.labels.include(it));
+        let selecting =
+            selectors.map(|key| &self.services[key]).filter(|it| pod.labels.include(it));
         let mut labels: Labels =
             selecting.flat_map(Labels::iter).map(|(key, to)| (key.clone(), to.clone())).collect();
         let controller = pod.owner.as_ref().and_then(|owner| {

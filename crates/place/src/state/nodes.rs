@@ -158,6 +158,7 @@ impl Nodes {
             let id = NodeId(self.slots.insert(slot) as u32);
             self.by_name.insert(name.into(), id);
             self.luck.resize(self.luck.len().max(id.index() + 1), 0);
+            self.touch(id);
             id
         })
     }

@@ -121,10 +121,10 @@ impl Topology {
 
     /// The nodes whose labels meet all the requirements, in no particular order.
     pub fn select(&mut self, nodes: &Nodes, requirements: &[Requirement]) -> Vec<NodeId> {
-        let meets = |id: &NodeId| {
-            requirements.iter().all(|wanted| wanted.matches(&nodes.node(*id).labels))
-        };
-        let Some(listed) = requirements.iter().find(|wanted| wanted.operator == Operator::In) else {
+        let meets =
+            |id: &NodeId| requirements.iter().all(|wanted| wanted.matches(&nodes.node(*id).labels));
+        let Some(listed) = requirements.iter().find(|wanted| wanted.operator == Operator::In)
+        else {
             return nodes.ids().filter(meets).collect();
         };
         let domains = self.domains(nodes, &listed.key);

@@ -57,7 +57,8 @@ pub(super) fn prepare(setup: &mut Setup<'_>) {
     let bound = bound_to.into_iter().map(|volume| BoundClaim::new(setup, volume)).collect();
     waiting.sort_by_key(|claim| claim.spec.size);
     let (capacities, rivals) = (Capacity::of_classes(setup.state, &waiting), waiting.len());
-    let waiting = waiting.into_iter().map(|it| WaitingClaim::new(setup.state, it, rivals)).collect();
+    let waiting =
+        waiting.into_iter().map(|it| WaitingClaim::new(setup.state, it, rivals)).collect();
     setup.add_filter(VolumesAvailable { bound, waiting, capacities });
 }
 
