@@ -16,6 +16,7 @@
 pub mod build;
 mod client;
 mod control_plane;
+mod generate;
 mod port;
 mod process;
 mod programs;
@@ -24,6 +25,7 @@ mod wait;
 
 pub use client::{Client, Reply, Watch, collection_path, object_path};
 pub use control_plane::ControlPlane;
+pub use generate::Generator;
 pub use process::Process;
 pub use programs::Program;
 pub use wait::{wait_for, wait_until, wait_within};
