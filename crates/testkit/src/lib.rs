@@ -21,6 +21,7 @@ mod port;
 mod process;
 mod programs;
 mod releases;
+mod seeds;
 mod wait;
 
 pub use client::{Client, Reply, Watch, collection_path, object_path};
@@ -28,4 +29,5 @@ pub use control_plane::ControlPlane;
 pub use generate::Generator;
 pub use process::Process;
 pub use programs::Program;
+pub use seeds::for_seeds;
 pub use wait::{wait_for, wait_until, wait_within};

@@ -73,12 +73,11 @@ impl Process {
         TICK * times.map(|ticks| ticks.parse::<u32>().expect("a count of ticks")).sum::<u32>()
     }
 
-    /// The most memory that it has had resident. Linux only.
-    pub fn peak_memory_bytes(&self) -> u64 {
+    /// The most memory that it has had resident; `None` once it has ended. Linux only.
+    pub fn peak_memory_bytes(&self) -> Option<u64> {
         let status = self.kernel_file("status");
-        let line = status.lines().find_map(|line| line.strip_prefix("VmHWM:"));
-        let kib = line.and_then(|line| line.split_whitespace().next()?.parse::<u64>().ok());
-        kib.expect("the peak memory of a running process") * 1024
+        let line = status.lines().find_map(|line| line.strip_prefix("VmHWM:"))?;
+        Some(line.split_whitespace().next()?.parse::<u64>().ok()? * 1024)
     }
 
     fn kernel_file(&self, name: &str) -> String {

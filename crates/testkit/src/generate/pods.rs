@@ -20,11 +20,7 @@ pub(super) fn runtime_class() -> Value {
 impl Generator {
     /// A pod to place, which comes last, after the claims and volumes that are its own.
     pub fn pending_pod(&mut self, name: &str) -> Vec<Value> {
-        let mut pod = self.pod(name, 50);
-        if !self.comparable {
-            let gates = self.maybe(1, |_| json!([{"name": "example.com/quota"}]));
-            pod = pod.spec(json!({"schedulingGates": gates}));
-        }
+        let pod = self.pod(name, 50);
         self.with_volumes(pod)
     }
 
