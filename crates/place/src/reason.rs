@@ -142,11 +142,12 @@ impl Reason {
                 format!("at its limit of {} pods", allocatable.units())
             }
             Insufficient { resource, needs, free, allocatable } => {
-                let needs = format!("needs {} {resource}", needs.show(resource));
+                let (needs, free) =
+                    Quantity::show_apart(*needs, (*free).max(Quantity::ZERO), resource);
                 if *allocatable == Quantity::ZERO {
-                    return format!("{needs}, has none");
+                    return format!("needs {needs} {resource}, has none");
                 }
-                format!("{needs}, {} free", (*free).max(Quantity::ZERO).show(resource))
+                format!("needs {needs} {resource}, {free} free")
             }
             DiskInUse(disk) => format!("another pod here uses the disk {disk}"),
             ClaimInUse(claim) => format!("another pod uses the ReadWriteOncePod claim {claim}"),
@@ -169,7 +170,7 @@ impl Reason {
                 format!("no volume for the claim {claim} exists or can be made here")
             }
             NoCapacity { claim, needs, free } => {
-                let (needs, free) = (needs.show("storage"), free.show("storage"));
+                let (needs, free) = Quantity::show_apart(*needs, *free, "storage");
                 format!("needs {needs} of storage for the claim {claim}, {free} free")
             }
             VolumeZone { volume, key } => format!("the volume {volume} is in another {key}"),

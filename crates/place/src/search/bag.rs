@@ -91,3 +91,41 @@ impl Bag {
 fn largest(ranks: &[Rank]) -> Rank {
     ranks.iter().fold(Rank::default(), |best, &rank| if rank > best { rank } else { best })
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::state::NodeId;
+
+    #[test]
+    fn the_best_survives_any_edits_across_blocks() {
+        let mut random = fastrand::Rng::with_seed(1);
+        let mut ids = 0..;
+        let mut draw = |random: &mut fastrand::Rng| {
+            Rank::new(f64::from(random.u8(..4)), random.u16(..), NodeId(ids.next().unwrap()))
+        };
+        let mut plain: Vec<Rank> = (0..3 * BLOCK + 1).map(|_| draw(&mut random)).collect();
+        let mut bag = Bag::default();
+        plain.iter().for_each(|&rank| _ = bag.push_unsettled(rank));
+        bag.settle();
+        while !plain.is_empty() {
+            let best = plain.iter().position(|&rank| Some(rank) == bag.best()).unwrap();
+            let index = if random.bool() { best } else { random.usize(..plain.len()) };
+            match (random.u8(..5), draw(&mut random)) {
+                (0, rank) => {
+                    assert_eq!(bag.push(rank), plain.len());
+                    plain.push(rank);
+                }
+                (1 | 2, rank) => {
+                    bag.replace(index, rank);
+                    plain[index] = rank;
+                }
+                _ => {
+                    plain.swap_remove(index);
+                    assert_eq!(bag.swap_remove(index), plain.get(index).copied());
+                }
+            }
+            assert_eq!((bag.best(), bag.len()), (plain.iter().copied().max(), plain.len()));
+        }
+    }
+}

@@ -122,3 +122,81 @@ impl<T: Cached> AssumeCache<T> {
         before.is_some()
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use kubefit_model::Volume;
+
+    use super::*;
+
+    const NAME: Text = Text::new_static("disk");
+
+    fn volume(version: u64, class: &str) -> Volume {
+        Volume { name: NAME, version, class: class.into(), ..Volume::default() }
+    }
+
+    /// The server has version 5 in the class `stored`; the class `assumed` is assumed.
+    fn with_assumption(version: u64) -> AssumeCache<Volume> {
+        let mut cache = AssumeCache::default();
+        cache.observe(volume(5, "stored"));
+        cache.assume(volume(version, "assumed")).unwrap();
+        cache
+    }
+
+    #[test]
+    fn both_versions_can_be_read() {
+        let cache = with_assumption(5);
+        assert_eq!(cache.stored(&NAME), Some(&volume(5, "stored")));
+        assert_eq!(cache.latest(&NAME), Some(&volume(5, "assumed")));
+    }
+
+    #[test]
+    fn an_unknown_or_older_object_cannot_be_assumed() {
+        assert_eq!(AssumeCache::default().assume(volume(5, "a")), Err(AssumeError::Unknown));
+        let mut cache = with_assumption(5);
+        assert_eq!(cache.assume(volume(4, "older")), Err(AssumeError::Outdated));
+        assert_eq!(cache.latest(&NAME), Some(&volume(5, "assumed")));
+    }
+
+    #[test]
+    fn restoring_goes_back_to_the_servers_version() {
+        let mut cache = with_assumption(5);
+        assert!(cache.restore(&NAME));
+        assert_eq!(cache.latest(&NAME), Some(&volume(5, "stored")));
+        assert!(!cache.restore(&NAME));
+    }
+
+    #[test]
+    fn only_a_newer_event_replaces_an_assumption() {
+        let mut cache = with_assumption(5);
+        assert!(!cache.observe(volume(5, "stored")));
+        assert!(!cache.observe(volume(4, "older")));
+        assert_eq!(cache.latest(&NAME), Some(&volume(5, "assumed")));
+        assert!(cache.observe(volume(6, "newer")));
+        assert_eq!(cache.latest(&NAME), Some(&volume(6, "newer")));
+    }
+
+    #[test]
+    fn an_event_older_than_the_assumption_updates_only_the_servers_version() {
+        let mut cache = with_assumption(7);
+        cache.observe(volume(6, "between"));
+        assert_eq!(cache.stored(&NAME), Some(&volume(6, "between")));
+        assert_eq!(cache.latest(&NAME), Some(&volume(7, "assumed")));
+    }
+
+    #[test]
+    fn deletion_removes_both_versions() {
+        let mut cache = with_assumption(5);
+        assert!(cache.remove(&NAME));
+        assert_eq!((cache.stored(&NAME), cache.latest(&NAME)), (None, None));
+        assert!(cache.index.is_empty());
+    }
+
+    #[test]
+    fn the_index_follows_the_latest_version() {
+        let mut cache = with_assumption(5);
+        assert_eq!((cache.listed("stored").count(), cache.listed("assumed").count()), (0, 1));
+        cache.restore(&NAME);
+        assert_eq!((cache.listed("stored").count(), cache.listed("assumed").count()), (1, 0));
+    }
+}
