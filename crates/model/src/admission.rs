@@ -5,6 +5,7 @@ mod validation;
 
 use std::collections::BTreeMap;
 
+use crate::defaults::default_resources;
 use crate::{
     ClaimSpec, LimitRange, Object, PodShape, PodSpec, PriorityClass, RuntimeClass, StorageClass,
     Text, apply_defaults,
@@ -66,14 +67,18 @@ impl Admission {
         for range in self.limit_ranges(namespace) {
             range.check_pod(spec).map_err(Rejection::Forbidden)?;
         }
+        // Defaults apply again as the pod is read back, when pod-level requests can take up what a
+        // LimitRange gave the containers.
+        default_resources(spec);
         runtime.and(priority)
     }
 
     pub fn admit_claim(&self, namespace: &str, claim: &mut ClaimSpec) -> Result<(), Rejection> {
         if claim.class.is_none() {
-            // The newest default wins, and among those the first by name.
+            // The newest default wins, then the first by name. One with no date is yet to be made.
             let defaults = self.storage_classes.values().filter(|class| class.is_default);
-            claim.class = defaults.rev().max_by_key(|it| it.created).map(|it| it.name.clone());
+            let newest = defaults.rev().max_by_key(|class| (class.created == 0, class.created));
+            claim.class = newest.map(|class| class.name.clone());
         }
         self.limit_ranges(namespace)
             .try_for_each(|range| range.check_claim(claim))

@@ -15,7 +15,7 @@ pub fn apply_defaults(shape: &mut PodShape) {
     merge_label_keys(shape);
 }
 
-fn default_resources(spec: &mut PodSpec) {
+pub(crate) fn default_resources(spec: &mut PodSpec) {
     for container in spec.containers.iter_mut().chain(&mut spec.init_containers) {
         container.requests.fill_from(&container.limits);
     }

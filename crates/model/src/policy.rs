@@ -26,6 +26,7 @@ pub struct LimitRange {
     pub limits: Vec<LimitRule>,
 }
 
+/// With its own defaults filled in: `max` stands for a missing default limit, and so on.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct LimitRule {
     pub scope: LimitScope,

@@ -69,7 +69,7 @@ pub struct Claim {
     pub uid: Text,
     pub version: u64,
     pub spec: ClaimSpec,
-    /// It has the `bind-completed` annotation.
+    /// It has the `bind-completed` annotation, or the phase `Bound`.
     pub bind_completed: bool,
     /// The `selected-node` annotation.
     pub selected_node: Option<Text>,
@@ -102,7 +102,7 @@ pub struct Volume {
     pub attributes_class: Text,
     pub node_affinity: Option<NodeSelector>,
     pub claim: Option<ClaimRef>,
-    /// Its phase is `Available`.
+    /// Its phase is `Available`, or it has neither a phase nor a claim.
     pub available: bool,
     pub deleting: bool,
     /// For a CSI volume, or an in-tree one that a CSI driver has taken over.

@@ -1,0 +1,14 @@
+//! The model's behaviour, from JSON as people and API servers write it.
+
+mod admission;
+mod config;
+mod demand;
+mod errors;
+mod fixtures;
+mod json;
+mod kinds;
+mod pods;
+mod quantity;
+mod selector;
+mod storage;
+mod workloads;
