@@ -1,1 +1,13 @@
-//! Internal to kubefit: watches, writes and the live loops.
+//! kubefit on a live cluster: watches, writes, and the loop that drives the scheduler.
+//!
+//! Everything runs on one thread. This crate is internal to kubefit and promises no stable API.
+
+mod api;
+mod error;
+mod pacing;
+mod scheduler;
+mod token_bucket;
+mod watch;
+
+pub use error::Error;
+pub use scheduler::{SchedulerOptions, run_scheduler};

@@ -11,6 +11,7 @@ mod changes;
 mod cluster;
 mod reason;
 mod rules;
+pub mod scheduler;
 mod search;
 mod state;
 

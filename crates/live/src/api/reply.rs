@@ -1,0 +1,83 @@
+//! What comes back from a request.
+
+use bytes::Bytes;
+use http::StatusCode;
+use http_body_util::BodyExt;
+use serde::Deserialize;
+
+use crate::error::{describe, printable};
+
+#[derive(Debug, thiserror::Error)]
+pub enum Failure {
+    #[error("{message}")]
+    Answered { status: StatusCode, message: String },
+    /// The request never left.
+    #[error("{0}")]
+    NotSent(String),
+    /// The request may have arrived, and may still be running.
+    #[error("{0}")]
+    Lost(String),
+}
+
+impl Failure {
+    pub fn answered(status: StatusCode, body: &[u8]) -> Self {
+        #[derive(Deserialize)]
+        struct Status {
+            message: String,
+        }
+        let message = match serde_json::from_slice::<Status>(body) {
+            Ok(status) => printable(&status.message),
+            Err(_) => format!("the server answered {status}"),
+        };
+        Self::Answered { status, message }
+    }
+
+    pub fn not_sent(error: impl std::error::Error) -> Self {
+        Self::NotSent(describe(&error))
+    }
+
+    pub fn lost(error: impl std::error::Error) -> Self {
+        Self::Lost(describe(&error))
+    }
+
+    pub fn status(&self) -> Option<u16> {
+        match self {
+            Self::Answered { status, .. } => Some(status.as_u16()),
+            Self::NotSent(_) | Self::Lost(_) => None,
+        }
+    }
+}
+
+pub struct Reply(pub(super) Body);
+
+pub(super) enum Body {
+    Http1(kube::client::Body),
+    Http2(h2::RecvStream),
+}
+
+impl Reply {
+    /// The next piece of the body; `None` at its end.
+    pub async fn chunk(&mut self) -> Result<Option<Bytes>, Failure> {
+        match &mut self.0 {
+            Body::Http1(body) => {
+                let frame = body.frame().await.transpose().map_err(Failure::lost)?;
+                Ok(frame.map(|frame| frame.into_data().unwrap_or_default()))
+            }
+            Body::Http2(stream) => {
+                let chunk = stream.data().await.transpose().map_err(Failure::lost)?;
+                if let Some(chunk) = &chunk {
+                    stream.flow_control().release_capacity(chunk.len()).map_err(Failure::lost)?;
+                }
+                Ok(chunk)
+            }
+        }
+    }
+
+    pub async fn collect(mut self) -> Result<Vec<u8>, Failure> {
+        let mut body = Vec::new();
+        while let Some(chunk) = self.chunk().await? {
+            body.extend_from_slice(&chunk);
+        }
+        Ok(body)
+    }
+}

@@ -1,0 +1,56 @@
+//! Why a live command cannot start or go on.
+
+use std::path::PathBuf;
+
+#[derive(Debug, thiserror::Error)]
+pub enum Error {
+    #[error(
+        "the profile {profile:?} needs what kubefit lacks: {needs}\n  \
+         help: remove that from the configuration, or leave this profile to kube-scheduler"
+    )]
+    Unsupported { profile: String, needs: String },
+
+    #[error(
+        "leader election is on, and kubefit cannot take part in one\n  \
+         help: set leaderElection.leaderElect to false (its default is true), and run one replica"
+    )]
+    LeaderElection,
+
+    #[error("cannot use the kubeconfig: {cause}\n  --> {}", path.display())]
+    Kubeconfig { path: PathBuf, cause: String },
+
+    #[error(
+        "no kubeconfig is named, and this does not look like a pod: {cause}\n  \
+         help: pass --kubeconfig, or set clientConnection.kubeconfig in the configuration"
+    )]
+    NotInCluster { cause: String },
+
+    #[error("a context is named, but no kubeconfig\n  help: pass --kubeconfig too")]
+    ContextWithoutKubeconfig,
+
+    #[error("cannot set up the connection to {server}: {cause}")]
+    Connection { server: String, cause: String },
+
+    #[error("cannot {verb} {resource}: {cause}\n  help: {help}")]
+    Denied { verb: &'static str, resource: &'static str, cause: String, help: &'static str },
+
+    #[error("cannot start: {0}")]
+    Runtime(#[from] std::io::Error),
+}
+
+/// An error with those of its causes that it does not already tell.
+pub(crate) fn describe(error: &dyn std::error::Error) -> String {
+    let mut text = error.to_string();
+    for cause in std::iter::successors(error.source(), |cause| cause.source()) {
+        let cause = cause.to_string();
+        if !text.contains(&cause) {
+            text = format!("{text}: {cause}");
+        }
+    }
+    printable(&text)
+}
+
+/// Keeps others' text from steering a terminal or forging a log line.
+pub(crate) fn printable(text: &str) -> String {
+    text.trim().replace(char::is_control, " ")
+}

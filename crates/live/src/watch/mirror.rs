@@ -1,0 +1,180 @@
+//! Turns lists and watch events into changes to what is known of one kind.
+
+use hashbrown::HashMap;
+use http::StatusCode;
+use kubefit_model::{Key, Kind, Object, Text, decode};
+use serde::Deserialize;
+
+use super::Update;
+use super::wire::{self, Change};
+use crate::api::Failure;
+use crate::error::printable;
+
+pub struct Mirror {
+    kind: Kind,
+    /// Each object by namespace and name, with the number of the last list that held it.
+    known: HashMap<(Text, Text), u32>,
+    lists: u32,
+    /// Where a watch resumes.
+    pub version: Text,
+    pub updates: Vec<Update>,
+}
+
+impl Mirror {
+    pub fn new(kind: Kind) -> Self {
+        Self {
+            kind,
+            known: HashMap::new(),
+            lists: 0,
+            version: Text::default(),
+            updates: Vec::new(),
+        }
+    }
+
+    pub fn start_list(&mut self) {
+        self.lists += 1;
+    }
+
+    /// Returns the token of the next page, if there is one.
+    pub fn read_page(&mut self, json: &[u8]) -> Result<Option<String>, Failure> {
+        let wire::Page { metadata, items } = serde_json::from_slice(json).map_err(Failure::lost)?;
+        for item in items.unwrap_or_default() {
+            self.changed(item.get().as_bytes())?;
+        }
+        if !metadata.next_page.is_empty() {
+            return Ok(Some(metadata.next_page));
+        }
+        // What the list did not hold was deleted while we were not watching.
+        for ((namespace, name), _) in self.known.extract_if(|_, list| *list != self.lists) {
+            self.updates.push(Update::Deleted(Key::new(self.kind.clone(), namespace, name)));
+        }
+        self.version = metadata.resource_version;
+        Ok(None)
+    }
+
+    pub fn read_event(&mut self, line: &[u8]) -> Result<(), Failure> {
+        let (change, json) = wire::watch_event(line).map_err(Failure::lost)?;
+        self.version = match change {
+            Change::Added | Change::Modified => self.changed(json)?,
+            Change::Deleted => {
+                let gone = wire::metadata(json).map_err(Failure::lost)?;
+                self.known.remove(&(gone.namespace.clone(), gone.name.clone()));
+                let key = Key::new(self.kind.clone(), gone.namespace, gone.name);
+                self.updates.push(Update::Deleted(key));
+                gone.resource_version
+            }
+            Change::Bookmark => wire::metadata(json).map_err(Failure::lost)?.resource_version,
+            Change::Error => return Err(watch_error(json)),
+        };
+        Ok(())
+    }
+
+    /// Returns the object's version.
+    fn changed(&mut self, json: &[u8]) -> Result<Text, Failure> {
+        match decode::object(&self.kind, json, &decode::Options::default()) {
+            Ok(object) => Ok(self.decoded(object)),
+            Err(error) => self.undecodable(json, &error.message),
+        }
+    }
+
+    fn decoded(&mut self, object: Object) -> Text {
+        let (Key { namespace, name, .. }, version) = (object.key(), object.version());
+        self.known.insert((namespace, name), self.lists);
+        self.updates.push(Update::Changed(object));
+        version.to_string().into()
+    }
+
+    /// Errs on the side of placing less: a node leaves play, and a pod keeps the room it had.
+    fn undecodable(&mut self, json: &[u8], cause: &str) -> Result<Text, Failure> {
+        let wire::Metadata { namespace, name, resource_version, .. } =
+            wire::metadata(json).map_err(Failure::lost)?;
+        self.known.insert((namespace.clone(), name.clone()), self.lists);
+        let outcome = if self.kind == Kind::Node {
+            self.updates.push(Update::Deleted(Key::global(Kind::Node, name.clone())));
+            "it gets no pods"
+        } else {
+            "its last readable version counts, if there was one"
+        };
+        let (kind, cause) = (self.kind.name(), printable(cause));
+        tracing::error!(?namespace, ?name, "cannot read a {kind}, so {outcome}: {cause}");
+        Ok(resource_version)
+    }
+}
+
+fn watch_error(json: &[u8]) -> Failure {
+    #[derive(Deserialize)]
+    struct Status {
+        code: u16,
+    }
+    let status = serde_json::from_slice(json).ok();
+    let status = status.and_then(|Status { code }| StatusCode::from_u16(code).ok());
+    Failure::answered(status.unwrap_or(StatusCode::INTERNAL_SERVER_ERROR), json)
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::{Value, json};
+
+    use super::*;
+
+    fn node(name: &str, version: u32, cpu: &str) -> Value {
+        json!({"metadata": {"name": name, "resourceVersion": version.to_string()},
+               "status": {"allocatable": {"cpu": cpu}}})
+    }
+
+    fn page(mirror: &mut Mirror, items: &[Value], next: &str) -> Option<String> {
+        let page = json!({"metadata": {"resourceVersion": "50", "continue": next}, "items": items});
+        mirror.read_page(page.to_string().as_bytes()).unwrap()
+    }
+
+    fn event(mirror: &mut Mirror, change: &str, object: Value) -> Result<(), Failure> {
+        mirror.read_event(json!({"type": change, "object": object}).to_string().as_bytes())
+    }
+
+    fn updates(mirror: &mut Mirror) -> Vec<String> {
+        let show = |update| match update {
+            Update::Changed(object) => format!("+{}", object.key().name),
+            Update::Deleted(key) => format!("-{}", key.name),
+            Update::Synced => "synced".into(),
+        };
+        mirror.updates.drain(..).map(show).collect()
+    }
+
+    #[test]
+    fn a_relist_deletes_what_none_of_its_pages_holds() {
+        let mut mirror = Mirror::new(Kind::Node);
+        for name in ["a", "b", "c"] {
+            event(&mut mirror, "ADDED", node(name, 1, "1")).unwrap();
+        }
+        mirror.updates.clear();
+        mirror.start_list();
+        assert_eq!(page(&mut mirror, &[node("a", 1, "1")], "more").as_deref(), Some("more"));
+        assert_eq!(page(&mut mirror, &[node("c", 1, "1")], ""), None);
+        assert_eq!(updates(&mut mirror), ["+a", "+c", "-b"]);
+        assert_eq!(mirror.version, "50");
+    }
+
+    #[test]
+    fn every_event_moves_the_point_of_resumption() {
+        let mut mirror = Mirror::new(Kind::Node);
+        for (version, change) in (7..).zip(["ADDED", "MODIFIED", "DELETED", "BOOKMARK"]) {
+            event(&mut mirror, change, node("a", version, "1")).unwrap();
+            assert_eq!(mirror.version, version.to_string());
+        }
+        assert_eq!(updates(&mut mirror), ["+a", "+a", "-a"]);
+    }
+
+    #[test]
+    fn an_unreadable_node_leaves_play_and_the_rest_are_read() {
+        let mut mirror = Mirror::new(Kind::Node);
+        page(&mut mirror, &[node("a", 1, "many"), node("b", 2, "1")], "");
+        assert_eq!(updates(&mut mirror), ["-a", "+b"]);
+    }
+
+    #[test]
+    fn an_error_event_carries_its_status() {
+        let status = json!({"kind": "Status", "code": 410, "message": "too old"});
+        let failure = event(&mut Mirror::new(Kind::Node), "ERROR", status).unwrap_err();
+        assert_eq!((failure.status(), failure.to_string().as_str()), (Some(410), "too old"));
+    }
+}

@@ -1,0 +1,147 @@
+//! Follows one kind for ever: list, watch, resume, and list again when the watch has expired.
+
+mod mirror;
+mod resource;
+mod wire;
+
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use kubefit_model::{Key, Object};
+use tokio::sync::mpsc;
+use tokio::time::{sleep, timeout};
+
+use self::mirror::Mirror;
+pub use self::resource::{PLACEMENT, Resource};
+use crate::Error;
+use crate::api::{Call, Client, Failure};
+
+/// Bounds the memory that a list takes, however large the cluster.
+const PAGE_SIZE: &str = "1000";
+const FIRST_PAUSE: Duration = Duration::from_millis(100);
+const LONGEST_PAUSE: Duration = Duration::from_secs(5);
+
+pub enum Update {
+    Changed(Object),
+    Deleted(Key),
+    /// The first list is complete. Sent once.
+    Synced,
+}
+
+pub type Updates = mpsc::Sender<Vec<Update>>;
+
+struct Watcher {
+    client: Arc<Client>,
+    resource: &'static Resource,
+    mirror: Mirror,
+    updates: Updates,
+    is_listed: bool,
+    is_synced: bool,
+    has_watched: bool,
+}
+
+/// Returns only if the kind turns out at start to be closed to us, which waiting would not mend.
+pub async fn follow(client: Arc<Client>, resource: &'static Resource, updates: Updates) -> Error {
+    let mirror = Mirror::new(resource.kind.clone());
+    let (is_listed, is_synced, has_watched) = (false, false, false);
+    let mut watcher =
+        Watcher { client, resource, mirror, updates, is_listed, is_synced, has_watched };
+    let mut pause = FIRST_PAUSE;
+    loop {
+        let started = Instant::now();
+        let healthy_after = match watcher.list_and_watch().await {
+            Ok(()) => Duration::from_secs(1),
+            Err(failure) => match watcher.failed(failure) {
+                Some(error) => return error,
+                None => LONGEST_PAUSE,
+            },
+        };
+        if started.elapsed() >= healthy_after {
+            pause = FIRST_PAUSE;
+        }
+        sleep(pause.mul_f64(0.5 + fastrand::f64() / 2.0)).await;
+        pause = (pause * 2).min(LONGEST_PAUSE);
+    }
+}
+
+impl Watcher {
+    async fn list_and_watch(&mut self) -> Result<(), Failure> {
+        if !self.is_listed {
+            self.list().await?;
+            self.is_listed = true;
+        }
+        self.watch().await
+    }
+
+    /// Names no version, so the list is current. One from a lagging cache could lack bindings
+    /// made just before a restart, and their room would be given out again.
+    async fn list(&mut self) -> Result<(), Failure> {
+        self.mirror.start_list();
+        let mut next_page = Some(String::new());
+        while let Some(token) = next_page {
+            let path = self.resource.path(&[("limit", PAGE_SIZE), ("continue", &token)]);
+            next_page = self.mirror.read_page(&self.client.call(&Call::get(path)).await?)?;
+            if next_page.is_none() && !self.is_synced {
+                self.is_synced = true;
+                self.mirror.updates.push(Update::Synced);
+            }
+            self.pass_on().await;
+        }
+        Ok(())
+    }
+
+    async fn watch(&mut self) -> Result<(), Failure> {
+        let seconds = fastrand::u64(300..600);
+        let path = self.resource.path(&[
+            ("watch", "true"),
+            ("allowWatchBookmarks", "true"),
+            ("resourceVersion", &self.mirror.version),
+            ("timeoutSeconds", &seconds.to_string()),
+        ]);
+        let mut reply = self.client.open(&Call::get(path)).await?;
+        self.has_watched = true;
+        let mut lines = wire::Lines::default();
+        let read = async {
+            while let Some(chunk) = reply.chunk().await? {
+                let result = lines.feed(&chunk, |line| self.mirror.read_event(line));
+                self.pass_on().await;
+                result?;
+            }
+            Ok(())
+        };
+        // The server ends the watch before this, unless the connection has died unnoticed.
+        timeout(Duration::from_secs(seconds + 30), read).await.map_err(Failure::lost)?
+    }
+
+    async fn pass_on(&mut self) {
+        // The receiver goes only when the process is stopping.
+        if !self.mirror.updates.is_empty()
+            && let Ok(slot) = self.updates.reserve().await
+        {
+            slot.send(std::mem::take(&mut self.mirror.updates));
+        }
+    }
+
+    fn failed(&mut self, failure: Failure) -> Option<Error> {
+        let (verb, resource) =
+            (if self.is_listed { "watch" } else { "list" }, self.resource.plural);
+        let help = match failure.status() {
+            Some(401) => Some("check the credentials in the kubeconfig"),
+            Some(403) => Some(
+                "bind this user to the ClusterRoles system:kube-scheduler and \
+                 system:volume-scheduler",
+            ),
+            Some(404) => Some("check that the address is that of a current Kubernetes API server"),
+            _ => None,
+        };
+        if let Some(help) = help.filter(|_| !self.has_watched) {
+            return Some(Error::Denied { verb, resource, cause: failure.to_string(), help });
+        }
+        // 504 is the answer to a version from the future, as after etcd is restored.
+        if matches!(failure.status(), Some(410 | 504)) {
+            self.is_listed = false;
+        }
+        tracing::warn!("cannot {verb} {resource}, and will try again: {failure}");
+        None
+    }
+}

@@ -1,0 +1,100 @@
+//! The envelopes in which objects arrive.
+
+use kubefit_model::Text;
+use serde::Deserialize;
+use serde_json::value::RawValue;
+
+#[derive(Deserialize)]
+pub struct Page<'a> {
+    pub metadata: Metadata,
+    #[serde(borrow)]
+    pub items: Option<Vec<&'a RawValue>>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub struct Metadata {
+    pub namespace: Text,
+    pub name: Text,
+    pub resource_version: Text,
+    #[serde(rename = "continue")]
+    pub next_page: String,
+}
+
+/// Reads just the identity of any object.
+pub fn metadata(json: &[u8]) -> serde_json::Result<Metadata> {
+    #[derive(Deserialize)]
+    struct Any {
+        metadata: Metadata,
+    }
+    serde_json::from_slice(json).map(|Any { metadata }| metadata)
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
+#[serde(rename_all = "UPPERCASE")]
+pub enum Change {
+    Added,
+    Modified,
+    Deleted,
+    Bookmark,
+    Error,
+}
+
+/// Splits one line of a watch into its type and its object.
+pub fn watch_event(line: &[u8]) -> serde_json::Result<(Change, &[u8])> {
+    #[derive(Deserialize)]
+    struct Envelope<'a> {
+        r#type: Change,
+        #[serde(borrow)]
+        object: &'a RawValue,
+    }
+    let Envelope { r#type, object } = serde_json::from_slice(line)?;
+    Ok((r#type, object.get().as_bytes()))
+}
+
+/// Puts lines together from the pieces in which they arrive.
+#[derive(Default)]
+pub struct Lines {
+    unfinished: Vec<u8>,
+}
+
+impl Lines {
+    pub fn feed<E>(
+        &mut self,
+        mut chunk: &[u8],
+        mut each: impl FnMut(&[u8]) -> Result<(), E>,
+    ) -> Result<(), E> {
+        while let Some(end) = memchr::memchr(b'\n', chunk) {
+            let mut line = &chunk[..end];
+            if !self.unfinished.is_empty() {
+                self.unfinished.extend_from_slice(line);
+                line = &self.unfinished;
+            }
+            if !line.trim_ascii().is_empty() {
+                each(line)?;
+            }
+            self.unfinished.clear();
+            chunk = &chunk[end + 1..];
+        }
+        self.unfinished.extend_from_slice(chunk);
+        Ok(())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn lines_are_the_same_however_the_stream_is_cut() {
+        let stream = b"first\n\nsecond line\nthird\nunfinish";
+        for size in 1..=stream.len() {
+            let (mut lines, mut seen) = (Lines::default(), Vec::new());
+            for chunk in stream.chunks(size) {
+                let keep = |line: &[u8]| String::from_utf8(line.into()).map(|it| seen.push(it));
+                lines.feed(chunk, keep).unwrap();
+            }
+            assert_eq!(seen, ["first", "second line", "third"]);
+        }
+    }
+}

@@ -1,0 +1,110 @@
+//! What goes into the scheduler, and what comes out.
+
+use kubefit_model::{Key, Object, Pod, Text};
+
+/// One incarnation of a pod: another pod may take its name later, but never its UID.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct PodRef {
+    pub namespace: Text,
+    pub name: Text,
+    pub uid: Text,
+    /// The `resourceVersion` on which the decision was made.
+    pub version: u64,
+}
+
+impl From<&Pod> for PodRef {
+    fn from(pod: &Pod) -> Self {
+        Self {
+            namespace: pod.namespace().clone(),
+            name: pod.name.clone(),
+            uid: pod.uid.clone(),
+            version: pod.version,
+        }
+    }
+}
+
+#[derive(Debug)]
+pub enum Event {
+    /// An object was added or updated. Versions of one object must come in order.
+    Changed(Object),
+    Deleted(Key),
+    /// The answer to [`Decision::Bind`].
+    Bound(PodRef, Result<(), WriteError>),
+    /// The answer to [`Decision::Verify`].
+    Verified(PodRef, Finding),
+    /// A [`Decision::Record`] failed. Success needs no answer: the watch shows it.
+    NotRecorded(Record, WriteError),
+}
+
+#[derive(Debug, PartialEq, Eq)]
+pub enum Decision {
+    /// Bind the pod, on condition that its UID is the same. Its room is already taken.
+    Bind { pod: PodRef, node: Text },
+    /// Read the pod, to learn what became of a binding.
+    Verify(PodRef),
+    /// Write the `PodScheduled` condition, on condition that the pod's version is the same.
+    Record(Record),
+    /// Tell the user. Needs no answer, and may be late or lost.
+    Announce(Notice),
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct WriteError {
+    pub effect: Effect,
+    pub message: String,
+}
+
+/// What is known of a write that was not acknowledged.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Effect {
+    /// It was refused, and changed nothing.
+    Refused,
+    /// It changed nothing, and may succeed later: the server is busy or out of reach.
+    Deferred,
+    /// The object is not as we last saw it: changed, replaced or gone.
+    Outdated,
+    /// It has ended, and may have been applied.
+    Unknown,
+    /// It may still be running.
+    Lost,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Finding {
+    /// The same pod, with no node.
+    Unbound,
+    /// It is bound, replaced or gone, as the watch will show.
+    Settled,
+    /// The read failed.
+    Unreadable,
+}
+
+/// A `PodScheduled` condition whose status is `False`.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Condition {
+    pub reason: &'static str,
+    pub message: String,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Record {
+    pub pod: PodRef,
+    pub condition: Condition,
+    pub generation: i64,
+    /// The pod has no such condition yet, so `lastTransitionTime` is due.
+    pub is_transition: bool,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Notice {
+    pub pod: PodRef,
+    /// The name of the pod's profile.
+    pub scheduler: Text,
+    pub news: News,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum News {
+    Scheduled { node: Text },
+    Failed { message: String },
+}

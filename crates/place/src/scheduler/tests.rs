@@ -1,0 +1,111 @@
+//! The scheduler on a virtual clock.
+
+mod bindings;
+mod conditions;
+mod queueing;
+
+use std::time::{Duration, Instant};
+
+use kubefit_model::{Kind, Object, Pod, SchedulerConfig, decode};
+
+use super::*;
+
+const SECOND: Duration = Duration::from_secs(1);
+
+fn decoded(kind: Kind, json: &str) -> Object {
+    decode::object(&kind, json.as_bytes(), &decode::Options::default()).unwrap()
+}
+
+fn node(name: &str, cpu: u32) -> Object {
+    let status = format!(r#"{{"allocatable": {{"cpu": "{cpu}", "pods": "110"}}}}"#);
+    decoded(Kind::Node, &format!(r#"{{"metadata": {{"name": "{name}"}}, "status": {status}}}"#))
+}
+
+/// Its UID is its name. `more` is further fields of its spec, each ending with a comma.
+fn pod_with(name: &str, cpu: u32, more: &str) -> Pod {
+    let json = format!(
+        r#"{{"metadata": {{"name": "{name}", "uid": "{name}", "resourceVersion": "1"}},
+            "spec": {{{more} "containers": [
+                {{"name": "app", "resources": {{"requests": {{"cpu": "{cpu}"}}}}}}]}}}}"#
+    );
+    let Object::Pod(pod) = decoded(Kind::Pod, &json) else { panic!("not a pod") };
+    pod
+}
+
+fn pod(name: &str, cpu: u32) -> Pod {
+    pod_with(name, cpu, "")
+}
+
+fn on(node: &str, pod: &Pod) -> Pod {
+    Pod { node: Some(node.into()), version: pod.version + 1, ..pod.clone() }
+}
+
+fn error(effect: Effect) -> WriteError {
+    WriteError { effect, message: "no".into() }
+}
+
+struct Bench {
+    scheduler: Scheduler,
+    now: Instant,
+    /// The conditions decided on so far.
+    records: Vec<Record>,
+}
+
+impl Bench {
+    /// With one node, `a`.
+    fn new(cpu: u32) -> Self {
+        let scheduler = Scheduler::new(&SchedulerConfig::default(), 0);
+        let mut bench = Self { scheduler, now: Instant::now(), records: Vec::new() };
+        bench.put(node("a", cpu));
+        bench
+    }
+
+    fn observe(&mut self, event: Event) -> &mut Self {
+        self.scheduler.observe(event, self.now);
+        self
+    }
+
+    fn put(&mut self, object: impl Into<Object>) -> &mut Self {
+        self.observe(Event::Changed(object.into()))
+    }
+
+    fn delete(&mut self, pod: &Pod) -> &mut Self {
+        self.observe(Event::Deleted(pod.key()))
+    }
+
+    fn fail_binding(&mut self, pod: &Pod, effect: Effect) -> &mut Self {
+        self.observe(Event::Bound(pod.into(), Err(error(effect))))
+    }
+
+    fn find(&mut self, pod: &Pod, finding: Finding) -> &mut Self {
+        self.observe(Event::Verified(pod.into(), finding))
+    }
+
+    fn wait(&mut self, time: Duration) -> &mut Self {
+        self.now += time;
+        self
+    }
+
+    /// Every decision that is due, in a few words each. Conditions go to `records`.
+    fn run(&mut self) -> Vec<String> {
+        let mut told = Vec::new();
+        while let Some(decision) = self.scheduler.next_decision(self.now) {
+            match decision {
+                Decision::Bind { pod, node } => told.push(format!("bind {} {node}", pod.uid)),
+                Decision::Verify(pod) => told.push(format!("verify {}", pod.uid)),
+                Decision::Record(record) => self.records.push(record),
+                Decision::Announce(Notice { pod, news, .. }) => told.push(match news {
+                    News::Scheduled { node } => format!("scheduled {} {node}", pod.uid),
+                    News::Failed { .. } => format!("failed {}", pod.uid),
+                }),
+            }
+        }
+        told
+    }
+
+    #[track_caller]
+    fn expect(&mut self, decisions: &[&str]) -> &mut Self {
+        assert_eq!(self.run(), decisions);
+        self
+    }
+}
