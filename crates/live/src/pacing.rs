@@ -10,6 +10,7 @@ use std::time::Duration;
 
 use tokio::runtime::{Builder, Runtime};
 
+const LISTING_NAP: Duration = Duration::from_millis(3);
 const LONGEST_NAP: Duration = Duration::from_millis(40);
 
 /// With fewer requests in flight than this, every reply is handled at once.
@@ -30,10 +31,21 @@ impl Pacing {
         Builder::new_current_thread().enable_all().event_interval(1024).on_thread_park(nap).build()
     }
 
+    /// A list arrives in thousands of small pieces, and is of no use before its end.
+    pub fn while_listing(&self) {
+        self.set(LISTING_NAP);
+    }
+
     /// Naps last a part of the time that a request takes, so the API server never runs dry.
-    pub fn adjust(&self, in_flight: usize, round_trip: Duration) {
-        let nap =
-            if in_flight < BACKLOG { Duration::ZERO } else { (round_trip / 4).min(LONGEST_NAP) };
+    pub fn while_writing(&self, in_flight: usize, round_trip: Duration) {
+        self.set(if in_flight < BACKLOG {
+            Duration::ZERO
+        } else {
+            LONGEST_NAP.min(round_trip / 3)
+        });
+    }
+
+    fn set(&self, nap: Duration) {
         self.nap_micros.store(nap.as_micros() as u64, Ordering::Relaxed);
     }
 }

@@ -9,6 +9,7 @@ mod config;
 mod container;
 mod envelope;
 mod fault;
+mod list;
 mod node;
 mod other;
 mod pod;
@@ -24,6 +25,7 @@ mod workload;
 use std::borrow::Cow;
 
 pub use fault::Error;
+pub use list::{ListMetadata, list};
 
 use crate::{Kind, Object, SchedulerConfig, WorkloadKind};
 use fault::Read;
@@ -106,7 +108,12 @@ fn without_repeated_keys(json: &str) -> Option<String> {
 
 fn read_object(kind: &Kind, json: &str, options: &Options) -> Read<Object> {
     let r = &mut Reader::new(json);
-    let object = match kind {
+    let object = read_value(r, kind, options)?;
+    r.finish().map(|()| object)
+}
+
+fn read_value(r: &mut Reader, kind: &Kind, options: &Options) -> Read<Object> {
+    Ok(match kind {
         Kind::Pod => pod::pod(r, options)?.into(),
         Kind::Node => node::node(r)?.into(),
         Kind::Namespace => Object::Namespace(policy::namespace(r)?),
@@ -123,6 +130,5 @@ fn read_object(kind: &Kind, json: &str, options: &Options) -> Read<Object> {
         Kind::RuntimeClass => Object::RuntimeClass(policy::runtime_class(r)?),
         Kind::PriorityClass => Object::PriorityClass(policy::priority_class(r)?),
         Kind::Other { group, kind } => Object::Other(other::other(r, group, kind)?.into()),
-    };
-    r.finish().map(|()| object)
+    })
 }

@@ -7,9 +7,9 @@ use std::task::{Context, Poll};
 use std::time::{Duration, Instant};
 
 use bytes::Bytes;
-use h2::client::SendRequest;
-use h2::{Ping, PingPong, RecvStream};
-use http::{Request, Response, Uri};
+use h2::client::{ResponseFuture, SendRequest};
+use h2::{Ping, PingPong};
+use http::{Request, Uri};
 use kube::client::ConfigExt;
 use rustls::pki_types::ServerName;
 use tokio::io::{AsyncRead, AsyncWrite, BufReader, ReadBuf};
@@ -134,17 +134,17 @@ impl Http2 {
     }
 }
 
-pub(super) async fn send(
+pub(super) fn send(
     mut sender: SendRequest<Bytes>,
     request: Request<()>,
     body: Option<Bytes>,
-) -> Result<Response<RecvStream>, Failure> {
+) -> Result<ResponseFuture, Failure> {
     let (response, mut stream) =
         sender.send_request(request, body.is_none()).map_err(Failure::not_sent)?;
     if let Some(body) = body {
         stream.send_data(body, true).map_err(Failure::lost)?;
     }
-    response.await.map_err(Failure::lost)
+    Ok(response)
 }
 
 /// A watch on a dead connection looks just like one on a quiet cluster.

@@ -1,7 +1,7 @@
 //! What comes back from a request.
 
 use bytes::Bytes;
-use http::StatusCode;
+use http::{Response, StatusCode, header};
 use http_body_util::BodyExt;
 use serde::Deserialize;
 
@@ -48,7 +48,12 @@ impl Failure {
     }
 }
 
-pub struct Reply(pub(super) Body);
+pub struct Reply {
+    pub(super) status: StatusCode,
+    /// In seconds.
+    pub(super) retry_after: Option<u64>,
+    body: Body,
+}
 
 pub(super) enum Body {
     Http1(kube::client::Body),
@@ -56,9 +61,15 @@ pub(super) enum Body {
 }
 
 impl Reply {
+    pub(super) fn new(response: Response<Body>) -> Self {
+        let retry_after = response.headers().get(header::RETRY_AFTER);
+        let retry_after = retry_after.and_then(|value| value.to_str().ok()?.parse().ok());
+        Self { status: response.status(), retry_after, body: response.into_body() }
+    }
+
     /// The next piece of the body; `None` at its end.
     pub async fn chunk(&mut self) -> Result<Option<Bytes>, Failure> {
-        match &mut self.0 {
+        match &mut self.body {
             Body::Http1(body) => {
                 let frame = body.frame().await.transpose().map_err(Failure::lost)?;
                 Ok(frame.map(|frame| frame.into_data().unwrap_or_default()))
@@ -73,7 +84,7 @@ impl Reply {
         }
     }
 
-    pub async fn collect(mut self) -> Result<Vec<u8>, Failure> {
+    pub(super) async fn collect(&mut self) -> Result<Vec<u8>, Failure> {
         let mut body = Vec::new();
         while let Some(chunk) = self.chunk().await? {
             body.extend_from_slice(&chunk);

@@ -4,7 +4,8 @@ use std::sync::{Arc, LazyLock};
 
 use jiff::Timestamp;
 use kubefit_place::scheduler::{News, Notice};
-use serde_json::{Value, json};
+use serde::{Serialize, Serializer};
+use serde_json::json;
 
 use crate::api::{Call, Client, Failure};
 
@@ -23,9 +24,10 @@ pub struct Occurrence {
     pub time: Timestamp,
 }
 
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Serialize)]
 pub struct Series {
     pub count: u32,
+    #[serde(rename = "lastObservedTime", serialize_with = "micro_time")]
     pub last: Timestamp,
 }
 
@@ -34,6 +36,40 @@ pub struct EventWrite {
     /// Present for an update to an event that has been queued before.
     pub series: Option<Series>,
     pub tries: u8,
+}
+
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+struct WireEvent<'a> {
+    api_version: &'a str,
+    kind: &'a str,
+    metadata: Metadata,
+    #[serde(serialize_with = "micro_time")]
+    event_time: Timestamp,
+    series: Option<Series>,
+    reporting_controller: &'a str,
+    reporting_instance: String,
+    r#type: &'a str,
+    reason: &'a str,
+    action: &'a str,
+    note: String,
+    regarding: Regarding<'a>,
+}
+
+#[derive(Serialize)]
+struct Metadata {
+    name: String,
+}
+
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+struct Regarding<'a> {
+    api_version: &'a str,
+    kind: &'a str,
+    namespace: &'a str,
+    name: &'a str,
+    uid: &'a str,
+    resource_version: String,
 }
 
 impl EventWrite {
@@ -60,20 +96,20 @@ impl EventWrite {
         let namespace = &self.first.notice.pod.namespace;
         let path = format!("/apis/events.k8s.io/v1/namespaces/{namespace}/events");
         if let Some(series) = self.series {
-            let patch = json!({"series": series.to_json()}).to_string().into();
-            let call = Call::patch(format!("{path}/{}", self.first.name()), patch);
+            let patch = json!({"series": series});
+            let call = Call::patch(format!("{path}/{}", self.first.name()), &patch);
             match client.call(&call.ignoring_reply()).await {
                 Err(failure) if failure.status() == Some(404) => {} // It has expired.
                 result => return result.map(drop),
             }
         }
-        let event = self.to_json().to_string().into();
-        client.call(&Call::post(path, event).ignoring_reply()).await.map(drop)
+        let call = Call::post(path, &self.to_wire()).ignoring_reply();
+        client.call(&call).await.map(drop)
     }
 
-    fn to_json(&self) -> Value {
+    fn to_wire(&self) -> WireEvent<'_> {
         let Notice { pod, scheduler, news } = &self.first.notice;
-        let (kind, reason, action, note) = match news {
+        let (r#type, reason, action, note) = match news {
             News::Scheduled { node } => {
                 let note =
                     format!("Successfully assigned {}/{} to {node}", pod.namespace, pod.name);
@@ -83,27 +119,29 @@ impl EventWrite {
                 ("Warning", "FailedScheduling", "Scheduling", note(message))
             }
         };
-        json!({
-            "apiVersion": "events.k8s.io/v1",
-            "kind": "Event",
-            "metadata": {"name": self.first.name()},
-            "eventTime": micro_time(self.first.time),
-            "series": self.series.map(Series::to_json),
-            "reportingController": scheduler,
-            "reportingInstance": cut(&format!("{scheduler}-{}", *HOST), LONGEST_INSTANCE),
-            "type": kind,
-            "reason": reason,
-            "action": action,
-            "note": note,
-            "regarding": {
-                "apiVersion": "v1",
-                "kind": "Pod",
-                "namespace": pod.namespace,
-                "name": pod.name,
-                "uid": pod.uid,
-                "resourceVersion": pod.version.to_string(),
+        let mut reporting_instance = [scheduler, "-", &HOST].concat();
+        reporting_instance.truncate(reporting_instance.floor_char_boundary(LONGEST_INSTANCE));
+        WireEvent {
+            api_version: "events.k8s.io/v1",
+            kind: "Event",
+            metadata: Metadata { name: self.first.name() },
+            event_time: self.first.time,
+            series: self.series,
+            reporting_controller: scheduler,
+            reporting_instance,
+            r#type,
+            reason,
+            action,
+            note,
+            regarding: Regarding {
+                api_version: "v1",
+                kind: "Pod",
+                namespace: &pod.namespace,
+                name: &pod.name,
+                uid: &pod.uid,
+                resource_version: pod.version.to_string(),
             },
-        })
+        }
     }
 }
 
@@ -114,15 +152,9 @@ impl Occurrence {
     }
 }
 
-impl Series {
-    fn to_json(self) -> Value {
-        json!({"count": self.count, "lastObservedTime": micro_time(self.last)})
-    }
-}
-
 /// The API server takes exactly six decimals.
-fn micro_time(time: Timestamp) -> String {
-    format!("{time:.6}")
+fn micro_time<S: Serializer>(time: &Timestamp, serializer: S) -> Result<S::Ok, S::Error> {
+    serializer.collect_str(&format_args!("{time:.6}"))
 }
 
 fn note(message: &str) -> String {

@@ -81,17 +81,18 @@ async fn serve(
     for resource in &watch::PLACEMENT {
         watches.spawn(watch::follow(Arc::clone(&reader), resource, sender.clone()));
     }
+    let kinds = watches.len();
+    pacing.while_listing();
     let mut driver = Driver {
         scheduler: Scheduler::new(config, options.seed),
         writer: Writer::new(Client::new(&server)?, &config.connection, pacing, Instant::now()),
         updates,
-        unsynced: watches.len(),
     };
     let profiles: Vec<_> = config.profiles.iter().map(|profile| &profile.name).collect();
     tracing::info!(?profiles, "reading the cluster at {}", server.cluster_url);
 
     tokio::select! {
-        () = driver.run() => {}
+        () = driver.run(kinds) => {}
         Some(ended) = watches.join_next() => {
             return Err(ended.unwrap_or_else(|error| std::panic::resume_unwind(error.into_panic())));
         }
@@ -109,16 +110,21 @@ struct Driver {
     scheduler: Scheduler,
     writer: Writer,
     updates: mpsc::Receiver<Vec<Update>>,
-    /// The kinds whose first list is not complete.
-    unsynced: usize,
 }
 
 impl Driver {
-    async fn run(&mut self) {
+    async fn run(&mut self, mut unsynced: usize) {
+        while unsynced > 0
+            && let Some(batch) = self.updates.recv().await
+        {
+            unsynced -= batch.iter().filter(|update| matches!(update, Update::Synced)).count();
+            self.observe(batch);
+        }
+        tracing::info!("scheduling");
         let mut batches = Vec::new();
         loop {
             let now = Instant::now();
-            let has_more = self.unsynced == 0 && self.decide(now);
+            let has_more = self.decide(now);
             self.writer.start_events(now);
             let retry = self.scheduler.next_deadline().filter(|_| self.writer.has_room(now));
             let deadline = retry.into_iter().fold(self.writer.next_deadline(now), Instant::min);
@@ -130,8 +136,7 @@ impl Driver {
             }
             // Whatever ended the wait, decisions are made on all that has arrived.
             batches.extend(std::iter::from_fn(|| self.updates.try_recv().ok()));
-            let now = Instant::now();
-            batches.drain(..).flatten().for_each(|update| self.observe(update, now));
+            batches.drain(..).for_each(|batch| self.observe(batch));
         }
     }
 
@@ -148,15 +153,13 @@ impl Driver {
         true
     }
 
-    fn observe(&mut self, update: Update, now: Instant) {
-        match update {
-            Update::Changed(object) => self.scheduler.observe(Event::Changed(object), now),
-            Update::Deleted(key) => self.scheduler.observe(Event::Deleted(key), now),
-            Update::Synced => {
-                self.unsynced -= 1;
-                if self.unsynced == 0 {
-                    tracing::info!("scheduling");
-                }
+    fn observe(&mut self, batch: Vec<Update>) {
+        let now = Instant::now();
+        for update in batch {
+            match update {
+                Update::Changed(object) => self.scheduler.observe(Event::Changed(object), now),
+                Update::Deleted(key) => self.scheduler.observe(Event::Deleted(key), now),
+                Update::Synced => {}
             }
         }
     }

@@ -3,19 +3,37 @@
 use jiff::Timestamp;
 use kubefit_model::Text;
 use kubefit_place::scheduler::{Effect, Event, Finding, PodRef, Record, WriteError};
-use serde::Deserialize;
+use serde::{Deserialize, Serialize};
 use serde_json::json;
 
 use crate::api::{Call, Client, Failure};
 
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+struct Binding<'a> {
+    api_version: &'a str,
+    kind: &'a str,
+    metadata: Reference<'a>,
+    target: Reference<'a>,
+}
+
+#[derive(Serialize)]
+struct Reference<'a> {
+    #[serde(skip_serializing_if = "Option::is_none")]
+    kind: Option<&'a str>,
+    name: &'a str,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    uid: Option<&'a str>,
+}
+
 pub async fn bind(client: &Client, pod: PodRef, node: Text) -> Event {
-    let binding = json!({
-        "apiVersion": "v1",
-        "kind": "Binding",
-        "metadata": {"name": pod.name, "uid": pod.uid},
-        "target": {"kind": "Node", "name": node},
-    });
-    let call = Call::post(path(&pod, "/binding"), binding.to_string().into());
+    let binding = Binding {
+        api_version: "v1",
+        kind: "Binding",
+        metadata: Reference { kind: None, name: &pod.name, uid: Some(&pod.uid) },
+        target: Reference { kind: Some("Node"), name: &node, uid: None },
+    };
+    let call = Call::post(path(&pod, "/binding"), &binding);
     let result = client.call(&call).await.map(drop).map_err(write_error);
     if let Err(WriteError { message, .. }) = &result {
         tracing::warn!("cannot bind {}/{} to {node}: {message}", pod.namespace, pod.name);
@@ -71,7 +89,7 @@ pub async fn record(client: &Client, record: Record) -> Option<Event> {
         "metadata": {"resourceVersion": pod.version.to_string()},
         "status": {"conditions": [fields]},
     });
-    let call = Call::patch(path(pod, "/status"), patch.to_string().into()).ignoring_reply();
+    let call = Call::patch(path(pod, "/status"), &patch).ignoring_reply();
     let error = write_error(client.call(&call).await.err()?);
     if error.effect != Effect::Outdated {
         let message = &error.message;

@@ -84,7 +84,7 @@ impl Writer {
     pub fn start_events(&mut self, now: Instant) {
         self.recorder.advance(now);
         while self.in_flight.len() < MOST_IN_FLIGHT && self.start_event(now) {}
-        self.pacing.adjust(self.in_flight.len(), self.round_trip);
+        self.pacing.while_writing(self.in_flight.len(), self.round_trip);
     }
 
     /// When the passing of time alone will let something start.

@@ -4,6 +4,7 @@ use hashbrown::HashMap;
 use http::StatusCode;
 use kubefit_model::{Key, Kind, Object, Text, decode};
 use serde::Deserialize;
+use smol_str::ToSmolStr;
 
 use super::Update;
 use super::wire::{self, Change};
@@ -36,10 +37,22 @@ impl Mirror {
     }
 
     /// Returns the token of the next page, if there is one.
-    pub fn read_page(&mut self, json: &[u8]) -> Result<Option<String>, Failure> {
-        let wire::Page { metadata, items } = serde_json::from_slice(json).map_err(Failure::lost)?;
-        for item in items.unwrap_or_default() {
-            self.changed(item.get().as_bytes())?;
+    pub fn read_page(&mut self, json: &[u8]) -> Result<Option<Text>, Failure> {
+        let mut unidentified = None;
+        let page = decode::list(&self.kind.clone(), json, |item| match item {
+            Ok(object) => self.decoded(object),
+            Err((error, json)) => {
+                if let Err(failure) = self.undecodable(json, &error.message) {
+                    unidentified = Some(failure);
+                }
+            }
+        });
+        let metadata = page.map_err(|error| Failure::Lost(printable(&error.message)))?;
+        if let Some(failure) = unidentified {
+            return Err(failure);
+        }
+        if metadata.version.is_empty() {
+            return Err(Failure::Lost("the reply is not a list".into()));
         }
         if !metadata.next_page.is_empty() {
             return Ok(Some(metadata.next_page));
@@ -48,7 +61,7 @@ impl Mirror {
         for ((namespace, name), _) in self.known.extract_if(|_, list| *list != self.lists) {
             self.updates.push(Update::Deleted(Key::new(self.kind.clone(), namespace, name)));
         }
-        self.version = metadata.resource_version;
+        self.version = metadata.version;
         Ok(None)
     }
 
@@ -72,16 +85,19 @@ impl Mirror {
     /// Returns the object's version.
     fn changed(&mut self, json: &[u8]) -> Result<Text, Failure> {
         match decode::object(&self.kind, json, &decode::Options::default()) {
-            Ok(object) => Ok(self.decoded(object)),
+            Ok(object) => {
+                let version = object.version().to_smolstr();
+                self.decoded(object);
+                Ok(version)
+            }
             Err(error) => self.undecodable(json, &error.message),
         }
     }
 
-    fn decoded(&mut self, object: Object) -> Text {
-        let (Key { namespace, name, .. }, version) = (object.key(), object.version());
+    fn decoded(&mut self, object: Object) {
+        let Key { namespace, name, .. } = object.key();
         self.known.insert((namespace, name), self.lists);
         self.updates.push(Update::Changed(object));
-        version.to_string().into()
     }
 
     /// Errs on the side of placing less: a node leaves play, and a pod keeps the room it had.
@@ -122,7 +138,7 @@ mod tests {
                "status": {"allocatable": {"cpu": cpu}}})
     }
 
-    fn page(mirror: &mut Mirror, items: &[Value], next: &str) -> Option<String> {
+    fn page(mirror: &mut Mirror, items: &[Value], next: &str) -> Option<Text> {
         let page = json!({"metadata": {"resourceVersion": "50", "continue": next}, "items": items});
         mirror.read_page(page.to_string().as_bytes()).unwrap()
     }
@@ -169,6 +185,17 @@ mod tests {
         let mut mirror = Mirror::new(Kind::Node);
         page(&mut mirror, &[node("a", 1, "many"), node("b", 2, "1")], "");
         assert_eq!(updates(&mut mirror), ["-a", "+b"]);
+    }
+
+    #[test]
+    fn a_reply_that_is_no_list_deletes_nothing() {
+        let mut mirror = Mirror::new(Kind::Node);
+        page(&mut mirror, &[node("a", 1, "1")], "");
+        mirror.start_list();
+        for reply in ["{}", "<html>", r#"{"metadata": {"resourceVersion": "9"}, "items": ["#] {
+            assert!(mirror.read_page(reply.as_bytes()).is_err());
+        }
+        assert_eq!(updates(&mut mirror), ["+a"]);
     }
 
     #[test]

@@ -7,7 +7,7 @@ mod wire;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use kubefit_model::{Key, Object};
+use kubefit_model::{Key, Object, Text};
 use tokio::sync::mpsc;
 use tokio::time::{sleep, timeout};
 
@@ -77,7 +77,7 @@ impl Watcher {
     /// made just before a restart, and their room would be given out again.
     async fn list(&mut self) -> Result<(), Failure> {
         self.mirror.start_list();
-        let mut next_page = Some(String::new());
+        let mut next_page = Some(Text::default());
         while let Some(token) = next_page {
             let path = self.resource.path(&[("limit", PAGE_SIZE), ("continue", &token)]);
             next_page = self.mirror.read_page(&self.client.call(&Call::get(path)).await?)?;

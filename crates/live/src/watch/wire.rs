@@ -4,21 +4,12 @@ use kubefit_model::Text;
 use serde::Deserialize;
 use serde_json::value::RawValue;
 
-#[derive(Deserialize)]
-pub struct Page<'a> {
-    pub metadata: Metadata,
-    #[serde(borrow)]
-    pub items: Option<Vec<&'a RawValue>>,
-}
-
 #[derive(Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
 pub struct Metadata {
     pub namespace: Text,
     pub name: Text,
     pub resource_version: Text,
-    #[serde(rename = "continue")]
-    pub next_page: String,
 }
 
 /// Reads just the identity of any object.
@@ -47,6 +38,15 @@ pub fn watch_event(line: &[u8]) -> serde_json::Result<(Change, &[u8])> {
         r#type: Change,
         #[serde(borrow)]
         object: &'a RawValue,
+    }
+    // The API server's own layout, recognised without a pass over the object.
+    for (change, start) in [
+        (Change::Modified, br#"{"type":"MODIFIED","object":"#.as_slice()),
+        (Change::Added, br#"{"type":"ADDED","object":"#),
+    ] {
+        if let Some(object) = line.strip_prefix(start).and_then(|rest| rest.strip_suffix(b"}")) {
+            return Ok((change, object));
+        }
     }
     let Envelope { r#type, object } = serde_json::from_slice(line)?;
     Ok((r#type, object.get().as_bytes()))
@@ -84,6 +84,15 @@ impl Lines {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn an_event_is_read_in_any_layout() {
+        for line in
+            [r#"{"type":"ADDED","object":{"a":1}}"#, r#"{"object": {"a":1}, "type": "ADDED"} "#]
+        {
+            assert_eq!(watch_event(line.as_bytes()).unwrap(), (Change::Added, &br#"{"a":1}"#[..]));
+        }
+    }
 
     #[test]
     fn lines_are_the_same_however_the_stream_is_cut() {

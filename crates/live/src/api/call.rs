@@ -1,0 +1,61 @@
+//! A request that can be sent more than once.
+
+use bytes::Bytes;
+use http::{HeaderMap, HeaderValue, Method, Request, Uri, header};
+use serde::Serialize;
+
+const JSON: HeaderValue = HeaderValue::from_static("application/json");
+const STRATEGIC_MERGE_PATCH: HeaderValue =
+    HeaderValue::from_static("application/strategic-merge-patch+json");
+const PROTOBUF_OR_JSON: HeaderValue =
+    HeaderValue::from_static("application/vnd.kubernetes.protobuf, application/json");
+
+pub struct Call {
+    method: Method,
+    /// With its query.
+    pub(super) path: String,
+    body: Option<Bytes>,
+    reads_reply: bool,
+}
+
+impl Call {
+    pub fn get(path: String) -> Self {
+        Self { method: Method::GET, path, body: None, reads_reply: true }
+    }
+
+    pub fn post(path: String, object: &impl Serialize) -> Self {
+        Self { method: Method::POST, body: Some(to_json(object)), ..Self::get(path) }
+    }
+
+    /// A strategic merge patch.
+    pub fn patch(path: String, patch: &impl Serialize) -> Self {
+        Self { method: Method::PATCH, body: Some(to_json(patch)), ..Self::get(path) }
+    }
+
+    /// Asks for protobuf, the cheapest for the server to make. A failure then has only its status.
+    pub fn ignoring_reply(self) -> Self {
+        Self { reads_reply: false, ..self }
+    }
+
+    pub(super) fn head(&self, uri: Uri, mut headers: HeaderMap) -> Request<()> {
+        headers.insert(header::ACCEPT, if self.reads_reply { JSON } else { PROTOBUF_OR_JSON });
+        if self.body.is_some() {
+            let format = if self.method == Method::PATCH { STRATEGIC_MERGE_PATCH } else { JSON };
+            headers.insert(header::CONTENT_TYPE, format);
+        }
+        let mut head = Request::new(());
+        (*head.method_mut(), *head.uri_mut(), *head.headers_mut()) =
+            (self.method.clone(), uri, headers);
+        head
+    }
+
+    pub(super) fn body(&self) -> Option<Bytes> {
+        self.body.clone()
+    }
+}
+
+fn to_json(value: &impl Serialize) -> Bytes {
+    let mut json = Vec::with_capacity(768);
+    serde_json::to_writer(&mut json, value).expect("our own types have only text for keys");
+    json.into()
+}
