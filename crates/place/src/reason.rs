@@ -105,13 +105,11 @@ impl Reason {
     }
 
     /// Equal for two of a node's reasons if and only if they display alike.
-    pub(crate) fn wording(&self) -> (Discriminant<Self>, Text, Text) {
-        let (first, second) = match self {
-            Self::Taint(taint) => (taint.key.clone(), taint.value.clone()),
-            Self::Insufficient { resource, .. } => (resource.clone(), Text::default()),
-            _ => Default::default(),
-        };
-        (discriminant(self), first, second)
+    pub(crate) fn wording(&self) -> (Discriminant<Self>, Option<Text>) {
+        match self {
+            Self::Insufficient { resource, .. } => (discriminant(self), Some(resource.clone())),
+            _ => (discriminant(self), None),
+        }
     }
 
     /// The particulars that kube-scheduler leaves out.
@@ -194,9 +192,7 @@ impl fmt::Display for Reason {
             ResourceClaims(_) => "pod has resource claims, which kubefit does not allocate",
             Cordoned => "node(s) were unschedulable",
             OtherNodeNamed(_) => "node(s) didn't match the requested node name",
-            Taint(taint) => {
-                &format!("node(s) had untolerated taint {{{}: {}}}", taint.key, taint.value)
-            }
+            Taint(_) => "node(s) had untolerated taint(s)",
             NodeAffinity { .. } => "node(s) didn't match Pod's node affinity/selector",
             NotANamedNode => "node(s) didn't satisfy plugin(s) [NodeAffinity]",
             AffinityConflict => "pod affinity terms conflict",
