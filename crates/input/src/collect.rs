@@ -232,8 +232,23 @@ pub fn no_kind() -> Error {
         .help("add `apiVersion` and `kind`")
 }
 
+/// It comes from a dump, not from a manifest.
+fn is_stored(item: Item<'_>) -> bool {
+    scan::get(item.json, &["metadata", "resourceVersion"]).is_some()
+}
+
 fn has_name(item: Item<'_>) -> bool {
     ["name", "generateName"].iter().any(|key| scan::get(item.json, &["metadata", key]).is_some())
+}
+
+/// Only a custom resource, whose group has a dot, can be an unknown kind that holds pods.
+fn is_misspelled(item: Item<'_>, kind: &str, api_version: Option<&str>) -> bool {
+    let holds_pods = ["containers", "template", "jobTemplate"]
+        .iter()
+        .any(|key| scan::get(item.json, &["spec", key]).is_some());
+    api_version.is_some_and(|version| !version.contains('.'))
+        && has_name(item)
+        && (holds_pods || !kind.bytes().all(|byte| byte.is_ascii_alphanumeric()))
 }
 
 /// Stops at what would otherwise pass as an unknown kind, and hide the objects that were meant.
@@ -245,7 +260,7 @@ fn refuse_in_place_of_objects(
     let is_in = |group: &str| api_version.is_none_or(|version| version.starts_with(group));
     let error = match kind {
         "Kustomization" if is_in("kustomize.config.k8s.io/") => sniff::kustomization(),
-        "Template" if item.field("objects").is_some() => {
+        "Template" if item.field("objects").is_some() && !is_stored(item) => {
             Error::new("this is an OpenShift template; render it first").help("use `oc process`")
         }
         "Status" if is_in("v1") && item.field("code").is_some() => {
@@ -260,6 +275,10 @@ fn refuse_in_place_of_objects(
         _ => match infer::kind_named(kind) {
             Some(meant) if !matches!(decode::kind_of(api_version, meant), Kind::Other { .. }) => {
                 Error::new(format!("{kind:?} is not a kind")).help(format!("write {meant}"))
+            }
+            _ if is_misspelled(item, kind, api_version) => {
+                let version = api_version.unwrap_or_default();
+                Error::new(format!("{version} has no kind {kind:?}")).help("check its spelling")
             }
             _ => return Ok(()),
         },

@@ -108,6 +108,8 @@ impl<'a> Item<'a> {
         let near = &self.json[offset.saturating_sub(1)..(offset + 2).min(self.json.len())];
         let error = if sniff::has_hole(near) {
             Error::template()
+        } else if matches!(self.json[offset..], [b'#', ..] | [b'/', b'/' | b'*', ..]) {
+            Error::new("this is not valid JSON: it has a comment").help("remove the comment")
         } else {
             let message = error.to_string();
             let cause = message.split(" at line ").next().unwrap_or_default();
@@ -118,17 +120,10 @@ impl<'a> Item<'a> {
 
     pub fn decode<T>(
         &self,
-        decoder: impl Fn(&[u8]) -> Result<T, decode::Error>,
+        decoder: impl FnOnce(&[u8]) -> Result<T, decode::Error>,
     ) -> Result<T, Error> {
-        decoder(self.json).or_else(|error| {
-            if let Some(error) = self.syntax_error() {
-                return Err(error);
-            }
-            // The decoder may have tripped on a repeated key, of which the last counts.
-            let tree = serde_json::from_slice::<serde_json::Value>(self.json).ok();
-            let retried = tree.and_then(|tree| decoder(tree.to_string().as_bytes()).ok());
-            retried.ok_or_else(|| self.locate(error))
-        })
+        decoder(self.json)
+            .map_err(|error| self.syntax_error().unwrap_or_else(|| self.locate(error)))
     }
 
     fn locate(&self, error: decode::Error) -> Error {

@@ -6,7 +6,7 @@ use scan::{Fault, Step};
 
 use crate::item::{Header, Item, Piece, Sink};
 use crate::text::Window;
-use crate::{Error, limits, yaml};
+use crate::{Error, limits, sniff, yaml};
 
 /// Reads documents as JSON for as long as they are JSON, and the rest as YAML, which includes it.
 pub fn split_or_yaml(window: &mut Window<'_>, sink: &mut Sink<'_>) -> Result<(), Error> {
@@ -26,6 +26,13 @@ pub fn split_or_yaml(window: &mut Window<'_>, sink: &mut Sink<'_>) -> Result<(),
             return Ok(());
         }
         if !opens_json(rest) {
+            // To YAML, stray words and the JSON lines after them would be one harmless string.
+            let is_separated = window.text()[..blank].contains("---");
+            if any && !is_separated && !sniff::opens_like_objects(rest) {
+                window.advance(blank);
+                let error = Error::new("this is not valid JSON: text follows the end of a value");
+                return Err(error.at(window.place()));
+            }
             // YAML needs the first line's indentation.
             let line = window.text()[..blank].rfind('\n').map_or(0, |at| at + 1);
             window.advance(if any { line } else { 0 });
@@ -46,7 +53,7 @@ fn filler(text: &str, after_value: bool) -> usize {
         rest = match rest.as_bytes() {
             [b'-', b'-', b'-', b'\n' | b' ', ..] => &rest[3..],
             [b',', ..] if after_value => &rest[1..],
-            [b'#', ..] => rest.split_once('\n').map_or("", |(_, rest)| rest),
+            [b'#', ..] | [b'/', b'/', ..] => rest.split_once('\n').map_or("", |(_, rest)| rest),
             [b' ' | b'\t' | b'\n', ..] => rest,
             _ => return text.len() - rest.len(),
         };

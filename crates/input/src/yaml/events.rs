@@ -67,17 +67,20 @@ pub struct Events<'a, 'w> {
     parser: Parser<'static, BufferedInput<Letters<'a, 'w>>>,
     progress: &'a Progress,
     lines_before: usize,
+    lines_replayed: usize,
 }
 
 impl<'a, 'w> Events<'a, 'w> {
-    pub fn new(window: &'a mut Window<'w>, progress: &'a Progress) -> Self {
+    pub fn new(replay: &str, window: &'a mut Window<'w>, progress: &'a Progress) -> Self {
         let lines_before = window.place().line - 1;
-        let letters = Letters { window, progress, letters: Vec::new().into_iter() };
+        let letters =
+            Letters { window, progress, letters: replay.chars().collect::<Vec<_>>().into_iter() };
         let options = granit_parser::options! { emit_comments: false };
         Self {
             parser: Parser::new_from_iter_with_options(letters, options),
             progress,
             lines_before,
+            lines_replayed: replay.lines().count(),
         }
     }
 
@@ -103,7 +106,8 @@ impl<'a, 'w> Events<'a, 'w> {
     }
 
     fn place(&self, marker: &Marker) -> Place {
-        Place { line: self.lines_before + marker.line(), column: marker.col() + 1 }
+        let line = (self.lines_before + marker.line()).saturating_sub(self.lines_replayed).max(1);
+        Place { line, column: marker.col() + 1 }
     }
 
     fn explain(&self, error: &ScanError) -> Error {
@@ -132,8 +136,11 @@ impl<'a, 'w> Events<'a, 'w> {
             _ if indentation.contains('\t') => {
                 Error::new("a tab indents this line").help("YAML allows only spaces there")
             }
-            _ if !indentation.is_ascii() => Error::new("a non-breaking space indents this line")
-                .help("YAML allows only plain spaces there"),
+            _ if (0..2).any(|back| line(place.line.saturating_sub(back)).contains('\u{A0}')) => {
+                invalid().help("a non-breaking space is on this line or the one before; replace it")
+            }
+            _ if here.starts_with("```") => Error::new("a Markdown code fence is left in the file")
+                .help("remove the lines that start with ```"),
             _ if ["<<<<<<<", "=======", ">>>>>>>"].iter().any(|mark| here.starts_with(mark)) => {
                 Error::new("a merge conflict is left in the file")
             }

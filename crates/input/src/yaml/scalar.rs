@@ -2,6 +2,41 @@
 
 use std::borrow::Cow;
 
+pub fn write_plain(text: &str, json: &mut Vec<u8>) {
+    match literal(text) {
+        Some(literal) => json.extend_from_slice(literal.as_bytes()),
+        None => write_string(text, json),
+    }
+}
+
+pub fn write_string(text: &str, json: &mut Vec<u8>) {
+    // Writing a string to a vector cannot fail.
+    let _ = serde_json::to_writer(json, text);
+}
+
+/// Reads the escape after a backslash, and returns what follows it.
+pub fn unescape<'a>(text: &'a str, string: &mut String) -> Option<&'a str> {
+    let code = |digits: usize| {
+        let hex = text.get(1..=digits).filter(|hex| !hex.starts_with('+'))?;
+        Some((char::from_u32(u32::from_str_radix(hex, 16).ok()?)?, digits))
+    };
+    let (letter, digits) = match *text.as_bytes().first()? {
+        byte @ (b'"' | b'\\' | b'/' | b' ') => (char::from(byte), 0),
+        b'n' => ('\n', 0),
+        b'r' => ('\r', 0),
+        b't' => ('\t', 0),
+        b'0' => ('\0', 0),
+        b'e' => ('\x1B', 0),
+        b'_' => ('\u{A0}', 0),
+        b'x' => code(2)?,
+        b'u' => code(4)?,
+        b'U' => code(8)?,
+        _ => return None,
+    };
+    string.push(letter);
+    Some(&text[1 + digits..])
+}
+
 /// The JSON for an unquoted scalar that is not a string.
 pub fn literal(text: &str) -> Option<Cow<'_, str>> {
     Some(Cow::Borrowed(match text {

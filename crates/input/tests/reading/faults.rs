@@ -57,6 +57,12 @@ fn a_yaml_list_without_its_last_lines_is_refused() {
 }
 
 #[test]
+fn words_between_json_lines_hide_nothing() {
+    let text = format!("{}\nconnection lost\n{}\n", pod("a"), pod("b"));
+    assert_says(&refusal(&text), &["text follows", "in.yaml:2:1"]);
+}
+
+#[test]
 fn bad_json_is_located() {
     let text = "{\"kind\": \"Pod\",\n \"metadata\": {\"name\": \"a\"\n \"uid\": \"1\"}}";
     assert_says(&refusal(text), &["not valid JSON", "in.yaml:3:2"]);
@@ -72,6 +78,11 @@ fn a_file_without_objects_says_what_it_is() {
         ("\x7FELF\x02\0\0", "binary"),
         ("metadata: {name: a}\n", "no `kind`"),
         ("apiVersion: apps/v1\nkind: deployment\nmetadata: {name: a}\n", "write Deployment"),
+        (
+            "apiVersion: batch/v1\nkind: Jbo\nmetadata: {name: a}\nspec: {template: {}}",
+            "no kind \"Jbo\"",
+        ),
+        ("```yaml\napiVersion: v1\nkind: Pod\n```\n", "code fence"),
         ("kind: Kustomization\nresources: [a.yaml]\n", "kubectl kustomize"),
         (r#"{"kind":"Status","apiVersion":"v1","code":403,"message":"forbidden"}"#, "forbidden"),
     ] {
