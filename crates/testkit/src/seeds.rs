@@ -12,7 +12,9 @@ pub fn for_seeds(usual: impl IntoIterator<Item = u64>, test: impl Fn(u64)) {
     };
     let fails = |&seed: &u64| {
         let outcome = catch_unwind(AssertUnwindSafe(|| test(seed)));
-        outcome.inspect_err(|_| eprintln!("repeat with KUBEFIT_SEEDS={seed}..{}", seed + 1)).is_err()
+        outcome
+            .inspect_err(|_| eprintln!("repeat with KUBEFIT_SEEDS={seed}..{}", seed + 1))
+            .is_err()
     };
     let failed: Vec<u64> = seeds.into_iter().filter(fails).take(MOST_FAILURES).collect();
     assert!(failed.is_empty(), "these seeds fail: {failed:?}");
