@@ -109,7 +109,7 @@ impl<'a> Reader<'a> {
                 while more {
                     self.pass_string()?;
                     self.colon()?;
-                    self.skip()?;
+                    if self.peek() == b'"' { self.pass_string().map(drop) } else { self.skip() }?;
                     more = self.separator(b'}')?;
                 }
                 Ok(())
@@ -126,7 +126,7 @@ impl<'a> Reader<'a> {
     }
 
     /// A string, borrowed unless it has escapes.
-    #[inline]
+    #[inline(always)]
     pub fn quoted(&mut self) -> Read<Cow<'a, str>> {
         let start = self.at;
         if self.pass_string()? {
@@ -158,7 +158,7 @@ impl<'a> Reader<'a> {
     }
 
     /// Moves past a string, and says whether it has escapes.
-    #[inline]
+    #[inline(always)]
     fn pass_string(&mut self) -> Read<bool> {
         if self.peek() != b'"' {
             return Err(self.malformed("a string"));
@@ -178,7 +178,7 @@ impl<'a> Reader<'a> {
     }
 
     /// Enters a mapping or a list, and says whether it holds anything.
-    #[inline]
+    #[inline(always)]
     fn open(&mut self, opening: u8, closing: u8, wanted: &str) -> Read<bool> {
         if self.peek() != opening {
             return Err(self.wrong_type(wanted));
@@ -193,7 +193,7 @@ impl<'a> Reader<'a> {
     }
 
     /// Says whether another entry follows.
-    #[inline]
+    #[inline(always)]
     fn separator(&mut self, closing: u8) -> Read<bool> {
         if self.eat(b',') {
             self.skip_space();
@@ -206,7 +206,7 @@ impl<'a> Reader<'a> {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     fn colon(&mut self) -> Read<()> {
         if !self.eat(b':') {
             return Err(self.malformed("`:`"));
@@ -215,16 +215,26 @@ impl<'a> Reader<'a> {
         Ok(())
     }
 
-    #[inline]
+    #[inline(always)]
     fn eat(&mut self, byte: u8) -> bool {
         self.skip_space();
-        let found = self.peek() == byte;
-        self.at += usize::from(found);
-        found
+        if self.peek() != byte {
+            return false;
+        }
+        self.at += 1;
+        true
     }
 
-    #[inline]
+    #[inline(always)]
     fn skip_space(&mut self) {
+        if self.peek() <= b' ' {
+            self.skip_layout();
+        }
+    }
+
+    /// Out of line, since an API server sends none.
+    #[inline(never)]
+    fn skip_layout(&mut self) {
         while matches!(self.peek(), b' ' | b'\n' | b'\r' | b'\t') {
             self.at += 1;
             // Indentation is over half of what `kubectl get -o json` prints.
