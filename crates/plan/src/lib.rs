@@ -1,1 +1,47 @@
-//! Internal to kubefit: what-if questions, asked of the engines.
+//! What-if questions, asked of the placement engine: will it fit, and if not, why?
+//!
+//! This crate is internal to kubefit and promises no stable API.
+
+mod answer;
+mod certainty;
+mod claims;
+mod expand;
+mod explain;
+mod fixes;
+mod gaps;
+mod inventory;
+mod namespaces;
+mod notes;
+mod owners;
+mod plan;
+mod preemption;
+mod queue;
+mod review;
+mod scene;
+
+mod target;
+mod trials;
+mod world;
+
+use kubefit_model::{Object, SchedulerConfig};
+
+pub use answer::*;
+pub use explain::explain;
+pub use kubefit_place::{NodeVerdict, Reason, Refusal};
+pub use plan::plan;
+
+pub const MAX_NODES: usize = 100_000;
+pub const MAX_PODS: u64 = 3_000_000;
+
+/// Each list of objects is in the order of their keys, without duplicates.
+#[derive(Clone, Debug, Default)]
+pub struct Question {
+    /// What exists.
+    pub cluster: Vec<Object>,
+    /// What would be applied.
+    pub apply: Vec<Object>,
+    /// What the reader skipped or assumed.
+    pub input_notes: Vec<String>,
+    pub config: Option<SchedulerConfig>,
+    pub seed: u64,
+}

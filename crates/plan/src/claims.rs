@@ -1,0 +1,167 @@
+//! The volume controller's part: it binds or provisions the claims that do not wait for a pod.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use hashbrown::{HashMap, HashSet};
+use kubefit_model::{
+    AccessMode, Claim, ClaimRef, NodeSelector, NodeTerm, Pod, Quantity, Requirement, Text, Volume,
+    VolumeHandle,
+};
+use kubefit_place::{Cluster, Placement, VolumeChoice};
+
+use crate::world::{World, zone_of};
+
+/// Marks a volume whose provisioner has yet to pick a zone.
+const UNZONED: &str = "kubefit/unzoned";
+
+#[derive(Default)]
+pub(crate) struct VolumeController {
+    /// Volumes that were not bound in the input, by class, the smallest first.
+    spare: BTreeMap<Text, BTreeSet<(Quantity, Text)>>,
+    pub zones: BTreeSet<(&'static str, Text)>,
+}
+
+impl VolumeController {
+    pub fn learn(&mut self, volume: &Volume) {
+        if volume.available || volume.claim.as_ref().is_some_and(|claim| claim.uid.is_empty()) {
+            let spare = self.spare.entry(volume.class.clone()).or_default();
+            spare.insert((volume.size, volume.name.clone()));
+        }
+    }
+
+    /// Puts the claim in the cluster, as it would be once the controller had seen it.
+    pub fn create(&self, cluster: &mut Cluster, claim: Claim) {
+        let class = cluster.storage_class(claim.class());
+        let waits = class.is_some_and(|class| class.waits_for_consumer);
+        let volume = match &claim.spec.volume {
+            _ if claim.bind_completed => None,
+            Some(name) => cluster.volume(name).filter(|volume| serves(volume, &claim)).cloned(),
+            None => self.best_spare(cluster, &claim, waits).cloned().or_else(|| {
+                let provisions = !waits && class.is_some_and(|class| class.can_provision());
+                provisions.then(|| provisioned(cluster, &claim))
+            }),
+        };
+        match volume {
+            Some(volume) => bind(cluster, claim, volume),
+            None => drop(cluster.put(claim)),
+        }
+    }
+
+    fn best_spare<'a>(
+        &self,
+        cluster: &'a Cluster,
+        claim: &Claim,
+        waits: bool,
+    ) -> Option<&'a Volume> {
+        let large_enough =
+            self.spare.get(claim.class())?.range((claim.spec.size, Text::default())..);
+        let usable = large_enough
+            .filter_map(|(_, name)| cluster.volume(name))
+            .filter(|volume| serves(volume, claim));
+        let selected = |volume: &&Volume| {
+            claim.spec.selector.as_ref().is_none_or(|selector| selector.matches(&volume.labels))
+        };
+        let reserved = usable.clone().find(|volume| volume.claim.is_some());
+        reserved.or_else(|| usable.clone().find(selected).filter(|_| !waits))
+    }
+}
+
+fn serves(volume: &Volume, claim: &Claim) -> bool {
+    volume.claim.as_ref().map_or(volume.available, |holder| holder.names(claim))
+        && !volume.deleting
+        && volume.size >= claim.spec.size
+        && volume.block == claim.spec.block
+        && claim.spec.access_modes.iter().all(|mode| volume.access_modes.contains(mode))
+}
+
+fn is_shared(claim: &Claim) -> bool {
+    let many = |mode: &_| matches!(mode, AccessMode::ReadWriteMany | AccessMode::ReadOnlyMany);
+    claim.spec.access_modes.iter().any(many)
+}
+
+/// The volume that the claim's class would make.
+pub(crate) fn provisioned(cluster: &Cluster, claim: &Claim) -> Volume {
+    let class = cluster.storage_class(claim.class());
+    let name = Text::from(format!("new-volume-for-{}/{}", claim.namespace, claim.name));
+    Volume {
+        labels: (!is_shared(claim)).then_some((UNZONED, "")).into_iter().collect(),
+        class: claim.class().into(),
+        size: claim.spec.size,
+        access_modes: claim.spec.access_modes.clone(),
+        block: claim.spec.block,
+        node_affinity: class.and_then(|class| class.topologies.clone()),
+        handle: class.map(|class| VolumeHandle { driver: class.driver().into(), id: name.clone() }),
+        name,
+        ..Volume::default()
+    }
+}
+
+pub(crate) fn bind(cluster: &mut Cluster, mut claim: Claim, mut volume: Volume) {
+    let (namespace, name, uid) = (claim.namespace.clone(), claim.name.clone(), claim.uid.clone());
+    volume.claim = Some(ClaimRef { namespace, name, uid });
+    volume.available = false;
+    claim.spec.volume = Some(volume.name.clone());
+    claim.bind_completed = true;
+    claim.selected_node = None;
+    cluster.put(volume);
+    cluster.put(claim);
+}
+
+pub(crate) fn claims_of<'a>(cluster: &'a Cluster, pod: &'a Pod) -> impl Iterator<Item = &'a Claim> {
+    let names = pod.spec().volumes.iter().filter_map(|volume| volume.claim_name(&pod.name));
+    names.filter_map(|name| cluster.claim(pod.namespace(), &name))
+}
+
+/// ReadWriteOnce claims whose pods are on several nodes, by namespace and name. The scheduler
+/// allows it, and the later pods then fail to attach the volume.
+pub(crate) fn claims_on_many_nodes(world: &World) -> HashSet<(&Text, &Text)> {
+    let (mut first_node, mut crowded) = (HashMap::new(), HashSet::new());
+    for pod in world.pods().filter(|pod| !pod.terminating) {
+        for claim in claims_of(&world.cluster, pod).filter(|claim| !is_shared(claim)) {
+            let key = (&claim.namespace, &claim.name);
+            if *first_node.entry(key).or_insert(&pod.node) != &pod.node {
+                crowded.insert(key);
+            }
+        }
+    }
+    crowded
+}
+
+/// The pod's new volumes that could be made in any zone.
+pub(crate) fn unzoned_volumes(cluster: &Cluster, pod: &Pod) -> Vec<Volume> {
+    let volumes = claims_of(cluster, pod).filter_map(|claim| cluster.volume(claim.bound_volume()?));
+    volumes.filter(|volume| volume.labels.get(UNZONED).is_some()).cloned().collect()
+}
+
+pub(crate) fn confine(cluster: &mut Cluster, volumes: &[Volume], key: &str, zone: &Text) {
+    for mut volume in volumes.iter().cloned() {
+        let anywhere = || NodeSelector { terms: vec![NodeTerm::default()] };
+        for term in &mut volume.node_affinity.get_or_insert_with(anywhere).terms {
+            term.labels.push(Requirement::equals(key, zone.clone()));
+        }
+        volume.labels.remove(UNZONED);
+        cluster.put(volume);
+    }
+}
+
+/// Whether the volume's class lets it be made in the zone.
+pub(crate) fn may_be_in(cluster: &Cluster, volume: &Volume, zone: &Text) -> bool {
+    volume.node_affinity.as_ref().is_none_or(|allowed| {
+        let in_zone = |node| zone_of(node).is_some_and(|(_, have)| have == zone);
+        cluster.nodes().any(|load| in_zone(load.node) && allowed.matches(load.node))
+    })
+}
+
+/// Finishes provisioning the claims that many nodes can mount, which would otherwise hold every
+/// later pod to the node of the first.
+pub(crate) fn provision_shared(cluster: &mut Cluster, pod: &Pod, placement: &Placement) {
+    for choice in &placement.volumes {
+        if let VolumeChoice::Provision { claim } = choice
+            && let Some(claim) = cluster.claim(pod.namespace(), claim)
+            && is_shared(claim)
+        {
+            let (claim, volume) = (claim.clone(), provisioned(cluster, claim));
+            bind(cluster, claim, volume);
+        }
+    }
+}

@@ -1,0 +1,73 @@
+//! The pods and workloads of `-c`, found by name and by owner.
+
+use std::collections::BTreeMap;
+
+use hashbrown::{HashMap, HashSet};
+use kubefit_model::{Pod, Text, Workload};
+
+use crate::WorkloadId;
+use crate::owners::Owners;
+use crate::world::World;
+
+pub(crate) struct Existing {
+    /// By namespace and name, finished ones included.
+    pub pods: Vec<Pod>,
+    pub workloads: BTreeMap<WorkloadId, Workload>,
+    pub owners: Owners,
+    members: HashMap<WorkloadId, Vec<usize>>,
+    unexplained: HashSet<(Text, Text)>,
+}
+
+pub(crate) fn is_live(pod: &Pod) -> bool {
+    !pod.is_finished() && !pod.terminating
+}
+
+impl Existing {
+    pub fn new(
+        mut pods: Vec<Pod>,
+        workloads: BTreeMap<WorkloadId, Workload>,
+        owners: Owners,
+    ) -> Self {
+        pods.sort_by(|a, b| (a.namespace(), &a.name).cmp(&(b.namespace(), &b.name)));
+        let mut members: HashMap<_, Vec<_>> = HashMap::new();
+        for (at, pod) in pods.iter().enumerate() {
+            owners.chain(&pod.shape).for_each(|id| members.entry(id).or_default().push(at));
+        }
+        Self { pods, workloads, owners, members, unexplained: HashSet::new() }
+    }
+
+    pub fn pod(&self, namespace: &str, name: &str) -> Option<&Pod> {
+        let order =
+            |pod: &Pod| (pod.namespace().as_str(), pod.name.as_str()).cmp(&(namespace, name));
+        self.pods.binary_search_by(order).ok().map(|at| &self.pods[at])
+    }
+
+    pub fn members(&self, id: &WorkloadId) -> impl Iterator<Item = &Pod> + use<'_> {
+        self.members.get(id).into_iter().flatten().map(|&at| &self.pods[at])
+    }
+
+    pub fn controllers(&self) -> impl Iterator<Item = &WorkloadId> {
+        self.members.keys().chain(self.workloads.keys())
+    }
+
+    /// Finds the pods that a scheduler refused though they fit `-c`: the input lacks the cause.
+    /// It is asked before `-f` is applied, which may be the cure.
+    pub fn find_unexplained(&mut self, world: &mut World) {
+        for pod in self.pods.iter().filter(|pod| pod.node.is_none() && is_live(pod)) {
+            if recorded_refusal(pod).is_some()
+                && world.cluster.choose(pod, &world.rules(pod)).is_ok()
+            {
+                self.unexplained.insert((pod.namespace().clone(), pod.name.clone()));
+            }
+        }
+    }
+
+    pub fn is_unexplained(&self, pod: &Pod) -> bool {
+        self.unexplained.contains(&(pod.namespace().clone(), pod.name.clone()))
+    }
+}
+
+pub(crate) fn recorded_refusal(pod: &Pod) -> Option<&str> {
+    let attempt = pod.attempt.as_ref().filter(|attempt| attempt.reason == "Unschedulable")?;
+    Some(attempt.message.split(" preemption:").next().unwrap_or_default())
+}

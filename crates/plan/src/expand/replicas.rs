@@ -1,0 +1,144 @@
+//! Deployments, ReplicaSets, ReplicationControllers and Jobs: a number of like pods.
+
+use std::cmp::Reverse;
+use std::sync::Arc;
+
+use hashbrown::HashMap;
+use kubefit_model::{Phase, Pod, PodShape, PodVolume, Share, Workload, WorkloadKind};
+
+use super::template::{Pattern, same_template};
+use super::update::Revision;
+use super::{Expander, Mould, blank_pod, daemon, is_live};
+use crate::owners::TEMPLATE_HASH_LABEL;
+use crate::{NoteKind, WorkloadId};
+
+impl Expander<'_> {
+    /// How many pods the workload runs at once.
+    pub(super) fn wanted(&self, workload: &Workload) -> usize {
+        let id = WorkloadId::of(workload);
+        let old = self.existing.workloads.get(&id);
+        let replicas = workload.replicas.or_else(|| old?.replicas).map(|count| count as usize);
+        let job = workload.job.clone().unwrap_or_default();
+        let completions = job.completions.map(|count| count as usize);
+        let at_once = replicas.unwrap_or(1).min(completions.unwrap_or(usize::MAX));
+        match workload.kind {
+            WorkloadKind::DaemonSet => {
+                let spec = daemon::with_tolerations(&workload.template.spec);
+                self.world
+                    .cluster
+                    .nodes()
+                    .filter(|it| daemon::belongs(workload, &spec, it.node))
+                    .count()
+            }
+            WorkloadKind::CronJob => at_once,
+            WorkloadKind::Job if workload.hook.is_some() => at_once,
+            WorkloadKind::Job if job.suspended || job.finished => 0,
+            WorkloadKind::Job => {
+                let same = old.map(|old| same_template(old, workload));
+                if same == Some(true)
+                    && old.and_then(|old| old.job.as_ref()).is_some_and(|it| it.finished)
+                {
+                    return 0;
+                }
+                let pattern =
+                    Pattern::new(&workload.template, &workload.template.spec, Some(workload));
+                let succeeded =
+                    self.existing.members(&id).filter(|pod| pod.phase == Phase::Succeeded);
+                match succeeded
+                    .filter(|pod| same.unwrap_or_else(|| pattern.made(&pod.shape)))
+                    .count()
+                {
+                    0 => at_once,
+                    done => at_once.min(
+                        completions.map_or_else(|| self.live(&id), |all| all.saturating_sub(done)),
+                    ),
+                }
+            }
+            _ => replicas.unwrap_or_else(|| self.live(&id).max(1)),
+        }
+    }
+
+    fn live(&self, id: &WorkloadId) -> usize {
+        self.existing.members(id).filter(|pod| is_live(pod)).count()
+    }
+
+    pub(super) fn replicas(&mut self, workload: &Workload, revision: Revision, replaced: bool) {
+        let Revision { mut current, mould, .. } = revision;
+        let wanted = self.wanted(workload);
+        if workload.kind == WorkloadKind::Job
+            && workload.job.as_ref().is_some_and(|it| it.suspended)
+        {
+            self.notes.about(
+                NoteKind::Assumed,
+                "Suspended Jobs make no pods",
+                WorkloadId::of(workload).in_full(),
+            );
+        }
+        if current.len() > wanted {
+            sort_by_worth(&mut current);
+            current.drain(wanted..).for_each(|pod| self.remove(pod));
+            current.sort_by_key(|pod| &pod.name);
+        }
+        current.iter().for_each(|pod| self.keep(pod));
+        for name in self.names(workload, wanted - current.len()) {
+            self.create(name, mould.clone());
+        }
+        if must_surge(workload, wanted) {
+            self.group().surge = surge_pod(&mould).map(Box::new);
+        } else if replaced && workload.kind == WorkloadKind::Job {
+            let cause =
+                "A Job's template cannot be changed, so these are deleted and created again";
+            self.notes.about(NoteKind::Assumed, cause, WorkloadId::of(workload).in_full());
+        }
+    }
+}
+
+/// A controller scales down by removing pods without a node, then those not running, then those
+/// that share a node, then the youngest.
+fn sort_by_worth(pods: &mut Vec<&Pod>) {
+    pods.sort_by_key(|pod| (pod.node.is_none(), pod.phase != Phase::Running, pod.created));
+    let mut on_node = HashMap::new();
+    let mut ranked: Vec<_> = pods
+        .drain(..)
+        .map(|pod| {
+            let elders = on_node.entry(&pod.node).and_modify(|count| *count += 1).or_insert(0);
+            ((pod.node.is_none(), Reverse(pod.phase == Phase::Running), *elders), pod)
+        })
+        .collect();
+    ranked.sort_by_key(|(rank, _)| *rank);
+    pods.extend(ranked.into_iter().map(|(_, pod)| pod));
+}
+
+/// Whether a rollout may remove no old pod before a new one runs.
+fn must_surge(workload: &Workload, replicas: usize) -> bool {
+    let quarter = Share::Percent(25);
+    let none_unavailable = match workload.rollout.max_unavailable.unwrap_or(quarter) {
+        Share::Count(count) => count == 0,
+        Share::Percent(percent) => replicas * (percent as usize) < 100,
+    };
+    let surges = !matches!(workload.rollout.max_surge, Some(Share::Count(0) | Share::Percent(0)));
+    let rolls = workload.kind == WorkloadKind::Deployment && !workload.rollout.recreate;
+    rolls && replicas > 0 && none_unavailable && surges
+}
+
+/// The first pod of the next revision. Rules that go by the revision's hash do not hold it back.
+fn surge_pod(mould: &Mould) -> Option<Pod> {
+    let spec = &mould.shape.spec;
+    if mould.hindrance.is_some()
+        || spec.volumes.iter().any(|it| matches!(it, PodVolume::Ephemeral { .. }))
+    {
+        return None;
+    }
+    let by_hash =
+        |keys: &[_]| keys.iter().any(|key: &kubefit_model::Text| key == TEMPLATE_HASH_LABEL);
+    let mut shape = Arc::clone(&mould.shape);
+    if spec.spread.iter().any(|it| by_hash(&it.match_label_keys))
+        || spec.anti_affinity.required.iter().any(|it| by_hash(&it.match_label_keys))
+    {
+        let PodShape { spec, labels, .. } = Arc::make_mut(&mut shape);
+        labels.set(TEMPLATE_HASH_LABEL, "next");
+        spec.spread.retain(|it| !by_hash(&it.match_label_keys));
+        spec.anti_affinity.required.retain(|it| !by_hash(&it.match_label_keys));
+    }
+    Some(Pod { name: "next".into(), node: mould.node.clone(), shape, ..blank_pod() })
+}

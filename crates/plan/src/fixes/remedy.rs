@@ -1,0 +1,229 @@
+//! The changes that answer each reason for a refusal.
+
+use std::sync::Arc;
+
+use kubefit_model::{
+    AccessMode, CORDON_TAINT, Claim, ClaimSpec, Node, Operator, Pod, PodAffinity, PodSpec,
+    Requirement, Taint, Text, Toleration, Weighted,
+};
+use kubefit_place::Reason;
+
+use super::{Step, Trial, room};
+use crate::claims::{bind, provisioned};
+use crate::world::World;
+
+pub(super) struct Remedy {
+    pub step: Step,
+    pub change: Edit,
+}
+
+pub(super) enum Edit {
+    Pod(Pod),
+    Node(Node),
+    Move(Vec<Pod>),
+    /// The claim exists, and is bound to a volume that every node can reach.
+    Claim(Claim),
+}
+
+impl Edit {
+    pub fn make(self, world: &mut World, trial: &mut Trial) {
+        let cluster = &mut world.cluster;
+        match self {
+            Self::Pod(pod) => trial.pod = pod,
+            Self::Node(node) => drop(cluster.put(node)),
+            Self::Move(pods) => {
+                for pod in pods {
+                    cluster.remove(&pod.key());
+                    trial.moved.push(Pod { node: None, ..pod });
+                }
+            }
+            Self::Claim(claim) => {
+                let mut volume = provisioned(cluster, &claim);
+                volume.node_affinity = None;
+                bind(cluster, claim, volume);
+            }
+        }
+    }
+}
+
+pub(super) fn remedy(kind: &'static str, cost: u32, text: String, change: Edit) -> Remedy {
+    Remedy { step: Step { text, kind, cost }, change }
+}
+
+pub(super) fn edited(pod: &Pod, edit: impl FnOnce(&mut PodSpec)) -> Edit {
+    let mut pod = pod.clone();
+    edit(&mut Arc::make_mut(&mut pod.shape).spec);
+    Edit::Pod(pod)
+}
+
+fn edited_node(node: &Node, edit: impl FnOnce(&mut Node)) -> Edit {
+    let mut node = node.clone();
+    edit(&mut node);
+    Edit::Node(node)
+}
+
+pub(super) fn is_daemon(pod: &Pod) -> bool {
+    pod.shape.mirror || pod.shape.owner.as_ref().is_some_and(|owner| owner.kind == "DaemonSet")
+}
+
+pub(super) fn remedies(world: &World, pod: &Pod, node: &Text, reason: &Reason) -> Vec<Remedy> {
+    let Some(node) = world.cluster.node(node).map(|load| load.node) else { return Vec::new() };
+    if is_daemon(pod) && crate::gaps::only_node(pod).is_some_and(|own| *own != node.name) {
+        return Vec::new();
+    }
+    match reason {
+        Reason::Gated(gates) => {
+            let text = format!("remove the scheduling gate {}", gates.join(" and "));
+            vec![remedy("gate", 10, text, edited(pod, |spec| spec.scheduling_gates.clear()))]
+        }
+        Reason::Cordoned => vec![uncordon(node)],
+        Reason::Taint(taint) if taint.key == CORDON_TAINT => vec![uncordon(node)],
+        Reason::Taint(taint) => untaint(pod, node, taint),
+        Reason::OtherNodeNamed(_) => {
+            let mut free = Pod { node: None, ..pod.clone() };
+            Arc::make_mut(&mut free.shape).spec.tolerations.pop();
+            vec![remedy("node name", 20, "remove nodeName".into(), Edit::Pod(free))]
+        }
+        Reason::NodeAffinity { unmet: Some(unmet), in_node_selector } => {
+            let relaxed = relax(pod, unmet, *in_node_selector);
+            [relaxed].into_iter().chain(label(node, unmet)).collect()
+        }
+        Reason::NodeAffinity { .. } | Reason::NotANamedNode | Reason::AffinityConflict => {
+            let change = edited(pod, |spec| spec.node_affinity.required = None);
+            vec![remedy("selector", 45, "drop the required node affinity".into(), change)]
+        }
+        Reason::PortInUse(port) => room::free_port(world, pod, node, port),
+        Reason::Insufficient { resource, needs, free, .. } => {
+            room::make_room(world, pod, node, resource, *needs, *free)
+        }
+        Reason::Repelled(key) => room::move_repellents(world, pod, node, key).into_iter().collect(),
+        Reason::Skew { key, skew, max_skew } => {
+            let change = edited(pod, |spec| {
+                let over_key =
+                    spec.spread.iter_mut().filter(|it| it.required && it.topology_key == *key);
+                over_key.for_each(|spread| spread.max_skew = *skew);
+            });
+            let text = format!("raise maxSkew over {key} from {max_skew} to {skew}");
+            vec![remedy("spread", 20 + skew.abs_diff(*max_skew).min(20), text, change)]
+        }
+        Reason::SpreadLabelMissing(key) => {
+            let change = edited(pod, |spec| {
+                let over_key = spec.spread.iter_mut().filter(|it| it.topology_key == *key);
+                over_key.for_each(|spread| spread.required = false);
+            });
+            vec![remedy("spread", 45, format!("make the spread over {key} ScheduleAnyway"), change)]
+        }
+        Reason::PodAffinity(key) => {
+            let text = format!("make the pod affinity over {key} preferred, not required");
+            vec![remedy("affinity", 45, text, edited(pod, |spec| soften(&mut spec.affinity, key)))]
+        }
+        Reason::PodAntiAffinity(key) => {
+            let text = format!("make the pod anti-affinity over {key} preferred, not required");
+            let own = remedy(
+                "anti-affinity",
+                45,
+                text,
+                edited(pod, |spec| soften(&mut spec.anti_affinity, key)),
+            );
+            vec![own]
+        }
+        Reason::ClaimMissing(name) => {
+            let spec =
+                ClaimSpec { access_modes: vec![AccessMode::ReadWriteOnce], ..ClaimSpec::default() };
+            let claim = Claim {
+                namespace: pod.namespace().clone(),
+                name: name.clone(),
+                spec,
+                ..Claim::default()
+            };
+            let text = format!("create the claim {name}, with a volume to bind to");
+            vec![remedy("claim", 10, text, Edit::Claim(claim))]
+        }
+        Reason::ClaimUnbound(name)
+        | Reason::NoVolume(name)
+        | Reason::NoCapacity { claim: name, .. } => {
+            let provide = |claim: &Claim| {
+                let size = claim.spec.size.show("storage");
+                let text = format!(
+                    "provide a volume of {size} for the claim {name}, within the node's reach"
+                );
+                remedy("volume", 30, text, Edit::Claim(claim.clone()))
+            };
+            world.cluster.claim(pod.namespace(), name).map(provide).into_iter().collect()
+        }
+        _ => Vec::new(),
+    }
+}
+
+fn uncordon(node: &Node) -> Remedy {
+    let change = edited_node(node, |node| {
+        node.cordoned = false;
+        node.taints.retain(|taint| taint.key != CORDON_TAINT);
+    });
+    remedy("cordon", 10, format!("uncordon {}", node.name), change)
+}
+
+fn untaint(pod: &Pod, node: &Node, taint: &Taint) -> Vec<Remedy> {
+    // Kubernetes sets these from a node's health: tolerating or removing one cures nothing.
+    if taint.key.starts_with("node.kubernetes.io/") {
+        let cured = edited_node(node, |node| node.taints.retain(|it| it.key != taint.key));
+        return vec![remedy(
+            "repair",
+            60,
+            format!("repair {}, so that it loses the taint {}", node.name, taint.key),
+            cured,
+        )];
+    }
+    let toleration = Toleration {
+        key: taint.key.clone(),
+        value: Some(taint.value.clone()),
+        effect: Some(taint.effect),
+    };
+    let tolerant = edited(pod, |spec| spec.tolerations.insert(0, toleration));
+    let untainted = edited_node(node, |node| node.taints.retain(|it| it != taint));
+    vec![
+        remedy("toleration", 25, format!("tolerate the taint {taint}"), tolerant),
+        remedy("taint", 70, format!("remove the taint {taint} from {}", node.name), untainted),
+    ]
+}
+
+fn relax(pod: &Pod, unmet: &Requirement, in_node_selector: bool) -> Remedy {
+    let change = edited(pod, |spec| {
+        if in_node_selector {
+            return spec.node_selector.remove(&unmet.key);
+        }
+        let Some(required) = &mut spec.node_affinity.required else { return };
+        let mut unconditional = false;
+        for term in &mut required.terms {
+            let had_it = term.labels.contains(unmet) || term.names.contains(unmet);
+            term.labels.retain(|it| it != unmet);
+            term.names.retain(|it| it != unmet);
+            unconditional |= had_it && term.labels.is_empty() && term.names.is_empty();
+        }
+        if unconditional {
+            spec.node_affinity.required = None;
+        }
+    });
+    let place = if in_node_selector { "nodeSelector" } else { "node affinity" };
+    remedy("selector", 30, format!("drop {unmet} from the {place}"), change)
+}
+
+/// Labels that state a fact about the machine are not for changing, nor are those it already has.
+fn label(node: &Node, unmet: &Requirement) -> Option<Remedy> {
+    let key = &unmet.key;
+    let factual = key == kubefit_model::NODE_NAME_FIELD
+        || (key.contains("kubernetes.io/") && !key.starts_with("node-role."));
+    let value = match unmet.operator {
+        _ if factual || node.labels.get(key).is_some() => return None,
+        Operator::In => unmet.values.first()?.clone(),
+        Operator::Exists => Text::default(),
+        _ => return None,
+    };
+    let text = format!("label {} with {key}={value}", node.name);
+    Some(remedy("label", 35, text, edited_node(node, |node| node.labels.set(key.clone(), value))))
+}
+
+fn soften(affinity: &mut PodAffinity, key: &Text) {
+    let softened = affinity.required.extract_if(.., |term| term.topology_key == *key);
+    affinity.preferred.extend(softened.map(|term| Weighted { weight: 100, term }));
+}

@@ -1,0 +1,72 @@
+//! Which workloads a pod belongs to, even where some of their objects are absent.
+
+use hashbrown::HashMap;
+use kubefit_model::{Owner, Pod, PodShape, Selector, Text, Workload, WorkloadKind};
+
+use crate::WorkloadId;
+
+pub(crate) const TEMPLATE_HASH_LABEL: &str = "pod-template-hash";
+
+#[derive(Default)]
+pub(crate) struct Owners(HashMap<WorkloadId, (Option<Owner>, Option<Selector>)>);
+
+impl WorkloadId {
+    pub(crate) fn new(kind: &str, namespace: &Text, name: &str) -> Self {
+        Self { namespace: namespace.clone(), name: name.into(), kind: kind.into() }
+    }
+
+    pub(crate) fn of(workload: &Workload) -> Self {
+        Self::new(workload.kind.name(), &workload.namespace, &workload.name)
+    }
+
+    pub(crate) fn of_pod(pod: &Pod) -> Self {
+        Self::new("Pod", pod.namespace(), &pod.name)
+    }
+
+    /// A custom kind that borrows a built-in name keeps its group, so that the two stay apart.
+    pub(crate) fn of_owner(owner: &Owner, namespace: &Text) -> Self {
+        let borrowed = owner.workload_kind().is_none()
+            && !owner.group.is_empty()
+            && WorkloadKind::ALL.iter().any(|kind| kind.name() == owner.kind);
+        match borrowed {
+            true => Self::new(&format!("{}.{}", owner.kind, owner.group), namespace, &owner.name),
+            false => Self::new(&owner.kind, namespace, &owner.name),
+        }
+    }
+}
+
+impl Owners {
+    pub fn learn(&mut self, workload: &Workload) {
+        let facts = || (workload.owner.clone(), workload.selector.clone());
+        self.0.entry(WorkloadId::of(workload)).or_insert_with(facts);
+    }
+
+    /// The pod's controller, then that controller's own.
+    pub fn chain(&self, shape: &PodShape) -> impl Iterator<Item = WorkloadId> + use<> {
+        let owner = shape.owner.as_ref().filter(|owner| !shape.mirror && owner.kind != "Node");
+        let direct = owner.map(|owner| WorkloadId::of_owner(owner, &shape.namespace));
+        let above = direct.as_ref().and_then(|direct| match self.0.get(direct) {
+            Some((Some(owner), _)) => Some(WorkloadId::of_owner(owner, &shape.namespace)),
+            Some((None, _)) if shape.labels.get(TEMPLATE_HASH_LABEL).is_none() => None,
+            _ => self.deployment_behind(direct, shape),
+        });
+        direct.into_iter().chain(above)
+    }
+
+    /// What a user would call the pod's workload.
+    pub fn root(&self, pod: &Pod) -> WorkloadId {
+        self.chain(&pod.shape).last().unwrap_or_else(|| WorkloadId::of_pod(pod))
+    }
+
+    /// A Deployment names its ReplicaSets `<name>-<hash>`. Old releases spell the hash differently
+    /// in the label, so the two are not compared.
+    fn deployment_behind(&self, set: &WorkloadId, shape: &PodShape) -> Option<WorkloadId> {
+        let (name, _) = set.name.rsplit_once('-').filter(|_| set.kind == "ReplicaSet")?;
+        let deployment = WorkloadId::new("Deployment", &set.namespace, name);
+        let selected = || {
+            let selector = self.0.get(&deployment).and_then(|(_, selector)| selector.as_ref());
+            selector.is_some_and(|selector| selector.matches(&shape.labels))
+        };
+        (shape.labels.get(TEMPLATE_HASH_LABEL).is_some() || selected()).then_some(deployment)
+    }
+}

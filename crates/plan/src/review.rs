@@ -1,0 +1,214 @@
+//! After placing: what each outcome rests on, and the verdict that follows.
+
+use std::ops::Range;
+use std::sync::Arc;
+
+use hashbrown::HashSet;
+use kubefit_model::{DEFAULT_SCHEDULER, HOSTNAME_LABEL, Pod, PodTerm, Text};
+use kubefit_place::Reason;
+
+use crate::NoteKind::{Assumed, Doubt, Finding, NotChecked};
+use crate::claims::{claims_of, claims_on_many_nodes};
+use crate::gaps::gaps;
+use crate::inventory::Inventory;
+use crate::namespaces::{repellents, unknown_namespace};
+use crate::notes::{Notes, list};
+use crate::queue::{Caveat, Tried, fare_alike};
+use crate::scene::{Batch, Candidate};
+use crate::world::World;
+use crate::{Note, Verdict, WorkloadId};
+
+pub(crate) struct Review<'a> {
+    world: &'a World,
+    inventory: &'a Inventory,
+    notes: &'a mut Notes,
+    repellents: Vec<&'a PodTerm>,
+    crowded: HashSet<(&'a Text, &'a Text)>,
+}
+
+pub(crate) fn verdict(tries: &[Tried], notes: &[Note]) -> Verdict {
+    let obstacles = || tries.iter().filter_map(|tried| tried.outcome.as_ref().err());
+    if obstacles().any(|obstacle| obstacle.sure) {
+        Verdict::DoesNotFit
+    } else if obstacles().next().is_some() || notes.iter().any(|note| note.kind == Doubt) {
+        Verdict::CannotTell
+    } else {
+        Verdict::Fits
+    }
+}
+
+impl<'a> Review<'a> {
+    pub fn new(world: &'a World, inventory: &'a Inventory, notes: &'a mut Notes) -> Self {
+        for node in &world.missing_nodes {
+            notes.about(
+                Assumed,
+                "Nodes that pods run on, but that the input lacks, are left out",
+                node.as_str(),
+            );
+        }
+        Self {
+            world,
+            inventory,
+            notes,
+            repellents: repellents(world),
+            crowded: claims_on_many_nodes(world),
+        }
+    }
+
+    pub fn pods(&mut self, id: &WorkloadId, batch: &Batch, tries: &[Tried], pods: Range<usize>) {
+        let mut last: Option<usize> = None;
+        for at in pods {
+            let same_outcome = |earlier: usize| match (&tries[earlier].outcome, &tries[at].outcome)
+            {
+                (Err(a), Err(b)) => Arc::ptr_eq(a, b),
+                (a, b) => a.is_ok() == b.is_ok(),
+            };
+            let told = last.is_some_and(|earlier| {
+                fare_alike(&batch.pods[earlier], &batch.pods[at])
+                    && tries[earlier].caveat == tries[at].caveat
+                    && same_outcome(earlier)
+            });
+            if !told {
+                self.pod(id, &batch.pods[at], &tries[at]);
+                last = Some(at);
+            }
+        }
+    }
+
+    pub fn pod(&mut self, id: &WorkloadId, candidate: &Candidate, tried: &Tried) {
+        let pod = &candidate.pod;
+        let subject = || match candidate.exists {
+            true => format!("Pod {}/{}", pod.namespace(), pod.name),
+            false => id.in_full(),
+        };
+        let gaps = gaps(self.world, candidate);
+        let mut causes: Vec<_> = gaps.iter().map(|gap| (Doubt, gap.cause())).collect();
+        causes.extend(
+            tried.caveat.and_then(caveat_cause).map(|(kind, cause)| (kind, cause.to_owned())),
+        );
+        causes.extend(self.scheduler_doubt(pod).map(|cause| (Doubt, cause)));
+        causes.extend(self.node_doubt(id, pod, tried).map(|cause| (Doubt, cause)));
+        if let Some(name) = unknown_namespace(self.world, pod, &self.repellents) {
+            let cause = format!(
+                "A namespace selector needs the labels of the Namespace {name:?}, which is not in the input"
+            );
+            causes.push((Doubt, cause));
+        }
+        for claim in claims_of(&self.world.cluster, pod).filter(|_| tried.outcome.is_ok()) {
+            if self.crowded.contains(&(&claim.namespace, &claim.name)) {
+                let cause = format!(
+                    "Pods on several nodes use the ReadWriteOnce claim {:?}, and most volumes attach to only one",
+                    claim.name
+                );
+                causes.push((Doubt, cause));
+            }
+        }
+        causes.extend(self.storage_finding(pod, tried).map(|cause| (Finding, cause)));
+        for (kind, cause) in causes {
+            self.notes.about(kind, cause, subject());
+        }
+        if !candidate.exists {
+            self.note_namespace(pod);
+        }
+    }
+
+    fn scheduler_doubt(&self, pod: &Pod) -> Option<String> {
+        let name = Some(pod.spec().scheduler()).filter(|_| pod.node.is_none())?;
+        match self.world.config.profile(name) {
+            Some(profile) if profile.unsupported.is_empty() => None,
+            Some(profile) => {
+                let parts = list(profile.unsupported.iter());
+                Some(format!(
+                    "The profile {name:?} needs what kubefit cannot run ({parts}), and decides on"
+                ))
+            }
+            None => (name == DEFAULT_SCHEDULER).then(|| {
+                format!("--config has no profile {name:?}, so the default rules were used for")
+            }),
+        }
+    }
+
+    /// A missing node could take a refused pod, or hold pods that count against a placed one.
+    fn node_doubt(&self, id: &WorkloadId, pod: &Pod, tried: &Tried) -> Option<String> {
+        let (missing, spec) = (&self.world.missing_nodes, pod.spec());
+        let matters = !missing.is_empty()
+            && match &tried.outcome {
+                Err(obstacle) => !obstacle.sure && obstacle.refusal.is_some(),
+                Ok(_) => {
+                    id.kind == "DaemonSet"
+                        || spec.spread.iter().any(|spread| spread.required)
+                        || spec
+                            .anti_affinity
+                            .required
+                            .iter()
+                            .any(|term| term.topology_key != HOSTNAME_LABEL)
+                }
+            };
+        matters.then(|| {
+            format!(
+                "Nodes that are not in the input ({}) could change the answer for",
+                list(missing.iter())
+            )
+        })
+    }
+
+    fn storage_finding(&self, pod: &Pod, tried: &Tried) -> Option<String> {
+        let blocker = tried.outcome.as_ref().err()?.refusal.as_ref()?.blocker.as_ref()?;
+        let Reason::ClaimUnbound(name) = blocker else { return None };
+        let claim = claims_of(&self.world.cluster, pod).find(|claim| claim.name == *name)?;
+        let lack = match (
+            &claim.spec.class,
+            self.inventory.has_storage_classes,
+            self.inventory.has_volumes,
+        ) {
+            (None, false, false) => {
+                "the input has no StorageClasses or PersistentVolumes, which counts as none"
+            }
+            (None, ..) => "the input has no default StorageClass, and no volume suits them",
+            _ => return None,
+        };
+        Some(format!("Claims that name no class stay unbound, as {lack}"))
+    }
+
+    fn note_namespace(&mut self, pod: &Pod) {
+        let (namespace, inventory) = (pod.namespace(), self.inventory);
+        let quotas = inventory.quotas.range((namespace.clone(), Default::default())..);
+        for (_, name) in quotas.take_while(|(of, _)| of == namespace) {
+            self.notes.about(
+                NotChecked,
+                "ResourceQuotas may refuse new pods",
+                format!("{namespace}/{name}"),
+            );
+        }
+        if !inventory.namespaces.is_empty()
+            && namespace != "default"
+            && !inventory.namespaces.contains(namespace)
+        {
+            self.notes.about(
+                Assumed,
+                "These namespaces exist, though the input lacks them",
+                namespace.as_str(),
+            );
+        }
+    }
+}
+
+fn caveat_cause(caveat: Caveat) -> Option<(crate::NoteKind, &'static str)> {
+    Some(match caveat {
+        Caveat::AnyZone => (
+            Assumed,
+            "New volumes of an Immediate class are provisioned within reach of the node shown",
+        ),
+        Caveat::SomeZones => (
+            Doubt,
+            "An Immediate class makes a volume in any zone, and only some have room for the pod \
+             (WaitForFirstConsumer avoids this)",
+        ),
+        Caveat::Preempts => (
+            Doubt,
+            "Preemption is not modelled, and evicting pods of lower priority would make room for",
+        ),
+        Caveat::Depends => (Doubt, "Whether these fit depends on other pods that are in doubt"),
+        Caveat::Follows => return None,
+    })
+}

@@ -1,0 +1,270 @@
+//! From a question to the moment before placing: `-c` loaded, `-f` applied, the pods waiting.
+
+use std::collections::BTreeMap;
+use std::ops::Range;
+use std::sync::Arc;
+
+use hashbrown::{HashMap, HashSet};
+use kubefit_model::{
+    Claim, NAMESPACE_NAME_LABEL, Namespace, Node, Object, Pod, PodShape, Text, Workload,
+    apply_defaults,
+};
+
+use crate::expand::{Existing, Expander};
+use crate::gaps::Gap;
+use crate::inventory::Inventory;
+use crate::notes::Notes;
+use crate::owners::Owners;
+use crate::world::{World, zone_of};
+use crate::{Change, Error, NoteKind, Question, WorkloadId};
+
+pub(crate) struct Scene {
+    pub world: World,
+    pub existing: Existing,
+    pub batch: Batch,
+    /// CronJobs and Helm hooks of `-f`.
+    pub occasional: Vec<Applied>,
+    pub inventory: Inventory,
+    pub notes: Notes,
+}
+
+/// Something in `-f` that makes pods.
+pub(crate) enum Applied {
+    Workload(Box<Workload>),
+    Pod(Pod),
+}
+
+/// Pods to place.
+#[derive(Default)]
+pub(crate) struct Batch {
+    pub groups: Vec<Group>,
+    pub pods: Vec<Candidate>,
+}
+
+pub(crate) struct Group {
+    pub id: WorkloadId,
+    pub change: Change,
+    pub kept: usize,
+    pub removed: usize,
+    /// In [`Batch::pods`].
+    pub pods: Range<usize>,
+    /// Each new pod is made only once the one before it runs.
+    pub ordered: bool,
+    /// The extra pod without which a rollout cannot start.
+    pub surge: Option<Box<Pod>>,
+}
+
+pub(crate) struct Candidate {
+    pub pod: Pod,
+    /// It is pending in `-c`.
+    pub exists: bool,
+    pub hindrance: Option<Arc<Hindrance>>,
+}
+
+pub(crate) enum Hindrance {
+    /// The pod would never be created, as this sentence tells.
+    Forbidden(String),
+    Gap(Gap),
+}
+
+impl Applied {
+    pub fn id(&self) -> WorkloadId {
+        match self {
+            Self::Workload(workload) => WorkloadId::of(workload),
+            Self::Pod(pod) => WorkloadId::of_pod(pod),
+        }
+    }
+
+    /// The Helm hook that it is, or "CronJob", if it is not steady state.
+    pub fn occasion(&self) -> Option<String> {
+        let (hook, scheduled) = match self {
+            Self::Workload(it) => (&it.hook, it.kind == kubefit_model::WorkloadKind::CronJob),
+            Self::Pod(pod) => (&pod.shape.hook, false),
+        };
+        let hook = hook.as_ref().map(|_| "Helm hooks".to_owned());
+        hook.or_else(|| scheduled.then(|| "CronJobs".to_owned()))
+    }
+}
+
+impl Scene {
+    pub fn set(question: Question) -> Result<Self, Error> {
+        let mut notes = Notes::default();
+        let inventory = Inventory::take(&question, &mut notes)?;
+        let mut world = World::new(question.config.unwrap_or_default(), question.seed);
+        let mut owners = Owners::default();
+        for object in question.cluster.iter().chain(&question.apply) {
+            world.admission.learn(object);
+            if let Object::Workload(workload) = object {
+                owners.learn(workload);
+            }
+        }
+        let (mut existing, unbound) = load(&mut world, question.cluster, owners);
+        name_namespaces(&mut world, &inventory, &existing, &question.apply);
+        existing.find_unexplained(&mut world);
+        let (applied, new_nodes) = apply(&mut world, question.apply, unbound, &mut notes);
+        let running = existing.pods.iter().filter(|pod| !pod.is_finished() && !pod.terminating);
+        let named = running.filter_map(|pod| pod.node.as_ref());
+        world.missing_nodes =
+            named.filter(|node| world.cluster.node(node).is_none()).cloned().collect();
+        let zones = world.cluster.nodes().filter_map(|load| zone_of(load.node));
+        world.volumes.zones = zones.map(|(key, zone)| (key, zone.clone())).collect();
+
+        let (occasional, steady) = without_dependents(applied, &existing.owners)
+            .partition::<Vec<_>, _>(|applied| applied.occasion().is_some());
+        let expander = Expander::new(&mut world, &existing, &mut notes);
+        expander.check_size(&steady)?;
+        expander.check_size(&occasional)?;
+        let batch = expander.steady_state(steady, &new_nodes);
+        Ok(Self { world, existing, batch, occasional, inventory, notes })
+    }
+}
+
+/// Also returns the claims that are not bound.
+fn load(world: &mut World, objects: Vec<Object>, owners: Owners) -> (Existing, Vec<Claim>) {
+    let (mut pods, mut workloads, mut unbound) = (Vec::new(), BTreeMap::new(), Vec::new());
+    let mut priorities = HashMap::new();
+    for object in objects {
+        match &object {
+            Object::Workload(it) => drop(workloads.insert(WorkloadId::of(it), (**it).clone())),
+            Object::Claim(claim) if !claim.bind_completed => unbound.push((**claim).clone()),
+            Object::Volume(volume) => world.volumes.learn(volume),
+            Object::PriorityClass(it) => drop(priorities.insert(it.name.clone(), it.value)),
+            _ => {}
+        }
+        match object {
+            Object::Pod(pod) => pods.push(pod),
+            object => drop(world.cluster.put(object)),
+        }
+    }
+    // Pods written by hand lack the defaults. The old shape is kept so that its address stays its own.
+    let mut defaulted: HashMap<*const PodShape, [Arc<PodShape>; 2]> = HashMap::new();
+    for pod in &mut pods {
+        let [_, shape] = defaulted.entry(Arc::as_ptr(&pod.shape)).or_insert_with(|| {
+            let mut shape = (*pod.shape).clone();
+            apply_defaults(&mut shape);
+            let of_class = shape.spec.priority_class.as_ref().and_then(|it| priorities.get(it));
+            shape.spec.priority = shape.spec.priority.or(of_class.copied());
+            let same = shape == *pod.shape;
+            [Arc::clone(&pod.shape), if same { Arc::clone(&pod.shape) } else { Arc::new(shape) }]
+        });
+        pod.shape = Arc::clone(shape);
+        if pod.node.is_some() {
+            world.cluster.put(pod.clone());
+        }
+    }
+    (Existing::new(pods, workloads, owners), unbound)
+}
+
+/// Gives the namespaces that the input lacks the one label that is sure.
+fn name_namespaces(
+    world: &mut World,
+    inventory: &Inventory,
+    existing: &Existing,
+    apply: &[Object],
+) {
+    let applied = apply.iter().filter_map(|object| match object {
+        Object::Pod(pod) => Some(pod.namespace()),
+        Object::Workload(workload) => Some(&workload.namespace),
+        _ => None,
+    });
+    for name in existing.pods.iter().map(Pod::namespace).chain(applied) {
+        if !inventory.namespaces.contains(name) && world.unknown_namespaces.insert(name.clone()) {
+            let labels = [(NAMESPACE_NAME_LABEL, name.clone())].into_iter().collect();
+            world.cluster.put(Object::Namespace(Namespace {
+                name: name.clone(),
+                version: 0,
+                labels,
+            }));
+        }
+    }
+}
+
+/// Applies all that makes no pods. Returns the rest, and the names of the nodes that are new.
+fn apply(
+    world: &mut World,
+    objects: Vec<Object>,
+    mut unbound: Vec<Claim>,
+    notes: &mut Notes,
+) -> (Vec<Applied>, HashSet<Text>) {
+    let (mut applied, mut claims) = (Vec::new(), Vec::new());
+    let (mut new_nodes, mut supplied) = (HashSet::new(), HashSet::new());
+    let cluster = &mut world.cluster;
+    for object in objects {
+        match object {
+            Object::Pod(pod) if pod.is_finished() || pod.terminating => {
+                let cause = "Pods in -f that have finished or are being deleted are left out";
+                notes.about(NoteKind::Assumed, cause, format!("{}/{}", pod.namespace(), pod.name));
+            }
+            Object::Pod(pod) => applied.push(Applied::Pod(pod)),
+            Object::Workload(workload) => applied.push(Applied::Workload(workload)),
+            Object::Node(node) => {
+                let known = cluster.node(&node.name).map(|load| load.node);
+                if known.is_none() {
+                    new_nodes.insert(node.name.clone());
+                }
+                cluster.put(updated_node(known, *node));
+            }
+            // Applying a claim or a volume again does not undo its binding.
+            Object::Claim(claim) if cluster.claim(&claim.namespace, &claim.name).is_some() => {}
+            Object::Volume(volume) if cluster.volume(&volume.name).is_some() => {}
+            Object::Claim(claim) => claims.push(*claim),
+            Object::Volume(mut volume) => {
+                volume.available |= volume.claim.is_none();
+                supplied.insert(volume.class.clone());
+                world.volumes.learn(&volume);
+                cluster.put(*volume);
+            }
+            Object::StorageClass(class) => {
+                if cluster.storage_class(&class.name).is_none() {
+                    supplied.insert(class.name.clone());
+                }
+                cluster.put(Object::StorageClass(class));
+            }
+            object => drop(cluster.put(object)),
+        }
+    }
+    // A claim that the controller has left unbound stays so, unless -f brings what it lacked.
+    for mut claim in unbound.drain(..) {
+        let admitted = world.admission.admit_claim(&claim.namespace, &mut claim.spec).is_ok();
+        if admitted && supplied.contains(claim.class()) {
+            world.volumes.create(cluster, claim);
+        }
+    }
+    for mut claim in claims {
+        match world.admission.admit_claim(&claim.namespace, &mut claim.spec) {
+            Ok(()) => world.volumes.create(cluster, claim),
+            Err(rejection) => notes.about(
+                NoteKind::Doubt,
+                format!("The API server would reject these claims ({rejection})"),
+                format!("{}/{}", claim.namespace, claim.name),
+            ),
+        }
+    }
+    (applied, new_nodes)
+}
+
+/// A node without a status is a patch to the one that exists.
+fn updated_node(known: Option<&Node>, given: Node) -> Node {
+    let Some(mut node) = known.filter(|_| given.allocatable.is_empty()).cloned() else {
+        return given;
+    };
+    given.labels.iter().for_each(|(key, value)| node.labels.set(key.clone(), value.clone()));
+    if !given.taints.is_empty() {
+        node.taints = given.taints;
+    }
+    node.cordoned |= given.cordoned;
+    node
+}
+
+/// Leaves out what a controller in the same list makes, as `kubectl get all` prints both.
+fn without_dependents(applied: Vec<Applied>, owners: &Owners) -> impl Iterator<Item = Applied> {
+    let controllers = applied.iter().filter(|it| matches!(it, Applied::Workload(_)));
+    let controllers: HashSet<WorkloadId> = controllers.map(Applied::id).collect();
+    applied.into_iter().filter(move |applied| match applied {
+        Applied::Pod(pod) => !owners.chain(&pod.shape).any(|id| controllers.contains(&id)),
+        Applied::Workload(it) => !it.owner.as_ref().is_some_and(|owner| {
+            let owner = WorkloadId::of_owner(owner, &it.namespace);
+            owner.kind != it.kind.name() && controllers.contains(&owner)
+        }),
+    })
+}

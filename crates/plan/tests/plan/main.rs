@@ -1,0 +1,9 @@
+//! `plan` and `explain`, asked about small clusters written as YAML.
+
+mod doubts;
+mod expansion;
+mod explain;
+mod fixes;
+mod manifests;
+mod storage;
+mod updates;

@@ -1,0 +1,123 @@
+//! Builds manifests, asks the questions, and reads the answers.
+
+use kubefit_plan::{Explanation, NoteKind, Plan, Question};
+
+pub fn question(cluster: &[String], apply: &[String]) -> Question {
+    let read = |documents: &[String]| {
+        if documents.is_empty() {
+            return Vec::new();
+        }
+        let options = kubefit_input::Options { default_namespace: "default".into() };
+        let text = documents.join("\n---\n");
+        kubefit_input::read_text("test.yaml", &text, &options)
+            .unwrap_or_else(|it| panic!("{it}"))
+            .objects
+    };
+    Question { cluster: read(cluster), apply: read(apply), ..Question::default() }
+}
+
+pub fn plan(cluster: &[String], apply: &[String]) -> Plan {
+    kubefit_plan::plan(question(cluster, apply)).unwrap()
+}
+
+pub fn explain(cluster: &[String], apply: &[String], target: &str) -> Explanation {
+    kubefit_plan::explain(question(cluster, apply), target, None).unwrap()
+}
+
+/// Each pod as `name@node`, or `name@-`.
+pub fn placed(plan: &Plan) -> Vec<String> {
+    plan.pods()
+        .map(|(_, pod)| format!("{}@{}", pod.name, pod.outcome.as_deref().unwrap_or("-")))
+        .collect()
+}
+
+pub fn messages(plan: &Plan) -> Vec<&str> {
+    plan.pods().filter_map(|(_, pod)| Some(pod.outcome.as_ref().err()?.message.as_str())).collect()
+}
+
+#[track_caller]
+pub fn assert_noted(plan: &Plan, kind: NoteKind, words: &str) {
+    let noted = plan.notes.iter().any(|note| note.kind == kind && note.message.contains(words));
+    assert!(noted, "no {kind:?} with {words:?} in {:#?}", plan.notes);
+}
+
+pub fn object(api: &str, kind: &str, name: &str, body: &str) -> String {
+    format!("{{apiVersion: {api}, kind: {kind}, metadata: {{name: {name}}}, {body}}}")
+}
+
+/// Adds fields to an object's metadata.
+pub fn with_meta(object: String, fields: &str) -> String {
+    object.replacen("metadata: {", &format!("metadata: {{{fields}, "), 1)
+}
+
+pub fn node(name: &str, cpu: u32) -> String {
+    node_in(name, cpu, "z1", "")
+}
+
+pub fn node_in(name: &str, cpu: u32, zone: &str, spec: &str) -> String {
+    let body = format!(
+        "spec: {{{spec}}}, status: {{allocatable: {{cpu: {cpu}, memory: 8Gi, pods: 110}}}}"
+    );
+    let labels =
+        format!("labels: {{kubernetes.io/hostname: {name}, topology.kubernetes.io/zone: {zone}}}");
+    with_meta(object("v1", "Node", name, &body), &labels)
+}
+
+fn pod_spec(cpu: &str, more: &str) -> String {
+    format!(
+        "spec: {{containers: [{{name: app, image: app, resources: {{requests: {{cpu: {cpu}}}}}}}], {more}}}"
+    )
+}
+
+pub fn pod(name: &str, cpu: &str, more: &str) -> String {
+    object("v1", "Pod", name, &pod_spec(cpu, more))
+}
+
+pub fn running(name: &str, cpu: &str, node: &str) -> String {
+    pod(name, cpu, &format!("nodeName: {node}"))
+}
+
+/// A running pod of the workload `app`, whose direct owner is `kind`.
+pub fn member(kind: &str, app: &str, name: &str, cpu: &str, node: &str) -> String {
+    let (owner, hash) = match kind {
+        "ReplicaSet" => (format!("{app}-5d8f"), ", pod-template-hash: 5d8f"),
+        _ => (app.to_owned(), ""),
+    };
+    let api = if kind == "Job" { "batch/v1" } else { "apps/v1" };
+    let owner = format!(
+        "ownerReferences: [{{apiVersion: {api}, kind: {kind}, name: {owner}, controller: true}}]"
+    );
+    with_meta(running(name, cpu, node), &format!("labels: {{app: {app}{hash}}}, {owner}"))
+}
+
+/// `own` goes in the workload's spec, and `more` in its template's.
+pub fn workload(kind: &str, name: &str, cpu: &str, own: &str, more: &str) -> String {
+    let template =
+        format!("template: {{metadata: {{labels: {{app: {name}}}}}, {}}}", pod_spec(cpu, more));
+    let selector = format!("selector: {{matchLabels: {{app: {name}}}}}");
+    match kind {
+        "Job" => object("batch/v1", kind, name, &format!("spec: {{{template}, {own}}}")),
+        "CronJob" => object(
+            "batch/v1",
+            kind,
+            name,
+            &format!("spec: {{jobTemplate: {{spec: {{{template}}}}}}}"),
+        ),
+        _ => object("apps/v1", kind, name, &format!("spec: {{{selector}, {template}, {own}}}")),
+    }
+}
+
+pub fn deployment(name: &str, replicas: u32, cpu: &str, more: &str) -> String {
+    workload("Deployment", name, cpu, &format!("replicas: {replicas}"), more)
+}
+
+/// `kind` is `podAffinity` or `podAntiAffinity`.
+pub fn affinity(kind: &str, app: &str, more: &str) -> String {
+    let term = format!(
+        "{{topologyKey: kubernetes.io/hostname, labelSelector: {{matchLabels: {{app: {app}}}}}, {more}}}"
+    );
+    format!("affinity: {{{kind}: {{requiredDuringSchedulingIgnoredDuringExecution: [{term}]}}}}")
+}
+
+pub const TAINT: &str = "taints: [{key: pool, value: gpu, effect: NoSchedule}]";
+pub const USES_DATA: &str = "volumes: [{name: v, persistentVolumeClaim: {claimName: data}}]";
