@@ -1,6 +1,10 @@
 //! The `kubefit` command: arguments, wiring and exit codes.
 
+mod answer;
+mod explain;
 mod failure;
+mod inputs;
+mod plan;
 mod scheduler;
 
 use std::process::ExitCode;
@@ -10,9 +14,16 @@ use clap::{Parser, Subcommand};
 #[global_allocator]
 static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 
+const AFTER_HELP: &str = "\
+Examples:
+  kubefit plan -c cluster.yaml -f app.yaml
+  kubefit explain web -c cluster.yaml -f app.yaml
+
+Exit codes: 0 fits, 1 does not fit, 2 bad input or usage, 3 cannot tell.";
+
 /// Places Kubernetes pods by kube-scheduler's rules, on files or on a live cluster
 #[derive(Parser)]
-#[command(name = "kubefit", bin_name = "kubefit", version)]
+#[command(name = "kubefit", bin_name = "kubefit", version, after_help = AFTER_HELP)]
 struct Arguments {
     #[command(subcommand)]
     command: Command,
@@ -20,11 +31,15 @@ struct Arguments {
 
 #[derive(Subcommand)]
 enum Command {
+    Plan(plan::Arguments),
+    Explain(explain::Arguments),
     Scheduler(scheduler::Arguments),
 }
 
 fn main() -> ExitCode {
     let outcome = match Arguments::parse().command {
+        Command::Plan(arguments) => plan::run(arguments),
+        Command::Explain(arguments) => explain::run(arguments),
         Command::Scheduler(arguments) => scheduler::run(arguments),
     };
     outcome.unwrap_or_else(|failure| failure.report())

@@ -1,1 +1,49 @@
-//! Internal to kubefit: answers as text and JSON.
+//! Answers as text for people and as JSON for programs.
+//!
+//! This crate is internal to kubefit and promises no stable API.
+
+mod json;
+mod printable;
+pub mod text;
+
+use std::io::{self, Write};
+
+use kubefit_plan::{Explanation, Plan, Verdict};
+
+pub trait Answer {
+    fn verdict(&self) -> Verdict;
+
+    /// A summary, 100 columns wide. It holds ANSI styles, to be stripped where unwanted.
+    fn text(&self) -> String;
+
+    /// Everything, written as it is produced. `out` needs no buffer.
+    fn write_json(&self, out: impl Write) -> io::Result<()>;
+}
+
+impl Answer for Plan {
+    fn verdict(&self) -> Verdict {
+        self.verdict
+    }
+
+    fn text(&self) -> String {
+        text::plan(self)
+    }
+
+    fn write_json(&self, out: impl Write) -> io::Result<()> {
+        json::plan(self, out)
+    }
+}
+
+impl Answer for Explanation {
+    fn verdict(&self) -> Verdict {
+        self.verdict
+    }
+
+    fn text(&self) -> String {
+        text::explanation(self)
+    }
+
+    fn write_json(&self, out: impl Write) -> io::Result<()> {
+        json::explanation(self, out)
+    }
+}

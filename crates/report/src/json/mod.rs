@@ -1,0 +1,201 @@
+//! The fields of `-o json`. Once released, each is promised for ever.
+
+mod layout;
+
+use std::fmt::Display;
+use std::io::{self, BufWriter, Write};
+
+use kubefit_model::{CPU, MEMORY, PODS, Quantity, Resources};
+use kubefit_place::{NodeVerdict, Reason};
+use kubefit_plan::{Explanation, NodeUse, Note, NoteKind, Plan, WorkloadId};
+use serde::{Serialize, Serializer};
+
+const BUFFER_BYTES: usize = 64 << 10;
+
+pub fn plan(plan: &Plan, out: impl Write) -> io::Result<()> {
+    #[derive(Serialize)]
+    struct Document<P, N, T> {
+        verdict: &'static str,
+        pods: P,
+        nodes: N,
+        notes: T,
+    }
+
+    #[derive(Serialize)]
+    struct Pod<'a> {
+        namespace: &'a str,
+        name: &'a str,
+        workload: Shown<&'a WorkloadId>,
+        node: Option<&'a str>,
+        message: Option<&'a str>,
+    }
+
+    let pods = List(|| {
+        plan.pods().map(|(workload, pod)| Pod {
+            namespace: &workload.namespace,
+            name: &pod.name,
+            workload: Shown(workload),
+            node: pod.outcome.as_deref().ok(),
+            message: pod.outcome.as_ref().err().map(|obstacle| obstacle.message.as_str()),
+        })
+    });
+    let nodes = List(|| plan.nodes.iter().map(node_use));
+    write(&Document { verdict: plan.verdict.name(), pods, nodes, notes: notes(&plan.notes) }, out)
+}
+
+pub fn explanation(explanation: &Explanation, out: impl Write) -> io::Result<()> {
+    #[derive(Serialize)]
+    struct Document<'a, N, F, T> {
+        verdict: &'static str,
+        namespace: &'a str,
+        name: &'a str,
+        workload: Shown<&'a WorkloadId>,
+        node: Option<&'a str>,
+        message: &'a str,
+        nodes: N,
+        fixes: F,
+        notes: T,
+    }
+
+    #[derive(Serialize)]
+    struct Fix<'a> {
+        steps: &'a [String],
+        node: &'a str,
+    }
+
+    let fixes = || explanation.fixes.iter().map(|fix| Fix { steps: &fix.steps, node: &fix.node });
+    let document = Document {
+        verdict: explanation.verdict.name(),
+        namespace: &explanation.workload.namespace,
+        name: &explanation.pod,
+        workload: Shown(&explanation.workload),
+        node: explanation.node.as_deref(),
+        message: &explanation.message,
+        nodes: List(|| explanation.nodes.iter().map(node_verdict)),
+        fixes: List(fixes),
+        notes: notes(&explanation.notes),
+    };
+    write(&document, out)
+}
+
+fn write(document: &impl Serialize, out: impl Write) -> io::Result<()> {
+    let mut out = BufWriter::with_capacity(BUFFER_BYTES, out);
+    let layout = layout::ItemPerLine::default();
+    document.serialize(&mut serde_json::Serializer::with_formatter(&mut out, layout))?;
+    out.write_all(b"\n")?;
+    out.flush()
+}
+
+fn node_use(node: &NodeUse) -> impl Serialize {
+    #[derive(Serialize)]
+    #[serde(rename_all = "camelCase")]
+    struct Node<'a, O> {
+        name: &'a str,
+        pods: usize,
+        requested: Amounts,
+        allocatable: Amounts,
+        other_resources: O,
+    }
+
+    #[derive(Serialize)]
+    struct Other {
+        requested: i128,
+        allocatable: i128,
+    }
+
+    let other = |name: &str| {
+        let requested = match name {
+            PODS => Quantity::from_units(node.pods as i128),
+            _ => node.requested.amount(name),
+        };
+        Other { requested: requested.units(), allocatable: node.allocatable.amount(name).units() }
+    };
+    let mut names = node.allocatable.clone();
+    names.fill_from(&node.requested);
+    let others = names.iter().filter(|(name, _)| *name != CPU && *name != MEMORY);
+    Node {
+        name: &node.name,
+        pods: node.pods,
+        requested: Amounts::of(&node.requested),
+        allocatable: Amounts::of(&node.allocatable),
+        other_resources: Map(others.map(|(name, _)| (name.clone(), other(name))).collect()),
+    }
+}
+
+fn node_verdict(node: &NodeVerdict) -> impl Serialize {
+    #[derive(Serialize)]
+    struct Node<'a, R, D> {
+        name: &'a str,
+        feasible: bool,
+        reasons: R,
+        details: D,
+        scores: Map<&'static str, i64>,
+    }
+
+    Node {
+        name: &node.name,
+        feasible: node.reasons.is_empty(),
+        reasons: List(|| node.reasons.iter().map(Shown)),
+        details: List(|| node.reasons.iter().map(Reason::detail)),
+        scores: Map(node.scores.iter().map(|&(plugin, score)| (plugin.name(), score)).collect()),
+    }
+}
+
+fn notes(notes: &[Note]) -> impl Serialize {
+    #[derive(Serialize)]
+    struct Entry<'a> {
+        kind: &'static str,
+        message: &'a str,
+    }
+
+    let name = |kind| match kind {
+        NoteKind::Doubt => "doubt",
+        NoteKind::Finding => "finding",
+        NoteKind::Assumed => "assumed",
+        NoteKind::NotChecked => "not-checked",
+    };
+    List(move || notes.iter().map(move |it| Entry { kind: name(it.kind), message: &it.message }))
+}
+
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+struct Amounts {
+    cpu_millis: i128,
+    memory_bytes: i128,
+}
+
+impl Amounts {
+    fn of(resources: &Resources) -> Self {
+        Self {
+            cpu_millis: resources.amount(CPU).millis(),
+            memory_bytes: resources.amount(MEMORY).units(),
+        }
+    }
+}
+
+/// An array whose items are made as they are written.
+struct List<F>(F);
+
+impl<F: Fn() -> I, I: Iterator<Item: Serialize>> Serialize for List<F> {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.collect_seq(self.0())
+    }
+}
+
+/// An object that keeps the order of its entries.
+struct Map<K, V>(Vec<(K, V)>);
+
+impl<K: Serialize, V: Serialize> Serialize for Map<K, V> {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.collect_map(self.0.iter().map(|(key, value)| (key, value)))
+    }
+}
+
+/// A string that is written without being built first.
+struct Shown<T>(T);
+
+impl<T: Display> Serialize for Shown<T> {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.collect_str(&self.0)
+    }
+}

@@ -1,0 +1,94 @@
+//! One pod's explanation, from its verdict to its notes.
+
+use kubefit_model::Quantity;
+use kubefit_plan::{Explanation, Standing, Verdict};
+
+use super::page::{PLAIN, Page};
+use super::words::{count, list, number};
+use super::{notes, refusals, scores};
+
+pub fn explanation(explanation: &Explanation) -> String {
+    let Explanation { verdict, nodes, .. } = explanation;
+    let mut page = Page::new(*verdict, &summary(explanation));
+    page.paragraph("", PLAIN, &introduction(explanation));
+    notes::opening(&mut page, *verdict, &explanation.notes);
+    print_messages(&mut page, explanation);
+    scores::print(&mut page, nodes, explanation.node.as_deref());
+    refusals::print(&mut page, nodes);
+    print_fixes(&mut page, explanation);
+    notes::closing(&mut page, *verdict, &explanation.notes);
+    page.finish()
+}
+
+fn summary(explanation: &Explanation) -> String {
+    let Explanation { workload, pod, nodes, .. } = explanation;
+    let feasible = number(nodes.iter().filter(|node| node.reasons.is_empty()).count());
+    let outcome = match &explanation.node {
+        Some(node) => {
+            let all = count(nodes.len(), "node");
+            format!("would go to {node} ({feasible} of {all} can take it)")
+        }
+        None => "has no node".to_owned(),
+    };
+    let doubt = match explanation.verdict {
+        Verdict::CannotTell => ", but the doubts below could change that",
+        _ => "",
+    };
+    format!("pod {}/{pod} {outcome}{doubt}.", workload.namespace)
+}
+
+fn introduction(explanation: &Explanation) -> String {
+    let Explanation { workload, standing, requests, .. } = explanation;
+    let owner = if workload.kind == "Pod" { String::new() } else { format!(" of {workload}") };
+    let amounts: Vec<String> = requests
+        .iter()
+        .filter(|&(_, amount)| amount > Quantity::ZERO)
+        .map(|(name, amount)| format!("{} {name}", amount.show(name)))
+        .collect();
+    let asks = if amounts.is_empty() { "nothing".into() } else { list(&amounts, amounts.len()) };
+    match standing {
+        Standing::Proposed => format!("It is a new pod{owner}, and requests {asks}."),
+        Standing::Pending { .. } => format!("It is a pending pod{owner}, and requests {asks}."),
+        Standing::Running { node } => format!(
+            "It is a pod{owner} that is on {node} now, and requests {asks}. \
+             This is how it would be placed afresh."
+        ),
+    }
+}
+
+fn print_messages(page: &mut Page, explanation: &Explanation) {
+    if explanation.node.is_none() {
+        let reached_nodes = !explanation.nodes.is_empty();
+        page.heading(if reached_nodes { "In the scheduler's words" } else { "Why" });
+        page.paragraph("  ", PLAIN, &explanation.message);
+    }
+    if let Standing::Pending { recorded: Some(recorded) } = &explanation.standing {
+        page.heading("What the cluster's own scheduler recorded");
+        page.paragraph("  ", PLAIN, recorded);
+    }
+}
+
+fn print_fixes(page: &mut Page, explanation: &Explanation) {
+    if explanation.node.is_some() || explanation.nodes.is_empty() {
+        return;
+    }
+    page.heading("What would make it fit (each was tried; any one is enough)");
+    for (index, fix) in explanation.fixes.iter().enumerate() {
+        let steps = capitalised(&fix.steps.join(", and "));
+        let text = format!("{steps}. It then goes to {}.", fix.node);
+        page.paragraph(&format!("  {}. ", index + 1), PLAIN, &text);
+    }
+    if explanation.fixes.is_empty() {
+        page.paragraph("  ", PLAIN, "No small change was found.");
+    }
+}
+
+fn capitalised(text: &str) -> String {
+    let mut characters = text.chars();
+    characters
+        .next()
+        .map(|first| first.to_ascii_uppercase())
+        .into_iter()
+        .chain(characters)
+        .collect()
+}

@@ -1,0 +1,26 @@
+//! Answers for people: the verdict first, like things grouped, and every list bounded.
+
+mod explain;
+mod loads;
+mod notes;
+mod page;
+mod placements;
+mod plan;
+mod refusals;
+mod scores;
+mod table;
+mod unplaced;
+mod words;
+mod wrap;
+
+pub(crate) use explain::explanation;
+pub(crate) use plan::plan;
+
+use crate::printable::printable;
+
+/// An error of one or more lines. They are not wrapped, so that `file:line` stays whole.
+pub fn error(message: &str) -> String {
+    let lines: Vec<_> = message.lines().map(printable).collect();
+    let style = page::BAD.bold();
+    format!("{style}error{style:#}: {}\n", lines.join("\n"))
+}

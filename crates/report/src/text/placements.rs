@@ -1,0 +1,79 @@
+//! Where each workload of a plan lands.
+
+use std::collections::BTreeMap;
+
+use kubefit_plan::{Change, NodeUse, Plan, WorkloadPlan};
+
+use super::page::Page;
+use super::table::{Align, Cell, Table};
+use super::words::{count, number, workload};
+
+const MOST_WORKLOADS: usize = 30;
+const MOST_ZONES: usize = 4;
+const MOST_NODES_IN_A_ZONE: usize = 4;
+
+pub fn print(page: &mut Page, plan: &Plan) {
+    let has_news = |it: &&WorkloadPlan| placed(it) + it.kept + it.removed > 0 || it.pods.is_empty();
+    let mut workloads: Vec<&WorkloadPlan> = plan.workloads.iter().filter(has_news).collect();
+    if workloads.is_empty() {
+        return;
+    }
+    workloads.sort_by_key(|it| placed(it) + it.removed == 0);
+
+    page.heading("Where the pods go");
+    let mut table = Table::new(["WORKLOAD", "PODS", "NODES"].map(|title| (title, Align::Left)));
+    for it in workloads.iter().take(MOST_WORKLOADS) {
+        let homes = Cell::lines(homes(it, &plan.nodes));
+        table.row([Cell::new(workload(&it.id)), Cell::lines(tally(it)), homes]);
+    }
+    table.print(page);
+    page.left_out(workloads.len(), MOST_WORKLOADS, "of the workloads");
+}
+
+fn placed(workload: &WorkloadPlan) -> usize {
+    workload.pods.iter().filter(|pod| pod.outcome.is_ok()).count()
+}
+
+fn tally(workload: &WorkloadPlan) -> Vec<String> {
+    let placed = placed(workload);
+    let parts = [
+        (placed, if workload.change == Change::Pending { "pending" } else { "new" }),
+        (workload.pods.len() - placed, "left out"),
+        (workload.kept, "kept"),
+        (workload.removed, "removed"),
+    ];
+    let parts = parts.into_iter().filter(|&(pods, _)| pods > 0);
+    let lines: Vec<String> = parts.map(|(pods, what)| format!("{} {what}", number(pods))).collect();
+    if lines.is_empty() { vec!["none".into()] } else { lines }
+}
+
+/// One line for each zone.
+fn homes(workload: &WorkloadPlan, nodes: &[NodeUse]) -> Vec<String> {
+    let mut zones: BTreeMap<Option<&str>, BTreeMap<&str, usize>> = BTreeMap::new();
+    for name in workload.pods.iter().filter_map(|pod| pod.outcome.as_ref().ok()) {
+        let at = nodes.binary_search_by(|node| node.name.cmp(name)).ok();
+        let zone = at.and_then(|at| nodes[at].zone.as_deref());
+        *zones.entry(zone).or_default().entry(name).or_default() += 1;
+    }
+    if zones.len() > MOST_ZONES {
+        let nodes = zones.values().map(BTreeMap::len).sum();
+        return vec![format!("{} in {}", count(nodes, "node"), count(zones.len(), "zone"))];
+    }
+    let line = |(zone, pods): (&Option<&str>, _)| match zone {
+        Some(zone) => format!("{zone}: {}", spread(pods)),
+        None => spread(pods),
+    };
+    zones.iter().map(line).collect()
+}
+
+fn spread(pods_by_node: &BTreeMap<&str, usize>) -> String {
+    if pods_by_node.len() > MOST_NODES_IN_A_ZONE {
+        let pods = pods_by_node.values().sum();
+        return format!("{} on {}", count(pods, "pod"), count(pods_by_node.len(), "node"));
+    }
+    let entry = |(node, &pods): (&&str, &usize)| match pods {
+        1 => node.to_string(),
+        _ => format!("{node} ({})", number(pods)),
+    };
+    pods_by_node.iter().map(entry).collect::<Vec<_>>().join(", ")
+}

@@ -1,0 +1,34 @@
+//! A plan, from its verdict to its notes.
+
+use kubefit_plan::{Plan, Verdict};
+
+use super::page::Page;
+use super::words::{count, number};
+use super::{loads, notes, placements, unplaced};
+
+pub fn plan(plan: &Plan) -> String {
+    let mut page = Page::new(plan.verdict, &summary(plan));
+    notes::opening(&mut page, plan.verdict, &plan.notes);
+    unplaced::print(&mut page, plan);
+    placements::print(&mut page, plan);
+    loads::print(&mut page, &plan.nodes);
+    notes::closing(&mut page, plan.verdict, &plan.notes);
+    page.finish()
+}
+
+fn summary(plan: &Plan) -> String {
+    let all = plan.pods().count();
+    let unplaced = plan.pods().filter(|(_, pod)| pod.outcome.is_err()).count();
+    let outcome = match (unplaced, all) {
+        (_, 0) => "there is no pod to place".to_owned(),
+        (0, 1) => "the 1 pod to place has a node".to_owned(),
+        (0, _) => format!("all {} pods to place have a node", number(all)),
+        (_, 1) => "the 1 pod to place has no node".to_owned(),
+        (1, _) => format!("1 of the {} pods to place has no node", number(all)),
+        _ => format!("{} of the {} to place have no node", number(unplaced), count(all, "pod")),
+    };
+    match plan.verdict {
+        Verdict::CannotTell => format!("{outcome}, but the doubts below could change that."),
+        _ => format!("{outcome}."),
+    }
+}

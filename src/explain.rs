@@ -1,0 +1,35 @@
+//! `kubefit explain`
+
+use std::process::ExitCode;
+
+use crate::answer::Output;
+use crate::failure::Failure;
+use crate::inputs::Inputs;
+
+const AFTER_HELP: &str = "\
+Examples:
+  # Why is this pod pending?
+  kubefit explain web-7d4b9c6f5-x2x9k -n shop -c cluster.json
+
+  # Which node would a pod of this new workload get, and why that one?
+  kubefit explain Deployment/web -c cluster.json -f app.yaml
+
+Exit codes: 0 fits, 1 does not fit, 2 bad input or usage, 3 cannot tell.";
+
+/// Tell why a pod fits or not on each node, and what would make it fit
+#[derive(clap::Args)]
+#[command(after_help = AFTER_HELP)]
+pub struct Arguments {
+    /// A pod or a workload, as `web` or `Deployment/web`. Sought in every namespace, or that of -n
+    pod: String,
+
+    #[command(flatten)]
+    inputs: Inputs,
+
+    #[command(flatten)]
+    output: Output,
+}
+
+pub fn run(Arguments { pod, inputs, output }: Arguments) -> Result<ExitCode, Failure> {
+    output.deliver(kubefit_plan::explain(inputs.read()?, &pod, inputs.namespace.as_deref())?)
+}
