@@ -43,7 +43,7 @@ impl VolumeController {
         };
         match volume {
             Some(volume) => bind(cluster, claim, volume),
-            None => drop(cluster.put(claim)),
+            None => _ = cluster.put(claim),
         }
     }
 

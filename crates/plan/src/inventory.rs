@@ -39,7 +39,9 @@ impl Inventory {
                     running += 1;
                     terminating += usize::from(pod.terminating);
                 }
-                Object::Namespace(it) => drop(inventory.namespaces.insert(it.name.clone())),
+                Object::Namespace(it) => {
+                    inventory.namespaces.insert(it.name.clone());
+                }
                 Object::StorageClass(_) => inventory.has_storage_classes = true,
                 Object::Volume(_) => inventory.has_volumes = true,
                 Object::LimitRange(_) => has_limit_ranges = true,
@@ -82,7 +84,7 @@ impl Inventory {
         let built_in = !other.group.contains('.') || other.group.ends_with(".k8s.io");
         match other.kind.as_str() {
             "ResourceQuota" => {
-                drop(self.quotas.insert((other.namespace.clone(), other.name.clone())))
+                self.quotas.insert((other.namespace.clone(), other.name.clone()));
             }
             _ if !applied => {}
             _ if other.may_make_pods => self.pod_makers.push(name()),

@@ -24,7 +24,7 @@ pub fn plan(question: Question) -> Result<Plan, Error> {
         review.pods(&group.id, &batch, &tries, group.pods.clone());
     }
     drop(review);
- let notes = notes.finish();
+    let notes = notes.finish();
     Ok(Plan {
         verdict: verdict(&tries, &notes),
         nodes: node_uses(&world.cluster, &tries),

@@ -125,15 +125,15 @@ fn load(world: &mut World, objects: Vec<Object>, owners: Owners) -> (Existing, V
     let mut priorities = HashMap::new();
     for object in objects {
         match &object {
-            Object::Workload(it) => drop(workloads.insert(WorkloadId::of(it), (**it).clone())),
+            Object::Workload(it) => _ = workloads.insert(WorkloadId::of(it), (**it).clone()),
             Object::Claim(claim) if !claim.bind_completed => unbound.push((**claim).clone()),
             Object::Volume(volume) => world.volumes.learn(volume),
-            Object::PriorityClass(it) => drop(priorities.insert(it.name.clone(), it.value)),
+            Object::PriorityClass(it) => _ = priorities.insert(it.name.clone(), it.value),
             _ => {}
         }
         match object {
             Object::Pod(pod) => pods.push(pod),
-            object => drop(world.cluster.put(object)),
+            object => _ = world.cluster.put(object),
         }
     }
     // Pods written by hand lack the defaults. The old shape is kept so that its address stays its own.
@@ -220,7 +220,7 @@ fn apply(
                 }
                 cluster.put(Object::StorageClass(class));
             }
-            object => drop(cluster.put(object)),
+            object => _ = cluster.put(object),
         }
     }
     // A claim that the controller has left unbound stays so, unless -f brings what it lacked.

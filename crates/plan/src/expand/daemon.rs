@@ -72,8 +72,13 @@ impl Expander<'_> {
     /// The DaemonSets of `-c` reach the nodes that `-f` adds.
     pub(super) fn daemons_on_new_nodes(&mut self, new_nodes: &HashSet<Text>) {
         let kind = WorkloadKind::DaemonSet.name();
-        let applied: HashSet<_> =
-            self.batch.groups.iter().map(|group| group.id.clone()).filter(|id| id.kind == kind).collect();
+        let applied: HashSet<_> = self
+            .batch
+            .groups
+            .iter()
+            .map(|group| group.id.clone())
+            .filter(|id| id.kind == kind)
+            .collect();
         let mut sets: Vec<_> = self
             .existing
             .controllers()

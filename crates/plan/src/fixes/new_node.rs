@@ -21,7 +21,8 @@ pub(super) fn find(world: &mut World, pod: &Pod, nodes: &[NodeVerdict]) -> Optio
     let mut models: Vec<&Node> =
         hopeful.filter_map(|it| Some(world.cluster.node(&it.name)?.node)).collect();
     models.sort_by_key(|node| (node.allocatable.amount(CPU), node.allocatable.amount(MEMORY)));
-    let mut seen = HashSet::new(); models.retain(|node| seen.insert((&node.allocatable, &node.taints, zone_of(node))));
+    let mut seen = HashSet::new();
+    models.retain(|node| seen.insert((&node.allocatable, &node.taints, zone_of(node))));
     let largest = models.pop();
     let models: Vec<Node> =
         models.into_iter().take(2 * NODES_TRIED).chain(largest).cloned().collect();

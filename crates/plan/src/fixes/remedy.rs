@@ -21,6 +21,8 @@ pub(super) enum Edit {
     Pod(Pod),
     Node(Node),
     Move(Vec<Pod>),
+    /// Anti-affinity over this key is softened, in the pod's replicas too: theirs repels it.
+    SoftenReplicas(Text),
     /// The claim exists, and is bound to a volume that every node can reach.
     Claim(Claim),
 }
@@ -30,11 +32,25 @@ impl Edit {
         let cluster = &mut world.cluster;
         match self {
             Self::Pod(pod) => trial.pod = pod,
-            Self::Node(node) => drop(cluster.put(node)),
+            Self::Node(node) => _ = cluster.put(node),
             Self::Move(pods) => {
                 for pod in pods {
                     cluster.remove(&pod.key());
                     trial.moved.push(Pod { node: None, ..pod });
+                }
+            }
+            Self::SoftenReplicas(key) => {
+                let own = Arc::clone(&trial.pod.shape);
+                let spec = &mut Arc::make_mut(&mut trial.pod.shape).spec;
+                soften(&mut spec.anti_affinity, &key);
+                let is_replica = |pod: &&Pod| {
+                    own.owner.is_some()
+                        && (&pod.shape.owner, pod.namespace()) == (&own.owner, &own.namespace)
+                };
+                let replicas: Vec<Pod> = world.pods().filter(is_replica).cloned().collect();
+                for mut replica in replicas {
+                    soften(&mut Arc::make_mut(&mut replica.shape).spec.anti_affinity, &key);
+                    world.cluster.put(replica);
                 }
             }
             Self::Claim(claim) => {
@@ -119,13 +135,7 @@ pub(super) fn remedies(world: &World, pod: &Pod, node: &Text, reason: &Reason) -
         }
         Reason::PodAntiAffinity(key) => {
             let text = format!("make the pod anti-affinity over {key} preferred, not required");
-            let own = remedy(
-                "anti-affinity",
-                45,
-                text,
-                edited(pod, |spec| soften(&mut spec.anti_affinity, key)),
-            );
-            vec![own]
+            vec![remedy("anti-affinity", 45, text, Edit::SoftenReplicas(key.clone()))]
         }
         Reason::ClaimMissing(name) => {
             let spec =

@@ -9,7 +9,7 @@ fn a_workload_is_explained_by_its_first_pod_that_does_not_fit() {
     assert_eq!((answer.verdict, answer.pod.as_str()), (Verdict::DoesNotFit, "web-1"));
     assert_eq!(
         answer.message,
-        "0/2 nodes are available: 1 Insufficient cpu, 1 node(s) had untolerated taint {pool: gpu}."
+        "0/2 nodes are available: 1 Insufficient cpu, 1 node(s) had untolerated taint(s)."
     );
     let details =
         |at: usize| answer.nodes[at].reasons.iter().map(|it| it.detail()).collect::<Vec<_>>();

@@ -6,7 +6,7 @@ fn fixes(cluster: &[String], apply: String) -> Vec<String> {
 
 #[test]
 fn a_full_node_offers_a_lower_request_a_move_or_another_node() {
-    let cluster = [node("a", 3), node("b", 1), running("x", "760m", "a"), running("y", "1", "a")];
+    let cluster = [node("a", 3), node("b", 1), running("x", "760m", "a"), running("z", "1", "a")];
     let expected = [
         "move default/x off a",
         "lower the cpu request from 2 to 1.24",
