@@ -2,6 +2,7 @@
 //!
 //! `KUBEFIT_SEEDS=100..2000` tries other seeds, and `KUBEFIT_SEEDS=7..8` repeats one.
 
+use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use fastrand::Rng;
@@ -289,4 +290,29 @@ fn a_change_that_lets_a_pod_fit_wakes_it() {
         history.watches_waiting = true;
         (0..150).for_each(|_| history.step());
     });
+}
+
+/// The tests above would pass for nothing if every pod were refused, or a rule never came up.
+#[test]
+fn generated_pods_mostly_fit_and_meet_every_reason() {
+    let (mut seen, mut asked, mut placed) = (BTreeSet::new(), 0, 0);
+    for seed in 0..60 {
+        let mut history = History::new(seed);
+        for _ in 0..25 {
+            history.templates[0] = history.new_template();
+            let (pod, profile) = history.replica(0);
+            let survey = history.pair.engine.survey(&pod, &profile);
+            (asked, placed) = (asked + 1, placed + usize::from(survey.best.is_some()));
+            for reason in survey.nodes.iter().filter_map(|node| node.reasons.first()) {
+                seen.extend(format!("{reason:?}").split(['(', ' ']).next().map(String::from));
+            }
+        }
+    }
+    assert!(placed * 2 > asked, "only {placed} of {asked} pods fit");
+    let expected = "AffinityConflict AttachLimit ClaimDeleting ClaimInUse ClaimLost ClaimMissing \
+        ClaimNotOwned ClaimUnbound Cordoned DiskInUse EnforcedAffinity EphemeralClaimMissing \
+        Insufficient NoCapacity NoVolume NodeAffinity NotANamedNode PodAffinity PodAntiAffinity \
+        PortInUse Repelled Skew SpreadLabelMissing Taint VolumeElsewhere VolumeMissing VolumeZone";
+    let missed: Vec<&str> = expected.split(' ').filter(|name| !seen.contains(*name)).collect();
+    assert!(missed.is_empty(), "no generated pod met {missed:?}");
 }
