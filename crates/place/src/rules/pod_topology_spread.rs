@@ -155,7 +155,7 @@ impl Evenness {
         } else {
             let probe = view.probe(constraint.probe);
             let mut domains: SmallVec<[_; 16]> =
-                scored.map(|it| probe.domain(it.example)).collect();
+                scored.map(|it| probe.counted_in(it.example)).collect();
             domains.sort_unstable();
             domains.dedup();
             domains.len()

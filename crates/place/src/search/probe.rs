@@ -81,6 +81,12 @@ impl Probe {
         Some(if self.grain == Grain::EachNode { node.0 } else { domain })
     }
 
+    /// Where the node's pods are counted. Spread scores read a missing label as an empty one.
+    pub fn counted_in(&self, node: NodeId) -> Option<u32> {
+        self.domain(node)
+            .or_else(|| self.domains.blank().filter(|_| self.grain == Grain::Identities))
+    }
+
     /// The count in the node's domain; `None` for a node without the label.
     pub fn count(&self, node: NodeId) -> Option<u32> {
         Some(self.sums.get(&self.domain(node)?).map_or(0, |&sum| sum))
@@ -125,10 +131,11 @@ impl Probe {
     pub(super) fn recount(&mut self, state: &State, node: NodeId) -> Option<u32> {
         let now = state.census.on_node(self.counter, node);
         let before = self.seen.get(&node).map_or(0, |&count| count);
-        if now == before || self.eligible.as_ref().is_some_and(|it| !it.includes(node)) {
+        let exists = || state.nodes.exists(node);
+        if now == before || !self.eligible.as_ref().map_or_else(exists, |it| it.includes(node)) {
             return None;
         }
-        let domain = self.domain(node)?;
+        let domain = self.counted_in(node)?;
         set_or_remove(&mut self.seen, node, now);
         let old_sum = self.sums.get(&domain).map_or(0, |&sum| sum);
         let new_sum = old_sum + now - before;

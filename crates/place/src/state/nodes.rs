@@ -108,7 +108,11 @@ impl Nodes {
     }
 
     pub fn find_existing(&self, name: &str) -> Option<NodeId> {
-        self.find(name).filter(|&id| self.slot(id).node.is_some())
+        self.find(name).filter(|&id| self.exists(id))
+    }
+
+    pub fn exists(&self, id: NodeId) -> bool {
+        self.slots.get(id.index()).is_some_and(|slot| slot.node.is_some())
     }
 
     pub fn slot(&self, id: NodeId) -> &Slot {

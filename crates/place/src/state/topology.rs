@@ -51,6 +51,11 @@ impl Domains {
         self.of_node.get(node.index()).copied().filter(|&domain| domain != NOWHERE)
     }
 
+    /// The domain whose value is empty.
+    pub fn blank(&self) -> Option<u32> {
+        self.by_value.get("").copied()
+    }
+
     pub fn members(&self, domain: u32) -> &[NodeId] {
         &self.members[domain as usize]
     }

@@ -33,7 +33,7 @@ struct WaitingClaim {
 
 struct VolumesAvailable {
     bound: Vec<BoundClaim>,
-    /// Smallest first, the order in which they pick volumes.
+    /// Those already sent to a node, then the smallest first: the order in which they pick volumes.
     waiting: Vec<WaitingClaim>,
     /// For each class whose driver reports it.
     capacities: Vec<Capacity>,
@@ -55,7 +55,7 @@ pub(super) fn prepare(setup: &mut Setup<'_>) {
         return;
     }
     let bound = bound_to.into_iter().map(|volume| BoundClaim::new(setup, volume)).collect();
-    waiting.sort_by_key(|claim| claim.spec.size);
+    waiting.sort_by_key(|claim| claim.selected_node.is_none().then_some(claim.spec.size));
     let (capacities, rivals) = (Capacity::of_classes(setup.state, &waiting), waiting.len());
     let waiting =
         waiting.into_iter().map(|it| WaitingClaim::new(setup.state, it, rivals)).collect();
