@@ -16,14 +16,19 @@ const UNZONED: &str = "kubefit/unzoned";
 
 #[derive(Default)]
 pub(crate) struct VolumeController {
-    /// Volumes that were not bound in the input, by class, the smallest first.
+    /// Volumes that no claim had in the input, by class, the smallest first.
     spare: BTreeMap<Text, BTreeSet<(Quantity, Text)>>,
+    /// The volume that is set aside for a claim, by the claim's namespace and name.
+    reserved: HashMap<(Text, Text), Text>,
     pub zones: BTreeSet<(&'static str, Text)>,
 }
 
 impl VolumeController {
     pub fn learn(&mut self, volume: &Volume) {
-        if volume.available || volume.claim.as_ref().is_some_and(|claim| claim.uid.is_empty()) {
+        if let Some(claim) = &volume.claim {
+            self.reserved
+                .insert((claim.namespace.clone(), claim.name.clone()), volume.name.clone());
+        } else if volume.available {
             let spare = self.spare.entry(volume.class.clone()).or_default();
             spare.insert((volume.size, volume.name.clone()));
         }
@@ -53,16 +58,16 @@ impl VolumeController {
         claim: &Claim,
         waits: bool,
     ) -> Option<&'a Volume> {
-        let large_enough =
-            self.spare.get(claim.class())?.range((claim.spec.size, Text::default())..);
-        let usable = large_enough
-            .filter_map(|(_, name)| cluster.volume(name))
-            .filter(|volume| serves(volume, claim));
-        let selected = |volume: &&Volume| {
-            claim.spec.selector.as_ref().is_none_or(|selector| selector.matches(&volume.labels))
-        };
-        let reserved = usable.clone().find(|volume| volume.claim.is_some());
-        reserved.or_else(|| usable.clone().find(selected).filter(|_| !waits))
+        let usable = |name: &Text| cluster.volume(name).filter(|volume| serves(volume, claim));
+        let reserved = self.reserved.get(&(claim.namespace.clone(), claim.name.clone()));
+        reserved.and_then(usable).or_else(|| {
+            let spare = self.spare.get(claim.class()).filter(|_| !waits)?;
+            let large_enough = spare.range((claim.spec.size, Text::default())..);
+            let selector = claim.spec.selector.as_ref();
+            large_enough
+                .filter_map(|(_, name)| usable(name))
+                .find(|volume| selector.is_none_or(|it| it.matches(&volume.labels)))
+        })
     }
 }
 

@@ -75,14 +75,13 @@ impl Applied {
         }
     }
 
-    /// The Helm hook that it is, or "CronJob", if it is not steady state.
-    pub fn occasion(&self) -> Option<String> {
+    /// What it is one of, if it is not steady state.
+    pub fn occasion(&self) -> Option<&'static str> {
         let (hook, scheduled) = match self {
             Self::Workload(it) => (&it.hook, it.kind == kubefit_model::WorkloadKind::CronJob),
             Self::Pod(pod) => (&pod.shape.hook, false),
         };
-        let hook = hook.as_ref().map(|_| "Helm hooks".to_owned());
-        hook.or_else(|| scheduled.then(|| "CronJobs".to_owned()))
+        hook.as_ref().map(|_| "Helm hooks").or(scheduled.then_some("CronJobs"))
     }
 }
 
@@ -183,7 +182,7 @@ fn name_namespaces(
 fn apply(
     world: &mut World,
     objects: Vec<Object>,
-    mut unbound: Vec<Claim>,
+    unbound: Vec<Claim>,
     notes: &mut Notes,
 ) -> (Vec<Applied>, HashSet<Text>) {
     let (mut applied, mut claims) = (Vec::new(), Vec::new());
@@ -224,7 +223,7 @@ fn apply(
         }
     }
     // A claim that the controller has left unbound stays so, unless -f brings what it lacked.
-    for mut claim in unbound.drain(..) {
+    for mut claim in unbound {
         let admitted = world.admission.admit_claim(&claim.namespace, &mut claim.spec).is_ok();
         if admitted && supplied.contains(claim.class()) {
             world.volumes.create(cluster, claim);

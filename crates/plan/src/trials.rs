@@ -36,14 +36,17 @@ pub(crate) fn occasional_runs(scene: &mut Scene) {
 /// Finds the Deployments that fit, but have no room for the extra pod that a rollout starts with.
 pub(crate) fn rollouts(scene: &mut Scene, tries: &[Tried]) {
     let Scene { world, batch, notes, .. } = scene;
+    // Beside pods that do not fit at all, every rollout would stall.
+    let is_full =
+        tries.iter().any(|tried| tried.outcome.as_ref().is_err_and(|it| it.refusal.is_some()));
     for group in &mut batch.groups {
         if group.change == Change::Replaced && group.removed > 0 {
-            let cause =
-                "Old and new pods side by side during the rollout, which may need more room, of";
+            let cause = "Only the end of a rollout is planned; on the way, old and new pods may need more room";
             notes.about(NoteKind::NotChecked, cause, group.id.in_full());
         }
         let Some(pod) = group.surge.take() else { continue };
-        if tries[group.pods.clone()].iter().all(|tried| tried.outcome.is_ok())
+        if !is_full
+            && tries[group.pods.clone()].iter().all(|tried| tried.outcome.is_ok())
             && let Err(obstacle) =
                 decide(world, &Candidate { pod: *pod, exists: false, hindrance: None }, false)
             && obstacle.sure

@@ -32,7 +32,7 @@ pub(super) fn pod(r: &mut Reader, options: &Options) -> Read<Pod> {
     let (at, mut spec, mut node) = (r.offset(), PodSpec::default(), None);
     let mut state = Status::default();
     let metadata = envelope!(r {
-        "spec" => (spec, node) = pod_spec(r)?,
+        "spec" => (spec, node) = pod_spec(r, &mut Vec::new())?,
         "status" => state = status(r)?,
     });
     require_containers(&spec, at, "spec.containers")?;

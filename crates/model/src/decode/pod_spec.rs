@@ -9,17 +9,24 @@ use super::volume::pod_volume;
 use crate::{PodSpec, Text};
 
 /// The spec, and its `nodeName`.
-pub(super) fn pod_spec(r: &mut Reader) -> Read<(PodSpec, Option<Text>)> {
+pub(super) fn pod_spec(
+    r: &mut Reader,
+    volume_names: &mut Vec<Text>,
+) -> Read<(PodSpec, Option<Text>)> {
     let start = r.clone();
-    let (spec, node) = read(r, false)?;
+    let (spec, node) = read(r, false, volume_names)?;
     if !spec.host_network {
         return Ok((spec, node));
     }
     // `hostNetwork` usually comes after the ports whose meaning it changes.
-    read(&mut start.clone(), true)
+    read(&mut start.clone(), true, volume_names)
 }
 
-fn read(r: &mut Reader, host_network: bool) -> Read<(PodSpec, Option<Text>)> {
+fn read(
+    r: &mut Reader,
+    host_network: bool,
+    volume_names: &mut Vec<Text>,
+) -> Read<(PodSpec, Option<Text>)> {
     let (mut it, mut node) = (PodSpec::default(), None);
     let names = |r: &mut Reader| r.list(|r| r.field("name", Reader::text));
     fields!(r {
@@ -32,7 +39,7 @@ fn read(r: &mut Reader, host_network: bool) -> Read<(PodSpec, Option<Text>)> {
         "affinity" => (it.node_affinity, it.affinity, it.anti_affinity) = affinities(r)?,
         "topologySpreadConstraints" => it.spread = r.list(spread)?,
         "tolerations" => it.tolerations = tolerations(r)?,
-        "volumes" => it.volumes = r.filtered_list(pod_volume)?,
+        "volumes" => (*volume_names, it.volumes) = r.filtered_list(pod_volume)?.into_iter().unzip(),
         "hostNetwork" => it.host_network = r.boolean()?,
         "schedulerName" => it.scheduler_name = r.text()?,
         "priority" => it.priority = r.optional(|r| r.integer(i32::MIN..=i32::MAX))?,

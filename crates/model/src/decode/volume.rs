@@ -74,8 +74,8 @@ fn migrated_handle(disk: InlineDisk) -> Option<VolumeHandle> {
     Some(VolumeHandle { driver: disk.kind.csi_driver()?.into(), id })
 }
 
-/// `None` for a volume that cannot affect placement.
-pub(super) fn pod_volume(r: &mut Reader) -> Read<Option<PodVolume>> {
+/// With its name. `None` for a volume that cannot affect placement.
+pub(super) fn pod_volume(r: &mut Reader) -> Read<Option<(Text, PodVolume)>> {
     let (mut name, mut found) = ("".into(), None);
     r.fields(|r, key| {
         let source = match key {
@@ -92,9 +92,9 @@ pub(super) fn pod_volume(r: &mut Reader) -> Read<Option<PodVolume>> {
         Ok(())
     })?;
     if let Some(PodVolume::Ephemeral { name: unnamed, .. }) = &mut found {
-        *unnamed = name.into();
+        *unnamed = Text::new(&name);
     }
-    Ok(found)
+    Ok(found.map(|volume| (name.into(), volume)))
 }
 
 fn claim_name(r: &mut Reader) -> Read<Text> {

@@ -9,7 +9,7 @@ use super::node::condition_holds;
 use super::pod_spec::{pod_spec, require_containers};
 use super::reader::{Reader, fields};
 use super::selector::selector;
-use crate::{JobSettings, PodTemplate, Rollout, Selector, Share, Workload, WorkloadKind};
+use crate::{JobSettings, PodTemplate, Rollout, Selector, Share, Text, Workload, WorkloadKind};
 
 const IN_POD_SPEC: &str = "in the pod template's spec";
 const POD_MANAGEMENT: &[(&str, bool)] = &[("OrderedReady", false), ("Parallel", true)];
@@ -65,6 +65,7 @@ fn cron_spec(r: &mut Reader) -> Read<Workload> {
 fn spec(r: &mut Reader, kind: WorkloadKind) -> Read<Workload> {
     let (mut it, mut job) = (Workload::default(), JobSettings::default());
     let is_job = kind == WorkloadKind::Job;
+    let mut volume_names = Vec::new();
     fields!(r {
         "replicas" if !is_job && kind != WorkloadKind::DaemonSet => {
             it.replicas = r.count()?;
@@ -80,7 +81,7 @@ fn spec(r: &mut Reader, kind: WorkloadKind) -> Read<Workload> {
             }
             _ => selector(r)?,
         },
-        "template" => it.template = template(r)?,
+        "template" => it.template = template(r, &mut volume_names)?,
         "volumeClaimTemplates" if kind == WorkloadKind::StatefulSet => {
             it.claim_templates = r.list(claim_template)?;
         },
@@ -93,15 +94,19 @@ fn spec(r: &mut Reader, kind: WorkloadKind) -> Read<Workload> {
             misplaced(r, IN_POD_SPEC)?
         },
     });
+    // A claim template takes the place of the pod template's volume of the same name.
+    let mut names = volume_names.iter();
+    let is_templated = |name: &Text| it.claim_templates.iter().any(|(claim, _)| claim == name);
+    it.template.spec.volumes.retain(|_| !names.next().is_some_and(is_templated));
     it.job = is_job.then_some(job);
     Ok(it)
 }
 
-fn template(r: &mut Reader) -> Read<PodTemplate> {
+fn template(r: &mut Reader, volume_names: &mut Vec<Text>) -> Read<PodTemplate> {
     let mut it = PodTemplate::default();
     fields!(r {
         "metadata" => it.labels = metadata(r)?.labels,
-        "spec" => (it.spec, it.node) = pod_spec(r)?,
+        "spec" => (it.spec, it.node) = pod_spec(r, volume_names)?,
         "nodeSelector" | "affinity" | "tolerations" | "topologySpreadConstraints" | "resources" => {
             misplaced(r, IN_POD_SPEC)?
         },

@@ -74,13 +74,16 @@ impl Expander<'_> {
                 WorkloadId::of(workload).in_full(),
             );
         }
-        if current.len() > wanted {
+        // In the middle of a rollout there are more pods than replicas; applying again removes none.
+        let old = self.existing.workloads.get(&WorkloadId::of(workload));
+        let shrinks = old.and_then(|old| old.replicas).is_none_or(|had| wanted < had as usize);
+        if current.len() > wanted && shrinks {
             sort_by_worth(&mut current);
             current.drain(wanted..).for_each(|pod| self.remove(pod));
             current.sort_by_key(|pod| &pod.name);
         }
         current.iter().for_each(|pod| self.keep(pod));
-        for name in self.names(workload, wanted - current.len()) {
+        for name in self.names(workload, wanted.saturating_sub(current.len())) {
             self.create(name, mould.clone());
         }
         if must_surge(workload, wanted) {

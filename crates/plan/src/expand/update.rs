@@ -43,8 +43,7 @@ impl<'a> Expander<'a> {
             _ => Change::Unchanged,
         };
         if !replaced && group.kept > 0 {
-            let cause = "Templates are compared by their images, labels and what placement reads; \
-                         by those, running pods stay for";
+            let cause = "Running pods stay, as their images, labels and all that placement reads are unchanged";
             self.notes.about(NoteKind::Assumed, cause, id.in_full());
         }
     }

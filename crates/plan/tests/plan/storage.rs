@@ -128,3 +128,23 @@ fn a_read_write_once_claim_used_on_two_nodes_is_a_doubt() {
     assert_eq!(plan.verdict, Verdict::CannotTell);
     assert_noted(&plan, NoteKind::Doubt, "ReadWriteOnce");
 }
+
+#[test]
+fn a_claim_template_replaces_the_volume_of_the_same_name() {
+    let placeholder =
+        "volumes: [{name: data, persistentVolumeClaim: {claimName: unused}}], containers:";
+    let cluster = [node("a", 4), class("csi.example", "WaitForFirstConsumer")];
+    assert_eq!(
+        placed(&plan(&cluster, &[database(1).replace("containers:", placeholder)])),
+        ["db-0@a"]
+    );
+}
+
+#[test]
+fn a_volume_that_is_set_aside_goes_to_its_claim() {
+    let reserved = volume("mine", "z2")
+        .replace("spec: {", "spec: {claimRef: {namespace: default, name: data-db-1}, ");
+    let cluster = [node("a", 4), node_in("b", 4, "z2", ""), class("csi.example", "Immediate")];
+    let plan = plan(&cluster, &[database(2), reserved, volume("spare", "z1")]);
+    assert_eq!(placed(&plan), ["db-0@a", "db-1@b"]);
+}

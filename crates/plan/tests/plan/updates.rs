@@ -98,3 +98,13 @@ fn a_bare_pod_applied_again_stays_where_it_is() {
     let plan = plan(&[node("a", 1), running("solo", "1", "a")], &[pod("solo", "1", "")]);
     assert_eq!(effect(&plan), (Change::Unchanged, 1, 0, 0));
 }
+
+#[test]
+fn applying_again_in_the_middle_of_a_rollout_frees_no_room() {
+    let mut cluster = two_web_pods();
+    cluster.push(deployment("web", 1, "1", ""));
+    assert_eq!(
+        effect(&plan(&cluster, &[deployment("web", 1, "1", "")])),
+        (Change::Unchanged, 2, 0, 0)
+    );
+}
