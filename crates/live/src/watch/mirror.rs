@@ -2,7 +2,8 @@
 
 use hashbrown::HashMap;
 use http::StatusCode;
-use kubefit_model::{Key, Kind, Object, Text, decode};
+use kubefit_model::decode::{self, ListMetadata};
+use kubefit_model::{Key, Kind, Object, Text};
 use serde::Deserialize;
 use smol_str::ToSmolStr;
 
@@ -38,19 +39,8 @@ impl Mirror {
 
     /// Returns the token of the next page, if there is one.
     pub fn read_page(&mut self, json: &[u8]) -> Result<Option<Text>, Failure> {
-        let mut unidentified = None;
-        let page = decode::list(&self.kind.clone(), json, |item| match item {
-            Ok(object) => self.decoded(object),
-            Err((error, json)) => {
-                if let Err(failure) = self.undecodable(json, &error.message) {
-                    unidentified = Some(failure);
-                }
-            }
-        });
-        let metadata = page.map_err(|error| Failure::Lost(printable(&error.message)))?;
-        if let Some(failure) = unidentified {
-            return Err(failure);
-        }
+        let metadata =
+            self.read_in_one_pass(json).map_or_else(|| self.read_item_by_item(json), Ok)?;
         if metadata.version.is_empty() {
             return Err(Failure::Lost("the reply is not a list".into()));
         }
@@ -63,6 +53,21 @@ impl Mirror {
         }
         self.version = metadata.version;
         Ok(None)
+    }
+
+    /// `None`, with nothing to pass on, if any item is bad.
+    fn read_in_one_pass(&mut self, json: &[u8]) -> Option<ListMetadata> {
+        let (objects, metadata) = decode::list(&self.kind, json)?;
+        objects.into_iter().for_each(|object| self.decoded(object));
+        Some(metadata)
+    }
+
+    fn read_item_by_item(&mut self, json: &[u8]) -> Result<ListMetadata, Failure> {
+        let wire::Page { metadata, items } = serde_json::from_slice(json).map_err(Failure::lost)?;
+        for item in items {
+            self.changed(item.get().as_bytes())?;
+        }
+        Ok(ListMetadata { version: metadata.resource_version, next_page: metadata.next_page })
     }
 
     pub fn read_event(&mut self, line: &[u8]) -> Result<(), Failure> {
@@ -184,6 +189,16 @@ mod tests {
     fn an_unreadable_node_leaves_play_and_the_rest_are_read() {
         let mut mirror = Mirror::new(Kind::Node);
         page(&mut mirror, &[node("a", 1, "many"), node("b", 2, "1")], "");
+        assert_eq!(updates(&mut mirror), ["-a", "+b"]);
+    }
+
+    #[test]
+    fn an_object_nested_too_deeply_spoils_no_other() {
+        let mut deep = node("a", 1, "1");
+        deep["metadata"]["managedFields"] =
+            (0..150).fold(json!({}), |inner, _| json!({"f": inner}));
+        let mut mirror = Mirror::new(Kind::Node);
+        page(&mut mirror, &[deep, node("b", 2, "1")], "");
         assert_eq!(updates(&mut mirror), ["-a", "+b"]);
     }
 

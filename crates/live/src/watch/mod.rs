@@ -17,7 +17,7 @@ use crate::Error;
 use crate::api::{Call, Client, Failure};
 
 /// Bounds the memory that a list takes, however large the cluster.
-const PAGE_SIZE: &str = "1000";
+const PAGE_SIZE: &str = "500";
 const FIRST_PAUSE: Duration = Duration::from_millis(100);
 const LONGEST_PAUSE: Duration = Duration::from_secs(5);
 

@@ -4,12 +4,21 @@ use kubefit_model::Text;
 use serde::Deserialize;
 use serde_json::value::RawValue;
 
+#[derive(Deserialize)]
+pub struct Page<'a> {
+    pub metadata: Metadata,
+    #[serde(borrow)]
+    pub items: Vec<&'a RawValue>,
+}
+
 #[derive(Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
 pub struct Metadata {
     pub namespace: Text,
     pub name: Text,
     pub resource_version: Text,
+    #[serde(rename = "continue")]
+    pub next_page: Text,
 }
 
 /// Reads just the identity of any object.

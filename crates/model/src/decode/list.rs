@@ -2,7 +2,7 @@
 
 use super::fault::Read;
 use super::reader::{Reader, fields};
-use super::{Error, Options, as_text, object, read_value};
+use super::{Options, as_text, read_value};
 use crate::{Kind, Object, Text};
 
 #[derive(Debug, Default, PartialEq, Eq)]
@@ -12,38 +12,21 @@ pub struct ListMetadata {
     pub next_page: Text,
 }
 
-/// Decodes the items in the same pass that finds them. A bad item spoils no other: `each` gets
-/// its error and its JSON.
-pub fn list(
-    kind: &Kind,
-    json: &[u8],
-    mut each: impl FnMut(Result<Object, (Error, &[u8])>),
-) -> Result<ListMetadata, Error> {
-    let json = as_text(json);
+/// Decodes the items in the same pass that finds them. `None` if anything is wrong: the caller
+/// then splits the list, and learns from [`super::object`] which item is bad and why.
+pub fn list(kind: &Kind, json: &[u8]) -> Option<(Vec<Object>, ListMetadata)> {
+    read_list(&mut Reader::new(&as_text(json)), kind).ok()
+}
+
+fn read_list(r: &mut Reader, kind: &Kind) -> Read<(Vec<Object>, ListMetadata)> {
+    let (mut objects, mut metadata) = (Vec::new(), ListMetadata::default());
     let options = Options::default();
-    let mut item = |r: &mut Reader| {
-        let start = r.clone();
-        if let Ok(object) = read_value(r, kind, &options) {
-            each(Ok(object));
-            return Ok(());
-        }
-        *r = start.clone();
-        r.skip()?;
-        let json = start.up_to(r.offset()).as_bytes();
-        each(object(kind, json, &options).map_err(|error| (error, json)));
-        Ok(())
-    };
-    let mut page = |r: &mut Reader| -> Read<ListMetadata> {
-        let mut metadata = ListMetadata::default();
-        fields!(r {
-            "metadata" => fields!(r {
-                "resourceVersion" => metadata.version = r.text()?,
-                "continue" => metadata.next_page = r.text()?,
-            }),
-            "items" => r.items(&mut item)?,
-        });
-        r.finish().map(|()| metadata)
-    };
-    page(&mut Reader::new(&json))
-        .map_err(|fault| fault.explain(&json, format!("{}List", kind.name())))
+    fields!(r {
+        "metadata" => fields!(r {
+            "resourceVersion" => metadata.version = r.text()?,
+            "continue" => metadata.next_page = r.text()?,
+        }),
+        "items" => r.items(|r| read_value(r, kind, &options).map(|object| objects.push(object)))?,
+    });
+    r.finish().map(|()| (objects, metadata))
 }

@@ -2,6 +2,7 @@
 
 mod bindings;
 mod conditions;
+mod histories;
 mod queueing;
 
 use std::time::{Duration, Instant};
