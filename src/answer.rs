@@ -10,8 +10,8 @@ use crate::failure::Failure;
 
 #[derive(clap::Args)]
 pub struct Output {
-    /// Text is a summary; JSON lists everything
-    #[arg(short, long, value_name = "FORMAT", default_value = "text")]
+    /// `text` for a summary, or `json` for everything
+    #[arg(short, long, value_name = "FORMAT", default_value = "text", hide_possible_values = true)]
     output: Format,
 }
 

@@ -10,7 +10,7 @@ use crate::failure::Failure;
 
 #[derive(clap::Args)]
 pub struct Inputs {
-    /// What exists: a file, folder or archive, or - for standard input. Repeatable
+    /// What exists: a file, folder, archive or - (standard input). Repeatable
     #[arg(short, long, value_name = "PATH", required = true)]
     cluster: Vec<PathBuf>,
 

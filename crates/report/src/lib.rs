@@ -8,7 +8,7 @@ pub mod text;
 
 use std::io::{self, Write};
 
-use kubefit_plan::{Explanation, Plan, Verdict};
+use kubefit_plan::{Explanation, Fix, Plan, Verdict};
 
 pub trait Answer {
     fn verdict(&self) -> Verdict;
@@ -46,4 +46,9 @@ impl Answer for Explanation {
     fn write_json(&self, out: impl Write) -> io::Result<()> {
         json::explanation(self, out)
     }
+}
+
+/// The node that the pod gets after `fix`, unless it is one that the fix adds.
+fn destination<'a>(explanation: &Explanation, fix: &'a Fix) -> Option<&'a str> {
+    explanation.nodes.iter().any(|node| node.name == fix.node).then_some(&fix.node)
 }

@@ -10,6 +10,8 @@ use kubefit_place::{NodeVerdict, Reason};
 use kubefit_plan::{Explanation, NodeUse, Note, NoteKind, Plan, WorkloadId};
 use serde::{Serialize, Serializer};
 
+use crate::destination;
+
 const BUFFER_BYTES: usize = 64 << 10;
 
 pub fn plan(plan: &Plan, out: impl Write) -> io::Result<()> {
@@ -60,10 +62,15 @@ pub fn explanation(explanation: &Explanation, out: impl Write) -> io::Result<()>
     #[derive(Serialize)]
     struct Fix<'a> {
         steps: &'a [String],
-        node: &'a str,
+        node: Option<&'a str>,
     }
 
-    let fixes = || explanation.fixes.iter().map(|fix| Fix { steps: &fix.steps, node: &fix.node });
+    let fixes = || {
+        explanation
+            .fixes
+            .iter()
+            .map(|fix| Fix { steps: &fix.steps, node: destination(explanation, fix) })
+    };
     let document = Document {
         verdict: explanation.verdict.name(),
         namespace: &explanation.workload.namespace,

@@ -6,6 +6,7 @@ use kubefit_plan::{Explanation, Standing, Verdict};
 use super::page::{PLAIN, Page};
 use super::words::{count, list, number};
 use super::{notes, refusals, scores};
+use crate::destination;
 
 pub fn explanation(explanation: &Explanation) -> String {
     let Explanation { verdict, nodes, .. } = explanation;
@@ -56,11 +57,21 @@ fn introduction(explanation: &Explanation) -> String {
     }
 }
 
+/// Whether the nodes are what stands in its way, rather than admission or a doubt.
+fn is_refused_everywhere(explanation: &Explanation) -> bool {
+    let Explanation { nodes, .. } = explanation;
+    !nodes.is_empty() && nodes.iter().all(|node| !node.reasons.is_empty())
+}
+
 fn print_messages(page: &mut Page, explanation: &Explanation) {
-    if explanation.node.is_none() {
-        let reached_nodes = !explanation.nodes.is_empty();
-        page.heading(if reached_nodes { "In the scheduler's words" } else { "Why" });
-        page.paragraph("  ", PLAIN, &explanation.message);
+    let Explanation { message, notes, .. } = explanation;
+    let is_noted = notes.iter().any(|it| it.message.starts_with(message.trim_end_matches('.')));
+    if is_refused_everywhere(explanation) {
+        page.heading("In the scheduler's words");
+        page.paragraph("  ", PLAIN, message);
+    } else if explanation.node.is_none() && !is_noted {
+        page.heading("Why");
+        page.paragraph("  ", PLAIN, message);
     }
     if let Standing::Pending { recorded: Some(recorded) } = &explanation.standing {
         page.heading("What the cluster's own scheduler recorded");
@@ -69,17 +80,20 @@ fn print_messages(page: &mut Page, explanation: &Explanation) {
 }
 
 fn print_fixes(page: &mut Page, explanation: &Explanation) {
-    if explanation.node.is_some() || explanation.nodes.is_empty() {
+    if !is_refused_everywhere(explanation) {
         return;
     }
     page.heading("What would make it fit (each was tried; any one is enough)");
     for (index, fix) in explanation.fixes.iter().enumerate() {
         let steps = capitalised(&fix.steps.join(", and "));
-        let text = format!("{steps}. It then goes to {}.", fix.node);
+        let text = match destination(explanation, fix) {
+            Some(node) => format!("{steps}. It then goes to {node}."),
+            None => format!("{steps}."),
+        };
         page.paragraph(&format!("  {}. ", index + 1), PLAIN, &text);
     }
     if explanation.fixes.is_empty() {
-        page.paragraph("  ", PLAIN, "No small change was found.");
+        page.paragraph("  ", PLAIN, "Nothing that kubefit can vouch for.");
     }
 }
 

@@ -19,7 +19,7 @@ pub fn print(page: &mut Page, nodes: &[NodeUse]) {
     if nodes.is_empty() {
         return;
     }
-    page.heading("What is then requested of each node");
+    page.heading("How full the nodes end up (requests, as a share of allocatable)");
     if nodes.len() <= MOST_SINGLE_NODES {
         let mut table = table("NODE");
         for node in nodes {

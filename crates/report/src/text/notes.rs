@@ -4,7 +4,7 @@ use kubefit_plan::{Note, NoteKind, Verdict};
 
 use super::page::{PLAIN, Page};
 
-const MOST_NOTES: usize = 25;
+pub const MOST_NOTES: usize = 25;
 
 /// Doubts that decide the verdict belong right under it.
 pub fn opening(page: &mut Page, verdict: Verdict, notes: &[Note]) {

@@ -20,11 +20,17 @@ pub fn print(page: &mut Page, plan: &Plan) {
     }
     workloads.sort_by_key(|it| placed(it) + it.removed == 0);
 
-    page.heading("Where the pods go");
+    let namespace = &workloads[0].id.namespace;
+    let one_namespace = workloads.iter().all(|it| it.id.namespace == *namespace);
+    match one_namespace {
+        true => page.heading(&format!("Where the pods go (namespace {namespace})")),
+        false => page.heading("Where the pods go"),
+    }
     let mut table = Table::new(["WORKLOAD", "PODS", "NODES"].map(|title| (title, Align::Left)));
     for it in workloads.iter().take(MOST_WORKLOADS) {
         let homes = Cell::lines(homes(it, &plan.nodes));
-        table.row([Cell::new(workload(&it.id)), Cell::lines(tally(it)), homes]);
+        let name = if one_namespace { it.id.to_string() } else { workload(&it.id) };
+        table.row([Cell::new(name), Cell::lines(tally(it)), homes]);
     }
     table.print(page);
     page.left_out(workloads.len(), MOST_WORKLOADS, "of the workloads");

@@ -24,6 +24,7 @@ fn summary(plan: &Plan) -> String {
         (0, 1) => "the 1 pod to place has a node".to_owned(),
         (0, _) => format!("all {} pods to place have a node", number(all)),
         (_, 1) => "the 1 pod to place has no node".to_owned(),
+        _ if unplaced == all => format!("none of the {} pods to place has a node", number(all)),
         (1, _) => format!("1 of the {} pods to place has no node", number(all)),
         _ => format!("{} of the {} to place have no node", number(unplaced), count(all, "pod")),
     };

@@ -45,14 +45,6 @@ pub fn print(page: &mut Page, nodes: &[NodeVerdict]) {
     page.left_out(groups.iter().skip(MOST_GROUPS).map(Vec::len).sum(), 0, "of these nodes");
 }
 
-/// Whether nodes that refuse in the same words of kube-scheduler's may differ in the detail.
-pub fn differs_by_node(reason: &Reason) -> bool {
-    !matches!(
-        reason,
-        Reason::Cordoned | Reason::Taint(_) | Reason::OtherNodeNamed(_) | Reason::NotANamedNode
-    )
-}
-
 /// A node that is too small calls for another remedy than one that is full.
 fn is_too_small(reason: &Reason) -> bool {
     matches!(reason, Reason::Insufficient { needs, allocatable, .. }

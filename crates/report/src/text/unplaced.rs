@@ -1,50 +1,73 @@
 //! The pods of a plan that got no node, and why.
 
+use std::cmp::Reverse;
 use std::collections::HashMap;
 
 use kubefit_place::{Reason, Refusal};
-use kubefit_plan::{Change, Obstacle, Plan, WorkloadPlan};
+use kubefit_plan::{Change, Note, Obstacle, Plan, WorkloadPlan};
 
+use super::notes::MOST_NOTES;
 use super::page::{BAD, FAINT, PLAIN, Page, WARNING};
-use super::refusals::differs_by_node;
 use super::words::{count, list, number, workload};
 
-const MOST_GROUPS: usize = 12;
+const MOST_CAUSES: usize = 10;
+const MOST_WORKLOADS_OF_A_CAUSE: usize = 6;
 const MOST_REASONS: usize = 6;
 
 /// Replicas that fail in the same words.
-struct Group<'a> {
+struct Replicas<'a> {
     workload: &'a WorkloadPlan,
     obstacle: &'a Obstacle,
     pods: Vec<&'a str>,
 }
 
-pub fn print(page: &mut Page, plan: &Plan) {
-    let mut groups: Vec<Group> = plan.workloads.iter().flat_map(groups).collect();
-    // What the user is applying matters more than what was pending before.
-    groups.sort_by_key(|group| (!group.obstacle.sure, group.workload.change == Change::Pending));
-    let Some(first) = groups.first() else { return };
-
-    page.heading(if first.obstacle.sure { "What does not fit" } else { "What may not fit" });
-    for group in groups.iter().take(MOST_GROUPS) {
-        print_group(page, group);
-    }
-    let hidden: usize = groups.iter().skip(MOST_GROUPS).map(|group| group.pods.len()).sum();
-    page.left_out(hidden, 0, "without a node");
-    let hint = format!(
-        "For every reason and for fixes, run with the same files: kubefit explain Pod/{} -n {}",
-        first.pods[0], first.workload.id.namespace
-    );
-    page.paragraph("  ", FAINT, &hint);
+/// Workloads that fail in the same words, and with the same details.
+struct Cause<'a> {
+    details: Vec<String>,
+    sufferers: Vec<Replicas<'a>>,
 }
 
-fn groups(workload: &WorkloadPlan) -> Vec<Group<'_>> {
+pub fn print(page: &mut Page, plan: &Plan) {
+    let causes = causes(plan);
+    let Some(first) = causes.first().map(|cause| &cause.sufferers[0]) else { return };
+
+    page.heading(if first.obstacle.sure { "What does not fit" } else { "What may not fit" });
+    for cause in causes.iter().take(MOST_CAUSES) {
+        print_cause(page, cause, &plan.notes);
+    }
+    let hidden = causes.iter().skip(MOST_CAUSES).flat_map(|cause| &cause.sufferers);
+    page.left_out(hidden.map(|it| it.pods.len()).sum(), 0, "of the pods without a node");
+    page.paragraph("  ", FAINT, "For every reason and for fixes, run this with the same files:");
+    let (pod, namespace) = (first.pods[0], &first.workload.id.namespace);
+    page.paragraph("    ", PLAIN, &format!("kubefit explain Pod/{pod} -n {namespace}"));
+}
+
+fn causes(plan: &Plan) -> Vec<Cause<'_>> {
+    let mut all: Vec<Replicas> = plan.workloads.iter().flat_map(replicas).collect();
+    // What the user is applying matters more than what was pending before.
+    all.sort_by_key(|it| (!it.obstacle.sure, it.workload.change == Change::Pending));
+
+    let mut causes = Vec::new();
+    let mut positions = HashMap::new();
+    for replicas in all {
+        let Obstacle { message, refusal, sure } = replicas.obstacle;
+        let details = refusal.as_deref().map(details).unwrap_or_default();
+        let at = *positions.entry((message, sure, details.clone())).or_insert_with(|| {
+            causes.push(Cause { details, sufferers: Vec::new() });
+            causes.len() - 1
+        });
+        causes[at].sufferers.push(replicas);
+    }
+    causes
+}
+
+fn replicas(workload: &WorkloadPlan) -> Vec<Replicas<'_>> {
     let mut groups = Vec::new();
     let mut positions = HashMap::new();
     for pod in &workload.pods {
         let Err(obstacle) = &pod.outcome else { continue };
         let at = *positions.entry((&obstacle.message, obstacle.sure)).or_insert_with(|| {
-            groups.push(Group { workload, obstacle, pods: Vec::new() });
+            groups.push(Replicas { workload, obstacle, pods: Vec::new() });
             groups.len() - 1
         });
         groups[at].pods.push(&pod.name);
@@ -52,12 +75,34 @@ fn groups(workload: &WorkloadPlan) -> Vec<Group<'_>> {
     groups
 }
 
-fn print_group(page: &mut Page, group: &Group) {
-    let Group { workload: plan, obstacle, pods } = group;
+fn print_cause(page: &mut Page, Cause { details, sufferers }: &Cause, notes: &[Note]) {
+    let Obstacle { message, sure, .. } = sufferers[0].obstacle;
+    let style = if *sure { BAD } else { WARNING };
+    for replicas in sufferers.iter().take(MOST_WORKLOADS_OF_A_CAUSE) {
+        page.paragraph("  ", style, &title(replicas));
+    }
+    if let Some(others @ [_, ..]) = sufferers.get(MOST_WORKLOADS_OF_A_CAUSE..) {
+        let pods = count(others.iter().map(|it| it.pods.len()).sum(), "pod");
+        let workloads = count(others.len(), "more workload");
+        page.paragraph("  ", style, &format!("and {pods} of {workloads} (see -o json)"));
+    }
+    let repeats = |note: &Note| note.message.starts_with(message.trim_end_matches('.'));
+    if *sure || !notes.iter().take(MOST_NOTES).any(repeats) {
+        page.paragraph("    ", PLAIN, message);
+    }
+    for detail in details {
+        page.paragraph("    - ", PLAIN, detail);
+    }
+}
+
+fn title(Replicas { workload: plan, obstacle, pods }: &Replicas) -> String {
     let mut title = workload(&plan.id);
-    if plan.id.kind != "Pod" {
-        let all = count(plan.pods.len() + plan.kept, "pod");
-        title += &format!(": {} of {all} ({})", number(pods.len()), list(pods, 2));
+    match plan.pods.len() + plan.kept {
+        1 => {}
+        all => {
+            title +=
+                &format!(": {} of {} ({})", number(pods.len()), count(all, "pod"), list(pods, 2))
+        }
     }
     if plan.change == Change::Pending {
         title += ", already pending";
@@ -65,26 +110,28 @@ fn print_group(page: &mut Page, group: &Group) {
     if !obstacle.sure {
         title += ", in doubt";
     }
-    page.paragraph("  ", if obstacle.sure { BAD } else { WARNING }, &title);
-    page.paragraph("    ", PLAIN, &obstacle.message);
-    if let Some(refusal) = &obstacle.refusal {
-        print_details(page, refusal);
-    }
+    title
 }
 
 /// What kube-scheduler's message leaves out: the numbers and the names.
-fn print_details(page: &mut Page, refusal: &Refusal) {
-    if let Some(blocker) = &refusal.blocker {
-        if *blocker != Reason::NoNodes {
-            page.paragraph("    - ", PLAIN, &blocker.detail());
-        }
-        return;
+fn details(refusal: &Refusal) -> Vec<String> {
+    match &refusal.blocker {
+        // The message says it all.
+        Some(Reason::NoNodes | Reason::ClaimMissing(_) | Reason::Gated(_)) => return Vec::new(),
+        Some(blocker) => return vec![blocker.detail()],
+        None => {}
     }
     let mut reasons: Vec<&(Reason, usize)> = refusal.reasons.iter().collect();
-    reasons.sort_by_key(|(_, nodes)| std::cmp::Reverse(*nodes));
-    for (reason, nodes) in reasons.into_iter().take(MOST_REASONS) {
-        let example = if *nodes > 1 && differs_by_node(reason) { ", for example" } else { "" };
-        let text = format!("{}{example}: {}", count(*nodes, "node"), reason.detail());
-        page.paragraph("    - ", PLAIN, &text);
-    }
+    reasons.sort_by_key(|(_, nodes)| Reverse(*nodes));
+    let line = |(reason, nodes): &(Reason, usize)| {
+        let example = if *nodes > 1 && differs_by_node(reason) { ", e.g." } else { ":" };
+        format!("{}{example} {}", count(*nodes, "node"), reason.detail())
+    };
+    reasons.into_iter().take(MOST_REASONS).map(line).collect()
+}
+
+/// Whether nodes that refuse in the same words of kube-scheduler's may differ in the detail.
+fn differs_by_node(reason: &Reason) -> bool {
+    use Reason::*;
+    !matches!(reason, Cordoned | OtherNodeNamed(_) | NotANamedNode | EnforcedAffinity)
 }

@@ -18,6 +18,8 @@ pub fn count(count: usize, noun: &str) -> String {
 
 /// "a", "a and b", "a, b and 7 more"
 pub fn list(items: &[impl AsRef<str>], most: usize) -> String {
+    // "1 more" takes about as much room as the item itself.
+    let most = if items.len() == most + 1 { most + 1 } else { most };
     let mut shown: Vec<&str> = items.iter().take(most).map(AsRef::as_ref).collect();
     let more = format!("{} more", number(items.len() - shown.len()));
     if items.len() > most {
@@ -69,6 +71,7 @@ mod tests {
     fn a_long_list_says_how_many_more_there_are() {
         assert_eq!(list(&["a"], 2), "a");
         assert_eq!(list(&["a", "b"], 2), "a and b");
+        assert_eq!(list(&["a", "b", "c"], 2), "a, b and c");
         assert_eq!(list(&["a", "b", "c", "d"], 2), "a, b and 2 more");
     }
 
