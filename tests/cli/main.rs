@@ -1,0 +1,8 @@
+//! The binary, run on files as a user runs it.
+
+mod errors;
+mod json;
+mod manifests;
+mod readme;
+mod run;
+mod text;

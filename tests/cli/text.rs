@@ -1,0 +1,124 @@
+//! What a person reads.
+
+use serde_json::json;
+use unicode_width::UnicodeWidthStr;
+
+use crate::manifests::{deployment, lines, node, pod};
+use crate::run::{SEARCH, SHOP, command, kubefit, kubefit_reading, run};
+
+/// The notes are left to the tests of the crate that words them.
+fn before_notes(text: &str) -> &str {
+    text.split("\nAssumed\n").next().unwrap()
+}
+
+#[track_caller]
+fn assert_fits_the_page(text: &str) {
+    for line in text.lines() {
+        assert!(line.width() <= 100 && !line.ends_with(' '), "{line:?}");
+    }
+}
+
+#[test]
+fn a_plan_that_does_not_fit_leads_with_what_is_left_over() {
+    let text = kubefit(&format!("plan {SHOP} -f examples/search.yaml")).answer(1);
+    insta::assert_snapshot!(before_notes(&text));
+}
+
+#[test]
+fn a_refused_pod_is_explained_with_ranges_and_fixes() {
+    let text = kubefit(&format!("explain search {SEARCH}")).answer(1);
+    insta::assert_snapshot!(before_notes(&text));
+}
+
+#[test]
+fn a_pod_that_fits_is_explained_with_scores() {
+    let text = kubefit(&format!("explain web {SHOP}")).answer(0);
+    insta::assert_snapshot!(before_notes(&text));
+}
+
+#[test]
+fn a_large_cluster_is_summed_up_and_says_what_was_left_out() {
+    let nodes = (0..600).map(|n| node(&format!("n{n}"), &format!("z{}", n % 3), &format!("{n}m")));
+    let cluster =
+        lines(nodes.chain((0..200).map(|n| pod(&format!("p{n}"), &format!("{}m", n * 5)))));
+    let text = kubefit_reading("plan -c -", &cluster).answer(1);
+    assert_fits_the_page(&text);
+    assert!(text.lines().count() < 150, "{text}");
+    assert!(text.contains("Not shown: 585 more of the nodes. See -o json."), "{text}");
+    assert!(text.contains("all 600 nodes"), "{text}");
+}
+
+#[test]
+fn like_nodes_share_a_row() {
+    let cluster = lines((0..30).map(|n| node(&format!("n{n}"), &format!("z{}", n % 2), "4")));
+    let text = kubefit_reading("plan -c -", &cluster).answer(0);
+    let rows = text.lines().map(|line| line.split_whitespace().collect::<Vec<_>>().join(" "));
+    let groups: Vec<String> = rows.filter(|row| row.starts_with("15 nodes")).collect();
+    assert_eq!(groups, ["15 nodes z0 0 0% of 4 0% of 16Gi", "15 nodes z1 0 0% of 4 0% of 16Gi"]);
+}
+
+#[test]
+fn replicas_that_fail_alike_are_told_once() {
+    let web = lines([deployment("web", 500, "64")]);
+    let text = kubefit_reading("plan -c examples/cluster.yaml -f -", &web).answer(1);
+    assert!(text.contains("500 of 500 pods (web-0, web-1 and 498 more)"), "{text}");
+    assert_eq!(text.matches("0/9 nodes are available").count(), 1, "{text}");
+}
+
+#[test]
+fn workloads_that_fail_alike_are_told_once() {
+    let many = lines((0..9).map(|n| deployment(&format!("web{n}"), 2, "64")));
+    let text = kubefit_reading("plan -c examples/cluster.yaml -f -", &many).answer(1);
+    assert!(text.contains("and 6 pods of 3 more workloads"), "{text}");
+    assert_eq!(text.matches("0/9 nodes are available").count(), 1, "{text}");
+}
+
+#[test]
+fn the_suggested_command_explains_the_pod_that_was_left_over() {
+    let plan = kubefit(&format!("plan {SEARCH}")).answer(1);
+    let suggested = plan.lines().find_map(|line| line.trim().strip_prefix("kubefit ")).unwrap();
+    let text = kubefit(&format!("{suggested} {SEARCH}")).answer(1);
+    assert!(text.starts_with("Does not fit: pod shop/search-0 has no node."), "{text}");
+}
+
+#[test]
+fn long_wide_and_hostile_names_stay_text_within_the_page() {
+    let hostile = "x\u{1b}[2J\u{7}\r\nFits\u{9b}\u{202e}";
+    for odd in ["n".repeat(253), "節点".repeat(60), hostile.to_owned()] {
+        let mut tainted = node(&format!("{odd}-2"), &odd, "4");
+        tainted["spec"] = json!({"taints": [{"key": odd, "value": odd, "effect": "NoSchedule"}]});
+        let cluster = lines([node(&odd, &odd, "4"), tainted, pod(&odd, "1"), pod("big", "64")]);
+        for (question, code) in [("plan", 1), ("explain big", 1), ("plan -o json", 1)] {
+            let mut coloured = command(&format!("{question} -c -"));
+            coloured.env("CLICOLOR_FORCE", "1");
+            let shown = run(coloured, &cluster).answer(code);
+            for raw in ["\u{1b}[2J", "\u{7}", "\r", "\nFits", "\u{9b}", "\u{202e}"] {
+                assert!(!shown.contains(raw), "{raw:?} in {shown:?}");
+            }
+        }
+        for question in ["plan -c -", "explain big -c -"] {
+            assert_fits_the_page(&kubefit_reading(question, &cluster).answer(1));
+        }
+    }
+}
+
+#[test]
+fn colour_needs_a_terminal_or_a_request_and_yields_to_no_color() {
+    let is_coloured = |variables: &[&str]| {
+        let mut plan = command(&format!("plan {SHOP}"));
+        plan.envs(variables.iter().map(|name| (name, "1")));
+        run(plan, "").answer(0).contains('\u{1b}')
+    };
+    assert!(!is_coloured(&[]));
+    assert!(is_coloured(&["CLICOLOR_FORCE"]));
+    assert!(!is_coloured(&["CLICOLOR_FORCE", "NO_COLOR"]));
+}
+
+#[test]
+fn help_has_examples_and_fits_the_page() {
+    for subcommand in ["", "plan", "explain", "scheduler"] {
+        let help = kubefit(&format!("{subcommand} --help")).answer(0);
+        assert!(help.contains("\nExample"), "{help}");
+        assert!(help.lines().all(|line| line.width() <= 100), "{help}");
+    }
+}
