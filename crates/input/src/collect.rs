@@ -6,7 +6,7 @@ use crate::error::{Error, Place};
 use crate::item::{Header, Item, OwnedItem, Piece};
 use crate::json::scan;
 use crate::store::{Record, Store};
-use crate::{Options, infer, sniff};
+use crate::{Options, impostor, infer, sniff};
 
 /// How much may wait for a `kind` that comes after `items`, before the items' fields decide.
 const PATIENCE: usize = 16 << 20;
@@ -34,6 +34,8 @@ pub struct Findings {
     /// Would-be objects whose kind cannot be told.
     pub kindless: Tally,
     pub overwritten: Tally,
+    /// Lists that are one page of a longer one.
+    pub pages: Tally,
 }
 
 struct OpenList {
@@ -95,6 +97,12 @@ impl<'a> Collector<'a> {
         if header.kind.is_none() && header.api_version.is_some() {
             return Err(Error::cut_short("the list has no `kind` after its items").at(end));
         }
+        if header.is_page {
+            self.findings.pages.add(end);
+        }
+        if !header.may_be_list() {
+            self.findings.overwritten.add(end);
+        }
         self.findings.lists += usize::from(header.is_list() || list.is_empty);
         list.waiting
             .iter()
@@ -121,7 +129,7 @@ impl<'a> Collector<'a> {
                 Some(items) if own.is_list() && items.json != b"null" => {
                     return Err(Error::new("`items` must be a list").at(items.place));
                 }
-                _ if own.is_list() && !has_name(item) => {
+                _ if own.is_list() && !item.has_name() => {
                     self.findings.lists += 1;
                     return Ok(());
                 }
@@ -139,10 +147,12 @@ impl<'a> Collector<'a> {
             };
         }
         match self.complete(item, own, list) {
-            Header { kind: Some(kind), api_version } => {
+            Header { kind: Some(kind), api_version, .. } => {
                 self.object(item, &kind, api_version, record)
             }
-            Header { kind: None, api_version } => self.without_kind(item, api_version.is_some()),
+            Header { kind: None, api_version, .. } => {
+                self.without_kind(item, api_version.is_some())
+            }
         }
     }
 
@@ -161,7 +171,7 @@ impl<'a> Collector<'a> {
             && own.kind.as_ref().is_none_or(|kind| kind == listed)
         {
             let api_version = own.api_version.or_else(|| list.api_version.clone());
-            return Header { kind: Some(listed.into()), api_version };
+            return Header { kind: Some(listed.into()), api_version, is_page: false };
         }
         if own.kind.is_some() || scan::find(item.json, "metadata").is_none() {
             return own;
@@ -175,7 +185,8 @@ impl<'a> Collector<'a> {
 
     fn without_kind(&mut self, item: Item<'_>, has_api_version: bool) -> Result<(), Error> {
         let has = |path: &[&str]| scan::get(item.json, path).is_some();
-        let is_object = has_name(item) || has_api_version && (has(&["metadata"]) || has(&["spec"]));
+        let is_object =
+            item.has_name() || has_api_version && (has(&["metadata"]) || has(&["spec"]));
         if let Some(error) = item.syntax_error() {
             return Err(error);
         } else if !is_object {
@@ -199,8 +210,8 @@ impl<'a> Collector<'a> {
         let kind = decode::kind_of(api_version, kind_name);
         let is_object = match kind {
             Kind::Other { .. } => {
-                refuse_in_place_of_objects(item, kind_name, api_version)?;
-                has_name(item)
+                impostor::refuse(item, kind_name, api_version)?;
+                item.has_name()
             }
             _ => api_version.is_some() || scan::find(item.json, "metadata").is_some(),
         };
@@ -230,58 +241,4 @@ impl<'a> Collector<'a> {
 pub fn no_kind() -> Error {
     Error::new("this object has no `kind`, and its fields do not tell what it is")
         .help("add `apiVersion` and `kind`")
-}
-
-/// It comes from a dump, not from a manifest.
-fn is_stored(item: Item<'_>) -> bool {
-    scan::get(item.json, &["metadata", "resourceVersion"]).is_some()
-}
-
-fn has_name(item: Item<'_>) -> bool {
-    ["name", "generateName"].iter().any(|key| scan::get(item.json, &["metadata", key]).is_some())
-}
-
-/// Only a custom resource, whose group has a dot, can be an unknown kind that holds pods.
-fn is_misspelled(item: Item<'_>, kind: &str, api_version: Option<&str>) -> bool {
-    let holds_pods = ["containers", "template", "jobTemplate"]
-        .iter()
-        .any(|key| scan::get(item.json, &["spec", key]).is_some());
-    api_version.is_some_and(|version| !version.contains('.'))
-        && has_name(item)
-        && (holds_pods || !kind.bytes().all(|byte| byte.is_ascii_alphanumeric()))
-}
-
-/// Stops at what would otherwise pass as an unknown kind, and hide the objects that were meant.
-fn refuse_in_place_of_objects(
-    item: Item<'_>,
-    kind: &str,
-    api_version: Option<&str>,
-) -> Result<(), Error> {
-    let is_in = |group: &str| api_version.is_none_or(|version| version.starts_with(group));
-    let error = match kind {
-        "Kustomization" if is_in("kustomize.config.k8s.io/") => sniff::kustomization(),
-        "Template" if item.field("objects").is_some() && !is_stored(item) => {
-            Error::new("this is an OpenShift template; render it first").help("use `oc process`")
-        }
-        "Status" if is_in("v1") && item.field("code").is_some() => {
-            let message = scan::text_at(item.json, &["message"]).unwrap_or_default();
-            Error::new(format!("this is an error from the API server, not objects: {message}"))
-        }
-        _ if sniff::has_hole(kind.as_bytes())
-            || api_version.is_some_and(|version| sniff::has_hole(version.as_bytes())) =>
-        {
-            Error::template()
-        }
-        _ => match infer::kind_named(kind) {
-            Some(meant) if !matches!(decode::kind_of(api_version, meant), Kind::Other { .. }) => {
-                Error::new(format!("{kind:?} is not a kind")).help(format!("write {meant}"))
-            }
-            _ if is_misspelled(item, kind, api_version) => {
-                let version = api_version.unwrap_or_default();
-                Error::new(format!("{version} has no kind {kind:?}")).help("check its spelling")
-            }
-            _ => return Ok(()),
-        },
-    };
-    Err(error.at(item.field("kind").unwrap_or(item).place))
 }

@@ -47,7 +47,7 @@ pub fn from_link(json: &[u8]) -> Option<Header> {
     };
     let (["namespaces", _, plural, _, ..] | [plural, _, ..]) = path else { return None };
     let kind = kind_named(plural).unwrap_or(plural);
-    Some(Header { api_version: Some(api_version), kind: Some(kind.into()) })
+    Some(Header { api_version: Some(api_version), kind: Some(kind.into()), is_page: false })
 }
 
 /// From fields that only one built-in kind has.

@@ -23,6 +23,8 @@ pub enum Piece<'a> {
 pub struct Header {
     pub api_version: Option<Text>,
     pub kind: Option<Text>,
+    /// A list with a `continue` token: the server has more.
+    pub is_page: bool,
 }
 
 impl Header {
@@ -31,7 +33,7 @@ impl Header {
         let mut header = Self::default();
         for (key, value) in scan::members(json) {
             header.learn(key, &json[value]);
-            if header.kind.is_some() && header.api_version.is_some() {
+            if header.kind.is_some() && header.api_version.is_some() && !header.is_list() {
                 break;
             }
         }
@@ -43,6 +45,9 @@ impl Header {
         match key {
             b"kind" => self.kind = text(),
             b"apiVersion" => self.api_version = text(),
+            b"metadata" if self.may_be_list() => {
+                self.is_page = scan::text_at(value, &["continue"]).is_some()
+            }
             _ => {}
         }
     }
@@ -93,6 +98,12 @@ impl<'a> Item<'a> {
 
     pub fn field(&self, key: &str) -> Option<Self> {
         scan::find(self.json, key).map(|range| self.part(range))
+    }
+
+    pub fn has_name(&self) -> bool {
+        ["name", "generateName"]
+            .iter()
+            .any(|key| scan::get(self.json, &["metadata", key]).is_some())
     }
 
     /// The first fault in its syntax. Cutting JSON into items checks little more than the brackets.

@@ -8,6 +8,7 @@ mod collect;
 mod config;
 mod encoding;
 mod error;
+mod impostor;
 mod infer;
 mod item;
 mod json;

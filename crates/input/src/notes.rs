@@ -10,11 +10,13 @@ use crate::error::printable;
 #[derive(Default)]
 pub struct Notes {
     pub skipped: BTreeSet<String>,
+    pub empty: BTreeSet<String>,
     pub hidden: BTreeSet<String>,
     pub packed: BTreeSet<String>,
     strays: Places,
     kindless: Places,
     overwritten: Places,
+    pages: Places,
 }
 
 /// The first place in each file, and the count in that file.
@@ -26,6 +28,7 @@ impl Notes {
             (&mut self.strays, &findings.strays),
             (&mut self.kindless, &findings.kindless),
             (&mut self.overwritten, &findings.overwritten),
+            (&mut self.pages, &findings.pages),
         ] {
             if let Some(first) = tally.first {
                 places.insert(format!("{file}:{}", first.line), tally.count);
@@ -39,28 +42,38 @@ impl Notes {
             "" => format!("{} {}", key.kind.name(), key.name),
             namespace => format!("{} {namespace}/{}", key.kind.name(), key.name),
         });
-        let sentences: [(Places, _, _); 7] = [
+        let sentences: [(Places, _, _); 8] = [
             (once(self.skipped), "file", "with no Kubernetes objects in it"),
+            (once(self.empty), "empty file", ""),
             (once(self.hidden), "hidden file", ""),
             (once(self.packed), "archive", "in a format other than tar, gzip and zstd"),
             (self.strays, "document", "with no Kubernetes object in it"),
             (self.kindless, "object", "whose kind is not stated and cannot be told"),
-            (self.overwritten, "object", "that the next one overwrites, with no `---` between"),
+            (self.overwritten, "object", "joined to another with no `---` between"),
             (once(disputed.collect()), "other record", "of the same name and resourceVersion"),
         ];
-        sentences.iter().filter_map(|(places, noun, rest)| sentence(places, noun, rest)).collect()
+        let pages = (!self.pages.is_empty()).then(|| {
+            let places = examples(&self.pages);
+            format!("A list is one page of a longer one; check that every page is given: {places}.")
+        });
+        let skipped =
+            sentences.iter().filter_map(|(places, noun, rest)| sentence(places, noun, rest));
+        skipped.chain(pages).collect()
     }
 }
 
 fn sentence(places: &Places, noun: &str, rest: &str) -> Option<String> {
-    const SHOWN: usize = 3;
     let count: usize = places.values().sum();
     let what = match count {
         0 => return None,
         1 => format!("1 {noun} {rest}"),
         _ => format!("{count} {noun}s {}", rest.replace(" in it", " in them")),
     };
-    let examples: Vec<_> = places.keys().take(SHOWN).map(|place| printable(place)).collect();
-    let more = if count > examples.len() { " and others" } else { "" };
-    Some(format!("Skipped {}: {}{more}.", what.trim_end(), examples.join(", ")))
+    Some(format!("Skipped {}: {}.", what.trim_end(), examples(places)))
+}
+
+fn examples(places: &Places) -> String {
+    let shown: Vec<_> = places.keys().take(3).map(|place| printable(place)).collect();
+    let more = if places.values().sum::<usize>() > shown.len() { " and others" } else { "" };
+    shown.join(", ") + more
 }

@@ -68,9 +68,8 @@ pub fn looks_like_objects(text: &str) -> bool {
             after.starts_with(':') && !text[..at].ends_with(char::is_alphanumeric)
         })
     };
-    let has_any = |keys: &[&str]| keys.iter().any(|key| has(key));
-    has("apiVersion") && has_any(&["kind", "items", "metadata"])
-        || has("metadata") && has_any(&["spec", "resourceVersion", "selfLink", "namespace"])
+    has("apiVersion")
+        || has("metadata") && ["kind", "name", "spec", "resourceVersion"].into_iter().any(has)
 }
 
 /// Whether the first line of substance is one that an object or a list could open with.

@@ -45,6 +45,13 @@ pub fn open(path: &Path) -> Result<(Box<dyn Read>, Option<u64>), Error> {
     }
 }
 
+enum Holds {
+    Objects,
+    Nothing,
+    /// Something else, and the error to give if the user named the file.
+    Other(Error),
+}
+
 pub struct Loader<'a> {
     options: &'a Options,
     store: Store,
@@ -141,34 +148,33 @@ impl<'a> Loader<'a> {
                     .help("unpack it and give the folder, or use tar, gzip or zstd"));
             }
             Content::Bytes(reader) => match self.text(name, is_found, reader)? {
-                None => self.fruitful += 1,
-                Some(_) if is_found => drop(self.notes.skipped.insert(name.to_owned())),
-                Some(why) => return Err(why),
+                Holds::Objects => self.fruitful += 1,
+                Holds::Nothing if is_found => drop(self.notes.empty.insert(name.to_owned())),
+                Holds::Nothing => {
+                    return Err(Error::new("the file is empty")
+                        .help("check that the command that wrote it succeeded"));
+                }
+                Holds::Other(_) if is_found => drop(self.notes.skipped.insert(name.to_owned())),
+                Holds::Other(why) => return Err(why),
             },
         }
         Ok(())
     }
 
-    /// Reads the objects in one file. If it is not a file of objects, the result says why not.
-    fn text(
-        &mut self,
-        name: &str,
-        is_found: bool,
-        reader: &mut dyn Read,
-    ) -> Result<Option<Error>, Error> {
+    fn text(&mut self, name: &str, is_found: bool, reader: &mut dyn Read) -> Result<Holds, Error> {
         let no_objects = || Error::new("the file holds no Kubernetes objects");
         if is_found && sniff::is_never_input(name) {
-            return Ok(Some(no_objects()));
+            return Ok(Holds::Other(no_objects()));
         }
         let mut window = Window::open(reader)?;
         let head = window.text();
         let looks_right = sniff::looks_like_objects(head);
         let is_unlikely = || !(looks_right && sniff::opens_like_objects(head));
         if is_found && !sniff::is_named_as_data(name) && is_unlikely() {
-            return Ok(Some(no_objects()));
+            return Ok(Holds::Other(no_objects()));
         }
         if !looks_right && head.contains('\0') {
-            return Ok(Some(Error::new("the file is binary, not YAML or JSON")));
+            return Ok(Holds::Other(Error::new("the file is binary, not YAML or JSON")));
         }
         let is_blank = head.trim().is_empty();
         let mistaken = sniff::mistaken_output(head);
@@ -178,24 +184,23 @@ impl<'a> Loader<'a> {
         let findings = collector.findings;
         let is_fruitful = findings.objects > 0 || findings.lists > 0 && findings.strays.count == 0;
         if let Some(why) = mistaken.filter(|_| !is_fruitful) {
-            return Ok(Some(why));
+            return Ok(Holds::Other(why));
         }
         match outcome {
             Err(error) if looks_right || is_fruitful || error.is_unreadable() => return Err(error),
-            Err(error) => return Ok(Some(error)),
+            Err(error) => return Ok(Holds::Other(error)),
             Ok(()) => {}
         }
         if is_fruitful || is_found && findings.kindless.count > 0 {
             self.notes.add(name, &findings);
-            return Ok(None);
+            return Ok(Holds::Objects);
         }
-        Ok(Some(match (findings.kindless.first, findings.strays.first) {
+        Ok(Holds::Other(match (findings.kindless.first, findings.strays.first) {
             (Some(place), _) => collect::no_kind().at(place),
             (None, Some(place)) => no_objects()
                 .at(place)
                 .help("an object has `apiVersion`, `kind` and `metadata.name`"),
-            (None, None) if is_blank => Error::new("the file is empty")
-                .help("check that the command that wrote it succeeded"),
+            (None, None) if is_blank => return Ok(Holds::Nothing),
             (None, None) => no_objects().help("it has only comments and empty documents"),
         }))
     }

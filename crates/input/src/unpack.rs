@@ -109,7 +109,12 @@ impl Unpacker<'_> {
             self.peel(layer, &mut entry, depth + 1, true).map_err(|error| error.in_file(name))?;
         }
         // A compressed stream's checksum is at its very end.
-        io::copy(archive.into_inner().0, &mut io::sink())?;
+        for byte in io::BufReader::new(archive.into_inner().0).bytes() {
+            if byte? != 0 {
+                return Err(Error::new("more data follows the end of the archive")
+                    .help("if several archives were joined, give each on its own"));
+            }
+        }
         Ok(())
     }
 }

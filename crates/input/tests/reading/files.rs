@@ -142,6 +142,20 @@ fn a_declared_size_over_the_limit_is_refused_unread() {
 }
 
 #[test]
+fn a_second_archive_joined_to_the_first_is_not_ignored() {
+    let joined = tar(&[("a.yaml", pod_yaml("a").as_bytes())]).repeat(2);
+    assert_says(&Folder::new().with("d", joined).read("d").unwrap_err(), &["more data follows"]);
+}
+
+#[test]
+fn a_dump_that_failed_early_is_not_lost_among_other_files() {
+    let folder = Folder::new().with("a.yaml", pod_yaml("a")).with("pods.json", "");
+    assert_says(&folder.read("").unwrap().notes[0], &["1 empty file", "pods.json"]);
+    let folder = folder.with("pods.json", r#"{"apiVersion": "v1", "it"#);
+    assert_says(&folder.read("").unwrap_err(), &["cut short", "pods.json"]);
+}
+
+#[test]
 fn a_zip_file_is_named_as_such() {
     assert_says(&Folder::new().with("d", b"PK\x03\x04").read("d").unwrap_err(), &["zip"]);
 }

@@ -39,6 +39,16 @@ fn a_kind_after_the_items_still_names_them() {
 }
 
 #[test]
+fn one_page_of_a_list_is_noted() {
+    let page = |token: &str| {
+        let list = json!({"kind": "List", "metadata": {"continue": token}, "items": [pod("a")]});
+        load(&list.to_string()).notes
+    };
+    assert_eq!(page(""), [""; 0]);
+    assert_says(&page("eyJ2")[0], &["one page"]);
+}
+
+#[test]
 fn an_empty_list_is_fine() {
     for json in [r#"{"kind":"List","items":[]}"#, r#"{"kind":"PodList","items":null}"#, "[]"] {
         assert_eq!(both_ways(json), Loaded::default());

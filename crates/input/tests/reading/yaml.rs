@@ -51,6 +51,8 @@ fn a_missing_separator_is_noted() {
     let loaded = load(&(pod_yaml("a") + &pod_yaml("b")));
     assert_eq!(names(&loaded), ["Pod/b"]);
     assert_says(&loaded.notes[0], &["no `---` between", "in.yaml:11"]);
+    let after_list = load(&format!("items:\n- {}\nkind: List\n{}", pod("a"), pod_yaml("b")));
+    assert_says(&after_list.notes[0], &["no `---` between"]);
 }
 
 #[test]
