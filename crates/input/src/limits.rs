@@ -11,6 +11,8 @@ pub const PODS: usize = 3_000_000;
 pub const DEPTH: usize = 128;
 /// The API server stores no object above a few MiB.
 pub const ITEM_BYTES: usize = 64 << 20;
+/// In one object. Each costs more memory than its text does.
+pub const YAML_VALUES: usize = 2_000_000;
 pub const ARCHIVE_LAYERS: usize = 8;
 const TOTAL_BYTES: u64 = 4 << 30;
 

@@ -8,6 +8,9 @@ use crate::error::{Error, Place};
 use crate::text::Window;
 use crate::{limits, sniff};
 
+/// How much text is widened to letters at a time.
+const PIECE: usize = 512 << 10;
+
 /// What the parser's input shares with those who read its output.
 #[derive(Default)]
 pub struct Progress {
@@ -35,6 +38,7 @@ impl Letters<'_, '_> {
             return Ok(());
         }
         let text = self.window.text();
+        let text = &text[..text.floor_char_boundary(PIECE)];
         // The parser would take a NUL for the end of the file.
         if let Some(at) = memchr::memchr(0, text.as_bytes()) {
             let error = Error::new("there is a NUL byte in the text")

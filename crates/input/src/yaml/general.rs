@@ -99,6 +99,9 @@ impl Converter<'_, '_, '_> {
     }
 
     fn value(&mut self, event: Event<'_>, place: Place, depth: usize) -> Result<(), Error> {
+        if self.marks.len() > limits::YAML_VALUES {
+            return Err(Error::new("a single object has more than 2 million values").at(place));
+        }
         self.mark(place);
         let start = self.json.len();
         match &event {

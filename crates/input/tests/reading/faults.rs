@@ -114,6 +114,12 @@ fn aliases_cannot_multiply_without_bound() {
 }
 
 #[test]
+fn one_endless_object_is_refused() {
+    let text = format!("{{\"kind\":\"Pod\",\"x\":\"{}", "x".repeat(65 << 20));
+    assert_says(&refusal(&text), &["larger than 64 MiB", "in.yaml:1:1"]);
+}
+
+#[test]
 fn more_nodes_than_the_limit_are_refused() {
     let node = |n| format!(r#"{{"kind":"Node","metadata":{{"name":"n{n}"}}}}"#) + "\n";
     let text: String = (0..=100_000).map(node).collect();
