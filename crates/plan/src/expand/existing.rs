@@ -69,5 +69,6 @@ impl Existing {
 
 pub(crate) fn recorded_refusal(pod: &Pod) -> Option<&str> {
     let attempt = pod.attempt.as_ref().filter(|attempt| attempt.reason == "Unschedulable")?;
-    Some(attempt.message.split(" preemption:").next().unwrap_or_default())
+    // What follows the first sentence is about preemption and devices.
+    Some(attempt.message.split_inclusive(". ").next().unwrap_or_default().trim_end())
 }

@@ -2,7 +2,7 @@
 
 use std::collections::HashSet;
 
-use kubefit_model::{CPU, HOSTNAME_LABEL, MEMORY, Node, Pod, Text};
+use kubefit_model::{CPU, HOSTNAME_LABEL, MEMORY, Node, Pod, Quantity, Resources, Text};
 use kubefit_place::{NodeVerdict, Reason};
 
 use super::remedy::is_daemon;
@@ -11,42 +11,73 @@ use crate::gaps::only_node;
 use crate::world::{World, zone_of};
 
 const NEW_NODE: &str = "a new node";
+const GIB: i128 = 1 << 30;
 
-/// Copies the smallest node that would do, with its daemons and without its other pods.
+/// Copies the smallest node that would do, with its daemons and without its other pods. Where
+/// none would, it enlarges one.
 pub(super) fn find(world: &mut World, pod: &Pod, nodes: &[NodeVerdict]) -> Option<Found> {
     if only_node(pod).is_some() {
         return None;
     }
-    let hopeful = nodes.iter().filter(|node| node.reasons.iter().all(passes_when_new));
-    let mut models: Vec<&Node> =
-        hopeful.filter_map(|it| Some(world.cluster.node(&it.name)?.node)).collect();
-    models.sort_by_key(|node| (node.allocatable.amount(CPU), node.allocatable.amount(MEMORY)));
-    let mut seen = HashSet::new();
-    models.retain(|node| seen.insert((&node.allocatable, &node.taints, zone_of(node))));
-    let largest = models.pop();
-    let models: Vec<Node> =
-        models.into_iter().take(2 * NODES_TRIED).chain(largest).cloned().collect();
-    let model = models.into_iter().find(|model| fits_on_copy(world, pod, model))?;
+    let models = models(world, pod, nodes);
+    let (model, lacking) =
+        models.into_iter().find(|(model, lacking)| fits_on_copy(world, pod, model, lacking))?;
 
-    let size = |resource| model.allocatable.amount(resource).show(resource);
-    let zone = zone_of(&model).map(|(_, zone)| format!(", in {zone}")).unwrap_or_default();
-    let text = format!(
-        "add a node like {} ({} cpu, {} memory{zone})",
-        model.name,
-        size(CPU),
-        size(MEMORY)
-    );
-    Some(Found { steps: vec![Step { text, kind: "node", cost: 50 }], node: NEW_NODE.into() })
+    let show =
+        |(resource, amount): (&str, Quantity)| format!("{} {resource}", amount.show(resource));
+    let mut traits = [CPU, MEMORY].map(|it| show((it, model.allocatable.amount(it)))).join(", ");
+    traits.extend(zone_of(&model).map(|(_, zone)| format!(", in {zone}")));
+    let mut text = format!("add a node like {} ({traits})", model.name);
+    let larger: Vec<String> = lacking.iter().map(|(name, amount)| show((name, amount))).collect();
+    if !larger.is_empty() {
+        text += &format!(", but with {} allocatable", larger.join(", "));
+    }
+    let cost = if larger.is_empty() { 50 } else { 80 };
+    Some(Found { steps: vec![Step { text, kind: "node", cost }], node: NEW_NODE.into() })
+}
+
+/// Unlike nodes, each with the amounts that a copy would need more of; the least changed first.
+fn models(world: &World, pod: &Pod, nodes: &[NodeVerdict]) -> Vec<(Node, Resources)> {
+    let hopeful = nodes.iter().filter(|node| node.reasons.iter().all(passes_when_new));
+    let mut seen = HashSet::new();
+    let mut models: Vec<(&Node, Resources)> = hopeful
+        .filter_map(|it| Some(world.cluster.node(&it.name)?.node))
+        .filter(|node| seen.insert((&node.allocatable, &node.taints, zone_of(node))))
+        .map(|node| (node, lacking(world, pod, node)))
+        .collect();
+    models.sort_by_key(|(node, lacking)| {
+        (lacking.iter().count(), [CPU, MEMORY].map(|it| node.allocatable.amount(it)))
+    });
+    models.into_iter().take(NODES_TRIED).map(|(node, lacking)| (node.clone(), lacking)).collect()
+}
+
+/// What the pod and the node's daemons need together, where the node has less. Rounded up.
+fn lacking(world: &World, pod: &Pod, node: &Node) -> Resources {
+    let asked = pod.shape.requests();
+    let mut needed = asked.clone();
+    daemons(world, node).for_each(|daemon| needed.add(&daemon.shape.requests()));
+    let short = needed.iter().filter(|(name, amount)| {
+        asked.amount(name) > Quantity::ZERO && *amount > node.allocatable.amount(name)
+    });
+    let round_up = |amount: Quantity| match amount.units() {
+        units @ ..0x10_0000 => Quantity::from_units(units),
+        bytes => Quantity::from_units(((bytes - 1) / GIB + 1) * GIB),
+    };
+    short.map(|(name, amount)| (name, round_up(amount))).collect()
+}
+
+fn daemons<'a>(world: &'a World, node: &'a Node) -> impl Iterator<Item = &'a Pod> {
+    world.cluster.pods_on(&node.name).filter(|pod| is_daemon(pod))
 }
 
 fn passes_when_new(reason: &Reason) -> bool {
     match reason {
-        Reason::Insufficient { needs, allocatable, .. } => needs <= allocatable,
         Reason::Taint(taint) => is_passing(&taint.key),
         Reason::PodAntiAffinity(key) | Reason::Repelled(key) | Reason::Skew { key, .. } => {
             key == HOSTNAME_LABEL
         }
-        Reason::Cordoned
+        Reason::Insufficient { .. }
+        | Reason::Cordoned
         | Reason::PortInUse(_)
         | Reason::DiskInUse(_)
         | Reason::AttachLimit { .. } => true,
@@ -58,17 +89,17 @@ fn is_passing(taint: &str) -> bool {
     taint.starts_with("node.kubernetes.io/")
 }
 
-fn fits_on_copy(world: &mut World, pod: &Pod, model: &Node) -> bool {
+fn fits_on_copy(world: &mut World, pod: &Pod, model: &Node, larger: &Resources) -> bool {
     let mut node =
         Node { name: NEW_NODE.into(), cordoned: false, images: Vec::new(), ..model.clone() };
+    node.allocatable.raise_to(larger);
     node.labels.set(HOSTNAME_LABEL, NEW_NODE);
     node.taints.retain(|taint| !is_passing(&taint.key));
     let copy = |daemon: &Pod| {
         let name = Text::from(format!("{} on {NEW_NODE}", daemon.name));
         Pod { uid: name.clone(), name, node: Some(NEW_NODE.into()), ..daemon.clone() }
     };
-    let daemons: Vec<Pod> =
-        world.cluster.pods_on(&model.name).filter(|it| is_daemon(it)).map(copy).collect();
+    let daemons: Vec<Pod> = daemons(world, model).map(copy).collect();
     let mark = world.cluster.mark();
     world.cluster.put(node);
     for daemon in daemons {

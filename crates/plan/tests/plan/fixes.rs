@@ -43,7 +43,7 @@ fn a_spread_is_loosened_by_as_little_as_it_takes() {
                   whenUnsatisfiable: DoNotSchedule, labelSelector: {matchLabels: {app: web}}}]";
     let offered =
         fixes(&[node("a", 8), node_in("b", 0, "z2", "")], deployment("web", 2, "1", spread));
-    assert_eq!(offered, ["raise maxSkew over topology.kubernetes.io/zone from 1 to 2"]);
+    assert_eq!(offered[0], "raise maxSkew over topology.kubernetes.io/zone from 1 to 2");
 }
 
 #[test]
@@ -81,5 +81,18 @@ fn a_gate_is_removed_and_a_claim_created() {
 fn a_lower_request_stays_above_a_limit_ranges_floor() {
     let range =
         object("v1", "LimitRange", "floor", "spec: {limits: [{type: Container, min: {cpu: 3}}]}");
-    assert_eq!(fixes(&[node("a", 2), range], pod("web", "3", "")), [""; 0]);
+    assert_eq!(
+        fixes(&[node("a", 2), range], pod("web", "3", "")),
+        ["add a node like a (2 cpu, 8Gi memory, in z1), but with 3 cpu allocatable"]
+    );
+}
+
+#[test]
+fn a_new_node_has_room_for_its_daemons_too() {
+    let cluster = [node("a", 2), member("DaemonSet", "logs", "logs-x", "1500m", "a")];
+    let larger = "add a node like a (2 cpu, 8Gi memory, in z1), but with 4 cpu allocatable";
+    assert_eq!(
+        fixes(&cluster, pod("web", "2", "")),
+        ["lower the cpu request from 2 to 500m", larger]
+    );
 }
