@@ -4,7 +4,8 @@
 //! cells of nodes that the relative scores cannot tell apart. The first pod pays for a pass over
 //! all nodes; each later one pays for the nodes touched since, and for a look at each cell.
 
-mod bag;
+mod bracket;
+mod layout;
 mod probe;
 mod query;
 mod rank;
@@ -23,8 +24,9 @@ pub(crate) use setup::Setup;
 
 use crate::state::State;
 use crate::{Placement, Refusal, Survey};
+use layout::Layouts;
 use query::Query;
-use ranking::Ranking;
+use rank::Rank;
 
 /// Enough for the controllers of a busy cluster to interleave their pods.
 const MOST_QUERIES: usize = 64;
@@ -34,8 +36,9 @@ const MOST_QUERIES: usize = 64;
 pub(crate) struct Searches {
     #[expect(clippy::vec_box, reason = "queries are large, and move with every use")]
     queries: Vec<Box<Query>>,
-    /// A dropped query's ranking, whose buffers the next one takes over.
-    spare: Option<Ranking>,
+    layouts: Layouts,
+    /// A dropped ranking's buffer, which the next one takes over while it is still in the cache.
+    spare: Vec<Rank>,
 }
 
 impl Searches {
@@ -46,7 +49,7 @@ impl Searches {
         profile: &Arc<Profile>,
     ) -> Result<Placement, Arc<Refusal>> {
         let mut query = self.take(state, pod, profile, false);
-        let answer = query.choose(state, &mut self.spare);
+        let answer = query.choose(state, &mut self.layouts, &mut self.spare);
         self.queries.push(query);
         answer
     }
@@ -84,6 +87,8 @@ impl Searches {
     }
 
     fn recycle(&mut self, query: Query) {
-        self.spare = query.into_ranking().or(self.spare.take());
+        if let Some(ranking) = query.into_ranking() {
+            self.spare = ranking.into_buffer();
+        }
     }
 }

@@ -5,6 +5,7 @@ use std::sync::Arc;
 use kubefit_model::{Pod, PodVolume, Profile};
 use smallvec::{SmallVec, smallvec};
 
+use super::layout::Layouts;
 use super::rank::Rank;
 use super::ranking::Ranking;
 use super::rule::{Peers, Scope, View};
@@ -111,12 +112,17 @@ impl Query {
     pub fn choose(
         &mut self,
         state: &mut State,
-        spare: &mut Option<Ranking>,
+        layouts: &mut Layouts,
+        spare: &mut Vec<Rank>,
     ) -> Result<Placement, Arc<Refusal>> {
         if let Some(refusal) = &self.refusal {
             return Err(Arc::clone(refusal));
         }
-        let best = if self.rules.blockers.is_empty() { self.best_node(state, spare) } else { None };
+        let best = if self.rules.blockers.is_empty() {
+            self.best_node(state, layouts, spare)
+        } else {
+            None
+        };
         let Some(node) = best else {
             let refusal = Arc::new(self.diagnose(state));
             return Err(Arc::clone(self.refusal.insert(refusal)));
@@ -126,13 +132,20 @@ impl Query {
         Ok(Placement { node: view.node(node).name.clone(), volumes: volumes.collect() })
     }
 
-    fn best_node(&mut self, state: &mut State, spare: &mut Option<Ranking>) -> Option<NodeId> {
+    fn best_node(
+        &mut self,
+        state: &mut State,
+        layouts: &mut Layouts,
+        spare: &mut Vec<Rank>,
+    ) -> Option<NodeId> {
         if let Some(candidates) = &self.rules.candidates {
             return self.best_among(state, candidates);
         }
         if self.ranking.is_none() {
             let partition = state.topology.partition(&state.nodes, self.rules.traits.clone());
-            let ranking = Ranking::new(&self.rules, self.view(state), partition, spare.take());
+            let layout = layouts.find(&self.rules, self.view(state), partition);
+            let ranking =
+                Ranking::new(&self.rules, self.view(state), layout, std::mem::take(spare));
             self.ranking = Some(ranking);
         }
         let view = self.view(state);

@@ -10,13 +10,16 @@ const MANTISSA_ONE: f64 = (1u64 << 52) as f64;
 
 /// Holds the sum of the scores that depend on the node alone, which the limit on weights keeps
 /// below 2^29.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) struct Rank(i64);
 
 impl Rank {
+    /// Below every node's rank.
+    pub const NONE: Self = Self(0);
+
     #[inline(always)]
     pub fn new(score: f64, luck: u16, node: NodeId) -> Self {
-        let score = (score + MANTISSA_ONE).to_bits() << SCORE_SHIFT;
+        let score = (score + (MANTISSA_ONE + 1.0)).to_bits() << SCORE_SHIFT;
         let luck = u64::from(luck >> (16 - LUCK_BITS)) << ID_BITS;
         Self((score | luck | u64::from(node.0)) as i64)
     }
