@@ -2,7 +2,6 @@
 
 use std::path::{Path, PathBuf};
 
-use clap::builder::NonEmptyStringValueParser;
 use kubefit_input::Options;
 use kubefit_plan::Question;
 
@@ -23,7 +22,7 @@ pub struct Inputs {
     config: Option<PathBuf>,
 
     /// The namespace of objects that name none, in place of "default"
-    #[arg(short, long, value_name = "NAME", value_parser = NonEmptyStringValueParser::new())]
+    #[arg(short, long, value_name = "NAME", value_parser = namespace_name)]
     pub namespace: Option<String>,
 
     /// Breaks ties between nodes that score the same
@@ -54,6 +53,16 @@ impl Inputs {
             config,
             seed: self.seed,
         })
+    }
+}
+
+fn namespace_name(name: &str) -> Result<String, &'static str> {
+    let allowed = |byte: u8| byte.is_ascii_lowercase() || byte.is_ascii_digit() || byte == b'-';
+    if (1..=63).contains(&name.len()) && name.bytes().all(allowed) && name.trim_matches('-') == name
+    {
+        Ok(name.to_owned())
+    } else {
+        Err("a namespace is up to 63 lower-case letters, digits and inner hyphens")
     }
 }
 

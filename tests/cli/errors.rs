@@ -28,6 +28,14 @@ fn a_plan_needs_a_cluster() {
 }
 
 #[test]
+fn a_namespace_that_cannot_exist_is_refused() {
+    for name in ["", "Shop", "shop-", "a/b"] {
+        let error = kubefit(&format!("plan {SHOP} --namespace={name}")).error();
+        assert!(error.contains("a namespace is up to 63 lower-case letters"), "{error}");
+    }
+}
+
+#[test]
 fn standard_input_is_read_only_once() {
     for flags in ["-c - -f -", "-c - -c -", "-c /dev/stdin --config -"] {
         let error = kubefit(&format!("plan {flags}")).error();

@@ -82,6 +82,25 @@ fn the_suggested_command_explains_the_pod_that_was_left_over() {
 }
 
 #[test]
+fn an_update_tells_what_it_adds_and_removes() {
+    let mut etl = deployment("etl", 2, "500m");
+    etl["metadata"]["namespace"] = json!("analytics");
+    let text = kubefit_reading("plan -c examples/cluster.yaml -f -", &lines([etl])).answer(0);
+    assert!(text.contains("2 new") && text.contains("5 removed"), "{text}");
+}
+
+#[test]
+fn a_doubt_comes_first_and_is_not_put_in_the_schedulers_mouth() {
+    let mut stray = pod("stray", "1");
+    stray["spec"]["nodeName"] = json!("elsewhere");
+    let text = kubefit_reading("explain stray -c examples/cluster.yaml -f -", &lines([stray]));
+    let text = text.answer(3);
+    assert!(text.starts_with("Cannot tell: "), "{text}");
+    assert_eq!(text.lines().nth(3), Some("What is in doubt"), "{text}");
+    assert!(!text.contains("scheduler's words") && !text.contains("make it fit"), "{text}");
+}
+
+#[test]
 fn long_wide_and_hostile_names_stay_text_within_the_page() {
     let hostile = "x\u{1b}[2J\u{7}\r\nFits\u{9b}\u{202e}";
     for odd in ["n".repeat(253), "節点".repeat(60), hostile.to_owned()] {

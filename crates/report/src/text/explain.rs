@@ -66,7 +66,8 @@ fn is_refused_everywhere(explanation: &Explanation) -> bool {
 fn print_messages(page: &mut Page, explanation: &Explanation) {
     let Explanation { message, notes, .. } = explanation;
     let is_noted = notes.iter().any(|it| it.message.starts_with(message.trim_end_matches('.')));
-    if is_refused_everywhere(explanation) {
+    // The other messages are kubefit's own, for pods that it cannot put to the scheduler's rules.
+    if message.starts_with("0/") {
         page.heading("In the scheduler's words");
         page.paragraph("  ", PLAIN, message);
     } else if explanation.node.is_none() && !is_noted {
@@ -80,7 +81,8 @@ fn print_messages(page: &mut Page, explanation: &Explanation) {
 }
 
 fn print_fixes(page: &mut Page, explanation: &Explanation) {
-    if !is_refused_everywhere(explanation) {
+    let is_moot = explanation.verdict == Verdict::CannotTell && explanation.fixes.is_empty();
+    if is_moot || !is_refused_everywhere(explanation) {
         return;
     }
     page.heading("What would make it fit (each was tried; any one is enough)");
@@ -93,7 +95,7 @@ fn print_fixes(page: &mut Page, explanation: &Explanation) {
         page.paragraph(&format!("  {}. ", index + 1), PLAIN, &text);
     }
     if explanation.fixes.is_empty() {
-        page.paragraph("  ", PLAIN, "Nothing that kubefit can vouch for.");
+        page.paragraph("  ", PLAIN, "No small change was found.");
     }
 }
 

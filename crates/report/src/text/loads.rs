@@ -111,27 +111,27 @@ fn row(label: &str, nodes: &[&NodeUse]) -> [Cell; 7] {
 fn total(nodes: &[NodeUse]) -> [Cell; 7] {
     let (mut requested, mut allocatable) = (Resources::default(), Resources::default());
     for node in nodes {
-        for resource in [CPU, MEMORY] {
-            requested.set(resource, requested.amount(resource) + node.requested.amount(resource));
-            let amount = allocatable.amount(resource) + node.allocatable.amount(resource);
-            allocatable.set(resource, amount);
-        }
+        requested.add(&node.requested);
+        allocatable.add(&node.allocatable);
     }
-    let share = |resource| {
+    let share = |resource: &str| {
         let whole = allocatable.amount(resource);
         format!("{}% of {}", percent_of(requested.amount(resource), whole), rough(whole, resource))
     };
+    let devices = requested
+        .iter()
+        .filter(|&(name, amount)| is_extended_resource(name) && amount > Quantity::ZERO)
+        .map(|(name, _)| format!("{name} {}", share(name)));
     let new_pods = nodes.iter().map(|node| node.new_pods).sum();
     [
-        format!("all {}", count(nodes.len(), "node")),
-        String::new(),
-        number(nodes.iter().map(|node| node.pods).sum()),
-        if new_pods > 0 { number(new_pods) } else { String::new() },
-        share(CPU),
-        share(MEMORY),
-        String::new(),
+        Cell::new(format!("all {}", count(nodes.len(), "node"))),
+        Cell::new(""),
+        Cell::new(number(nodes.iter().map(|node| node.pods).sum())),
+        Cell::new(if new_pods > 0 { number(new_pods) } else { String::new() }),
+        Cell::new(share(CPU)),
+        Cell::new(share(MEMORY)),
+        Cell::lines(devices),
     ]
-    .map(Cell::new)
 }
 
 /// "53% of 7.91", or "40-62% of 7.91" for nodes that differ.

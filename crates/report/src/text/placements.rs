@@ -1,5 +1,6 @@
 //! Where each workload of a plan lands.
 
+use std::cmp::Reverse;
 use std::collections::BTreeMap;
 
 use kubefit_plan::{Change, NodeUse, Plan, WorkloadPlan};
@@ -9,6 +10,8 @@ use super::table::{Align, Cell, Table};
 use super::words::{count, number, workload};
 
 const MOST_WORKLOADS: usize = 30;
+/// What is shown of a list that is too long to read anyway.
+const LARGEST_WORKLOADS: usize = 10;
 const MOST_ZONES: usize = 4;
 const MOST_NODES_IN_A_ZONE: usize = 4;
 
@@ -17,6 +20,11 @@ pub fn print(page: &mut Page, plan: &Plan) {
     let mut workloads: Vec<&WorkloadPlan> = plan.workloads.iter().filter(has_news).collect();
     if workloads.is_empty() {
         return;
+    }
+    let all = workloads.len();
+    if all > MOST_WORKLOADS {
+        workloads.sort_by_cached_key(|it| Reverse(placed(it) + it.removed));
+        workloads.truncate(LARGEST_WORKLOADS);
     }
     workloads.sort_by_key(|it| placed(it) + it.removed == 0);
 
@@ -27,13 +35,13 @@ pub fn print(page: &mut Page, plan: &Plan) {
         false => page.heading("Where the pods go"),
     }
     let mut table = Table::new(["WORKLOAD", "PODS", "NODES"].map(|title| (title, Align::Left)));
-    for it in workloads.iter().take(MOST_WORKLOADS) {
+    for it in &workloads {
         let homes = Cell::lines(homes(it, &plan.nodes));
         let name = if one_namespace { it.id.to_string() } else { workload(&it.id) };
         table.row([Cell::new(name), Cell::lines(tally(it)), homes]);
     }
     table.print(page);
-    page.left_out(workloads.len(), MOST_WORKLOADS, "of the workloads");
+    page.left_out(all, workloads.len(), "of the workloads, none with a larger change");
 }
 
 fn placed(workload: &WorkloadPlan) -> usize {

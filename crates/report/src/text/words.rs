@@ -45,7 +45,10 @@ pub fn workload(id: &WorkloadId) -> String {
 /// An amount at a glance: bytes get about three digits, in the largest unit that suits.
 pub fn rough(amount: Quantity, resource: &str) -> String {
     if resource != MEMORY && resource != EPHEMERAL_STORAGE && !is_huge_pages(resource) {
-        return amount.show(resource);
+        return match usize::try_from(amount.millis().saturating_add(500) / 1000) {
+            Ok(units @ 1000..) => number(units),
+            _ => amount.show(resource),
+        };
     }
     let mut size = amount.units() as f64;
     let mut unit = "";
@@ -73,6 +76,12 @@ mod tests {
         assert_eq!(list(&["a", "b"], 2), "a and b");
         assert_eq!(list(&["a", "b", "c"], 2), "a, b and c");
         assert_eq!(list(&["a", "b", "c", "d"], 2), "a, b and 2 more");
+    }
+
+    #[test]
+    fn a_clusters_cpu_drops_its_fraction() {
+        let shown = |millis| rough(Quantity::from_millis(millis), "cpu");
+        assert_eq!([3920, 72_193_800].map(shown), ["3.92", "72,194"]);
     }
 
     #[test]
