@@ -41,6 +41,7 @@ struct History {
     waiting: Vec<Waiting>,
     watches_waiting: bool,
     pods_made: usize,
+    version: u64,
 }
 
 impl History {
@@ -63,6 +64,7 @@ impl History {
             waiting: Vec::new(),
             watches_waiting: false,
             pods_made: 0,
+            version: 0,
         };
         history.templates = (0..SHAPES).map(|_| history.new_template()).collect();
         history
@@ -108,7 +110,10 @@ impl History {
             Ok(placement) => {
                 let (assumed, changes) = self.pair.assume(pod, placement);
                 assumed.replaced.iter().for_each(|object| self.overtake(&object.key()));
-                self.assumed.push(assumed);
+                // Forgetting a pod that joined another's reservation would undo it for both.
+                if assumed.replaced.iter().all(|old| self.pair.objects[&old.key()] != *old) {
+                    self.assumed.push(assumed);
+                }
                 self.wake(changes);
             }
             Err(refusal) if self.watches_waiting => {
@@ -135,7 +140,14 @@ impl History {
         });
     }
 
-    fn put(&mut self, object: Object) {
+    fn put(&mut self, mut object: Object) {
+        // Only a newer version replaces an assumption.
+        self.version += 1;
+        match &mut object {
+            Object::Claim(claim) => claim.version = self.version,
+            Object::Volume(volume) => volume.version = self.version,
+            _ => {}
+        }
         self.overtake(&object.key());
         let changes = self.pair.put(object);
         self.wake(changes);

@@ -3,6 +3,7 @@
 use serde_json::{Value, json};
 
 use super::groups::TIERS;
+use super::nodes::node_name;
 use super::{APPS, GPU, Generator, HUGE_PAGES, NAMESPACES};
 use crate::build::{Build, object};
 
@@ -25,7 +26,10 @@ impl Generator {
     }
 
     pub(super) fn running_pod(&mut self, index: usize) -> Vec<Value> {
-        let mut pod = self.pod(&format!("running-{index}"), 15).on(&self.any_node());
+        let pod = self.pod(&format!("running-{index}"), 15);
+        // kube-scheduler overlooks the claims of a pod whose node is gone.
+        let node = self.below(self.node_count + usize::from(!self.comparable));
+        let mut pod = pod.on(&node_name(node));
         if self.chance(self.odds.odd_resources) {
             pod = self.resizing(pod);
         }

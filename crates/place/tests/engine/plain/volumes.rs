@@ -74,8 +74,10 @@ fn clash(a: &InlineDisk, b: &InlineDisk) -> bool {
 pub fn restrictions<'a>(question: &'a Question) -> Filter<'a> {
     let taken = question.named_claims().any(|claim| {
         claim.spec.access_modes.contains(&AccessMode::ReadWriteOncePod)
-            && question.residents().any(|(_, other)| {
-                *other.namespace() == claim.namespace
+            && question.all(Kind::Pod).any(|object| {
+                let Object::Pod(other) = object else { return false };
+                !other.is_finished()
+                    && *other.namespace() == claim.namespace
                     && claim_names(other).any(|name| *name == claim.name)
             })
     });

@@ -127,6 +127,13 @@ fn a_read_write_once_pod_claim_has_one_user_in_the_cluster() {
 }
 
 #[test]
+fn a_pod_on_a_node_that_is_gone_still_holds_its_read_write_once_pod_claim() {
+    let exclusive = disk("data").map(|it| it.spec(json!({"accessModes": ["ReadWriteOncePod"]})));
+    let mut scene = two_zones().with(exclusive).with([pod("old").mounting("data").on("gone")]);
+    assert_eq!(scene.reasons(&pod("p").mounting("data")), [Reason::ClaimInUse("data".into())]);
+}
+
+#[test]
 fn an_inline_disk_is_shared_only_between_readers() {
     let using = |name, read_only| {
         let source = json!({"pdName": "shared", "readOnly": read_only});
