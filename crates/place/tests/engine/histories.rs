@@ -110,7 +110,7 @@ impl History {
             Ok(placement) => {
                 let (assumed, changes) = self.pair.assume(pod, placement);
                 assumed.replaced.iter().for_each(|object| self.overtake(&object.key()));
-                // Forgetting a pod that joined another's reservation would undo it for both.
+                // A pod that joined another's reservation has no earlier state to go back to.
                 if assumed.replaced.iter().all(|old| self.pair.objects[&old.key()] != *old) {
                     self.assumed.push(assumed);
                 }

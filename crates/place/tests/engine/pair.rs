@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
-use kubefit_model::{ClaimRef, Key, Kind, Object, Pod, Profile, Resources};
+use kubefit_model::{ClaimRef, Key, Kind, Object, Pod, PodVolume, Profile, Resources};
 use kubefit_place::{Changes, Cluster, Placement, Refusal, Survey, VolumeChoice};
 
 use crate::plain::{self, Answer, Objects};
@@ -39,7 +39,7 @@ impl Pair {
     pub fn assume(&mut self, pod: Pod, placement: Placement) -> (Assumed, Changes) {
         let mut replaced = Vec::new();
         for choice in &placement.volumes {
-            let (VolumeChoice::Bind { claim, .. } | VolumeChoice::Provision { claim }) = choice;
+            let claim = choice.claim();
             let key = match choice {
                 VolumeChoice::Bind { volume, .. } => Key::global(Kind::Volume, volume.clone()),
                 _ => Key::new(Kind::Claim, pod.namespace().clone(), claim.clone()),
@@ -63,8 +63,21 @@ impl Pair {
 
     pub fn forget(&mut self, assumed: Assumed) -> Changes {
         self.objects.remove(&assumed.pod.key());
-        self.objects.extend(assumed.replaced.into_iter().map(|object| (object.key(), object)));
+        for (choice, old) in assumed.placement.volumes.iter().zip(assumed.replaced) {
+            if !self.is_mounted(assumed.pod.namespace(), choice.claim()) {
+                self.objects.insert(old.key(), old);
+            }
+        }
         self.engine.forget(&assumed.pod, &assumed.placement)
+    }
+
+    fn is_mounted(&self, namespace: &str, claim: &str) -> bool {
+        let volume = PodVolume::Claim(claim.into());
+        self.objects.values().any(|object| {
+            matches!(object, Object::Pod(pod) if pod.namespace() == namespace
+                && !pod.is_finished()
+                && pod.spec().volumes.contains(&volume))
+        })
     }
 
     /// The engine's fast answer, checked.
