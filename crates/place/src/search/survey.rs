@@ -76,8 +76,7 @@ impl Query {
                 let (example, count) =
                     counts.entry(reason.wording()).or_insert_with(|| (reason.clone(), 0));
                 *count += 1;
-                // The least one, so that the example does not depend on the nodes' order.
-                if reason < *example {
+                if is_nearer_miss(&reason, example) {
                     *example = reason;
                 }
             }
@@ -85,6 +84,14 @@ impl Query {
         let mut reasons: Vec<(Reason, usize)> = counts.into_values().collect();
         reasons.sort();
         Refusal { nodes, blocker: None, reasons, woken_by }
+    }
+}
+
+/// A total order, so that the example that is kept does not depend on the nodes' order.
+fn is_nearer_miss(reason: &Reason, other: &Reason) -> bool {
+    match reason {
+        Reason::Insufficient { .. } | Reason::NoCapacity { .. } => reason > other,
+        _ => reason < other,
     }
 }
 
