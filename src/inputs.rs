@@ -50,6 +50,7 @@ impl Inputs {
             cluster: cluster.objects,
             apply: apply.objects,
             input_notes: [cluster.notes, apply.notes].concat(),
+            unlisted: Vec::new(),
             config,
             seed: self.seed,
         })

@@ -23,7 +23,7 @@ mod target;
 mod trials;
 mod world;
 
-use kubefit_model::{Object, SchedulerConfig};
+use kubefit_model::{Kind, Object, SchedulerConfig};
 
 pub use answer::*;
 pub use explain::explain;
@@ -42,6 +42,8 @@ pub struct Question {
     pub apply: Vec<Object>,
     /// What the reader skipped or assumed.
     pub input_notes: Vec<String>,
+    /// Kinds that the user was not allowed to list, so that `cluster` may lack their objects.
+    pub unlisted: Vec<Kind>,
     pub config: Option<SchedulerConfig>,
     pub seed: u64,
 }
