@@ -4,6 +4,7 @@
 //! would, and the value could change where a pod goes.
 
 mod affinity;
+mod budget;
 mod claim;
 mod config;
 mod container;
@@ -70,6 +71,7 @@ fn built_in_kind(name: &str) -> Option<Kind> {
         "LimitRange" => Kind::LimitRange,
         "RuntimeClass" => Kind::RuntimeClass,
         "PriorityClass" => Kind::PriorityClass,
+        "PodDisruptionBudget" => Kind::Budget,
         _ => Kind::Workload(WorkloadKind::ALL.into_iter().find(|kind| kind.name() == name)?),
     })
 }
@@ -129,6 +131,7 @@ fn read_value(r: &mut Reader, kind: &Kind, options: &Options) -> Read<Object> {
         Kind::LimitRange => Object::LimitRange(policy::limit_range(r, options)?),
         Kind::RuntimeClass => Object::RuntimeClass(policy::runtime_class(r)?),
         Kind::PriorityClass => Object::PriorityClass(policy::priority_class(r)?),
+        Kind::Budget => Object::Budget(budget::budget(r, options)?.into()),
         Kind::Other { group, kind } => Object::Other(other::other(r, group, kind)?.into()),
     })
 }

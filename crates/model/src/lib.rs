@@ -5,6 +5,7 @@
 
 mod admission;
 mod affinity;
+mod budget;
 pub mod decode;
 mod defaults;
 mod demand;
@@ -23,6 +24,7 @@ mod workload;
 
 pub use admission::*;
 pub use affinity::*;
+pub use budget::*;
 pub use defaults::*;
 pub use labels::*;
 pub use node::*;

@@ -1,7 +1,7 @@
 //! Any object that kubefit reads, and its identity.
 
 use crate::{
-    Attachment, Claim, CsiDriver, CsiNode, LimitRange, Namespace, Node, Pod, PriorityClass,
+    Attachment, Budget, Claim, CsiDriver, CsiNode, LimitRange, Namespace, Node, Pod, PriorityClass,
     RuntimeClass, Service, StorageCapacity, StorageClass, Text, Volume, Workload, WorkloadKind,
 };
 
@@ -22,6 +22,7 @@ pub enum Object {
     LimitRange(LimitRange),
     RuntimeClass(RuntimeClass),
     PriorityClass(PriorityClass),
+    Budget(Box<Budget>),
     Other(Box<Other>),
 }
 
@@ -55,6 +56,7 @@ pub enum Kind {
     LimitRange,
     RuntimeClass,
     PriorityClass,
+    Budget,
     Other { group: Text, kind: Text },
 }
 
@@ -85,6 +87,7 @@ impl Kind {
             Self::LimitRange => "LimitRange",
             Self::RuntimeClass => "RuntimeClass",
             Self::PriorityClass => "PriorityClass",
+            Self::Budget => "PodDisruptionBudget",
             Self::Other { kind, .. } => kind,
         }
     }
@@ -138,6 +141,7 @@ impl Object {
             Self::LimitRange(it) => (Kind::LimitRange, Some(&it.namespace), &it.name, it.version),
             Self::RuntimeClass(it) => (Kind::RuntimeClass, None, &it.name, it.version),
             Self::PriorityClass(it) => (Kind::PriorityClass, None, &it.name, it.version),
+            Self::Budget(it) => (Kind::Budget, Some(&it.namespace), &it.name, it.version),
             Self::Other(it) => {
                 let kind = Kind::Other { group: it.group.clone(), kind: it.kind.clone() };
                 (kind, Some(&it.namespace), &it.name, it.version)

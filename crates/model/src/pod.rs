@@ -21,6 +21,8 @@ pub struct Pod {
     pub node: Option<Text>,
     /// It has a `deletionTimestamp`.
     pub terminating: bool,
+    /// A scheduler has marked it as a victim, with the `DisruptionTarget` condition.
+    pub preempted: bool,
     pub phase: Phase,
     /// `status.startTime` in Unix seconds.
     pub started: Option<i64>,

@@ -149,6 +149,7 @@ pub(super) fn describe(kind: &Kind, json: &str, options: &Options) -> String {
             | Kind::Claim
             | Kind::StorageCapacity
             | Kind::LimitRange
+            | Kind::Budget
     );
     let kind = kind.name();
     let description = match namespace.as_deref().unwrap_or(options.default_namespace) {

@@ -15,6 +15,7 @@ use crate::{Attempt, ContainerAllocation, Phase, Pod, PodShape, PodSpec, Resize}
 struct Status {
     phase: Phase,
     started: Option<i64>,
+    preempted: bool,
     attempt: Option<Box<Attempt>>,
     resize: Resize,
 }
@@ -53,6 +54,7 @@ pub(super) fn pod(r: &mut Reader, options: &Options) -> Read<Pod> {
         created: metadata.created,
         node,
         terminating: metadata.deleting,
+        preempted: state.preempted,
         phase: state.phase,
         started: state.started,
         attempt: state.attempt,
@@ -112,6 +114,9 @@ impl Status {
                     observed_generation: condition.observed_generation,
                     nominated_node: None,
                 }));
+            }
+            "DisruptionTarget" => {
+                self.preempted = condition.holds && condition.reason == "PreemptionByScheduler";
             }
             "PodResizePending" => self.resize.infeasible |= condition.reason == "Infeasible",
             _ => {}

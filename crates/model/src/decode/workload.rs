@@ -127,7 +127,7 @@ fn rollout(r: &mut Reader) -> Read<Rollout> {
     Ok(it)
 }
 
-fn share(r: &mut Reader) -> Read<Option<Share>> {
+pub(super) fn share(r: &mut Reader) -> Read<Option<Share>> {
     if r.peek() != b'"' {
         return Ok(r.count()?.map(Share::Count));
     }

@@ -1,0 +1,39 @@
+//! Limits on how many pods may be disrupted at once.
+
+use crate::{Selector, Share, Text};
+
+/// A PodDisruptionBudget.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Budget {
+    pub namespace: Text,
+    pub name: Text,
+    pub version: u64,
+    /// `None` selects no pod; an empty selector, every pod of the namespace.
+    pub selector: Option<Selector>,
+    pub limit: Option<BudgetLimit>,
+    /// `status.disruptionsAllowed`; absent from a manifest.
+    pub allowed: Option<i32>,
+    /// Pods whose eviction is already counted in `allowed`.
+    pub disrupted_pods: Vec<Text>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum BudgetLimit {
+    MinAvailable(Share),
+    MaxUnavailable(Share),
+}
+
+impl Budget {
+    /// What the disruption controller would allow with this many pods, all healthy.
+    pub fn allowed_among(&self, pods: u32) -> u32 {
+        let count = |share| match share {
+            Share::Count(count) => count,
+            Share::Percent(percent) => (pods * percent.min(100)).div_ceil(100),
+        };
+        match self.limit {
+            Some(BudgetLimit::MinAvailable(share)) => pods.saturating_sub(count(share)),
+            Some(BudgetLimit::MaxUnavailable(share)) => pods.min(count(share)),
+            None => 0,
+        }
+    }
+}

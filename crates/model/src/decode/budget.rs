@@ -1,0 +1,44 @@
+//! PodDisruptionBudgets.
+
+use super::Options;
+use super::envelope::envelope;
+use super::fault::Read;
+use super::reader::{Reader, fields};
+use super::selector::selector;
+use super::workload::share;
+use crate::{Budget, BudgetLimit};
+
+pub(super) fn budget(r: &mut Reader, options: &Options) -> Read<Budget> {
+    let mut it = Budget::default();
+    let mut is_beta = options.api_version == Some("policy/v1beta1");
+    let metadata = envelope!(r {
+        "apiVersion" => is_beta = r.string()? == "policy/v1beta1",
+        "spec" => spec(r, &mut it)?,
+        "status" => status(r, &mut it)?,
+    });
+    // The beta version gave an empty selector the opposite meaning.
+    it.selector.take_if(|selector| is_beta && selector.selects_everything());
+    let namespace = metadata.namespace(options);
+    Ok(Budget { namespace, name: metadata.name, version: metadata.version, ..it })
+}
+
+fn spec(r: &mut Reader, it: &mut Budget) -> Read<()> {
+    fields!(r {
+        "selector" => it.selector = selector(r)?,
+        "minAvailable" => it.limit = share(r)?.map(BudgetLimit::MinAvailable).or(it.limit),
+        "maxUnavailable" => it.limit = share(r)?.map(BudgetLimit::MaxUnavailable).or(it.limit),
+    });
+    Ok(())
+}
+
+fn status(r: &mut Reader, it: &mut Budget) -> Read<()> {
+    fields!(r {
+        "disruptionsAllowed" => it.allowed = r.optional(|r| r.integer(i32::MIN..=i32::MAX))?,
+        "disruptedPods" => r.fields(|r, pod| {
+            it.disrupted_pods.push(pod.into());
+            r.skip()
+        })?,
+    });
+    it.disrupted_pods.sort();
+    Ok(())
+}
