@@ -28,6 +28,8 @@ pub struct Refusal {
     /// An example of each reason that a node's first failing rule gave, and on how many nodes.
     pub reasons: Vec<(Reason, usize)>,
     pub(crate) woken_by: Changes,
+    /// How many nodes refuse for reasons that evicting pods might overcome.
+    pub(crate) yielding_nodes: usize,
 }
 
 /// Every node's answer.
@@ -65,16 +67,25 @@ impl Refusal {
 
 impl fmt::Display for Refusal {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let causes = match &self.blocker {
-            Some(blocker) if blocker.plugin().is_none() => return blocker.fmt(f),
-            Some(blocker) => blocker.to_string(),
+        match &self.blocker {
+            Some(blocker) if blocker.plugin().is_none() => blocker.fmt(f),
+            Some(blocker) => write!(f, "0/{} nodes are available: {blocker}.", self.nodes),
             None => {
-                let counted = |(reason, nodes): &(Reason, usize)| format!("{nodes} {reason}");
-                let mut causes: Vec<String> = self.reasons.iter().map(counted).collect();
-                causes.sort();
-                causes.join(", ")
+                let reasons = self.reasons.iter().map(|(reason, nodes)| (reason as _, *nodes));
+                write_counts(f, self.nodes, reasons)
             }
-        };
-        write!(f, "0/{} nodes are available: {causes}.", self.nodes)
+        }
     }
+}
+
+/// kube-scheduler's sentence for so many nodes that refuse for each cause.
+pub(crate) fn write_counts<'a>(
+    f: &mut fmt::Formatter<'_>,
+    nodes: usize,
+    causes: impl Iterator<Item = (&'a dyn fmt::Display, usize)>,
+) -> fmt::Result {
+    let given = causes.filter(|&(_, nodes)| nodes > 0);
+    let mut causes: Vec<String> = given.map(|(cause, nodes)| format!("{nodes} {cause}")).collect();
+    causes.sort();
+    write!(f, "0/{nodes} nodes are available: {}.", causes.join(", "))
 }

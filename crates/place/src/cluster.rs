@@ -2,18 +2,28 @@
 
 use std::sync::Arc;
 
-use kubefit_model::{Claim, ClaimRef, Key, Kind, Object, Pod, Profile, StorageClass, Volume};
+use kubefit_model::{Claim, ClaimRef, Key, Kind, Object, Pod, Profile, StorageClass, Text, Volume};
 
-use crate::search::Searches;
+use crate::nominations::Nominations;
+use crate::preemption::preempt;
+use crate::search::{Attempt, Searches};
 use crate::state::{Saved, State};
-use crate::{Changes, NodeLoad, Placement, Refusal, Survey, VolumeChoice};
+use crate::{
+    Changes, NoPreemption, NodeLoad, Placement, Preemption, Refusal, Survey, VolumeChoice,
+};
 
 pub struct Cluster {
     state: State,
     searches: Searches,
+    nominations: Nominations,
     /// What each change since the outermost mark overwrote.
-    journal: Vec<Saved>,
+    journal: Vec<Undo>,
     open_marks: usize,
+}
+
+enum Undo {
+    State(Saved),
+    Nomination((Text, Text), Option<Pod>),
 }
 
 /// A moment to return to. Marks nest, and each must be rolled back or committed, innermost first.
@@ -28,7 +38,13 @@ impl Cluster {
     /// `seed` breaks ties between nodes of equal score.
     pub fn new(seed: u64) -> Self {
         let (state, searches) = (State::new(seed), Searches::default());
-        Self { state, searches, journal: Vec::new(), open_marks: 0 }
+        Self {
+            state,
+            searches,
+            nominations: Nominations::default(),
+            journal: Vec::new(),
+            open_marks: 0,
+        }
     }
 
     /// Adds or updates an object. A pod counts while it has a node, known or not, and is not
@@ -38,22 +54,73 @@ impl Cluster {
         if self.open_marks > 0 {
             self.save(&object.key());
         }
-        self.state.put(object)
+        let released = match &object {
+            Object::Pod(pod) if pod.node.is_some() || pod.is_finished() => self.nominate(pod, None),
+            _ => Changes::empty(),
+        };
+        released | self.state.put(object)
     }
 
     pub fn remove(&mut self, key: &Key) -> Changes {
         self.save(key);
-        self.state.remove(key)
+        let released = match key.kind {
+            Kind::Pod => self.set_nomination(&key.namespace, &key.name, None),
+            _ => Changes::empty(),
+        };
+        released | self.state.remove(key)
+    }
+
+    /// Holds room on a node for a pending pod, against pods of equal or lower priority, or stops
+    /// doing so. It also ends when the pod gets a node or is removed.
+    pub fn nominate(&mut self, pod: &Pod, node: Option<&Text>) -> Changes {
+        let node = node.filter(|_| self.pod(pod.namespace(), &pod.name).is_none());
+        let nominee = node.map(|node| Pod { node: Some(node.clone()), ..pod.clone() });
+        self.set_nomination(pod.namespace(), &pod.name, nominee)
+    }
+
+    pub fn nomination(&self, namespace: &str, name: &str) -> Option<&Text> {
+        self.nominations.get(namespace, name)?.node.as_ref()
+    }
+
+    fn set_nomination(&mut self, namespace: &Text, name: &Text, nominee: Option<Pod>) -> Changes {
+        let changes = match (self.nominations.get(namespace, name), &nominee) {
+            (None, None) => return Changes::empty(),
+            (Some(old), Some(new)) if (&old.node, &old.shape) == (&new.node, &new.shape) => {
+                Changes::empty()
+            }
+            (Some(_), _) => Changes::POD_REMOVED,
+            (None, Some(_)) => Changes::empty(),
+        };
+        let name = (namespace.clone(), name.clone());
+        let before = self.nominations.set(name.clone(), nominee);
+        if self.open_marks > 0 {
+            self.journal.push(Undo::Nomination(name, before));
+        }
+        changes
     }
 
     /// The best node for the pod, which is tried only on its own node if it names one.
     pub fn choose(&mut self, pod: &Pod, profile: &Arc<Profile>) -> Result<Placement, Arc<Refusal>> {
-        self.searches.choose(&mut self.state, pod, profile)
+        self.attempt(pod, profile).choose()
     }
 
     /// Every reason and every score, on every node.
     pub fn survey(&mut self, pod: &Pod, profile: &Arc<Profile>) -> Survey {
-        self.searches.survey(&mut self.state, pod, profile)
+        self.attempt(pod, profile).survey()
+    }
+
+    /// The least harmful pods to evict for a pod that [`Self::choose`] refuses.
+    pub fn preempt(
+        &mut self,
+        pod: &Pod,
+        profile: &Arc<Profile>,
+    ) -> Result<Preemption, NoPreemption> {
+        let Self { state, searches, nominations, .. } = self;
+        preempt(Attempt::new(state, searches, nominations, pod, profile), nominations)
+    }
+
+    fn attempt<'a>(&'a mut self, pod: &'a Pod, profile: &'a Arc<Profile>) -> Attempt<'a> {
+        Attempt::new(&mut self.state, &mut self.searches, &self.nominations, pod, profile)
     }
 
     /// Puts the pod on its node and reserves its volumes, ahead of any write.
@@ -83,12 +150,16 @@ impl Cluster {
         for choice in &placement.volumes {
             // Another pod may be counting on the same reservation.
             if !self.state.pods.is_claim_used(pod.namespace(), choice.claim()) {
-                let key = reserved_key(pod, choice);
-                self.save(&key);
-                changes |= self.state.storage.restore(&key);
+                changes |= self.release(&reserved_key(pod, choice));
             }
         }
         changes
+    }
+
+    /// Drops what was assumed of a claim or a volume, whoever uses it.
+    pub fn release(&mut self, key: &Key) -> Changes {
+        self.save(key);
+        self.state.storage.restore(key)
     }
 
     pub fn mark(&mut self) -> Mark {
@@ -98,8 +169,11 @@ impl Cluster {
 
     /// Undoes all that happened since the mark, at a cost in proportion to it.
     pub fn rollback(&mut self, mark: Mark) {
-        for saved in self.journal.drain(mark.journal_length..).rev() {
-            self.state.reinstate(saved);
+        for undo in self.journal.drain(mark.journal_length..).rev() {
+            match undo {
+                Undo::State(saved) => self.state.reinstate(saved),
+                Undo::Nomination(name, nominee) => _ = self.nominations.set(name, nominee),
+            }
         }
         self.commit(mark);
     }
@@ -115,7 +189,7 @@ impl Cluster {
 
     fn save(&mut self, key: &Key) {
         if self.open_marks > 0 {
-            self.journal.push(self.state.save(key));
+            self.journal.push(Undo::State(self.state.save(key)));
         }
     }
 
@@ -149,6 +223,16 @@ impl Cluster {
     /// With any reservation applied.
     pub fn volume(&self, name: &str) -> Option<&Volume> {
         self.state.storage.volume(name)
+    }
+
+    /// As the API server has it.
+    pub fn stored_claim(&self, namespace: &str, name: &str) -> Option<&Claim> {
+        self.state.storage.stored_claim(namespace, name)
+    }
+
+    /// As the API server has it.
+    pub fn stored_volume(&self, name: &str) -> Option<&Volume> {
+        self.state.storage.stored_volume(name)
     }
 
     pub fn storage_class(&self, name: &str) -> Option<&StorageClass> {

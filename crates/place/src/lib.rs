@@ -9,6 +9,8 @@
 mod answer;
 mod changes;
 mod cluster;
+mod nominations;
+mod preemption;
 mod reason;
 mod rules;
 pub mod scheduler;
@@ -18,5 +20,6 @@ mod state;
 pub use answer::{NodeVerdict, Placement, Refusal, Survey, VolumeChoice};
 pub use changes::Changes;
 pub use cluster::{Cluster, Mark};
+pub use preemption::{NoPreemption, Preemption};
 pub use reason::Reason;
 pub use state::NodeLoad;

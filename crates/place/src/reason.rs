@@ -104,6 +104,19 @@ impl Reason {
         })
     }
 
+    /// Whether evicting pods from the node could remove it.
+    pub(crate) fn may_yield_to_preemption(&self) -> bool {
+        use Reason::*;
+        match self {
+            Insufficient { resource, needs, allocatable, .. } => {
+                resource == PODS || needs <= allocatable
+            }
+            PortInUse(_) | DiskInUse(_) | ClaimInUse(_) | AttachLimit { .. } => true,
+            Skew { .. } | PodAntiAffinity(_) | Repelled(_) => true,
+            _ => false,
+        }
+    }
+
     /// Equal for two of a node's reasons if and only if they display alike.
     pub(crate) fn wording(&self) -> (Discriminant<Self>, Option<Text>) {
         match self {

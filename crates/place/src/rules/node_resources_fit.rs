@@ -79,15 +79,18 @@ fn is_ignored(args: &FitArgs, resource: &Text) -> bool {
 
 impl Need {
     /// What the node has free, and in all.
-    fn room(&self, state: &State, node: NodeId) -> (Quantity, Quantity) {
-        let slot = state.nodes.slot(node);
+    fn room(&self, view: View<'_>, node: NodeId) -> (Quantity, Quantity) {
+        let slot = view.state.nodes.slot(node);
         let allocatable = slot.allocatable(&self.resource);
-        (allocatable - slot.requested.amount(&self.resource), allocatable)
+        let lifted = view.lifted.map(|lifted| lifted.amount(&self.resource)).unwrap_or_default();
+        (allocatable - slot.requested.amount(&self.resource) + lifted, allocatable)
     }
 
-    fn is_unmet(&self, state: &State, node: NodeId) -> bool {
-        self.scaled > state.nodes.column(self.column).free[node.index()]
-            || (self.scaled >= INEXACT && self.amount > self.room(state, node).0)
+    fn is_unmet(&self, view: View<'_>, node: NodeId) -> bool {
+        if self.scaled >= INEXACT || view.lifted.is_some() {
+            return self.amount > self.room(view, node).0;
+        }
+        self.scaled > view.state.nodes.column(self.column).free[node.index()]
     }
 }
 
@@ -101,10 +104,10 @@ impl Filter for HasRoom {
     }
 
     fn check(&self, view: View<'_>, node: NodeId, objections: &mut Objections<'_>) {
-        for need in self.0.iter().filter(|need| need.is_unmet(view.state, node)) {
+        for need in self.0.iter().filter(|need| need.is_unmet(view, node)) {
             objections.raise(|| {
                 let (resource, needs) = (need.resource.clone(), need.amount);
-                let (free, allocatable) = need.room(view.state, node);
+                let (free, allocatable) = need.room(view, node);
                 Reason::Insufficient { resource, needs, free, allocatable }
             });
         }
@@ -115,7 +118,7 @@ impl Filter for HasRoom {
             rule_out(need.scaled, &view.state.nodes.column(need.column).free[first..], totals);
             if need.scaled >= INEXACT {
                 for (node, total) in (first as u32..).zip(&mut *totals) {
-                    if *total != OUT && need.is_unmet(view.state, NodeId(node)) {
+                    if *total != OUT && need.is_unmet(view, NodeId(node)) {
                         *total = OUT;
                     }
                 }

@@ -4,8 +4,10 @@
 //! cells of nodes that the relative scores cannot tell apart. The first pod pays for a pass over
 //! all nodes; each later one pays for the nodes touched since, and for a look at each cell.
 
+mod attempt;
 mod bracket;
 mod layout;
+mod objection;
 mod probe;
 mod query;
 mod rank;
@@ -18,12 +20,13 @@ use std::sync::Arc;
 
 use kubefit_model::{Pod, Profile};
 
+pub(crate) use attempt::Attempt;
+pub(crate) use objection::{Objection, ReasonCounts};
 pub(crate) use probe::{Grain, ProbeId};
 pub(crate) use rule::{Filter, NodeScore, OUT, Objections, Peers, RelativeScore, Scope, View};
 pub(crate) use setup::Setup;
 
 use crate::state::State;
-use crate::{Placement, Refusal, Survey};
 use layout::Layouts;
 use query::Query;
 use rank::Rank;
@@ -42,25 +45,6 @@ pub(crate) struct Searches {
 }
 
 impl Searches {
-    pub fn choose(
-        &mut self,
-        state: &mut State,
-        pod: &Pod,
-        profile: &Arc<Profile>,
-    ) -> Result<Placement, Arc<Refusal>> {
-        let mut query = self.take(state, pod, profile, false);
-        let answer = query.choose(state, &mut self.layouts, &mut self.spare);
-        self.queries.push(query);
-        answer
-    }
-
-    pub fn survey(&mut self, state: &mut State, pod: &Pod, profile: &Arc<Profile>) -> Survey {
-        let query = self.take(state, pod, profile, true);
-        let survey = query.survey(state);
-        self.queries.push(query);
-        survey
-    }
-
     /// An up-to-date query for the pod, out of the cache or new.
     fn take(
         &mut self,

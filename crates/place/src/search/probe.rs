@@ -106,6 +106,10 @@ impl Probe {
         self.levels.keys().next().copied().filter(|_| all_occupied).unwrap_or(0)
     }
 
+    pub(super) fn counter(&self) -> CounterId {
+        self.counter
+    }
+
     /// Whether a ranking tells nodes apart by their count here, rather than by their domain.
     pub(super) fn is_fine(&self) -> bool {
         match self.grain {

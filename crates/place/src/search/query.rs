@@ -1,5 +1,6 @@
 //! The rules for one shape, kept in step with the cluster, and the choice of a node from them.
 
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use kubefit_model::{Pod, PodVolume, Profile};
@@ -10,7 +11,7 @@ use super::rank::Rank;
 use super::ranking::Ranking;
 use super::rule::{Peers, Scope, View};
 use super::setup::Rules;
-use crate::state::{CounterId, NodeId, State};
+use crate::state::{CounterId, NodeId, PodId, State};
 use crate::{Placement, Refusal};
 
 /// Room for the cells of an ordinary pod, without allocating.
@@ -95,7 +96,7 @@ impl Query {
         if let Some(ranking) = &mut self.ranking {
             affected.sort_unstable();
             affected.dedup();
-            let view = View { state, probes: &self.rules.probes };
+            let view = View { state, probes: &self.rules.probes, lifted: None };
             affected.into_iter().for_each(|node| ranking.refresh(&self.rules, view, node));
         }
         true
@@ -106,62 +107,70 @@ impl Query {
     }
 
     pub fn view<'a>(&'a self, state: &'a State) -> View<'a> {
-        View { state, probes: &self.rules.probes }
+        View { state, probes: &self.rules.probes, lifted: None }
     }
 
-    pub fn choose(
-        &mut self,
-        state: &mut State,
-        layouts: &mut Layouts,
-        spare: &mut Vec<Rank>,
-    ) -> Result<Placement, Arc<Refusal>> {
-        if let Some(refusal) = &self.refusal {
-            return Err(Arc::clone(refusal));
-        }
-        let best = if self.rules.blockers.is_empty() {
-            self.best_node(state, layouts, spare)
-        } else {
-            None
-        };
-        let Some(node) = best else {
-            let refusal = Arc::new(self.diagnose(state));
-            return Err(Arc::clone(self.refusal.insert(refusal)));
-        };
+    pub fn fits(&self, state: &State, node: NodeId) -> bool {
+        self.rules.filters.iter().all(|(_, filter)| filter.passes(self.view(state), node))
+    }
+
+    pub fn placement(&self, state: &State, node: NodeId) -> Placement {
         let view = self.view(state);
         let volumes = self.rules.filters.iter().flat_map(|(_, it)| it.volumes(view, node));
-        Ok(Placement { node: view.node(node).name.clone(), volumes: volumes.collect() })
+        Placement { node: view.node(node).name.clone(), volumes: volumes.collect() }
     }
 
-    fn best_node(
+    /// Why no node takes the pod, given that none does.
+    pub fn refusal(&mut self, state: &State) -> Arc<Refusal> {
+        let known = self.refusal.take();
+        let refusal = known.unwrap_or_else(|| Arc::new(self.diagnose(state, &BTreeMap::new())));
+        Arc::clone(self.refusal.insert(refusal))
+    }
+
+    /// Whether a placed pod matters to this one through more than its requests.
+    pub fn is_entangled_with(&self, state: &State, other: PodId) -> bool {
+        let (spec, other) = (self.pod.spec(), state.shapes.entry(state.pods.placed(other).shape));
+        self.rules.probes.iter().any(|probe| other.counters.contains(&probe.counter()))
+            || (!other.demand.ports.is_empty() && spec.host_ports().next().is_some())
+            || (other.demand.volumes > 0 && !spec.volumes.is_empty())
+    }
+
+    /// The best node that is not `withheld`.
+    pub fn best_node(
         &mut self,
         state: &mut State,
+        withheld: &[NodeId],
         layouts: &mut Layouts,
         spare: &mut Vec<Rank>,
     ) -> Option<NodeId> {
-        if let Some(candidates) = &self.rules.candidates {
-            return self.best_among(state, candidates);
+        if self.refusal.is_some() || !self.rules.blockers.is_empty() {
+            return None;
         }
-        if self.ranking.is_none() {
+        if let Some(candidates) = &self.rules.candidates {
+            let open = candidates.iter().copied().filter(|node| !withheld.contains(node));
+            return self.best_among(state, open);
+        }
+        let mut ranking = self.ranking.take().unwrap_or_else(|| {
             let partition = state.topology.partition(&state.nodes, self.rules.traits.clone());
             let layout = layouts.find(&self.rules, self.view(state), partition);
-            let ranking =
-                Ranking::new(&self.rules, self.view(state), layout, std::mem::take(spare));
-            self.ranking = Some(ranking);
-        }
+            Ranking::new(&self.rules, self.view(state), layout, std::mem::take(spare))
+        });
         let view = self.view(state);
+        withheld.iter().for_each(|&node| ranking.withhold(view, node));
         let filters = self.rules.filters.iter().map(|(_, filter)| filter);
         let filters: Few<_> = filters.filter(|it| it.scope() == Scope::Neighbours).collect();
         let open =
             |&(best, _): &(Rank, usize)| filters.iter().all(|it| it.passes(view, best.node()));
-        self.best_of(view, self.ranking.as_ref()?.cells().filter(open))
+        let best = self.best_of(view, ranking.cells().filter(open));
+        withheld.iter().for_each(|&node| ranking.refresh(&self.rules, view, node));
+        self.ranking = Some(ranking);
+        best
     }
 
     /// The best of some nodes, each tried by itself.
-    pub fn best_among(&self, state: &State, nodes: &[NodeId]) -> Option<NodeId> {
+    pub fn best_among(&self, state: &State, nodes: impl Iterator<Item = NodeId>) -> Option<NodeId> {
         let view = self.view(state);
-        let fits =
-            |node: &&NodeId| self.rules.filters.iter().all(|(_, it)| it.passes(view, **node));
-        let ranked = nodes.iter().filter(fits).map(|&node| {
+        let ranked = nodes.filter(|&node| self.fits(state, node)).map(|node| {
             let mut total = [0.0];
             for (_, weight, score) in &self.rules.node_scores {
                 score.add(state, node.index(), *weight as f64, &mut total);

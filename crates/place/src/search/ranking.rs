@@ -78,11 +78,22 @@ impl Ranking {
 
     /// Scores a node again, and moves it to the cell that it now belongs in.
     pub fn refresh(&mut self, rules: &Rules, view: View<'_>, node: NodeId) {
+        if self.layout.position(node).is_some() {
+            let mut rank = [Rank::NONE];
+            rank_nodes(rules, view, &self.layout, node.index(), &mut [0.0], &mut rank);
+            self.set(view, node, rank[0]);
+        }
+    }
+
+    /// Rules a node out until it is refreshed.
+    pub fn withhold(&mut self, view: View<'_>, node: NodeId) {
+        self.set(view, node, Rank::NONE);
+    }
+
+    fn set(&mut self, view: View<'_>, node: NodeId, rank: Rank) {
         let Some((cell, index)) = self.layout.position(node) else { return };
-        let mut rank = [Rank::NONE];
-        rank_nodes(rules, view, &self.layout, node.index(), &mut [0.0], &mut rank);
         self.counted.remove(node);
-        let rank = self.counted.admit(view, cell, rank[0]);
+        let rank = self.counted.admit(view, cell, rank);
         self.brackets[cell].set(&self.layout.members[cell], &mut self.ranks, index, rank);
     }
 }

@@ -1,6 +1,6 @@
 //! The three forms that a rule takes once it is prepared for a pod.
 
-use kubefit_model::Node;
+use kubefit_model::{Node, Resources};
 
 use super::probe::{Probe, ProbeId};
 use crate::state::{NodeId, State};
@@ -14,6 +14,8 @@ pub(crate) const OUT: f64 = f64::NEG_INFINITY;
 pub(crate) struct View<'a> {
     pub state: &'a State,
     pub(super) probes: &'a [Probe],
+    /// Requests to take off the node in question, for pods that might be evicted.
+    pub lifted: Option<&'a Resources>,
 }
 
 /// What a filter's verdict depends on, and so how often it must be asked.

@@ -1,25 +1,37 @@
 //! The same rules asked node by node, for their reasons and scores.
 
-use hashbrown::HashMap;
+use std::collections::BTreeMap;
+
 use kubefit_model::Plugin;
 
+use super::objection::{Objection, ReasonCounts};
 use super::query::Query;
 use super::rule::{Objections, Peers};
 use crate::state::{NodeId, State};
-use crate::{Changes, NodeVerdict, Reason, Refusal, Survey};
+use crate::{Changes, NodeVerdict, Reason, Refusal};
 
 impl Query {
-    pub(super) fn survey(&self, state: &State) -> Survey {
-        let view = self.view(state);
+    pub(super) fn all_reasons(&self, state: &State, node: NodeId) -> Vec<Reason> {
+        let mut reasons: Vec<Reason> =
+            self.rules.blockers.iter().map(|(reason, _)| reason.clone()).collect();
+        for (_, filter) in &self.rules.filters {
+            filter.check(self.view(state), node, &mut Objections::kept_in(&mut reasons));
+        }
+        reasons
+    }
+
+    /// Every node's verdict by name, and the best node. The reasons of some are `known` already.
+    pub(super) fn survey(
+        &self,
+        state: &State,
+        mut known: BTreeMap<NodeId, Vec<Reason>>,
+    ) -> (Vec<NodeVerdict>, Option<NodeId>) {
         let mut ids: Vec<NodeId> = state.nodes.ids().collect();
-        ids.sort_by_key(|&id| &view.node(id).name);
-        let judge = |&id: &NodeId| {
-            let mut reasons: Vec<Reason> =
-                self.rules.blockers.iter().map(|(reason, _)| reason.clone()).collect();
-            for (_, filter) in &self.rules.filters {
-                filter.check(view, id, &mut Objections::kept_in(&mut reasons));
-            }
-            NodeVerdict { name: view.node(id).name.clone(), reasons, scores: Vec::new() }
+        ids.sort_by_key(|&id| &state.nodes.node(id).name);
+        let judge = |&id: &NodeId| NodeVerdict {
+            name: state.nodes.node(id).name.clone(),
+            reasons: known.remove(&id).unwrap_or_else(|| self.all_reasons(state, id)),
+            scores: Vec::new(),
         };
         let mut nodes: Vec<NodeVerdict> = ids.iter().map(judge).collect();
         let (feasible, verdicts): (Vec<NodeId>, Vec<&mut NodeVerdict>) =
@@ -27,15 +39,15 @@ impl Query {
         for (verdict, scores) in verdicts.into_iter().zip(self.scores(state, &feasible)) {
             verdict.scores = scores;
         }
-        let best = self.best_among(state, &feasible).map(|id| view.node(id).name.clone());
-        Survey { nodes, refusal: best.is_none().then(|| self.diagnose(state)), best }
+        (nodes, self.best_among(state, feasible.into_iter()))
     }
 
     /// For each feasible node, the weighted score of every plugin that the profile scores with.
     fn scores(&self, state: &State, feasible: &[NodeId]) -> Vec<Vec<(Plugin, i64)>> {
         let peers: Vec<Peers> =
             feasible.iter().map(|&it| Peers { example: it, count: 1 }).collect();
-        let mut all = vec![Vec::new(); feasible.len()];
+        let plugins = self.profile.scores.len();
+        let mut all: Vec<_> = feasible.iter().map(|_| Vec::with_capacity(plugins)).collect();
         for &(plugin, weight) in &self.profile.scores {
             let mut scores = vec![0; feasible.len()];
             for (.., rule) in self.rules.relative_scores.iter().filter(|it| it.0 == plugin) {
@@ -53,52 +65,23 @@ impl Query {
         all
     }
 
-    /// Why no node fits. Like kube-scheduler, it hears only the first plugin that fails on each.
-    pub(super) fn diagnose(&self, state: &State) -> Refusal {
-        let nodes = state.nodes.count();
+    /// Why no node fits. The objections of some are `known` already.
+    pub(super) fn diagnose(&self, state: &State, known: &BTreeMap<NodeId, Objection>) -> Refusal {
+        let (nodes, mut yielding_nodes) = (state.nodes.count(), 0);
         if let Some((reason, woken_by)) = self.rules.blockers.first().cloned() {
-            return Refusal { nodes, blocker: Some(reason), reasons: Vec::new(), woken_by };
+            let (blocker, reasons) = (Some(reason), Vec::new());
+            return Refusal { nodes, blocker, reasons, woken_by, yielding_nodes };
         }
-        let view = self.view(state);
-        let (mut counts, mut reasons) = (HashMap::new(), Vec::new());
-        let mut woken_by = Changes::NODE_ADDED;
+        let (mut counts, mut heard) = (ReasonCounts::default(), Objection::default());
         for node in state.nodes.ids() {
-            for (_, filter) in &self.rules.filters {
-                filter.check(view, node, &mut Objections::kept_in(&mut reasons));
-                if !reasons.is_empty() {
-                    woken_by |= filter.woken_by();
-                    break;
-                }
-            }
-            reasons.truncate(heard(&reasons));
-            reasons.dedup_by_key(|reason| reason.wording());
-            for reason in reasons.drain(..) {
-                let (example, count) =
-                    counts.entry(reason.wording()).or_insert_with(|| (reason.clone(), 0));
-                *count += 1;
-                if is_nearer_miss(&reason, example) {
-                    *example = reason;
-                }
-            }
+            let objection = known.get(&node).unwrap_or_else(|| {
+                heard.hear(&self.rules, self.view(state), node);
+                &heard
+            });
+            counts.add(objection);
+            yielding_nodes += usize::from(objection.may_yield());
         }
-        let mut reasons: Vec<(Reason, usize)> = counts.into_values().collect();
-        reasons.sort();
-        Refusal { nodes, blocker: None, reasons, woken_by }
-    }
-}
-
-/// A total order, so that the example that is kept does not depend on the nodes' order.
-fn is_nearer_miss(reason: &Reason, other: &Reason) -> bool {
-    match reason {
-        Reason::Insufficient { .. } | Reason::NoCapacity { .. } => reason > other,
-        _ => reason < other,
-    }
-}
-
-/// How many of one filter's reasons kube-scheduler reports: two plugins give all that they have.
-fn heard(reasons: &[Reason]) -> usize {
-    match reasons.first().and_then(Reason::plugin) {
-        Some(Plugin::NodeResourcesFit | Plugin::VolumeBinding) => reasons.len(),
-        _ => 1,
+        let woken_by = counts.woken_by | Changes::NODE_ADDED;
+        Refusal { nodes, blocker: None, reasons: counts.into_sorted(), woken_by, yielding_nodes }
     }
 }

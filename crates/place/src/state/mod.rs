@@ -1,6 +1,7 @@
 //! All that is known of the cluster, in tables that are kept up to date as objects come and go.
 
 mod assume_cache;
+mod budgets;
 mod census;
 mod columns;
 mod demand;
@@ -22,9 +23,11 @@ pub(crate) use demand::{countable, whole};
 pub(crate) use nodes::NodeId;
 pub use nodes::NodeLoad;
 pub(crate) use pod_filter::{PodFilter, PodMatch};
+pub(crate) use pods::PodId;
 pub(crate) use topology::{Domains, Partition, Trait};
 
 use crate::Changes;
+use budgets::Budgets;
 use census::Census;
 use grouping::Grouping;
 use nodes::Nodes;
@@ -41,6 +44,7 @@ pub(crate) struct State {
     pub census: Census,
     pub grouping: Grouping,
     pub storage: Storage,
+    pub budgets: Budgets,
     /// Rises with each change that a prepared search cannot follow node by node.
     pub epoch: u64,
 }
@@ -62,6 +66,7 @@ impl State {
             census: Census::default(),
             grouping: Grouping::default(),
             storage: Storage::default(),
+            budgets: Budgets::default(),
             epoch: 0,
         }
     }
@@ -72,6 +77,11 @@ impl State {
             Object::Node(node) => self.set_node(&node.name.clone(), Some(*node)),
             Object::Namespace(_) | Object::Service(_) | Object::Workload(_) => {
                 self.regroup(&object.key(), Some(object))
+            }
+            // Budgets rank the choices of victims, and so never make a pod fit.
+            Object::Budget(budget) => {
+                self.budgets.put(*budget);
+                Changes::empty()
             }
             other => self.storage.put(other),
         }
@@ -85,6 +95,10 @@ impl State {
             },
             Kind::Node => self.set_node(&key.name, None),
             Kind::Namespace | Kind::Service | Kind::Workload(_) => self.regroup(key, None),
+            Kind::Budget => {
+                self.budgets.remove(key);
+                Changes::empty()
+            }
             _ => self.storage.remove(key),
         }
     }
@@ -99,6 +113,7 @@ impl State {
                 load.map(|load| load.node.clone().into())
             }
             Kind::Namespace | Kind::Service | Kind::Workload(_) => self.grouping.object(key),
+            Kind::Budget => self.budgets.get(key).map(|it| Object::Budget(Box::new(it.clone()))),
             _ => return Saved::Storage(self.storage.save(key)),
         };
         object.map_or_else(|| Saved::Absent(key.clone()), Saved::Present)

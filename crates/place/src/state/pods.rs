@@ -1,5 +1,6 @@
 //! The pods that hold room on nodes.
 
+use std::collections::BTreeMap;
 use std::hash::BuildHasher;
 
 use hashbrown::{DefaultHashBuilder, HashMap, HashTable};
@@ -28,6 +29,8 @@ pub(crate) struct Pods {
     hasher: DefaultHashBuilder,
     /// By namespace and claim.
     claim_users: HashMap<(Text, Text), u32>,
+    /// How many pods have each priority.
+    priorities: BTreeMap<i32, u32>,
 }
 
 impl Pods {
@@ -51,8 +54,13 @@ impl Pods {
         self.claim_users.contains_key(&(namespace.clone(), claim.clone()))
     }
 
+    pub fn lowest_priority(&self) -> Option<i32> {
+        self.priorities.keys().next().copied()
+    }
+
     pub fn insert(&mut self, pod: Pod, node: NodeId, shape: ShapeId, index: usize) -> PodId {
         claims(&pod).for_each(|claim| *self.claim_users.entry(claim).or_default() += 1);
+        *self.priorities.entry(pod.priority()).or_default() += 1;
         let hash = self.hash(pod.namespace(), &pod.name);
         let placed = Placed { pod, node, shape, index_in_shape: index };
         let id = PodId(self.placed.insert(placed) as u32);
@@ -65,6 +73,10 @@ impl Pods {
         let hash = self.hash(placed.pod.namespace(), &placed.pod.name);
         if let Ok(entry) = self.by_name.find_entry(widen(hash), |&(_, have)| have == id) {
             entry.remove();
+        }
+        match self.priorities.get_mut(&placed.pod.priority()) {
+            Some(pods) if *pods > 1 => *pods -= 1,
+            _ => _ = self.priorities.remove(&placed.pod.priority()),
         }
         for claim in claims(&placed.pod) {
             let one_less = |_: &_, users: u32| (users > 1).then(|| users - 1);
@@ -102,6 +114,7 @@ pub(crate) fn difference(before: &Pod, after: &Pod) -> Changes {
     let (old, new) = (before.spec(), after.spec());
     let same_pod = before.node == after.node
         && before.uid == after.uid
+        && old.priority == new.priority
         && old.volumes == new.volumes
         && old.anti_affinity == new.anti_affinity
         && old.host_ports().eq(new.host_ports());

@@ -81,6 +81,14 @@ impl Storage {
         self.claims.latest(&(namespace.into(), name.into()))
     }
 
+    pub fn stored_claim(&self, namespace: &str, name: &str) -> Option<&Claim> {
+        self.claims.stored(&(namespace.into(), name.into()))
+    }
+
+    pub fn stored_volume(&self, name: &str) -> Option<&Volume> {
+        self.volumes.stored(&name.into())
+    }
+
     /// The claims of a class whose volumes are being made.
     pub fn provisioning(&self, class: &str) -> impl Iterator<Item = &Claim> + use<'_> {
         self.claims.listed(class)
