@@ -8,6 +8,7 @@ mod backoff;
 mod binding;
 mod conditions;
 mod messages;
+mod observations;
 mod queue;
 #[cfg(test)]
 mod tests;
@@ -24,6 +25,7 @@ use self::backoff::Backoff;
 use self::binding::Assumption;
 use self::conditions::Conditions;
 pub use self::messages::*;
+pub use self::observations::{Observation, PendingCounts};
 use self::queue::{Place, Queue, Rank};
 use crate::{Changes, Cluster, Placement, VolumeChoice};
 
@@ -44,6 +46,7 @@ pub struct Scheduler {
     backoff: Backoff,
     conditions: Conditions,
     notices: VecDeque<Notice>,
+    observations: Vec<Observation>,
     bindings_in_a_row: u32,
 }
 
@@ -66,6 +69,7 @@ impl Scheduler {
             backoff: Backoff::new(config.initial_backoff, config.max_backoff),
             conditions: Conditions::default(),
             notices: VecDeque::new(),
+            observations: Vec::new(),
             bindings_in_a_row: 0,
         }
     }
@@ -139,6 +143,7 @@ impl Scheduler {
             },
             Err(refusal) => (refusal.to_string(), refusal.woken_by()),
         };
+        self.observations.push(Observation::Unschedulable { profile: profile.name.clone() });
         self.queue.put(id, *rank, Place::Waiting { woken_by, until: self.backoff.fail(id, now) });
         self.report_failure(id, "Unschedulable", message);
         None

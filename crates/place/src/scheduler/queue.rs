@@ -6,7 +6,7 @@ use std::time::Instant;
 
 use hashbrown::HashMap;
 
-use super::PodId;
+use super::{PendingCounts, PodId};
 use crate::Changes;
 
 #[derive(Default)]
@@ -127,6 +127,12 @@ impl Queue {
         let &(_, pod) = self.active.first().or(self.woken.first())?;
         self.remove(pod);
         Some(pod)
+    }
+
+    pub fn counts(&self) -> PendingCounts {
+        let (active, backoff) = (self.active.len(), self.timers.len());
+        let unschedulable = self.places.len() - active - backoff;
+        PendingCounts { active, backoff, unschedulable, gated: 0 }
     }
 
     pub fn next_deadline(&self) -> Option<Instant> {
