@@ -1,0 +1,94 @@
+//! The loop that owns the scheduler: watches go in, writes come out.
+
+use std::time::Instant;
+
+use kubefit_place::scheduler::{Event, Scheduler};
+use tokio::sync::mpsc;
+use tokio::task::yield_now;
+use tokio::time::sleep_until;
+
+use super::writer::Writer;
+use crate::watch::Update;
+
+/// Batches of updates that may wait for the loop before the watches do.
+pub(super) const WAITING_BATCHES: usize = 256;
+/// Refusals take no room among the writes, so they alone could keep the loop from its events.
+const DECISIONS_PER_TURN: usize = 512;
+
+pub(super) struct Driver {
+    pub scheduler: Scheduler,
+    pub writer: Writer,
+    pub updates: mpsc::Receiver<Vec<Update>>,
+}
+
+impl Driver {
+    pub async fn run(&mut self, mut unsynced: usize) {
+        while unsynced > 0
+            && let Some(batch) = self.updates.recv().await
+        {
+            unsynced -= batch.iter().filter(|update| matches!(update, Update::Synced)).count();
+            self.observe(batch);
+        }
+        tracing::info!("scheduling");
+        let mut batches = Vec::new();
+        loop {
+            let now = Instant::now();
+            let has_more = self.decide(now);
+            self.writer.start_events(now);
+            let retry = self.scheduler.next_deadline().filter(|_| self.writer.has_room(now));
+            let deadline = retry.into_iter().fold(self.writer.next_deadline(now), Instant::min);
+            tokio::select! {
+                _ = self.updates.recv_many(&mut batches, WAITING_BATCHES) => {}
+                () = self.writer.answers(|event, now| self.scheduler.observe(event, now)) => {}
+                () = sleep_until(deadline.into()) => {}
+                () = yield_now(), if has_more => {}
+            }
+            // Whatever ended the wait, decisions are made on all that has arrived.
+            batches.extend(std::iter::from_fn(|| self.updates.try_recv().ok()));
+            batches.drain(..).for_each(|batch| self.observe(batch));
+        }
+    }
+
+    /// Returns whether it stopped with both room and decisions left.
+    fn decide(&mut self, now: Instant) -> bool {
+        self.writer.start_overdue_events(now);
+        for _ in 0..DECISIONS_PER_TURN {
+            // A pod is placed only when its binding can start, so that a pod of higher priority
+            // never finds itself behind a line of bindings.
+            let decision = self.writer.has_room(now).then(|| self.scheduler.next_decision(now));
+            let Some(decision) = decision.flatten() else { return false };
+            self.writer.start(decision, now);
+        }
+        true
+    }
+
+    fn observe(&mut self, batch: Vec<Update>) {
+        let now = Instant::now();
+        for update in batch {
+            match update {
+                Update::Changed(object) => self.scheduler.observe(Event::Changed(object), now),
+                Update::Deleted(key) => self.scheduler.observe(Event::Deleted(key), now),
+                Update::Synced => {}
+            }
+        }
+    }
+
+    /// Starts nothing new but the events that are owed.
+    pub async fn finish_writes(&mut self) {
+        loop {
+            let now = Instant::now();
+            while let Some(notice) = self.scheduler.next_notice() {
+                self.writer.start(notice, now);
+            }
+            self.writer.start_events(now);
+            if self.writer.is_idle() {
+                return;
+            }
+            let deadline = self.writer.next_deadline(now);
+            tokio::select! {
+                () = self.writer.answers(|event, now| self.scheduler.observe(event, now)) => {}
+                () = sleep_until(deadline.into()) => {}
+            }
+        }
+    }
+}
