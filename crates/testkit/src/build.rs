@@ -52,6 +52,19 @@ pub fn volume(name: &str, class: &str, size: &str, driver: &str) -> Value {
         .with(json!({"status": {"phase": "Available"}}))
 }
 
+/// A volume that only `node` can reach.
+pub fn local_volume(name: &str, class: &str, size: &str, node: &str) -> Value {
+    volume(name, class, size, "").spec(json!({
+        "csi": null,
+        "local": {"path": format!("/mnt/{name}")},
+        "nodeAffinity": {"required": nodes_with(HOSTNAME, node)},
+    }))
+}
+
+pub fn priority_class(name: &str, value: i32) -> Value {
+    object("scheduling.k8s.io/v1", "PriorityClass", name).with(json!({"value": value}))
+}
+
 /// A StorageClass that waits for a volume's first pod.
 pub fn late_class(name: &str, provisioner: &str) -> Value {
     object("storage.k8s.io/v1", "StorageClass", name)

@@ -69,7 +69,8 @@ pub fn object_path(object: &Value) -> String {
 }
 
 impl Client {
-    pub(crate) fn new(server: String, certificate: &[u8], token: String) -> Self {
+    /// For any server on loopback with this certificate, in DER.
+    pub fn new(server: String, certificate: &[u8], token: String) -> Self {
         let roots = RootCerts::new_with_certs(&[Certificate::from_der(certificate).to_owned()]);
         let config = Agent::config_builder()
             .tls_config(tls().root_certs(roots).build())
@@ -78,6 +79,11 @@ impl Client {
             .max_idle_connections_per_host(WRITERS)
             .timeout_global(Some(Duration::from_secs(120)));
         Self { agent: config.build().new_agent(), server, token }
+    }
+
+    /// The same server, as another user.
+    pub fn with_token(&self, token: &str) -> Self {
+        Self { token: token.to_owned(), ..self.clone() }
     }
 
     /// Any request, whatever its status. A `PATCH` is a merge patch.
@@ -157,7 +163,7 @@ impl Client {
     }
 
     #[track_caller]
-    fn must(&self, method: &str, path: &str, body: Option<&Value>) -> Value {
+    pub(crate) fn must(&self, method: &str, path: &str, body: Option<&Value>) -> Value {
         match self.send(method, path, body) {
             Ok(Reply { status: 200..300, body }) => body,
             Ok(Reply { status, body }) => panic!("{method} {path}: {status} {body}"),

@@ -58,6 +58,28 @@ impl ControlPlane {
         self.folder.path().join("scheduler.kubeconfig")
     }
 
+    /// Writes a kubeconfig that trusts [`Self::certificate`]. `user` is such as `{"token": ...}`.
+    pub fn kubeconfig_for(&self, server: &str, user: Value) -> PathBuf {
+        let path = self.new_file("user", "kubeconfig");
+        write(&path, kubeconfig(server, &self.certificate(), user).to_string());
+        path
+    }
+
+    /// The API server's URL.
+    pub fn server(&self) -> String {
+        self.ports.api.url("https")
+    }
+
+    /// The API server's self-signed certificate for 127.0.0.1, in PEM.
+    pub fn certificate(&self) -> PathBuf {
+        self.folder.path().join("server.crt")
+    }
+
+    /// The key of [`Self::certificate`], so that a test's other servers can use the pair.
+    pub fn private_key(&self) -> PathBuf {
+        self.folder.path().join("server.key")
+    }
+
     /// Kills the API server. Its objects stay in etcd.
     pub fn stop_api_server(&mut self) {
         self.api_server.kill();
@@ -88,6 +110,11 @@ impl ControlPlane {
     pub fn kubefit(&self, binary: impl AsRef<Path>, settings: Value, flags: &[&str]) -> Process {
         let mut command = Command::new(binary.as_ref());
         self.scheduler("kubefit", command.arg("scheduler"), settings, flags)
+    }
+
+    /// Starts `kubefit scheduler` with these flags and no others.
+    pub fn kubefit_with_flags(&self, binary: impl AsRef<Path>, flags: &[&str]) -> Process {
+        self.spawn("kubefit", Command::new(binary.as_ref()).arg("scheduler").args(flags))
     }
 
     pub fn kube_scheduler(&self, settings: Value, flags: &[&str]) -> Process {
@@ -125,7 +152,8 @@ impl ControlPlane {
         self.spawn(name, command.arg("--secure-port=0").args(flags))
     }
 
-    fn new_file(&self, name: &str, extension: &str) -> PathBuf {
+    /// An unused path in the control plane's folder.
+    pub fn new_file(&self, name: &str, extension: &str) -> PathBuf {
         let number = self.files_made.fetch_add(1, Ordering::Relaxed);
         self.folder.path().join(format!("{name}-{number}.{extension}"))
     }
@@ -153,6 +181,18 @@ fn write(path: &Path, contents: String) {
     fs::write(path, contents).unwrap_or_else(|error| panic!("{}: {error}", path.display()));
 }
 
+fn kubeconfig(server: &str, certificate: &Path, user: Value) -> Value {
+    let cluster = json!({"server": server, "certificate-authority": certificate});
+    json!({
+        "apiVersion": "v1",
+        "kind": "Config",
+        "current-context": "test",
+        "contexts": [{"name": "test", "context": {"cluster": "test", "user": "test"}}],
+        "clusters": [{"name": "test", "cluster": cluster}],
+        "users": [{"name": "test", "user": user}],
+    })
+}
+
 /// Writes the server's key, and a token and a kubeconfig for each user.
 fn write_credentials(folder: &Path, server: String) -> Client {
     let identity = rcgen::generate_simple_self_signed(["127.0.0.1".into(), "localhost".into()])
@@ -164,15 +204,7 @@ fn write_credentials(folder: &Path, server: String) -> Client {
     let [admin, scheduler] = ["admin", "scheduler"].map(|name| {
         let secret = generate(&SystemRandom::new()).expect("random bytes").expose();
         let token = format!("{:032x}", u128::from_le_bytes(secret));
-        let cluster = json!({"server": server, "certificate-authority": certificate});
-        let kubeconfig = json!({
-            "apiVersion": "v1",
-            "kind": "Config",
-            "current-context": "test",
-            "contexts": [{"name": "test", "context": {"cluster": "test", "user": name}}],
-            "clusters": [{"name": "test", "cluster": cluster}],
-            "users": [{"name": name, "user": {"token": token}}],
-        });
+        let kubeconfig = kubeconfig(&server, &certificate, json!({"token": token}));
         write(&folder.join(format!("{name}.kubeconfig")), kubeconfig.to_string());
         token
     });

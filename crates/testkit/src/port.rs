@@ -7,7 +7,7 @@ use std::ops::Range;
 /// its server starts or restarts.
 const CANDIDATES: Range<u16> = 20_000..32_000;
 
-pub(crate) struct Port {
+pub struct Port {
     pub number: u16,
     /// Holding the UDP port of the same number tells other tests, in any process, to keep off.
     _reservation: UdpSocket,

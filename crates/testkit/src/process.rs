@@ -5,9 +5,19 @@ use std::path::{Path, PathBuf};
 use std::process::{Child, Command, ExitStatus, Stdio};
 use std::time::Duration;
 
+use crate::{wait_for, wait_until};
+
 const LINES_SHOWN: usize = 25;
 /// Linux reports CPU time in hundredths of a second, whatever its own tick.
 const TICK: Duration = Duration::from_millis(10);
+
+#[derive(Clone, Copy, Debug)]
+pub enum Signal {
+    Stop,
+    Continue,
+    Terminate,
+    Interrupt,
+}
 
 /// Killed on drop. If the test is failing, the end of its log is printed.
 #[must_use = "the process is killed when this is dropped"]
@@ -56,6 +66,36 @@ impl Process {
         if let Some(status) = self.exit_status() {
             panic!("the process that logs to {} ended: {status}", self.log.display());
         }
+    }
+
+    #[track_caller]
+    pub fn wait_for_exit(&mut self) -> ExitStatus {
+        wait_for("a process to end", || self.exit_status())
+    }
+
+    /// Fails at once if it ends without having written `words`.
+    #[track_caller]
+    pub fn wait_for_log(&mut self, words: &str) {
+        wait_until(&format!("{words:?} in {}", self.log.display()), || {
+            let status = self.exit_status();
+            let is_written = self.log().contains(words);
+            assert!(is_written || status.is_none(), "it ended without writing {words:?}");
+            is_written
+        });
+    }
+
+    #[track_caller]
+    pub fn signal(&mut self, signal: Signal) {
+        // Once a child has been waited for, its id may be another process's.
+        self.assert_running();
+        let name = match signal {
+            Signal::Stop => "STOP",
+            Signal::Continue => "CONT",
+            Signal::Terminate => "TERM",
+            Signal::Interrupt => "INT",
+        };
+        let sent = Command::new("sh").arg("-c").arg(format!("kill -{name} {}", self.id())).status();
+        assert!(sent.is_ok_and(|status| status.success()), "cannot send SIG{name}");
     }
 
     /// Ends it at once, as a crash would.

@@ -33,3 +33,17 @@ fn objects_outlive_the_api_server() {
     plane.delete(&object_path(&running));
     assert_eq!(plane.send("GET", &object_path(&running), None).unwrap().status, 404);
 }
+
+#[test]
+fn a_user_has_the_rights_of_its_roles_and_no_more() {
+    let plane = ControlPlane::start();
+    let status = |token: &str, method: &str| {
+        let body = (method == "POST").then(|| node("a"));
+        plane.with_token(token).send(method, "/api/v1/nodes", body.as_ref()).unwrap().status
+    };
+    let (reader, nobody) = (plane.reader("reader"), plane.user("nobody", &[]));
+    assert_eq!([status(&reader.token, "GET"), status(&reader.token, "POST")], [200, 403]);
+    assert_eq!(status(&nobody.token, "GET"), 403);
+    plane.grant(&nobody.name, "system:kube-scheduler");
+    assert_eq!(status(&plane.new_token("nobody"), "GET"), 200);
+}
