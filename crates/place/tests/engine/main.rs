@@ -3,6 +3,7 @@
 mod histories;
 mod pair;
 mod plain;
+mod preemption;
 mod rules;
 
 use std::sync::Arc;
