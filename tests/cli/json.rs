@@ -21,7 +21,7 @@ fn a_plan_lists_the_pods_that_it_placed_and_the_nodes_as_they_end_up() {
         "verdict": "fits",
         "pods": [{
             "namespace": "default", "name": "waiting", "workload": "Pod/waiting",
-            "node": "only", "message": null,
+            "node": "only", "message": null, "victims": [],
         }],
         "nodes": [{
             "name": "only",
@@ -43,6 +43,7 @@ fn a_pod_that_does_not_fit_has_the_schedulers_message() {
         "namespace": "shop", "name": "search-0", "workload": "Deployment/search", "node": null,
         "message": "0/9 nodes are available: 1 Insufficient memory, \
                     3 node(s) had untolerated taint(s), 6 Insufficient cpu.",
+        "victims": [],
     }]);
     assert_eq!(plan["pods"], expected);
 }
@@ -152,4 +153,25 @@ fn commands_on_files_ignore_the_kubeconfig() {
     let mut plan = command(&format!("plan {SHOP} -o json"));
     plan.env("KUBECONFIG", "Cargo.toml");
     assert_eq!(run(plan, "").json(0)["verdict"], "fits");
+}
+
+#[test]
+fn victims_are_named_in_both_formats() {
+    let (mut low, mut high) = (pod("low", "3"), pod("high", "3"));
+    low["spec"]["nodeName"] = json!("only");
+    high["spec"]["priority"] = json!(10);
+    let cluster = lines([node("only", "z", "4"), low, high]);
+    let expected = json!([{
+        "namespace": "default", "name": "low", "workload": "Pod/low",
+        "violatesBudget": false, "replacement": null,
+    }]);
+    assert_eq!(
+        kubefit_reading("plan -c - -o json", &cluster).json(0)["pods"][0]["victims"],
+        expected
+    );
+    assert_eq!(kubefit_reading("explain high -c - -o json", &cluster).json(0)["victims"], expected);
+    for command in ["plan -c -", "explain high -c -"] {
+        let text = kubefit_reading(command, &cluster).answer(0);
+        assert!(text.contains("is lost for good: default/low."), "{text}");
+    }
 }

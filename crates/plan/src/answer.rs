@@ -16,7 +16,7 @@ pub enum Verdict {
 #[derive(Clone, Debug)]
 pub struct Plan {
     pub verdict: Verdict,
-    /// The steady workloads of `-f`, and those of `-c` with pending pods; by namespace and name.
+    /// The steady workloads of `-f`, and those of `-c` with pending or preempted pods; by namespace and name.
     pub workloads: Vec<WorkloadPlan>,
     /// As they end up, by name.
     pub nodes: Vec<NodeUse>,
@@ -40,7 +40,9 @@ pub struct WorkloadPlan {
     pub kept: usize,
     /// Pods that leave their nodes, to scale down or to be replaced.
     pub removed: usize,
-    /// The pods that had to be placed, in the order of their names.
+    /// Pods that leave their nodes for pods of higher priority.
+    pub preempted: usize,
+    /// The pods that had to be placed, in the order of their names; then those that replace victims.
     pub pods: Vec<PodPlan>,
 }
 
@@ -49,6 +51,8 @@ pub struct WorkloadPlan {
 pub enum Change {
     /// Nothing: it is only in `-c`, and has pending pods.
     Pending,
+    /// Nothing: it is only in `-c`, and loses pods to preemption.
+    Preempted,
     Created,
     Unchanged,
     /// The same template, and another number of pods.
@@ -62,6 +66,27 @@ pub struct PodPlan {
     pub name: Text,
     /// Its node, or why it has none. Replicas that fail alike share one obstacle.
     pub outcome: Result<Text, Arc<Obstacle>>,
+    /// The pods that it preempts, the most important first.
+    pub victims: Vec<Victim>,
+}
+
+/// A running pod that is preempted.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Victim {
+    pub workload: WorkloadId,
+    /// The pod's name; its namespace is the workload's.
+    pub name: Text,
+    /// A PodDisruptionBudget of that namespace that does not allow the eviction.
+    pub violated_budget: Option<Text>,
+    /// `None` for a pod without a controller, which is lost.
+    pub replacement: Option<Replacement>,
+}
+
+/// The pod that a victim's controller makes in its stead.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Replacement {
+    pub name: Text,
+    pub node: Option<Text>,
 }
 
 /// Why a pod has no node.
@@ -110,20 +135,24 @@ pub enum NoteKind {
 
 #[derive(Clone, Debug)]
 pub struct Explanation {
-    /// For this pod alone.
+    /// For this pod, and the pods that are made again because of its preemption.
     pub verdict: Verdict,
     pub workload: WorkloadId,
     /// The pod's name; its namespace is the workload's.
     pub pod: Text,
     pub standing: Standing,
     pub requests: Resources,
-    /// The node that it would get now.
+    /// The node that it would get now, by preemption if no node can take it as it is.
     pub node: Option<Text>,
+    /// The pods that it preempts, then those that their replacements preempt in turn.
+    pub victims: Vec<Victim>,
     /// In kube-scheduler's words when no node fits; otherwise a sentence that names the node.
     pub message: String,
-    /// By name. Empty for a pod that never reaches a node, such as one that admission rejects.
+    /// `message` is what kube-scheduler would say, and not a sentence of kubefit's.
+    pub quotes_scheduler: bool,
+    /// By name, before any preemption. Empty for a pod that never reaches a node, such as one that admission rejects.
     pub nodes: Vec<NodeVerdict>,
-    /// Smallest first. Empty when it fits.
+    /// Smallest first. Empty when it fits without preemption.
     pub fixes: Vec<Fix>,
     pub notes: Vec<Note>,
 }
@@ -159,6 +188,11 @@ pub enum Error {
     TooManyNodes { nodes: usize, limit: usize },
     #[error("no pod or workload is named {target:?}{}", help("did you mean", near, "?"))]
     UnknownTarget { target: String, near: Vec<String> },
+    #[error(
+        "no pod or workload named {target:?} was found, but pods could not be listed\n  \
+         help: read the cluster with the right to list pods"
+    )]
+    UnlistedTarget { target: String },
     #[error("{target:?} names more than one thing{}", help("write", choices, ""))]
     AmbiguousTarget { target: String, choices: Vec<String> },
     #[error("{workload} has no pod to explain: {cause}")]
@@ -187,6 +221,10 @@ impl Plan {
     /// Every pod that had to be placed.
     pub fn pods(&self) -> impl Iterator<Item = (&WorkloadId, &PodPlan)> {
         self.workloads.iter().flat_map(|it| it.pods.iter().map(move |pod| (&it.id, pod)))
+    }
+
+    pub fn victims(&self) -> impl Iterator<Item = &Victim> {
+        self.pods().flat_map(|(_, pod)| &pod.victims)
     }
 }
 

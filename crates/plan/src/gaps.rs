@@ -7,6 +7,7 @@ use kubefit_model::{
     Toleration,
 };
 
+use crate::preemption::TOP_USER_PRIORITY;
 use crate::scene::{Candidate, Hindrance};
 use crate::world::World;
 
@@ -116,6 +117,9 @@ pub(crate) fn stand_in(world: &World, pod: &Pod, gaps: &[Gap]) -> Pod {
     if gaps.iter().any(|gap| matches!(gap, Gap::RuntimeClass(_))) {
         // The class could bring any toleration.
         spec.tolerations.push(Toleration::default());
+    }
+    if gaps.iter().any(|gap| matches!(gap, Gap::PriorityClass(_))) {
+        spec.priority = Some(TOP_USER_PRIORITY);
     }
     stand_in
 }

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use kubefit_model::{Object, Other, SchedulerConfig, Text};
+use kubefit_model::{Kind, Object, Other, SchedulerConfig, Text};
 
 use crate::NoteKind::{self, Assumed, NotChecked};
 use crate::notes::Notes;
@@ -52,18 +52,19 @@ impl Inventory {
         if nodes.len() > MAX_NODES {
             return Err(Error::TooManyNodes { nodes: nodes.len(), limit: MAX_NODES });
         }
-        if nodes.is_empty() {
-            let advice = "The input has no nodes, so no pod can fit. Give them with -c, as from \
+        let listed = |kind| !question.unlisted.contains(&kind);
+        if nodes.is_empty() && listed(Kind::Node) {
+            let advice = "The input has no nodes. Give them with -c, as from \
                           `kubectl get nodes,pods -A -o yaml`";
             notes.add(NoteKind::Finding, advice);
-        } else if running == 0 {
+        } else if running == 0 && !nodes.is_empty() && listed(Kind::Pod) {
             notes.add(Assumed, "The input has no running pods, so its nodes count as empty");
         }
         if terminating > 0 {
             notes.add(Assumed, format!("Terminating pods ({terminating}) still hold their room"));
         }
         if !question.apply.is_empty() {
-            if !has_limit_ranges {
+            if !has_limit_ranges && listed(Kind::LimitRange) {
                 notes.add(Assumed, "The input has no LimitRanges, so none adds default requests");
             }
             notes.add(NotChecked, "Admission webhooks and policies may change or refuse new pods");

@@ -3,14 +3,17 @@
 //! This crate is internal to kubefit and promises no stable API.
 
 mod answer;
+mod budgets;
 mod certainty;
 mod claims;
+mod decision;
 mod expand;
 mod explain;
 mod fixes;
 mod gaps;
 mod inventory;
 mod namespaces;
+mod node_patches;
 mod notes;
 mod owners;
 mod plan;
@@ -18,9 +21,10 @@ mod preemption;
 mod queue;
 mod review;
 mod scene;
-
 mod target;
 mod trials;
+mod unlisted;
+mod victims;
 mod world;
 
 use kubefit_model::{Kind, Object, SchedulerConfig};

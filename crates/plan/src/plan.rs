@@ -5,47 +5,91 @@ use kubefit_model::{CPU, Effect, MEMORY, PODS, Text};
 use kubefit_place::{Cluster, NodeLoad};
 
 use crate::certainty::settle;
+use crate::expand::Existing;
 use crate::queue::Tried;
 use crate::review::{Review, verdict};
 use crate::scene::{Batch, Scene};
 use crate::world::{instance_type_of, zone_of};
-use crate::{Error, NodeUse, NoteKind, Plan, PodPlan, Question, WorkloadPlan, trials};
+use crate::{
+    Change, Error, NodeUse, NoteKind, Plan, PodPlan, Question, WorkloadId, WorkloadPlan, trials,
+    unlisted,
+};
 
 pub fn plan(question: Question) -> Result<Plan, Error> {
     let mut scene = Scene::set(question)?;
-    let tries = settle(&mut scene.world, &scene.batch);
+    let tries = settle(&mut scene.world, &scene.existing, &mut scene.batch);
     trials::rollouts(&mut scene, &tries);
     trials::occasional_runs(&mut scene);
+    let refused = scene.batch.pods.iter().zip(&tries);
+    trials::after_termination(&mut scene.world, refused, &mut scene.notes);
 
-    let Scene { world, batch, inventory, mut notes, .. } = scene;
+    let Scene { world, existing, batch, inventory, mut notes, .. } = scene;
     inventory.note_pod_makers(NoteKind::Doubt, &mut notes);
+    unlisted::note(&world, batch.pods.iter().zip(&tries), &mut notes);
     let mut review = Review::new(&world, &inventory, &mut notes);
     for group in &batch.groups {
         review.pods(&group.id, &batch, &tries, group.pods.clone());
     }
+    batch.evictions.iter().for_each(|eviction| review.eviction(eviction));
     drop(review);
     let notes = notes.finish();
     Ok(Plan {
-        verdict: verdict(&tries, &notes),
+        verdict: verdict(tries.iter(), &notes),
         nodes: node_uses(&world.cluster, &tries),
-        workloads: workload_plans(batch, tries),
+        workloads: workload_plans(&existing, batch, tries),
         notes,
     })
 }
 
-fn workload_plans(batch: Batch, tries: Vec<Tried>) -> Vec<WorkloadPlan> {
-    let pods = batch.pods.into_iter().zip(tries);
-    let mut pods = pods.map(|(it, tried)| PodPlan { name: it.pod.name, outcome: tried.outcome });
-    let plans = batch.groups.into_iter().map(|group| WorkloadPlan {
+fn workload_plans(existing: &Existing, batch: Batch, tries: Vec<Tried>) -> Vec<WorkloadPlan> {
+    let mut victims: HashMap<usize, Vec<_>> = HashMap::new();
+    for eviction in &batch.evictions {
+        victims.entry(eviction.preemptor).or_default().push(eviction.told(&batch, &tries));
+    }
+    let pods = batch.pods.into_iter().zip(tries).enumerate();
+    let mut pods = pods.map(|(at, (candidate, tried))| PodPlan {
+        name: candidate.pod.name,
+        outcome: tried.outcome,
+        victims: victims.remove(&at).unwrap_or_default(),
+    });
+    let given = batch.groups.into_iter().take_while(|group| group.change != Change::Preempted);
+    let plans = given.map(|group| WorkloadPlan {
         pods: pods.by_ref().take(group.pods.len()).collect(),
         id: group.id,
         change: group.change,
         kept: group.kept,
         removed: group.removed,
+        preempted: 0,
     });
     let mut plans: Vec<_> = plans.collect();
     plans.sort_by(|a, b| a.id.cmp(&b.id));
+
+    // Successors follow the given pods, in the order of the evictions.
+    let mut others: HashMap<WorkloadId, WorkloadPlan> = HashMap::new();
+    for eviction in batch.evictions {
+        let id = &eviction.workload;
+        let plan = match plans.binary_search_by(|plan| plan.id.cmp(id)) {
+            Ok(at) => &mut plans[at],
+            Err(_) => others.entry(id.clone()).or_insert_with(|| untouched(existing, id)),
+        };
+        plan.kept = plan.kept.saturating_sub(1);
+        plan.preempted += 1;
+        plan.pods.extend(eviction.successor.and_then(|_| pods.next()));
+    }
+    plans.extend(others.into_values());
+    plans.sort_by(|a, b| a.id.cmp(&b.id));
     plans
+}
+
+fn untouched(existing: &Existing, id: &WorkloadId) -> WorkloadPlan {
+    WorkloadPlan {
+        id: id.clone(),
+        change: Change::Preempted,
+        kept: existing.running(id).count(),
+        removed: 0,
+        preempted: 0,
+        pods: Vec::new(),
+    }
 }
 
 fn node_uses(cluster: &Cluster, tries: &[Tried]) -> Vec<NodeUse> {

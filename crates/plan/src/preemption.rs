@@ -1,53 +1,77 @@
-//! Preemption is not modelled, so a refusal that it could overturn is not sure.
+//! Carries out the engine's preemptions: the victims go at once, and the pod takes their room.
 
-use kubefit_model::Key;
+use kubefit_model::{Pod, Text};
+use kubefit_place::{NoPreemption, Placement};
 
-use crate::gaps::Gap;
-use crate::queue::{Caveat, Tried, decide, fare_alike};
-use crate::scene::{Batch, Candidate, Hindrance};
 use crate::world::World;
 
-/// Tries each refused pod with every pod of lower priority gone.
-pub(crate) fn doubt_refusals(world: &mut World, batch: &Batch, tries: &mut [Tried]) {
-    let mut refused: Vec<usize> = (0..tries.len())
-        .filter(|&at| tries[at].outcome.as_ref().is_err_and(|it| it.refusal.is_some()))
-        .filter(|&at| {
-            let pod = &batch.pods[at].pod;
-            !pod.spec().never_preempts && world.rules(pod).preempts
-        })
-        .collect();
-    refused.sort_by_key(|&at| rank(&batch.pods[at]));
-    let Some(highest) = refused.last().map(|&at| rank(&batch.pods[at])) else { return };
+/// The highest priority that a user's PriorityClass can have.
+pub(crate) const TOP_USER_PRIORITY: i32 = 1_000_000_000;
 
-    let outranked = world.pods().filter(|pod| pod.priority() < highest && !pod.shape.mirror);
-    let mut victims: Vec<(i32, Key)> = outranked.map(|pod| (pod.priority(), pod.key())).collect();
-    victims.sort();
-
-    let mark = world.cluster.mark();
-    let (mut gone, mut last) = (0, None);
-    for at in refused {
-        let candidate = &batch.pods[at];
-        while victims.get(gone).is_some_and(|(priority, _)| *priority < rank(candidate)) {
-            world.cluster.remove(&victims[gone].1);
-            gone += 1;
-        }
-        let fits = match last {
-            Some((earlier, fits)) if fare_alike(earlier, candidate) => fits,
-            _ => gone > 0 && decide(world, candidate, true).is_ok(),
-        };
-        last = Some((candidate, fits));
-        if fits {
-            tries[at].caveat = Some(Caveat::Preempts);
-            tries[at].unsure();
-        }
-    }
-    world.cluster.rollback(mark);
+pub(crate) struct Room {
+    pub placement: Placement,
+    /// Off their nodes already, the most important first.
+    pub victims: Vec<Pod>,
 }
 
-/// A missing PriorityClass could have any value.
-fn rank(candidate: &Candidate) -> i32 {
-    match candidate.hindrance.as_deref() {
-        Some(Hindrance::Gap(Gap::PriorityClass(_))) => i32::MAX,
-        _ => candidate.pod.priority(),
+pub(crate) fn nominated_node(pod: &Pod) -> Option<&Text> {
+    pod.attempt.as_ref()?.nominated_node.as_ref().filter(|_| pod.node.is_none())
+}
+
+/// For a pod that every node has refused. On failure nothing has changed, and the error is the
+/// engine's reason, if it has one.
+pub(crate) fn make_room(world: &mut World, pod: &Pod) -> Result<Room, Option<NoPreemption>> {
+    let mark = world.cluster.mark();
+    let room = evict_until_it_fits(world, pod);
+    match room {
+        Ok(_) => world.cluster.commit(mark),
+        Err(_) => world.cluster.rollback(mark),
+    }
+    room
+}
+
+/// Whether the pod would get a node, by preemption if need be.
+pub(crate) fn could_run(world: &mut World, pod: &Pod) -> bool {
+    let mark = world.cluster.mark();
+    let fits = world.cluster.choose(pod, &world.rules(pod)).is_ok()
+        || evict_until_it_fits(world, pod).is_ok();
+    world.cluster.rollback(mark);
+    fits
+}
+
+fn evict_until_it_fits(world: &mut World, pod: &Pod) -> Result<Room, Option<NoPreemption>> {
+    let (rules, cluster) = (world.rules(pod), &mut world.cluster);
+    if !rules.preempts {
+        return Err(None);
+    }
+    let mut victims = Vec::new();
+    loop {
+        let leaving = match cluster.preempt(pod, &rules) {
+            Ok(preemption) => {
+                for key in &preemption.displaced {
+                    cluster.remove(key);
+                }
+                cluster.nominate(pod, Some(&preemption.node));
+                preemption.victims
+            }
+            // The scheduler waits for the victims of an earlier preemption.
+            Err(NoPreemption::VictimsLeaving) => {
+                let node = cluster.nomination(pod.namespace(), &pod.name);
+                let there = node.into_iter().flat_map(|node| cluster.pods_on(node));
+                let leaving = there.filter(|it| it.terminating && it.priority() < pod.priority());
+                leaving.cloned().collect()
+            }
+            Err(reason) => return Err(Some(reason)),
+        };
+        if leaving.is_empty() {
+            return Err(None);
+        }
+        for victim in &leaving {
+            cluster.remove(&victim.key());
+        }
+        victims.extend(leaving);
+        if let Ok(placement) = cluster.choose(pod, &rules) {
+            return Ok(Room { placement, victims });
+        }
     }
 }

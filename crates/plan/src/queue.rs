@@ -1,16 +1,19 @@
 //! Places a batch in order, and retries the pods that later placements could have helped.
 
 use std::cmp::Reverse;
+use std::collections::BinaryHeap;
 use std::sync::Arc;
 
-use kubefit_model::{Pod, PodVolume, Text};
-use kubefit_place::{Changes, Placement, Reason, Refusal};
+use kubefit_model::{Pod, Text};
+use kubefit_place::{Changes, Placement};
 
 use crate::Obstacle;
-use crate::claims::{confine, may_be_in, provision_shared, unzoned_volumes};
-use crate::gaps::{Gap, gaps, stand_in};
-use crate::scene::{Batch, Candidate, Hindrance};
-use crate::world::{World, zone_of};
+use crate::claims::provision_shared;
+use crate::decision::{Refused, decide, fare_alike, settle_zone};
+use crate::expand::Existing;
+use crate::scene::{Batch, Candidate};
+use crate::victims::Controllers;
+use crate::world::World;
 
 /// The last try of one pod.
 #[derive(Clone)]
@@ -19,6 +22,10 @@ pub(crate) struct Tried {
     /// How many tries of any pod came before it.
     pub turn: usize,
     pub caveat: Option<Caveat>,
+    /// It got its node only once pods of lower priority had left.
+    pub preempted: bool,
+    /// What makes another try worth it.
+    woken_by: Changes,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -27,29 +34,47 @@ pub(crate) enum Caveat {
     AnyZone,
     /// It fits only if its new volume is made in some zones.
     SomeZones,
-    /// It fits once pods of lower priority are gone.
-    Preempts,
+    /// It is critical and names its node, whose kubelet may evict others for it.
+    KubeletEvicts,
+    /// A scheduler has refused it on nodes, and the input has none.
+    NodesAbsent,
     /// It fits if the pods that have gaps are placed.
     Depends,
     /// The pod before it in an ordered group has no node.
     Follows,
 }
 
+/// A pod's place in the queue. Pods that name their node need no scheduler, and so come first. At
+/// equal priority, pods that are already pending are ahead of new ones.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+struct Ticket {
+    needs_scheduler: bool,
+    priority: Reverse<i32>,
+    is_new: bool,
+    arrival: usize,
+    at: usize,
+    /// It is made only once the pod before it runs.
+    follows: bool,
+}
+
 struct Run<'a> {
     world: &'a mut World,
-    batch: &'a Batch,
+    batch: &'a mut Batch,
+    controllers: Controllers<'a>,
     /// Pods with gaps are placed as their stand-ins.
     hopeful: bool,
+    /// Those that this pass has yet to visit.
+    queue: BinaryHeap<Reverse<Ticket>>,
     tries: Vec<Option<Tried>>,
     turn: usize,
     last_turn: usize,
     /// The latest refusal, while nothing has changed since: the next replica would get the same.
-    refused: Option<(usize, Arc<Obstacle>)>,
+    refused: Option<(usize, Refused)>,
 }
 
 /// Brings the cluster to the state in which `settle` made the try of that turn.
-pub(crate) fn replay(world: &mut World, batch: &Batch, turn: usize) {
-    run(world, batch, false, turn);
+pub(crate) fn replay(world: &mut World, existing: &Existing, batch: &mut Batch, turn: usize) {
+    run(world, existing, batch, false, turn);
 }
 
 impl Tried {
@@ -62,70 +87,111 @@ impl Tried {
     }
 }
 
-pub(crate) fn run(world: &mut World, batch: &Batch, hopeful: bool, last_turn: usize) -> Vec<Tried> {
-    let tries = vec![None; batch.pods.len()];
-    let mut run = Run { world, batch, hopeful, tries, turn: 0, last_turn, refused: None };
-    let mut waiting = order(batch);
+impl Ticket {
+    fn new(batch: &Batch, at: usize, arrival: usize, follows: bool) -> Self {
+        let Candidate { pod, exists, .. } = &batch.pods[at];
+        let (needs_scheduler, priority) = (pod.node.is_none(), Reverse(pod.priority()));
+        Self { needs_scheduler, priority, is_new: !exists, arrival, at, follows }
+    }
+}
+
+/// Returns a try for each pod of the batch, which by then holds the successors of victims too.
+pub(crate) fn run(
+    world: &mut World,
+    existing: &Existing,
+    batch: &mut Batch,
+    hopeful: bool,
+    last_turn: usize,
+) -> Vec<Tried> {
+    batch.reset();
+    let mut run = Run {
+        controllers: Controllers::start(world, existing),
+        queue: tickets(batch).collect(),
+        tries: vec![None; batch.pods.len()],
+        world,
+        batch,
+        hopeful,
+        turn: 0,
+        last_turn,
+        refused: None,
+    };
     let mut changes = Changes::all();
-    while !waiting.is_empty() && !changes.is_empty() {
+    while !run.queue.is_empty() && !changes.is_empty() {
         let before = std::mem::replace(&mut changes, Changes::empty());
-        waiting.retain(|&(at, follows)| match run.visit(at, follows, before | changes) {
-            Some(change) => {
-                changes |= change | Changes::POD_ADDED;
-                false
+        let mut waiting = Vec::new();
+        while let Some(Reverse(ticket)) = run.queue.pop() {
+            if !run.visit(ticket, before, &mut changes) {
+                waiting.push(Reverse(ticket));
             }
-            None => true,
-        });
+        }
+        run.queue = waiting.into();
     }
     run.tries.into_iter().flatten().collect()
 }
 
-/// Pods that name their node need no scheduler, and so come first. At equal priority, pods that
-/// are already pending are ahead of new ones. Each is paired with whether it follows another.
-fn order(batch: &Batch) -> Vec<(usize, bool)> {
+/// Workloads arrive in the order of their first pods' names.
+fn tickets(batch: &Batch) -> impl Iterator<Item = Reverse<Ticket>> {
     let mut groups: Vec<_> = batch.groups.iter().filter(|group| !group.pods.is_empty()).collect();
     groups.sort_by_key(|group| (&batch.pods[group.pods.start].pod.name, &group.id));
-    let mut order = Vec::with_capacity(batch.pods.len());
-    for group in groups {
-        let follows = |at: usize| group.ordered && at > group.pods.start && !batch.pods[at].exists;
-        order.extend(group.pods.clone().map(|at| (at, follows(at))));
-    }
-    order.sort_by_key(|&(at, _)| {
-        let Candidate { pod, exists, .. } = &batch.pods[at];
-        (pod.node.is_none(), Reverse(pod.priority()), !exists)
-    });
-    order
+    let pods = groups.into_iter().flat_map(|group| group.pods.clone().map(move |at| (group, at)));
+    pods.enumerate().map(|(arrival, (group, at))| {
+        let follows = group.ordered && at > group.pods.start && !batch.pods[at].exists;
+        Reverse(Ticket::new(batch, at, arrival, follows))
+    })
 }
 
 impl Run<'_> {
-    /// Tries the pod if it is worth it, and returns what its placement changed.
-    fn visit(&mut self, at: usize, follows: bool, changes: Changes) -> Option<Changes> {
-        let worth_it = self.tries[at].as_ref().is_none_or(|last| {
-            let refusal = last.outcome.as_ref().err().and_then(|it| it.refusal.as_ref());
-            last.caveat == Some(Caveat::Follows)
-                || refusal.is_some_and(|it| changes.intersects(it.woken_by()))
-        });
-        if !worth_it || self.turn == self.last_turn {
-            return None;
+    /// Tries the pod if the changes of the last pass or of this one make it worth it, and returns
+    /// whether it was placed.
+    fn visit(&mut self, ticket: Ticket, before: Changes, changes: &mut Changes) -> bool {
+        let (at, turn) = (ticket.at, self.turn);
+        let last = self.tries[at].as_ref();
+        let worth_it = last.is_none_or(|last| last.woken_by.intersects(before | *changes));
+        if !worth_it || turn == self.last_turn {
+            return false;
         }
-        let turn = self.turn;
         self.turn += 1;
-        if follows && let Some(obstacle) = self.held_up_by(at - 1) {
-            self.tries[at] =
-                Some(Tried { outcome: Err(obstacle), turn, caveat: Some(Caveat::Follows) });
-            return None;
+        let tried =
+            |outcome, caveat, woken_by| Tried { outcome, turn, caveat, preempted: false, woken_by };
+        if ticket.follows
+            && let Some(obstacle) = self.held_up_by(at - 1)
+        {
+            self.tries[at] = Some(tried(Err(obstacle), Some(Caveat::Follows), Changes::all()));
+            return false;
         }
-        match self.decide(at) {
-            Ok((pod, placement)) => {
-                let (caveat, changes) = self.commit(pod, &placement);
-                self.tries[at] = Some(Tried { outcome: Ok(placement.node), turn, caveat });
-                Some(changes)
+        match self.decide(at, changes) {
+            Ok((pod, placement, victims)) => {
+                let preempted = !victims.is_empty();
+                let (caveat, changed) = self.commit(pod, &placement);
+                *changes |= changed | Changes::POD_ADDED;
+                if preempted {
+                    *changes |= Changes::POD_REMOVED;
+                }
+                let placed = tried(Ok(placement.node), caveat, Changes::empty());
+                self.tries[at] = Some(Tried { preempted, ..placed });
+                victims.into_iter().for_each(|victim| self.requeue(victim, at));
+                true
             }
-            Err(obstacle) => {
-                self.tries[at] = Some(Tried { outcome: Err(obstacle), turn, caveat: None });
-                None
+            Err(Refused { obstacle, woken_by, .. }) => {
+                self.tries[at] = Some(tried(Err(obstacle), None, woken_by));
+                false
             }
         }
+    }
+
+    /// Queues a victim's successor. A victim that only this run had placed just queues again, and
+    /// one that was leaving anyway is no loss.
+    fn requeue(&mut self, victim: Pod, preemptor: usize) {
+        let is_placed = |&at: &usize| self.tries[at].as_ref().is_some_and(|it| it.outcome.is_ok());
+        let at = match self.controllers.position(self.batch, &victim).filter(is_placed) {
+            None if victim.terminating => None,
+            None => self.controllers.evicted(self.world, self.batch, victim, preemptor),
+            placed => placed,
+        };
+        let Some(at) = at else { return };
+        self.tries.resize(self.batch.pods.len(), None);
+        self.tries[at] = None;
+        self.queue.push(Reverse(Ticket::new(self.batch, at, self.tries.len(), false)));
     }
 
     /// Never sure by itself: the pod that it waits for settles the verdict.
@@ -143,17 +209,25 @@ impl Run<'_> {
         }
     }
 
-    fn decide(&mut self, at: usize) -> Result<(Pod, Placement), Arc<Obstacle>> {
+    fn decide(
+        &mut self,
+        at: usize,
+        changes: &mut Changes,
+    ) -> Result<(Pod, Placement, Vec<Pod>), Refused> {
         let candidate = &self.batch.pods[at];
-        if let Some((earlier, obstacle)) = &self.refused
+        let pod = &candidate.pod;
+        let is_nominated = self.world.cluster.nomination(pod.namespace(), &pod.name).is_some();
+        if let Some((earlier, refused)) = &self.refused
+            && !is_nominated
             && fare_alike(&self.batch.pods[*earlier], candidate)
         {
-            return Err(Arc::clone(obstacle));
+            return Err(refused.clone());
         }
-        decide(self.world, candidate, self.hopeful).map_err(|obstacle| {
-            let obstacle = Arc::new(obstacle);
-            self.refused = Some((at, Arc::clone(&obstacle)));
-            obstacle
+        decide(self.world, candidate, self.hopeful).inspect_err(|refused| {
+            self.refused = (!is_nominated).then(|| (at, refused.clone()));
+            if is_nominated && refused.ends_nomination {
+                *changes |= self.world.cluster.nominate(pod, None);
+            }
         })
     }
 
@@ -167,87 +241,4 @@ impl Run<'_> {
         provision_shared(&mut self.world.cluster, &pod, placement);
         (caveat, changes)
     }
-}
-
-pub(crate) fn fare_alike(a: &Candidate, b: &Candidate) -> bool {
-    let hindrance = |candidate: &Candidate| candidate.hindrance.as_ref().map(Arc::as_ptr);
-    Arc::ptr_eq(&a.pod.shape, &b.pod.shape)
-        && (&a.pod.node, hindrance(a)) == (&b.pod.node, hindrance(b))
-        && !a.pod.spec().volumes.iter().any(|it| matches!(it, PodVolume::Ephemeral { .. }))
-}
-
-pub(crate) fn decide(
-    world: &mut World,
-    candidate: &Candidate,
-    hopeful: bool,
-) -> Result<(Pod, Placement), Obstacle> {
-    let plain = |message: String, sure: bool| Obstacle { message, refusal: None, sure };
-    if let Some(Hindrance::Forbidden(message)) = candidate.hindrance.as_deref() {
-        return Err(plain(message.clone(), true));
-    }
-    let gaps = gaps(world, candidate);
-    let pod = match gaps.first() {
-        None => candidate.pod.clone(),
-        Some(_) if hopeful && !gaps.iter().any(|gap| matches!(gap, Gap::Node(_))) => {
-            stand_in(world, &candidate.pod, &gaps)
-        }
-        Some(gap @ (Gap::Gates(_) | Gap::Claim(_) | Gap::Volume(_) | Gap::StorageClass(_)))
-            if !hopeful =>
-        {
-            let refusal = world.cluster.choose(&candidate.pod, &world.rules(&candidate.pod)).err();
-            let message = refusal.map_or_else(|| format!("{}.", gap.cause()), |it| it.to_string());
-            return Err(plain(message, false));
-        }
-        Some(gap) => return Err(plain(format!("{}.", gap.cause()), false)),
-    };
-    match world.cluster.choose(&pod, &world.rules(&pod)) {
-        Ok(placement) => match placement.volumes.first().filter(|_| pod.node.is_some()) {
-            Some(choice) => {
-                let claim = choice.claim();
-                let message =
-                    format!("The claim {claim} waits for a scheduler, which nodeName bypasses.");
-                Err(plain(message, true))
-            }
-            None => Ok((pod, placement)),
-        },
-        Err(refusal) => Err(Obstacle {
-            message: refusal_message(&pod, &refusal),
-            refusal: Some(refusal),
-            sure: true,
-        }),
-    }
-}
-
-fn refusal_message(pod: &Pod, refusal: &Refusal) -> String {
-    let Some(node) = &pod.node else { return refusal.to_string() };
-    let reasons = refusal.blocker.iter().chain(refusal.reasons.iter().map(|(reason, _)| reason));
-    let own = reasons
-        .filter(|reason| !matches!(reason, Reason::OtherNodeNamed(_) | Reason::NotANamedNode));
-    let details: Vec<String> = own.map(Reason::detail).collect();
-    format!("It names the node {node}, whose kubelet would not run it: {}.", details.join("; "))
-}
-
-/// A provisioner that does not wait for the pod picks any zone. This supposes the zone of `node`,
-/// and tells whether another would have done as well.
-fn settle_zone(world: &mut World, pod: &Pod, node: &str) -> Option<Caveat> {
-    let volumes = unzoned_volumes(&world.cluster, pod);
-    let first = volumes.first()?;
-    let (rules, cluster) = (world.rules(pod), &mut world.cluster);
-    let (mut zones, mut fitting) = (0, 0);
-    for (key, zone) in &world.volumes.zones {
-        if may_be_in(cluster, first, zone) {
-            let mark = cluster.mark();
-            confine(cluster, &volumes, key, zone);
-            zones += 1;
-            fitting += usize::from(cluster.choose(pod, &rules).is_ok());
-            cluster.rollback(mark);
-        }
-    }
-    if let Some((key, zone)) = cluster.node(node).and_then(|load| zone_of(load.node)) {
-        let zone = zone.clone();
-        confine(cluster, &volumes, key, &zone);
-    }
-    // Two volumes of one pod can also land apart.
-    let safe = zones <= 1 || (fitting == zones && volumes.len() == 1);
-    Some(if safe { Caveat::AnyZone } else { Caveat::SomeZones })
 }

@@ -4,17 +4,19 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use hashbrown::HashSet;
-use kubefit_model::{DEFAULT_SCHEDULER, HOSTNAME_LABEL, Pod, PodTerm, Text};
+use kubefit_model::{DEFAULT_SCHEDULER, HOSTNAME_LABEL, Pod, PodTerm, Text, WorkloadKind};
 use kubefit_place::Reason;
 
 use crate::NoteKind::{Assumed, Doubt, Finding, NotChecked};
 use crate::claims::{claims_of, claims_on_many_nodes};
+use crate::decision::fare_alike;
 use crate::gaps::gaps;
 use crate::inventory::Inventory;
 use crate::namespaces::{repellents, unknown_namespace};
 use crate::notes::{Notes, list};
-use crate::queue::{Caveat, Tried, fare_alike};
+use crate::queue::{Caveat, Tried};
 use crate::scene::{Batch, Candidate};
+use crate::victims::Eviction;
 use crate::world::World;
 use crate::{Note, Verdict, WorkloadId};
 
@@ -26,8 +28,11 @@ pub(crate) struct Review<'a> {
     crowded: HashSet<(&'a Text, &'a Text)>,
 }
 
-pub(crate) fn verdict(tries: &[Tried], notes: &[Note]) -> Verdict {
-    let obstacles = || tries.iter().filter_map(|tried| tried.outcome.as_ref().err());
+pub(crate) fn verdict<'a>(
+    tries: impl Iterator<Item = &'a Tried> + Clone,
+    notes: &[Note],
+) -> Verdict {
+    let obstacles = || tries.clone().filter_map(|tried| tried.outcome.as_ref().err());
     if obstacles().any(|obstacle| obstacle.sure) {
         Verdict::DoesNotFit
     } else if obstacles().next().is_some() || notes.iter().any(|note| note.kind == Doubt) {
@@ -66,6 +71,7 @@ impl<'a> Review<'a> {
             let told = last.is_some_and(|earlier| {
                 fare_alike(&batch.pods[earlier], &batch.pods[at])
                     && tries[earlier].caveat == tries[at].caveat
+                    && tries[earlier].preempted == tries[at].preempted
                     && same_outcome(earlier)
             });
             if !told {
@@ -104,11 +110,33 @@ impl<'a> Review<'a> {
             }
         }
         causes.extend(self.storage_finding(pod, tried).map(|cause| (Finding, cause)));
+        if tried.preempted {
+            let cause = "Pods of lower priority leave at once; in a cluster, these wait out their \
+                         grace period";
+            causes.push((Assumed, cause.to_owned()));
+        }
         for (kind, cause) in causes {
             self.notes.about(kind, cause, subject());
         }
         if !candidate.exists {
             self.note_namespace(pod);
+        }
+    }
+
+    pub fn eviction(&mut self, Eviction { victim, workload, .. }: &Eviction) {
+        let spec = victim.spec();
+        if let (Some(class), None) = (&spec.priority_class, spec.priority) {
+            let cause = format!(
+                "The PriorityClass {class:?} is not in the input, and might keep these from being \
+                 preempted"
+            );
+            self.notes.about(Doubt, cause, format!("Pod {}/{}", victim.namespace(), victim.name));
+        }
+        let owner = victim.shape.owner.as_ref().filter(|_| workload.kind != "Pod");
+        if owner.is_some_and(|owner| owner.workload_kind().is_none_or(|it| it == WorkloadKind::Job))
+        {
+            let cause = "These make their preempted pods again, and do not give up";
+            self.notes.about(Assumed, cause, workload.in_full());
         }
     }
 
@@ -204,9 +232,14 @@ fn caveat_cause(caveat: Caveat) -> Option<(crate::NoteKind, &'static str)> {
             "An Immediate class makes a volume in any zone, and only some have room for the pod \
              (WaitForFirstConsumer avoids this)",
         ),
-        Caveat::Preempts => (
+        Caveat::KubeletEvicts => (
             Doubt,
-            "Preemption is not modelled, and evicting pods of lower priority would make room for",
+            "A kubelet may evict other pods to admit a critical pod that names its node, which is \
+             not modelled",
+        ),
+        Caveat::NodesAbsent => (
+            Doubt,
+            "The input has no nodes, though the scheduler counted some when it refused these",
         ),
         Caveat::Depends => (Doubt, "Whether these fit depends on other pods that are in doubt"),
         Caveat::Follows => return None,

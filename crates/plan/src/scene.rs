@@ -10,13 +10,15 @@ use kubefit_model::{
     apply_defaults,
 };
 
-use crate::expand::{Existing, Expander};
+use crate::expand::{Existing, Expander, is_live};
 use crate::gaps::Gap;
 use crate::inventory::Inventory;
 use crate::notes::Notes;
 use crate::owners::Owners;
+use crate::preemption::nominated_node;
+use crate::victims::Eviction;
 use crate::world::{World, zone_of};
-use crate::{Change, Error, NoteKind, Question, WorkloadId};
+use crate::{Change, Error, NoteKind, Question, WorkloadId, node_patches};
 
 pub(crate) struct Scene {
     pub world: World,
@@ -34,13 +36,15 @@ pub(crate) enum Applied {
     Pod(Pod),
 }
 
-/// Pods to place.
+/// Pods to place. A run appends the successors of its victims, each in a group of its own.
 #[derive(Default)]
 pub(crate) struct Batch {
     pub groups: Vec<Group>,
     pub pods: Vec<Candidate>,
+    pub evictions: Vec<Eviction>,
 }
 
+#[derive(Clone)]
 pub(crate) struct Group {
     pub id: WorkloadId,
     pub change: Change,
@@ -54,6 +58,7 @@ pub(crate) struct Group {
     pub surge: Option<Box<Pod>>,
 }
 
+#[derive(Clone)]
 pub(crate) struct Candidate {
     pub pod: Pod,
     /// It is pending in `-c`.
@@ -65,6 +70,28 @@ pub(crate) enum Hindrance {
     /// The pod would never be created, as this sentence tells.
     Forbidden(String),
     Gap(Gap),
+}
+
+impl Batch {
+    /// Drops what a run added.
+    pub fn reset(&mut self) {
+        self.evictions.clear();
+        while let Some(group) = self.groups.pop_if(|group| group.change == Change::Preempted) {
+            self.pods.truncate(group.pods.start);
+        }
+    }
+}
+
+impl Group {
+    pub fn new(id: WorkloadId, change: Change, pods: Range<usize>) -> Self {
+        Self { id, change, kept: 0, removed: 0, pods, ordered: false, surge: None }
+    }
+}
+
+impl Candidate {
+    pub fn is_forbidden(&self) -> bool {
+        matches!(self.hindrance.as_deref(), Some(Hindrance::Forbidden(_)))
+    }
 }
 
 impl Applied {
@@ -89,7 +116,8 @@ impl Scene {
     pub fn set(question: Question) -> Result<Self, Error> {
         let mut notes = Notes::default();
         let inventory = Inventory::take(&question, &mut notes)?;
-        let mut world = World::new(question.config.unwrap_or_default(), question.seed);
+        let config = question.config.unwrap_or_default();
+        let mut world = World::new(config, question.seed, question.unlisted);
         let mut owners = Owners::default();
         for object in question.cluster.iter().chain(&question.apply) {
             world.admission.learn(object);
@@ -99,8 +127,15 @@ impl Scene {
         }
         let (mut existing, unbound) = load(&mut world, question.cluster, owners);
         name_namespaces(&mut world, &inventory, &existing, &question.apply);
+        hold_nominations(&mut world, &existing);
         existing.find_unexplained(&mut world);
+        let patched = question.apply.iter().filter_map(|object| match object {
+            Object::Node(node) => Some(world.cluster.node(&node.name)?.node.clone()),
+            _ => None,
+        });
+        let patched: Vec<Node> = patched.collect();
         let (applied, new_nodes) = apply(&mut world, question.apply, unbound, &mut notes);
+        world.budgets.complete(&existing);
         let running = existing.pods.iter().filter(|pod| !pod.is_finished() && !pod.terminating);
         let named = running.filter_map(|pod| pod.node.as_ref());
         world.missing_nodes =
@@ -114,6 +149,7 @@ impl Scene {
         expander.check_size(&steady)?;
         expander.check_size(&occasional)?;
         let batch = expander.steady_state(steady, &new_nodes);
+        node_patches::doubt_evictions(&world.cluster, &patched, &mut notes);
         Ok(Self { world, existing, batch, occasional, inventory, notes })
     }
 }
@@ -121,13 +157,12 @@ impl Scene {
 /// Also returns the claims that are not bound.
 fn load(world: &mut World, objects: Vec<Object>, owners: Owners) -> (Existing, Vec<Claim>) {
     let (mut pods, mut workloads, mut unbound) = (Vec::new(), BTreeMap::new(), Vec::new());
-    let mut priorities = HashMap::new();
     for object in objects {
         match &object {
             Object::Workload(it) => _ = workloads.insert(WorkloadId::of(it), (**it).clone()),
             Object::Claim(claim) if !claim.bind_completed => unbound.push((**claim).clone()),
             Object::Volume(volume) => world.volumes.learn(volume),
-            Object::PriorityClass(it) => _ = priorities.insert(it.name.clone(), it.value),
+            Object::Budget(budget) => world.budgets.learn((**budget).clone()),
             _ => {}
         }
         match object {
@@ -141,8 +176,13 @@ fn load(world: &mut World, objects: Vec<Object>, owners: Owners) -> (Existing, V
         let [_, shape] = defaulted.entry(Arc::as_ptr(&pod.shape)).or_insert_with(|| {
             let mut shape = (*pod.shape).clone();
             apply_defaults(&mut shape);
-            let of_class = shape.spec.priority_class.as_ref().and_then(|it| priorities.get(it));
-            shape.spec.priority = shape.spec.priority.or(of_class.copied());
+            if shape.spec.priority.is_none() && shape.spec.priority_class.is_some() {
+                // Only the priority is wanted, and it is set whatever else admission refuses.
+                let mut admitted = shape.clone();
+                _ = world.admission.admit(&mut admitted);
+                shape.spec.priority = admitted.spec.priority;
+                shape.spec.never_preempts = admitted.spec.never_preempts;
+            }
             let same = shape == *pod.shape;
             [Arc::clone(&pod.shape), if same { Arc::clone(&pod.shape) } else { Arc::new(shape) }]
         });
@@ -152,6 +192,14 @@ fn load(world: &mut World, objects: Vec<Object>, owners: Owners) -> (Existing, V
         }
     }
     (Existing::new(pods, workloads, owners), unbound)
+}
+
+fn hold_nominations(world: &mut World, existing: &Existing) {
+    for pod in existing.pods.iter().filter(|pod| is_live(pod)) {
+        if let Some(node) = nominated_node(pod).filter(|node| world.cluster.node(node).is_some()) {
+            world.cluster.nominate(pod, Some(node));
+        }
+    }
 }
 
 /// Gives the namespaces that the input lacks the one label that is sure.
@@ -178,7 +226,8 @@ fn name_namespaces(
     }
 }
 
-/// Applies all that makes no pods. Returns the rest, and the names of the nodes that are new.
+/// Applies all that makes no pods. Returns the rest, and the names of the nodes that are new,
+/// or have new labels or taints.
 fn apply(
     world: &mut World,
     objects: Vec<Object>,
@@ -197,12 +246,12 @@ fn apply(
             Object::Pod(pod) => applied.push(Applied::Pod(pod)),
             Object::Workload(workload) => applied.push(Applied::Workload(workload)),
             Object::Node(node) => {
-                let known = cluster.node(&node.name).map(|load| load.node);
-                if known.is_none() {
-                    new_nodes.insert(node.name.clone());
+                let name = node.name.clone();
+                if node_patches::apply(cluster, *node, notes) {
+                    new_nodes.insert(name);
                 }
-                cluster.put(updated_node(known, *node));
             }
+            Object::Budget(budget) => world.budgets.apply(*budget),
             // Applying a claim or a volume again does not undo its binding.
             Object::Claim(claim) if cluster.claim(&claim.namespace, &claim.name).is_some() => {}
             Object::Volume(volume) if cluster.volume(&volume.name).is_some() => {}
@@ -240,19 +289,6 @@ fn apply(
         }
     }
     (applied, new_nodes)
-}
-
-/// A node without a status is a patch to the one that exists.
-fn updated_node(known: Option<&Node>, given: Node) -> Node {
-    let Some(mut node) = known.filter(|_| given.allocatable.is_empty()).cloned() else {
-        return given;
-    };
-    given.labels.iter().for_each(|(key, value)| node.labels.set(key.clone(), value.clone()));
-    if !given.taints.is_empty() {
-        node.taints = given.taints;
-    }
-    node.cordoned |= given.cordoned;
-    node
 }
 
 /// Leaves out what a controller in the same list makes, as `kubectl get all` prints both.

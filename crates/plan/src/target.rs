@@ -2,6 +2,8 @@
 
 use std::collections::BTreeSet;
 
+use kubefit_model::Kind;
+
 use crate::scene::Scene;
 use crate::{Error, WorkloadId};
 
@@ -41,6 +43,7 @@ pub(crate) fn resolve(
             let choices = [id].into_iter().chain(found).take(SUGGESTIONS).map(spelled).collect();
             Err(Error::AmbiguousTarget { target, choices })
         }
+        None if scene.world.unlisted.contains(&Kind::Pod) => Err(Error::UnlistedTarget { target }),
         None => Err(Error::UnknownTarget { near: near_names(scene, name), target }),
     }
 }

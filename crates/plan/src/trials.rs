@@ -1,10 +1,14 @@
 //! What is not steady state, tried on the finished plan and undone.
 
+use kubefit_model::{Key, Pod};
+
 use crate::certainty::settle;
+use crate::decision::{decide, fare_alike};
 use crate::expand::Expander;
 use crate::notes::Notes;
-use crate::queue::{Tried, decide};
+use crate::queue::Tried;
 use crate::scene::{Candidate, Scene};
+use crate::world::World;
 use crate::{Change, NoteKind};
 
 /// Says whether one run of each CronJob and Helm hook would fit.
@@ -12,13 +16,18 @@ pub(crate) fn occasional_runs(scene: &mut Scene) {
     let Scene { world, existing, occasional, notes, .. } = scene;
     for applied in occasional.iter() {
         let mark = world.cluster.mark();
-        let batch = Expander::new(world, existing, &mut Notes::default()).one_run(applied);
-        let tries = settle(world, &batch);
+        let mut batch = Expander::new(world, existing, &mut Notes::default()).one_run(applied);
+        let tries = settle(world, existing, &mut batch);
         world.cluster.rollback(mark);
 
         let obstacles = tries.iter().filter_map(|tried| tried.outcome.as_ref().err());
         let (kinds, name) = (applied.occasion().unwrap_or_default(), applied.id().in_full());
         match obstacles.min_by_key(|obstacle| !obstacle.sure) {
+            None if !batch.evictions.is_empty() => notes.about(
+                NoteKind::Finding,
+                format!("{kinds} are not counted; one run would have to preempt other pods for"),
+                name,
+            ),
             None => notes.about(
                 NoteKind::Finding,
                 format!("{kinds} are not counted; one run would fit for"),
@@ -35,25 +44,71 @@ pub(crate) fn occasional_runs(scene: &mut Scene) {
 
 /// Finds the Deployments that fit, but have no room for the extra pod that a rollout starts with.
 pub(crate) fn rollouts(scene: &mut Scene, tries: &[Tried]) {
-    let Scene { world, batch, notes, .. } = scene;
+    let Scene { world, existing, batch, notes, .. } = scene;
     // Beside pods that do not fit at all, every rollout would stall.
     let is_full =
         tries.iter().any(|tried| tried.outcome.as_ref().is_err_and(|it| it.refusal.is_some()));
-    for group in &mut batch.groups {
-        if group.change == Change::Replaced && group.removed > 0 {
+    for group in &batch.groups {
+        let rolls = group.change == Change::Replaced && group.removed > 0;
+        if rolls {
             let cause = "Only the end of a rollout is planned; on the way, old and new pods may need more room";
             notes.about(NoteKind::NotChecked, cause, group.id.in_full());
         }
-        let Some(pod) = group.surge.take() else { continue };
-        if !is_full
-            && tries[group.pods.clone()].iter().all(|tried| tried.outcome.is_ok())
-            && let Err(obstacle) =
-                decide(world, &Candidate { pod: *pod, exists: false, hindrance: None }, false)
-            && obstacle.sure
-        {
-            let cause = "The next rollout would stall, as it must add a pod before it removes one and \
-                         no node takes that pod (raise maxUnavailable)";
+        let Some(pod) = &group.surge else { continue };
+        if is_full || tries[group.pods.clone()].iter().any(|tried| tried.outcome.is_err()) {
+            continue;
+        }
+        let surge = Candidate { pod: (**pod).clone(), exists: false, hindrance: None };
+        let mark = world.cluster.mark();
+        let stalls_now = rolls && {
+            for new in &batch.pods[group.pods.clone()] {
+                world.cluster.remove(&new.pod.key());
+            }
+            existing.running(&group.id).for_each(|old| _ = world.cluster.put(old.clone()));
+            is_surely_refused(world, &surge)
+        };
+        world.cluster.rollback(mark);
+        if stalls_now || is_surely_refused(world, &surge) {
+            let which = if stalls_now { "This rollout may" } else { "The next rollout would" };
+            let cause = format!(
+                "{which} stall, as it must add a pod before it removes one and no node takes that \
+                 pod (raise maxUnavailable)"
+            );
             notes.about(NoteKind::Finding, cause, group.id.in_full());
         }
     }
+}
+
+/// Finds the refused pods that only terminating pods keep out.
+pub(crate) fn after_termination<'a>(
+    world: &mut World,
+    pods: impl Iterator<Item = (&'a Candidate, &'a Tried)>,
+    notes: &mut Notes,
+) {
+    let is_refused = |tried: &Tried| tried.outcome.as_ref().is_err_and(|it| it.refusal.is_some());
+    let mut refused: Vec<_> = pods.filter(|(_, it)| is_refused(it)).map(|(it, _)| it).collect();
+    refused.dedup_by(|a, b| fare_alike(a, b));
+    if refused.is_empty() {
+        return;
+    }
+    let leaving: Vec<Key> = world.pods().filter(|pod| pod.terminating).map(Pod::key).collect();
+    if leaving.is_empty() {
+        return;
+    }
+    let mark = world.cluster.mark();
+    leaving.iter().for_each(|key| _ = world.cluster.remove(key));
+    for Candidate { pod, .. } in refused {
+        if world.cluster.choose(pod, &world.rules(pod)).is_ok() {
+            let cause = "Once the terminating pods are gone, there is room for any one of these";
+            notes.about(NoteKind::Finding, cause, format!("Pod {}/{}", pod.namespace(), pod.name));
+        }
+    }
+    world.cluster.rollback(mark);
+}
+
+fn is_surely_refused(world: &mut World, candidate: &Candidate) -> bool {
+    let mark = world.cluster.mark();
+    let decision = decide(world, candidate, false);
+    world.cluster.rollback(mark);
+    decision.is_err_and(|refused| refused.obstacle.sure)
 }

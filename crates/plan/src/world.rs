@@ -4,17 +4,21 @@ use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use kubefit_model::{
-    Admission, DEFAULT_SCHEDULER, Effect, Labels, Node, OLD_ZONE_LABEL, Plugin, Pod, Profile,
+    Admission, DEFAULT_SCHEDULER, Effect, Kind, Labels, Node, OLD_ZONE_LABEL, Plugin, Pod, Profile,
     SchedulerConfig, Text, Toleration, ZONE_LABEL,
 };
 use kubefit_place::Cluster;
 
+use crate::budgets::Budgets;
 use crate::claims::VolumeController;
 
 pub(crate) struct World {
     pub cluster: Cluster,
     pub admission: Admission,
     pub volumes: VolumeController,
+    pub budgets: Budgets,
+    /// Kinds of which the input may lack objects.
+    pub unlisted: Vec<Kind>,
     pub config: SchedulerConfig,
     /// Nodes that running pods name, and the input lacks.
     pub missing_nodes: BTreeSet<Text>,
@@ -25,7 +29,7 @@ pub(crate) struct World {
 }
 
 impl World {
-    pub fn new(config: SchedulerConfig, seed: u64) -> Self {
+    pub fn new(config: SchedulerConfig, seed: u64, unlisted: Vec<Kind>) -> Self {
         let pre_filters = vec![Plugin::NodePorts, Plugin::NodeResourcesFit, Plugin::VolumeBinding];
         let mut filters = vec![Plugin::NodeName, Plugin::TaintToleration, Plugin::NodeAffinity];
         filters.extend(&pre_filters);
@@ -36,10 +40,17 @@ impl World {
             volumes: VolumeController::default(),
             default_rules: config.profile(DEFAULT_SCHEDULER).cloned().unwrap_or_default(),
             kubelet_rules: Arc::new(Profile { preempts: false, ..kubelet }),
+            budgets: Budgets::default(),
+            unlisted,
             config,
             missing_nodes: BTreeSet::new(),
             unknown_namespaces: BTreeSet::new(),
         }
+    }
+
+    /// Without the nodes or the pods, no answer is sure.
+    pub fn is_blind(&self) -> bool {
+        self.unlisted.iter().any(|kind| matches!(kind, Kind::Node | Kind::Pod))
     }
 
     /// The pods that hold room on a node of the input.

@@ -32,6 +32,13 @@ pub(super) fn with_tolerations(spec: &PodSpec) -> PodSpec {
     spec
 }
 
+/// Holds a pod to its node, as the controller does.
+pub(crate) fn pin(spec: &mut PodSpec, node: Text) {
+    let names = vec![Requirement::equals(NODE_NAME_FIELD, node)];
+    let term = NodeTerm { labels: Vec::new(), names };
+    spec.node_affinity.required = Some(NodeSelector { terms: vec![term] });
+}
+
 /// Whether the controller makes a pod for the node.
 pub(super) fn belongs(set: &Workload, spec: &PodSpec, node: &Node) -> bool {
     stays(set, spec, node) && tolerates(spec, node, Effect::NoSchedule)
@@ -69,7 +76,7 @@ impl Expander<'_> {
         }
     }
 
-    /// The DaemonSets of `-c` reach the nodes that `-f` adds.
+    /// The DaemonSets of `-c` reach the nodes that `-f` adds, labels or taints anew.
     pub(super) fn daemons_on_new_nodes(&mut self, new_nodes: &HashSet<Text>) {
         let kind = WorkloadKind::DaemonSet.name();
         let applied: HashSet<_> = self
@@ -88,8 +95,7 @@ impl Expander<'_> {
         sets.dedup();
         for id in sets {
             let Some(set) = self.existing.workloads.get(id) else {
-                let cause =
-                    "New nodes get no pods from DaemonSets whose objects are not in the input";
+                let cause = "New and relabelled nodes get no pods from DaemonSets whose objects are not in the input";
                 self.notes.about(NoteKind::NotChecked, cause, id.in_full());
                 continue;
             };
@@ -115,12 +121,7 @@ impl Expander<'_> {
         nodes.sort();
         for (name, node) in self.names(set, nodes.len()).into_iter().zip(nodes) {
             let mut mould = mould.clone();
-            let term = NodeTerm {
-                labels: Vec::new(),
-                names: vec![Requirement::equals(NODE_NAME_FIELD, node)],
-            };
-            Arc::make_mut(&mut mould.shape).spec.node_affinity.required =
-                Some(NodeSelector { terms: vec![term] });
+            pin(&mut Arc::make_mut(&mut mould.shape).spec, node);
             self.create(name, mould);
         }
     }

@@ -7,6 +7,7 @@ use kubefit_model::{Pod, Text, Workload};
 
 use crate::WorkloadId;
 use crate::owners::Owners;
+use crate::preemption::{could_run, nominated_node};
 use crate::world::World;
 
 pub(crate) struct Existing {
@@ -42,8 +43,17 @@ impl Existing {
         self.pods.binary_search_by(order).ok().map(|at| &self.pods[at])
     }
 
+    pub fn pods_in(&self, namespace: &Text) -> &[Pod] {
+        let from = &self.pods[self.pods.partition_point(|pod| pod.namespace() < namespace)..];
+        &from[..from.partition_point(|pod| pod.namespace() == namespace)]
+    }
+
     pub fn members(&self, id: &WorkloadId) -> impl Iterator<Item = &Pod> + use<'_> {
         self.members.get(id).into_iter().flatten().map(|&at| &self.pods[at])
+    }
+
+    pub fn running(&self, id: &WorkloadId) -> impl Iterator<Item = &Pod> + use<'_> {
+        self.members(id).filter(|pod| pod.node.is_some() && is_live(pod))
     }
 
     pub fn controllers(&self) -> impl Iterator<Item = &WorkloadId> {
@@ -54,9 +64,17 @@ impl Existing {
     /// It is asked before `-f` is applied, which may be the cure.
     pub fn find_unexplained(&mut self, world: &mut World) {
         for pod in self.pods.iter().filter(|pod| pod.node.is_none() && is_live(pod)) {
-            if recorded_refusal(pod).is_some()
-                && world.cluster.choose(pod, &world.rules(pod)).is_ok()
-            {
+            // A nomination means that the refusal has been acted on.
+            if recorded_refusal(pod).is_none() || nominated_node(pod).is_some() {
+                continue;
+            }
+            let could_not_preempt =
+                pod.attempt.as_ref().is_some_and(|it| it.message.contains("preemption: 0/"));
+            let fits = match could_not_preempt {
+                true => could_run(world, pod),
+                false => world.cluster.choose(pod, &world.rules(pod)).is_ok(),
+            };
+            if fits {
                 self.unexplained.insert((pod.namespace().clone(), pod.name.clone()));
             }
         }

@@ -15,6 +15,7 @@ use kubefit_model::{
     Claim, ClaimSpec, Pod, PodShape, PodTemplate, PodVolume, Text, Workload, WorkloadKind,
 };
 
+pub(crate) use daemon::pin;
 pub(crate) use existing::{Existing, is_live, recorded_refusal};
 
 use crate::gaps::Gap;
@@ -147,8 +148,7 @@ impl<'a> Expander<'a> {
             }
         }
         for (id, pods) in waiting {
-            let running =
-                self.existing.members(&id).filter(|pod| pod.node.is_some() && is_live(pod));
+            let running = self.existing.running(&id);
             self.open(id, Change::Pending);
             self.group().kept = running.count();
             pods.into_iter().for_each(|pod| self.keep(pod));
@@ -157,8 +157,7 @@ impl<'a> Expander<'a> {
 
     fn open(&mut self, id: WorkloadId, change: Change) {
         let pods = self.batch.pods.len()..self.batch.pods.len();
-        let group = Group { id, change, kept: 0, removed: 0, pods, ordered: false, surge: None };
-        self.batch.groups.push(group);
+        self.batch.groups.push(Group::new(id, change, pods));
     }
 
     fn group(&mut self) -> &mut Group {
@@ -184,8 +183,8 @@ impl<'a> Expander<'a> {
 
     fn remove(&mut self, pod: &Pod) {
         self.settled.insert((pod.namespace().clone(), pod.name.clone()));
+        self.world.cluster.remove(&pod.key());
         if pod.node.is_some() && !pod.is_finished() {
-            self.world.cluster.remove(&pod.key());
             self.group().removed += 1;
         }
     }
@@ -200,35 +199,10 @@ impl<'a> Expander<'a> {
     }
 
     fn create(&mut self, name: Text, mould: Mould) {
-        let Mould { shape, node, mut hindrance } = mould;
+        let Mould { shape, node, hindrance } = mould;
         let mut pod = Pod { name, node, shape, ..blank_pod() };
-        for volume in &Arc::clone(&pod.shape).spec.volumes {
-            if let PodVolume::Ephemeral { template, .. } = volume
-                && let Some(claim) = volume.claim_name(&pod.name)
-            {
-                pod.uid = format!("new-{}", pod.name).into();
-                let made =
-                    self.create_claim(pod.namespace(), claim, template, Some(pod.uid.clone()));
-                hindrance = made.err().or(hindrance);
-            }
-        }
+        let hindrance = create_ephemeral_claims(self.world, &mut pod).err().or(hindrance);
         self.push(Candidate { pod, exists: false, hindrance });
-    }
-
-    fn create_claim(
-        &mut self,
-        namespace: &Text,
-        name: Text,
-        template: &ClaimSpec,
-        owner_uid: Option<Text>,
-    ) -> Result<(), Arc<Hindrance>> {
-        let mut spec = template.clone();
-        self.world.admission.admit_claim(namespace, &mut spec).map_err(|it| Arc::new(it.into()))?;
-        let uid = format!("new-{name}").into();
-        let claim =
-            Claim { namespace: namespace.clone(), name, uid, spec, owner_uid, ..Claim::default() };
-        self.world.volumes.create(&mut self.world.cluster, claim);
-        Ok(())
     }
 
     /// The first `count` names of the form `<workload>-<n>` that no other pod has.
@@ -248,6 +222,39 @@ impl<'a> Expander<'a> {
         }
         names
     }
+}
+
+pub(crate) fn create_ephemeral_claims(
+    world: &mut World,
+    pod: &mut Pod,
+) -> Result<(), Arc<Hindrance>> {
+    let mut all_made = Ok(());
+    for volume in &Arc::clone(&pod.shape).spec.volumes {
+        if let PodVolume::Ephemeral { template, .. } = volume
+            && let Some(claim) = volume.claim_name(&pod.name)
+        {
+            pod.uid = format!("new-{}", pod.name).into();
+            let made = create_claim(world, pod.namespace(), claim, template, Some(pod.uid.clone()));
+            all_made = made.and(all_made);
+        }
+    }
+    all_made
+}
+
+fn create_claim(
+    world: &mut World,
+    namespace: &Text,
+    name: Text,
+    template: &ClaimSpec,
+    owner_uid: Option<Text>,
+) -> Result<(), Arc<Hindrance>> {
+    let mut spec = template.clone();
+    world.admission.admit_claim(namespace, &mut spec).map_err(|it| Arc::new(it.into()))?;
+    let uid = format!("new-{name}").into();
+    let claim =
+        Claim { namespace: namespace.clone(), name, uid, spec, owner_uid, ..Claim::default() };
+    world.volumes.create(&mut world.cluster, claim);
+    Ok(())
 }
 
 /// [`Pod::default`] without allocating a shape each time.

@@ -6,7 +6,7 @@ use hashbrown::HashMap;
 use kubefit_model::{Pod, PodVolume, Text, Workload};
 
 use super::update::Revision;
-use super::{Expander, Mould, is_live};
+use super::{Expander, Mould, create_claim, is_live};
 use crate::scene::Hindrance;
 
 impl Expander<'_> {
@@ -48,7 +48,8 @@ impl Expander<'_> {
             let claim = smol_str::format_smolstr!("{volume}-{name}");
             shape.spec.volumes.push(PodVolume::Claim(claim.clone()));
             if self.world.cluster.claim(&set.namespace, &claim).is_none()
-                && let Err(hindrance) = self.create_claim(&set.namespace, claim, template, None)
+                && let Err(hindrance) =
+                    create_claim(self.world, &set.namespace, claim, template, None)
             {
                 mould.hindrance = Some(hindrance);
             }

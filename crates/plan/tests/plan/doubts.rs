@@ -125,22 +125,6 @@ fn a_refusal_for_want_of_namespace_labels_is_not_sure() {
 }
 
 #[test]
-fn a_refusal_that_preemption_could_overturn_is_a_doubt() {
-    let urgent = |cpu| {
-        plan(
-            &[node("a", 4), running("x", "3", "a")],
-            &[pod("p", cpu, "priorityClassName: system-node-critical")],
-        )
-    };
-    assert_eq!(
-        [urgent("2").verdict, urgent("9").verdict],
-        [Verdict::CannotTell, Verdict::DoesNotFit]
-    );
-    assert_noted(&urgent("2"), NoteKind::Doubt, "Preemption");
-    assert_eq!(urgent("2").nodes[0].pods, 1);
-}
-
-#[test]
 fn quotas_and_skipped_files_are_told_as_not_checked() {
     let cluster =
         [node("a", 4), with_meta(object("v1", "ResourceQuota", "cap", ""), "namespace: default")];

@@ -5,5 +5,7 @@ mod expansion;
 mod explain;
 mod fixes;
 mod manifests;
+mod preemption;
 mod storage;
+mod unlisted;
 mod updates;

@@ -7,7 +7,7 @@ use std::io::{self, BufWriter, Write};
 
 use kubefit_model::{CPU, MEMORY, PODS, Quantity, Resources};
 use kubefit_place::{NodeVerdict, Reason};
-use kubefit_plan::{Explanation, NodeUse, Note, NoteKind, Plan, WorkloadId};
+use kubefit_plan::{Explanation, NodeUse, Note, NoteKind, Plan, Victim, WorkloadId};
 use serde::{Serialize, Serializer};
 
 use crate::destination;
@@ -24,12 +24,13 @@ pub fn plan(plan: &Plan, out: impl Write) -> io::Result<()> {
     }
 
     #[derive(Serialize)]
-    struct Pod<'a> {
+    struct Pod<'a, V> {
         namespace: &'a str,
         name: &'a str,
         workload: Shown<&'a WorkloadId>,
         node: Option<&'a str>,
         message: Option<&'a str>,
+        victims: V,
     }
 
     let pods = List(|| {
@@ -39,6 +40,7 @@ pub fn plan(plan: &Plan, out: impl Write) -> io::Result<()> {
             workload: Shown(workload),
             node: pod.outcome.as_deref().ok(),
             message: pod.outcome.as_ref().err().map(|obstacle| obstacle.message.as_str()),
+            victims: victims(&pod.victims),
         })
     });
     let nodes = List(|| plan.nodes.iter().map(node_use));
@@ -47,13 +49,14 @@ pub fn plan(plan: &Plan, out: impl Write) -> io::Result<()> {
 
 pub fn explanation(explanation: &Explanation, out: impl Write) -> io::Result<()> {
     #[derive(Serialize)]
-    struct Document<'a, N, F, T> {
+    struct Document<'a, V, N, F, T> {
         verdict: &'static str,
         namespace: &'a str,
         name: &'a str,
         workload: Shown<&'a WorkloadId>,
         node: Option<&'a str>,
         message: &'a str,
+        victims: V,
         nodes: N,
         fixes: F,
         notes: T,
@@ -78,6 +81,7 @@ pub fn explanation(explanation: &Explanation, out: impl Write) -> io::Result<()>
         workload: Shown(&explanation.workload),
         node: explanation.node.as_deref(),
         message: &explanation.message,
+        victims: victims(&explanation.victims),
         nodes: List(|| explanation.nodes.iter().map(node_verdict)),
         fixes: List(fixes),
         notes: notes(&explanation.notes),
@@ -91,6 +95,28 @@ fn write(document: &impl Serialize, out: impl Write) -> io::Result<()> {
     document.serialize(&mut serde_json::Serializer::with_formatter(&mut out, layout))?;
     out.write_all(b"\n")?;
     out.flush()
+}
+
+fn victims(victims: &[Victim]) -> impl Serialize {
+    #[derive(Serialize)]
+    #[serde(rename_all = "camelCase")]
+    struct Entry<'a> {
+        namespace: &'a str,
+        name: &'a str,
+        workload: Shown<&'a WorkloadId>,
+        violates_budget: bool,
+        replacement: Option<&'a str>,
+    }
+
+    List(move || {
+        victims.iter().map(|victim| Entry {
+            namespace: &victim.workload.namespace,
+            name: &victim.name,
+            workload: Shown(&victim.workload),
+            violates_budget: victim.violated_budget.is_some(),
+            replacement: victim.replacement.as_ref().map(|it| it.name.as_str()),
+        })
+    })
 }
 
 fn node_use(node: &NodeUse) -> impl Serialize {

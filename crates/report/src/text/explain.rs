@@ -5,14 +5,16 @@ use kubefit_plan::{Explanation, Standing, Verdict};
 
 use super::page::{PLAIN, Page};
 use super::words::{count, list, number};
-use super::{notes, refusals, scores};
+use super::{notes, refusals, scores, victims};
 use crate::destination;
 
 pub fn explanation(explanation: &Explanation) -> String {
     let Explanation { verdict, nodes, .. } = explanation;
     let mut page = Page::new(*verdict, &summary(explanation));
+    victims::warn(&mut page, explanation.victims.iter());
     page.paragraph("", PLAIN, &introduction(explanation));
     notes::opening(&mut page, *verdict, &explanation.notes);
+    victims::print(&mut page, explanation.victims.iter().map(|it| (it, String::new())).collect());
     print_messages(&mut page, explanation);
     scores::print(&mut page, nodes, explanation.node.as_deref());
     refusals::print(&mut page, nodes);
@@ -25,6 +27,9 @@ fn summary(explanation: &Explanation) -> String {
     let Explanation { workload, pod, nodes, .. } = explanation;
     let feasible = number(nodes.iter().filter(|node| node.reasons.is_empty()).count());
     let outcome = match &explanation.node {
+        Some(node) if is_refused_everywhere(explanation) => {
+            format!("would go to {node} once {}", price(explanation))
+        }
         Some(node) => {
             let all = count(nodes.len(), "node");
             format!("would go to {node} ({feasible} of {all} can take it)")
@@ -36,6 +41,21 @@ fn summary(explanation: &Explanation) -> String {
         _ => "",
     };
     format!("pod {}/{pod} {outcome}{doubt}.", workload.namespace)
+}
+
+fn price(Explanation { victims: all, .. }: &Explanation) -> String {
+    let replacements = all.iter().filter_map(|victim| victim.replacement.as_ref());
+    match (all.len(), replacements.filter(|it| it.node.is_none()).count()) {
+        (0, _) => "the pods that are terminating there are gone".to_owned(),
+        (preempted, 0) => victims::tally(preempted),
+        (preempted, stranded) => {
+            format!(
+                "{}, which leaves {} without a node",
+                victims::tally(preempted),
+                number(stranded)
+            )
+        }
+    }
 }
 
 fn introduction(explanation: &Explanation) -> String {
@@ -66,8 +86,7 @@ fn is_refused_everywhere(explanation: &Explanation) -> bool {
 fn print_messages(page: &mut Page, explanation: &Explanation) {
     let Explanation { message, notes, .. } = explanation;
     let is_noted = notes.iter().any(|it| it.message.starts_with(message.trim_end_matches('.')));
-    // The other messages are kubefit's own, for pods that it cannot put to the scheduler's rules.
-    if message.starts_with("0/") {
+    if explanation.quotes_scheduler {
         page.heading("In the scheduler's words");
         page.paragraph("  ", PLAIN, message);
     } else if explanation.node.is_none() && !is_noted {
@@ -85,7 +104,8 @@ fn print_fixes(page: &mut Page, explanation: &Explanation) {
     if is_moot || !is_refused_everywhere(explanation) {
         return;
     }
-    page.heading("What would make it fit (each was tried; any one is enough)");
+    let aim = if explanation.node.is_some() { "avoid preemption" } else { "make it fit" };
+    page.heading(&format!("What would {aim} (each was tried; any one is enough)"));
     for (index, fix) in explanation.fixes.iter().enumerate() {
         let steps = capitalised(&fix.steps.join(", and "));
         let text = match destination(explanation, fix) {

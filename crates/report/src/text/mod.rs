@@ -10,6 +10,7 @@ mod refusals;
 mod scores;
 mod table;
 mod unplaced;
+mod victims;
 mod words;
 mod wrap;
 

@@ -45,6 +45,11 @@ impl Page {
         }
     }
 
+    /// Never wrapped, so that it can be pasted.
+    pub fn command(&mut self, command: &str) {
+        self.finished_line(&format!("    {}", printable(command)));
+    }
+
     /// Owns up to the end of a list that was cut after `shown` of its `all` items.
     pub fn left_out(&mut self, all: usize, shown: usize, what: &str) {
         if all > shown {

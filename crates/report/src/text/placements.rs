@@ -16,17 +16,17 @@ const MOST_ZONES: usize = 4;
 const MOST_NODES_IN_A_ZONE: usize = 4;
 
 pub fn print(page: &mut Page, plan: &Plan) {
-    let has_news = |it: &&WorkloadPlan| placed(it) + it.kept + it.removed > 0 || it.pods.is_empty();
+    let has_news = |it: &&WorkloadPlan| changed(it) + it.kept > 0 || it.pods.is_empty();
     let mut workloads: Vec<&WorkloadPlan> = plan.workloads.iter().filter(has_news).collect();
     if workloads.is_empty() {
         return;
     }
     let all = workloads.len();
     if all > MOST_WORKLOADS {
-        workloads.sort_by_cached_key(|it| Reverse(placed(it) + it.removed));
+        workloads.sort_by_cached_key(|it| Reverse(changed(it)));
         workloads.truncate(LARGEST_WORKLOADS);
     }
-    workloads.sort_by_key(|it| placed(it) + it.removed == 0);
+    workloads.sort_by_key(|it| changed(it) == 0);
 
     let namespace = &workloads[0].id.namespace;
     let one_namespace = workloads.iter().all(|it| it.id.namespace == *namespace);
@@ -48,13 +48,25 @@ fn placed(workload: &WorkloadPlan) -> usize {
     workload.pods.iter().filter(|pod| pod.outcome.is_ok()).count()
 }
 
+fn changed(workload: &WorkloadPlan) -> usize {
+    placed(workload) + workload.removed + workload.preempted
+}
+
 fn tally(workload: &WorkloadPlan) -> Vec<String> {
     let placed = placed(workload);
     let parts = [
-        (placed, if workload.change == Change::Pending { "pending" } else { "new" }),
+        (
+            placed,
+            if workload.change == Change::Pending && workload.preempted == 0 {
+                "pending"
+            } else {
+                "new"
+            },
+        ),
         (workload.pods.len() - placed, "left out"),
         (workload.kept, "kept"),
         (workload.removed, "removed"),
+        (workload.preempted, "preempted"),
     ];
     let parts = parts.into_iter().filter(|&(pods, _)| pods > 0);
     let lines: Vec<String> = parts.map(|(pods, what)| format!("{} {what}", number(pods))).collect();

@@ -1,19 +1,31 @@
 //! A plan, from its verdict to its notes.
 
-use kubefit_plan::{Plan, Verdict};
+use kubefit_plan::{Plan, Verdict, Victim};
 
 use super::page::Page;
 use super::words::{count, number};
-use super::{loads, notes, placements, unplaced};
+use super::{loads, notes, placements, unplaced, victims};
 
 pub fn plan(plan: &Plan) -> String {
     let mut page = Page::new(plan.verdict, &summary(plan));
+    victims::warn(&mut page, plan.victims());
     notes::opening(&mut page, plan.verdict, &plan.notes);
     unplaced::print(&mut page, plan);
+    victims::print(&mut page, with_preemptors(plan));
     placements::print(&mut page, plan);
     loads::print(&mut page, &plan.nodes);
     notes::closing(&mut page, plan.verdict, &plan.notes);
     page.finish()
+}
+
+fn with_preemptors(plan: &Plan) -> Vec<(&Victim, String)> {
+    let mut victims = Vec::new();
+    for (workload, pod) in plan.pods().filter(|(_, pod)| !pod.victims.is_empty()) {
+        let node = pod.outcome.as_ref().map(|node| format!(" on {node}")).unwrap_or_default();
+        let preemptor = format!("{}/{}{node}", workload.namespace, pod.name);
+        victims.extend(pod.victims.iter().map(|victim| (victim, preemptor.clone())));
+    }
+    victims
 }
 
 fn summary(plan: &Plan) -> String {
@@ -27,6 +39,10 @@ fn summary(plan: &Plan) -> String {
         _ if unplaced == all => format!("none of the {} pods to place has a node", number(all)),
         (1, _) => format!("1 of the {} pods to place has no node", number(all)),
         _ => format!("{} of the {} to place have no node", number(unplaced), count(all, "pod")),
+    };
+    let outcome = match plan.victims().count() {
+        0 => outcome,
+        preempted => format!("{}, and then {outcome}", victims::tally(preempted)),
     };
     match plan.verdict {
         Verdict::CannotTell => format!("{outcome}, but the doubts below could change that."),

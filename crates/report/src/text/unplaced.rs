@@ -39,7 +39,7 @@ pub fn print(page: &mut Page, plan: &Plan) {
     page.left_out(hidden.map(|it| it.pods.len()).sum(), 0, "of the pods without a node");
     page.paragraph("  ", FAINT, "For every reason and for fixes, run this with the same files:");
     let (pod, namespace) = (first.pods[0], &first.workload.id.namespace);
-    page.paragraph("    ", PLAIN, &format!("kubefit explain Pod/{pod} -n {namespace}"));
+    page.command(&format!("kubefit explain Pod/{pod} -n {namespace}"));
 }
 
 fn causes(plan: &Plan) -> Vec<Cause<'_>> {
@@ -104,7 +104,9 @@ fn title(Replicas { workload: plan, obstacle, pods }: &Replicas) -> String {
                 &format!(": {} of {} ({})", number(pods.len()), count(all, "pod"), list(pods, 2))
         }
     }
-    if plan.change == Change::Pending {
+    if plan.preempted > 0 {
+        title += ", after preemption";
+    } else if plan.change == Change::Pending {
         title += ", already pending";
     }
     if !obstacle.sure {

@@ -2,7 +2,8 @@
 
 use unicode_width::UnicodeWidthStr;
 
-/// At least one line. Breaks at spaces, and within a word only if it is wider than a line.
+/// At least one line. Breaks at spaces, and within a word or a `command` only if it is
+/// wider than a line.
 pub fn wrap(text: &str, width: usize) -> Vec<&str> {
     let mut lines = Vec::new();
     let mut rest = text;
@@ -18,6 +19,11 @@ pub fn wrap(text: &str, width: usize) -> Vec<&str> {
 
 fn break_point(text: &str, width: usize) -> usize {
     let Some(limit) = overflow(text, width) else { return text.len() };
+    if text[..limit].matches('`').count() % 2 == 1
+        && let Some(before) = text[..limit].rfind(" `").filter(|&at| at > 0)
+    {
+        return before;
+    }
     if text[limit..].starts_with(' ') {
         return limit;
     }
@@ -48,6 +54,11 @@ mod tests {
     #[test]
     fn lines_break_at_spaces() {
         assert_eq!(wrap("one two three four", 7), ["one two", "three", "four"]);
+    }
+
+    #[test]
+    fn a_command_stays_on_one_line() {
+        assert_eq!(wrap("as from `get all -A`.", 16), ["as from", "`get all -A`."]);
     }
 
     #[test]

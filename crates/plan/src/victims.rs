@@ -1,0 +1,135 @@
+//! What becomes of preempted pods: their controllers make them again, or they are lost.
+
+use std::sync::Arc;
+
+use hashbrown::HashMap;
+use kubefit_model::{Pod, Text, WorkloadKind};
+
+use crate::budgets::Budgets;
+use crate::expand::{Existing, create_ephemeral_claims, pin};
+use crate::gaps::only_node;
+use crate::queue::Tried;
+use crate::scene::{Batch, Candidate, Group};
+use crate::world::{World, no_schedule_toleration};
+use crate::{Change, Replacement, Victim, WorkloadId};
+
+/// A pod of `-c` that a pod of the batch preempted.
+pub(crate) struct Eviction {
+    pub victim: Pod,
+    pub workload: WorkloadId,
+    /// This and `successor` are in [`Batch::pods`].
+    pub preemptor: usize,
+    pub successor: Option<usize>,
+    pub violated_budget: Option<Text>,
+}
+
+/// The controllers that answer the preemptions of one run.
+pub(crate) struct Controllers<'a> {
+    existing: &'a Existing,
+    budgets: Budgets,
+    /// The batch's pods by namespace and name; empty until the first preemption.
+    positions: HashMap<(Text, Text), usize>,
+    /// The next `<n>` for each workload.
+    counters: HashMap<WorkloadId, u64>,
+}
+
+impl<'a> Controllers<'a> {
+    pub fn start(world: &mut World, existing: &'a Existing) -> Self {
+        let budgets = world.budgets.clone();
+        budgets.publish(&mut world.cluster);
+        Self { existing, budgets, positions: HashMap::new(), counters: HashMap::new() }
+    }
+
+    /// Where in the batch the pod is, if this run placed it.
+    pub fn position(&mut self, batch: &Batch, pod: &Pod) -> Option<usize> {
+        if self.positions.is_empty() {
+            let names = batch.pods.iter().map(|candidate| full_name(&candidate.pod));
+            self.positions = names.zip(0..).collect();
+        }
+        self.positions.get(&full_name(pod)).copied()
+    }
+
+    /// Records the eviction, and returns where in the batch the victim's successor is.
+    pub fn evicted(
+        &mut self,
+        world: &mut World,
+        batch: &mut Batch,
+        victim: Pod,
+        preemptor: usize,
+    ) -> Option<usize> {
+        let workload = self.existing.owners.root(&victim);
+        let violated_budget = self.budgets.spend(&mut world.cluster, &victim);
+        let successor = self.successor(world, &victim, &workload).map(|candidate| {
+            let at = batch.pods.len();
+            self.positions.insert(full_name(&candidate.pod), at);
+            batch.pods.push(candidate);
+            let group = Group::new(workload.clone(), Change::Preempted, at..at + 1);
+            batch.groups.push(group);
+            at
+        });
+        batch.evictions.push(Eviction { victim, workload, preemptor, successor, violated_budget });
+        successor
+    }
+
+    fn successor(&mut self, world: &mut World, victim: &Pod, id: &WorkloadId) -> Option<Candidate> {
+        let mut shape = Arc::clone(&victim.shape);
+        if id.kind == "Pod" && !shape.mirror {
+            return None;
+        }
+        let kind = shape.owner.as_ref().and_then(|owner| owner.workload_kind());
+        let name = match shape.mirror || kind == Some(WorkloadKind::StatefulSet) {
+            true => victim.name.clone(),
+            false => self.free_name(id),
+        };
+        // A static pod goes on running, whatever happens to its mirror.
+        let node = match shape.mirror {
+            true => victim.node.clone(),
+            false => self.existing.workloads.get(id).and_then(|it| it.template.node.clone()),
+        };
+        if node.is_some() {
+            Arc::make_mut(&mut shape).spec.tolerations.push(no_schedule_toleration());
+        }
+        if shape.resize.is_some() {
+            Arc::make_mut(&mut shape).resize = None;
+        }
+        let mut pod = Pod { name, node, shape, ..Pod::default() };
+        if let (Some(WorkloadKind::DaemonSet), Some(node)) = (kind, &victim.node)
+            && only_node(&pod).is_none()
+        {
+            pin(&mut Arc::make_mut(&mut pod.shape).spec, node.clone());
+        }
+        let hindrance = create_ephemeral_claims(world, &mut pod).err();
+        Some(Candidate { pod, exists: false, hindrance })
+    }
+
+    fn free_name(&mut self, id: &WorkloadId) -> Text {
+        let next = self.counters.entry(id.clone()).or_default();
+        loop {
+            let name = smol_str::format_smolstr!("{}-{next}", id.name);
+            *next += 1;
+            if self.existing.pod(&id.namespace, &name).is_none()
+                && !self.positions.contains_key(&(id.namespace.clone(), name.clone()))
+            {
+                return name;
+            }
+        }
+    }
+}
+
+fn full_name(pod: &Pod) -> (Text, Text) {
+    (pod.namespace().clone(), pod.name.clone())
+}
+
+impl Eviction {
+    pub fn told(&self, batch: &Batch, tries: &[Tried]) -> Victim {
+        Victim {
+            workload: self.workload.clone(),
+            name: self.victim.name.clone(),
+            violated_budget: self.violated_budget.clone(),
+            replacement: self.successor.map(|at| Replacement {
+                name: batch.pods[at].pod.name.clone(),
+                node: tries[at].outcome.as_ref().ok().cloned(),
+            }),
+        }
+    }
+}
