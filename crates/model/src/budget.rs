@@ -1,6 +1,6 @@
 //! Limits on how many pods may be disrupted at once.
 
-use crate::{Selector, Share, Text};
+use crate::{Pod, Selector, Share, Text};
 
 /// A PodDisruptionBudget.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -24,6 +24,11 @@ pub enum BudgetLimit {
 }
 
 impl Budget {
+    /// Of a pod in the budget's namespace.
+    pub fn selects(&self, pod: &Pod) -> bool {
+        self.selector.as_ref().is_some_and(|selector| selector.matches(&pod.shape.labels))
+    }
+
     /// What the disruption controller would allow with this many pods, all healthy.
     pub fn allowed_among(&self, pods: u32) -> u32 {
         let count = |share| match share {

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use kubefit_model::{Budget, BudgetLimit, Object, Pod, Share, Text};
+use kubefit_model::{Budget, Object, Pod, Text};
 use kubefit_place::Cluster;
 
 use crate::expand::{Existing, is_live};
@@ -29,19 +29,10 @@ impl Budgets {
         let budgets = self.0.values_mut().flat_map(BTreeMap::values_mut);
         for budget in budgets.filter(|budget| budget.allowed.is_none()) {
             let pods = existing.pods_in(&budget.namespace).iter();
-            let pods: Vec<_> = pods.filter(|pod| is_live(pod) && covers(budget, pod)).collect();
-            let expected = pods.len() as i64;
-            let healthy = pods.iter().filter(|pod| pod.node.is_some()).count() as i64;
-            let amount = |share: &Share| match *share {
-                Share::Count(count) => i64::from(count),
-                Share::Percent(percent) => (i64::from(percent) * expected + 99) / 100,
-            };
-            let needed = match &budget.limit {
-                Some(BudgetLimit::MinAvailable(share)) => amount(share),
-                Some(BudgetLimit::MaxUnavailable(share)) => (expected - amount(share)).max(0),
-                None => healthy,
-            };
-            budget.allowed = Some((healthy - needed).max(0) as i32);
+            let pods: Vec<_> = pods.filter(|pod| is_live(pod) && budget.selects(pod)).collect();
+            let pending = pods.iter().filter(|pod| pod.node.is_none()).count();
+            let allowed = budget.allowed_among(pods.len() as u32).saturating_sub(pending as u32);
+            budget.allowed = Some(allowed as i32);
         }
     }
 
@@ -55,7 +46,7 @@ impl Budgets {
     pub fn spend(&mut self, cluster: &mut Cluster, victim: &Pod) -> Option<Text> {
         let mut violated = None;
         for budget in self.0.get_mut(victim.namespace())?.values_mut() {
-            if !covers(budget, victim) || budget.disrupted_pods.contains(&victim.name) {
+            if !budget.selects(victim) || budget.disrupted_pods.contains(&victim.name) {
                 continue;
             }
             match &mut budget.allowed {
@@ -68,8 +59,4 @@ impl Budgets {
         }
         violated
     }
-}
-
-fn covers(budget: &Budget, pod: &Pod) -> bool {
-    budget.selector.as_ref().is_some_and(|selector| selector.matches(&pod.shape.labels))
 }

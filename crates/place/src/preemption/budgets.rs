@@ -50,6 +50,5 @@ impl Allowances {
 }
 
 fn covers(budget: &Budget, pod: &Pod) -> bool {
-    budget.selector.as_ref().is_some_and(|selector| selector.matches(&pod.shape.labels))
-        && !budget.disrupted_pods.contains(&pod.name)
+    budget.selects(pod) && !budget.disrupted_pods.contains(&pod.name)
 }
