@@ -3,6 +3,7 @@
 //! `KUBEFIT_SEEDS=20..40` tries other clusters.
 
 mod oracle;
+mod preemption;
 
 use std::collections::BTreeMap;
 use std::fs;
@@ -45,7 +46,10 @@ fn compare_on(seed: u64) {
     fs::write(folder.path().join("config.json"), config.to_string()).unwrap();
     fs::write(folder.path().join("cluster.json"), oracle.dump().to_string()).unwrap();
 
-    let decisions: Vec<Decision> = pods.iter().map(|pod| oracle.decide(pod)).collect();
+    let mut decisions = Vec::new();
+    for pod in &pods {
+        decisions.push(oracle.decide(&oracle.admit(pod)));
+    }
     drop(oracle);
     for (pod, decision) in pods.iter().zip(&decisions) {
         check(folder.path(), pod, decision);
@@ -61,11 +65,12 @@ fn check(folder: &Path, pod: &Value, expected: &Decision) {
         Decision::Refused(message) => {
             assert_eq!(
                 explanation["message"].as_str().map(first_sentence),
-                Some(&**message),
+                Some(first_sentence(message)),
                 "{pod}"
             );
             assert!(feasible.is_empty() && chosen.is_null(), "{pod}");
         }
+        Decision::Preempts { .. } => panic!("all pods here have one priority"),
         Decision::OnlyNode(node) => {
             assert_eq!(Vec::from_iter(feasible.keys()), [node], "{pod}");
             assert_eq!(chosen, **node, "{pod}");

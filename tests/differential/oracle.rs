@@ -3,7 +3,7 @@
 //! It runs with the right to read and none to write. It decides on a pod, logs the decision, fails
 //! to carry it out and undoes it, so every pod meets the same cluster.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::fs::File;
 use std::io::{BufRead, BufReader};
 
@@ -13,12 +13,19 @@ use serde_json::{Value, json};
 
 const RBAC: &str = "rbac.authorization.k8s.io/v1";
 const USER: &str = "system:kube-scheduler";
+/// What its plugin for resource claims adds to every refusal.
+const ABOUT_DEVICES: &str = " no new claims to deallocate,";
 
 /// Weighted, by plugin, and without zeros.
 pub type Scores = BTreeMap<String, i64>;
 
 pub enum Decision {
     Refused(String),
+    /// Victims are given as `namespace/name`.
+    Preempts {
+        node: String,
+        victims: BTreeSet<String>,
+    },
     /// A lone feasible node is not scored.
     OnlyNode(String),
     Scored(BTreeMap<String, Scores>),
@@ -47,7 +54,9 @@ impl Oracle {
             "podInitialBackoffSeconds": 600,
             "podMaxBackoffSeconds": 600,
         });
-        let scheduler = plane.kube_scheduler(settings, &["-v=10"]);
+        // Evictions that fail in the background would bring their pod back at once.
+        let flags = ["-v=10", "--feature-gates=SchedulerAsyncPreemption=false"];
+        let scheduler = plane.kube_scheduler(settings, &flags);
         let log = BufReader::new(File::open(scheduler.log_path()).unwrap());
         let paths = objects.iter().map(object_path).collect();
         Self { scheduler, log, unfinished_line: Vec::new(), paths, plane }
@@ -59,26 +68,44 @@ impl Oracle {
         json!({"apiVersion": "v1", "kind": "List", "items": items})
     }
 
+    /// Creates the pod, and returns it with the API server's defaults.
+    pub fn admit(&self, pod: &Value) -> Value {
+        self.plane.create(pod)
+    }
+
+    /// Waits for the decision on the pod just admitted, and deletes it.
     pub fn decide(&mut self, pod: &Value) -> Decision {
-        let created = self.plane.create(pod);
-        let [namespace, name] = ["namespace", "name"].map(|it| created["metadata"][it].as_str());
+        let [namespace, name] = ["namespace", "name"].map(|it| pod["metadata"][it].as_str());
         let subject = format!("{}/{}", namespace.unwrap(), name.unwrap());
         let (mut scored, mut chosen) = (BTreeMap::<String, Scores>::new(), None);
+        let mut victims = BTreeMap::<String, BTreeSet<String>>::new();
         let decision = loop {
             let line = self.next_line();
-            if field(&line, "pod").as_ref() != Some(&subject) {
+            let (about, node) = (field(&line, "pod"), field(&line, "node"));
+            if line.contains("potential preemption victim") {
+                victims.entry(node.unwrap()).or_default().extend(about);
                 continue;
             }
-            let node = field(&line, "node");
+            if about.as_ref() != Some(&subject) {
+                continue;
+            }
             if line.contains("\"Plugin scored node for pod\"") {
                 let score = line.rsplit_once("score=").unwrap().1.trim().parse().unwrap();
                 let plugin = field(&line, "plugin").filter(|_| score != 0);
                 scored.entry(node.unwrap()).or_default().extend(plugin.map(|it| (it, score)));
             } else if line.contains("\"AssumePodVolumes\"") || line.contains("Attempting to bind") {
                 chosen = node;
+            } else if line.contains("Attempting to schedule pod") {
+                victims.clear();
+            } else if line.contains("target node for the preemption") {
+                chosen = node;
             } else if line.contains("Unable to schedule pod; no fit") {
-                let message = field(&line, "err").unwrap();
-                break Decision::Refused(crate::first_sentence(&message).into());
+                break match chosen.and_then(|node| victims.remove_entry(&node)) {
+                    Some((node, victims)) => Decision::Preempts { node, victims },
+                    None => {
+                        Decision::Refused(field(&line, "err").unwrap().replace(ABOUT_DEVICES, ""))
+                    }
+                };
             } else if line.contains("Error scheduling pod") {
                 let chosen = chosen.unwrap_or_else(|| panic!("no node was chosen: {line}"));
                 break match scored.is_empty() {

@@ -4,6 +4,7 @@ use std::io::{BufRead, BufReader, Lines};
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
+use rustls::crypto::CryptoProvider;
 use serde_json::{Value, json};
 use ureq::http::{Request, Response};
 use ureq::tls::{Certificate, RootCerts, TlsConfig, TlsConfigBuilder};
@@ -39,10 +40,13 @@ pub struct Reply {
     pub body: Value,
 }
 
+#[allow(deprecated, reason = "it has no post-quantum key exchange, which tests do not need")]
+pub(crate) fn crypto() -> Arc<CryptoProvider> {
+    Arc::new(rustls::crypto::ring::default_provider())
+}
+
 pub(crate) fn tls() -> TlsConfigBuilder {
-    #[allow(deprecated, reason = "it has no post-quantum key exchange, which tests do not need")]
-    let ring = Arc::new(rustls::crypto::ring::default_provider());
-    TlsConfig::builder().unversioned_rustls_crypto_provider(ring)
+    TlsConfig::builder().unversioned_rustls_crypto_provider(crypto())
 }
 
 /// Where objects like this one are created and listed.
@@ -160,6 +164,13 @@ impl Client {
         let version = self.get(&format!("{path}limit=1"))["metadata"]["resourceVersion"].take();
         let deadline = Instant::now() + limit;
         Watch { client: self.clone(), path, version, deadline, stream: None }
+    }
+
+    /// The lines of one reply, for as long as they come: none if the server is out of reach.
+    pub fn stream(&self, path: &str) -> impl Iterator<Item = Value> + use<> {
+        let reply = self.open("GET", path, None).ok().filter(|reply| reply.status().is_success());
+        let lines = reply.map(|reply| BufReader::new(reply.into_body().into_reader()).lines());
+        lines.into_iter().flatten().map_while(|line| serde_json::from_str(&line.ok()?).ok())
     }
 
     #[track_caller]

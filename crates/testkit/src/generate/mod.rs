@@ -8,6 +8,7 @@ mod groups;
 mod neighbours;
 mod nodes;
 mod pods;
+mod priorities;
 mod profiles;
 mod storage;
 

@@ -191,7 +191,10 @@ impl Generator {
         match self.below(40) {
             0 => vec![claim],
             1 => vec![claim.with(json!({"status": {"phase": "Lost"}}))],
-            2 => vec![claim.with(json!({"metadata": {"annotations": null}})), volume],
+            // kube-scheduler takes this one for unbound.
+            2 if !self.comparable => {
+                vec![claim.with(json!({"metadata": {"annotations": null}})), volume]
+            }
             _ => vec![claim, volume],
         }
     }
