@@ -9,7 +9,7 @@ use crate::preemption::preempt;
 use crate::search::{Attempt, Searches};
 use crate::state::{Saved, State};
 use crate::{
-    Changes, NoPreemption, NodeLoad, Placement, Preemption, Refusal, Survey, VolumeChoice,
+    Changes, NoPreemption, NodeLoad, Placement, Preemption, Reason, Refusal, Survey, VolumeChoice,
 };
 
 pub struct Cluster {
@@ -107,6 +107,17 @@ impl Cluster {
     /// Every reason and every score, on every node.
     pub fn survey(&mut self, pod: &Pod, profile: &Arc<Profile>) -> Survey {
         self.attempt(pod, profile).survey()
+    }
+
+    /// One node's reasons. `None` if it is unknown, or the pod is refused before any node is tried.
+    pub(crate) fn reasons_on(
+        &mut self,
+        node: &str,
+        pod: &Pod,
+        profile: &Arc<Profile>,
+    ) -> Option<Vec<Reason>> {
+        let node = self.state.nodes.find_existing(node)?;
+        self.attempt(pod, profile).reasons_on(node)
     }
 
     /// The least harmful pods to evict for a pod that [`Self::choose`] refuses.

@@ -15,6 +15,7 @@ mod reason;
 mod rules;
 pub mod scheduler;
 mod search;
+pub mod shadow;
 mod state;
 
 pub use answer::{NodeVerdict, Placement, Refusal, Survey, VolumeChoice};

@@ -156,7 +156,7 @@ mod tests {
         let show = |update| match update {
             Update::Changed(object) => format!("+{}", object.key().name),
             Update::Deleted(key) => format!("-{}", key.name),
-            Update::Synced => "synced".into(),
+            _ => "no change".into(),
         };
         mirror.updates.drain(..).map(show).collect()
     }

@@ -26,6 +26,9 @@ pub enum Update {
     Deleted(Key),
     /// The first list is complete. Sent once.
     Synced,
+    /// Changes will be late, or merged by a new list, until `Resumed`.
+    Interrupted,
+    Resumed,
 }
 
 pub type Updates = mpsc::Sender<Vec<Update>>;
@@ -38,14 +41,24 @@ struct Watcher {
     is_listed: bool,
     is_synced: bool,
     has_watched: bool,
+    is_interrupted: bool,
 }
 
 /// Returns only if the kind turns out at start to be closed to us, which waiting would not mend.
 pub async fn follow(client: Arc<Client>, resource: &'static Resource, updates: Updates) -> Error {
     let mirror = Mirror::new(resource.kind.clone());
     let (is_listed, is_synced, has_watched) = (false, false, false);
-    let mut watcher =
-        Watcher { client, resource, mirror, updates, is_listed, is_synced, has_watched };
+    let is_interrupted = false;
+    let mut watcher = Watcher {
+        client,
+        resource,
+        mirror,
+        updates,
+        is_listed,
+        is_synced,
+        has_watched,
+        is_interrupted,
+    };
     let mut pause = FIRST_PAUSE;
     loop {
         let started = Instant::now();
@@ -53,7 +66,10 @@ pub async fn follow(client: Arc<Client>, resource: &'static Resource, updates: U
             Ok(()) => Duration::from_secs(1),
             Err(failure) => match watcher.failed(failure) {
                 Some(error) => return error,
-                None => LONGEST_PAUSE,
+                None => {
+                    watcher.set_interrupted(true).await;
+                    LONGEST_PAUSE
+                }
             },
         };
         if started.elapsed() >= healthy_after {
@@ -100,6 +116,7 @@ impl Watcher {
         ]);
         let mut reply = self.client.open(&Call::get(path)).await?;
         self.has_watched = true;
+        self.set_interrupted(false).await;
         let mut lines = wire::Lines::default();
         let read = async {
             while let Some(chunk) = reply.chunk().await? {
@@ -111,6 +128,14 @@ impl Watcher {
         };
         // The server ends the watch before this, unless the connection has died unnoticed.
         timeout(Duration::from_secs(seconds + 30), read).await.map_err(Failure::lost)?
+    }
+
+    async fn set_interrupted(&mut self, is_interrupted: bool) {
+        if std::mem::replace(&mut self.is_interrupted, is_interrupted) != is_interrupted {
+            let update = if is_interrupted { Update::Interrupted } else { Update::Resumed };
+            self.mirror.updates.push(update);
+            self.pass_on().await;
+        }
     }
 
     async fn pass_on(&mut self) {

@@ -14,7 +14,7 @@ use super::query::Query;
 use super::rule::View;
 use crate::nominations::Nominations;
 use crate::state::{NodeId, PodId, State};
-use crate::{Placement, Refusal, Survey};
+use crate::{Placement, Reason, Refusal, Survey};
 
 pub(crate) struct Attempt<'a> {
     pub state: &'a mut State,
@@ -76,6 +76,20 @@ impl<'a> Attempt<'a> {
         let best = first_choice.or(best).map(|node| self.state.nodes.node(node).name.clone());
         let refusal = best.is_none().then(|| Arc::unwrap_or_clone(self.refusal()));
         Survey { nodes, refusal, best }
+    }
+
+    /// `None` if the pod is refused before any node is tried.
+    pub fn reasons_on(&mut self, node: NodeId) -> Option<Vec<Reason>> {
+        let hear = |attempt: &mut Self| {
+            attempt.ask(false, |query, state| {
+                query.rules.blockers.is_empty().then(|| query.all_reasons(state, node))
+            })
+        };
+        let mut reasons = hear(self)?;
+        if self.nominees.contains_key(&node) {
+            reasons.extend(self.among_nominees(node, hear)?);
+        }
+        Some(reasons)
     }
 
     /// Why no node takes the pod, given that none does.
