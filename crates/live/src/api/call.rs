@@ -27,6 +27,10 @@ impl Call {
         Self { method: Method::POST, body: Some(to_json(object)), ..Self::get(path) }
     }
 
+    pub fn delete(path: String, options: &impl Serialize) -> Self {
+        Self { method: Method::DELETE, body: Some(to_json(options)), ..Self::get(path) }
+    }
+
     /// A strategic merge patch.
     pub fn patch(path: String, patch: &impl Serialize) -> Self {
         Self { method: Method::PATCH, body: Some(to_json(patch)), ..Self::get(path) }

@@ -3,7 +3,7 @@
 use std::sync::{Arc, LazyLock};
 
 use jiff::Timestamp;
-use kubefit_place::scheduler::{News, Notice};
+use kubefit_place::scheduler::{News, Notice, PodRef};
 use serde::{Serialize, Serializer};
 use serde_json::json;
 
@@ -54,6 +54,8 @@ struct WireEvent<'a> {
     action: &'a str,
     note: String,
     regarding: Regarding<'a>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    related: Option<Regarding<'a>>,
 }
 
 #[derive(Serialize)]
@@ -109,6 +111,7 @@ impl EventWrite {
 
     fn to_wire(&self) -> WireEvent<'_> {
         let Notice { pod, scheduler, news } = &self.first.notice;
+        let mut related = None;
         let (r#type, reason, action, note) = match news {
             News::Scheduled { node } => {
                 let note =
@@ -117,6 +120,14 @@ impl EventWrite {
             }
             News::Failed { message } => {
                 ("Warning", "FailedScheduling", "Scheduling", note(message))
+            }
+            News::Preempted(eviction) => {
+                related = Some(Regarding::from(&eviction.preemptor));
+                let note = format!(
+                    "Preempted by pod {} on node {}",
+                    eviction.preemptor.uid, eviction.node
+                );
+                ("Normal", "Preempted", "Preempting", note)
             }
         };
         let mut reporting_instance = [scheduler, "-", &HOST].concat();
@@ -133,14 +144,21 @@ impl EventWrite {
             reason,
             action,
             note,
-            regarding: Regarding {
-                api_version: "v1",
-                kind: "Pod",
-                namespace: &pod.namespace,
-                name: &pod.name,
-                uid: &pod.uid,
-                resource_version: pod.version.to_string(),
-            },
+            regarding: pod.into(),
+            related,
+        }
+    }
+}
+
+impl<'a> From<&'a PodRef> for Regarding<'a> {
+    fn from(pod: &'a PodRef) -> Self {
+        Self {
+            api_version: "v1",
+            kind: "Pod",
+            namespace: &pod.namespace,
+            name: &pod.name,
+            uid: &pod.uid,
+            resource_version: pod.version.to_string(),
         }
     }
 }

@@ -2,7 +2,9 @@
 
 use jiff::Timestamp;
 use kubefit_model::Text;
-use kubefit_place::scheduler::{Effect, Event, Finding, PodRef, Record, WriteError};
+use kubefit_place::scheduler::{
+    ClaimTarget, Effect, Event, Eviction, Finding, PodRef, Record, VolumeWrite, WriteError,
+};
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 
@@ -73,22 +75,26 @@ pub async fn verify(client: &Client, pod: PodRef) -> Event {
 }
 
 pub async fn record(client: &Client, record: Record) -> Option<Event> {
-    let Record { pod, condition, generation, is_transition } = &record;
-    let mut fields = json!({
-        "type": "PodScheduled",
-        "status": "False",
-        "reason": condition.reason,
-        "message": condition.message,
-        "observedGeneration": generation,
-    });
-    if *is_transition {
-        fields["lastTransitionTime"] = format!("{:.0}", Timestamp::now()).into();
+    let Record { pod, condition, nomination, generation, is_transition } = &record;
+    let mut status = json!({});
+    if let Some(condition) = condition {
+        let mut fields = json!({
+            "type": "PodScheduled",
+            "status": "False",
+            "reason": condition.reason,
+            "message": condition.message,
+            "observedGeneration": generation,
+        });
+        if *is_transition {
+            fields["lastTransitionTime"] = format!("{:.0}", Timestamp::now()).into();
+        }
+        status["conditions"] = vec![fields].into();
     }
-    // The version keeps the condition off a pod that was bound or replaced meanwhile.
-    let patch = json!({
-        "metadata": {"resourceVersion": pod.version.to_string()},
-        "status": {"conditions": [fields]},
-    });
+    if let Some(node) = nomination {
+        status["nominatedNodeName"] = node.as_str().into();
+    }
+    // The version keeps the status off a pod that was bound or replaced meanwhile.
+    let patch = json!({"metadata": {"resourceVersion": pod.version.to_string()}, "status": status});
     let call = Call::patch(path(pod, "/status"), &patch).ignoring_reply();
     let error = write_error(client.call(&call).await.err()?);
     if error.effect != Effect::Outdated {
@@ -96,6 +102,79 @@ pub async fn record(client: &Client, record: Record) -> Option<Event> {
         tracing::warn!("cannot write the condition of {}/{}: {message}", pod.namespace, pod.name);
     }
     Some(Event::NotRecorded(record, error))
+}
+
+pub async fn write_volume(client: &Client, pod: PodRef, write: Box<VolumeWrite>) -> Event {
+    let VolumeWrite { namespace, claim, uid, version, target } = &*write;
+    let call = match target {
+        ClaimTarget::Volume { name, version: volume_version } => {
+            let owner = json!({
+                "apiVersion": "v1",
+                "kind": "PersistentVolumeClaim",
+                "namespace": namespace,
+                "name": claim,
+                "uid": uid,
+                "resourceVersion": version.to_string(),
+            });
+            // The annotation lets the volume controller take the volume back if the claim goes.
+            let metadata = json!({
+                "resourceVersion": volume_version.to_string(),
+                "annotations": {"pv.kubernetes.io/bound-by-controller": "yes"},
+            });
+            let patch = json!({"metadata": metadata, "spec": {"claimRef": owner}});
+            Call::patch(format!("/api/v1/persistentvolumes/{name}"), &patch)
+        }
+        ClaimTarget::Node(node) => {
+            let patch = json!({"metadata": {
+                "resourceVersion": version.to_string(),
+                "annotations": {"volume.kubernetes.io/selected-node": node},
+            }});
+            let path = format!("/api/v1/namespaces/{namespace}/persistentvolumeclaims/{claim}");
+            Call::patch(path, &patch)
+        }
+    };
+    let result = client.call(&call).await.map(drop).map_err(write_error);
+    if let Err(WriteError { effect, message }) = &result
+        && *effect != Effect::Outdated
+    {
+        tracing::warn!("cannot give the claim {namespace}/{claim} a volume: {message}");
+    }
+    Event::VolumeWritten(pod, write, result)
+}
+
+pub async fn evict(client: &Client, eviction: Box<Eviction>) -> Option<Event> {
+    let Eviction { victim, preemptor, node, .. } = &*eviction;
+    let (namespace, name) = (&victim.namespace, &victim.name);
+    let result = match mark_and_delete(client, &eviction).await {
+        Ok(()) => {
+            let by = format!("{}/{}", preemptor.namespace, preemptor.name);
+            tracing::info!("preempted {namespace}/{name} on {node} for {by}");
+            Ok(())
+        }
+        Err(failure) if failure.status() == Some(404) => return None,
+        Err(failure) => {
+            tracing::warn!("cannot preempt {namespace}/{name}: {failure}");
+            Err(write_error(failure))
+        }
+    };
+    Some(Event::Evicted(eviction, result))
+}
+
+async fn mark_and_delete(client: &Client, eviction: &Eviction) -> Result<(), Failure> {
+    let Eviction { victim, generation, scheduler, .. } = eviction;
+    let condition = json!({
+        "type": "DisruptionTarget",
+        "status": "True",
+        "reason": "PreemptionByScheduler",
+        "message": format!("{scheduler}: preempting to accommodate a higher priority pod"),
+        "observedGeneration": generation,
+        "lastTransitionTime": format!("{:.0}", Timestamp::now()),
+    });
+    // A UID cannot change, so the patch fails on a namesake.
+    let patch = json!({"metadata": {"uid": victim.uid}, "status": {"conditions": [condition]}});
+    client.call(&Call::patch(path(victim, "/status"), &patch)).await?;
+    let options = json!({"preconditions": {"uid": victim.uid}});
+    client.call(&Call::delete(path(victim, ""), &options)).await.map(drop)
 }
 
 /// The API server admits only names that are safe in a path.

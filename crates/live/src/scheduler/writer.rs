@@ -64,6 +64,15 @@ impl Writer {
             Decision::Verify(pod) => {
                 self.spawn(async move { Some(requests::verify(&client, pod).await) }, now);
             }
+            Decision::WriteVolume(pod, write) => {
+                let request =
+                    async move { Some(requests::write_volume(&client, pod, write).await) };
+                self.spawn(request, now);
+            }
+            Decision::Evict(eviction) => {
+                self.tokens.take(now); // It makes two requests.
+                self.spawn(async move { requests::evict(&client, eviction).await }, now);
+            }
             Decision::Record(record) => {
                 self.spawn(async move { requests::record(&client, record).await }, now);
             }

@@ -8,6 +8,7 @@ use serde::Deserialize;
 use smol_str::ToSmolStr;
 
 use super::Update;
+use super::stand_in::stand_in;
 use super::wire::{self, Change};
 use crate::api::Failure;
 use crate::error::printable;
@@ -105,7 +106,7 @@ impl Mirror {
         self.updates.push(Update::Changed(object));
     }
 
-    /// Errs on the side of placing less: a node leaves play, and a pod keeps the room it had.
+    /// Errs on the side of placing less: a node leaves play, and so does a bound pod's node.
     fn undecodable(&mut self, json: &[u8], cause: &str) -> Result<Text, Failure> {
         let wire::Metadata { namespace, name, resource_version, .. } =
             wire::metadata(json).map_err(Failure::lost)?;
@@ -113,6 +114,9 @@ impl Mirror {
         let outcome = if self.kind == Kind::Node {
             self.updates.push(Update::Deleted(Key::global(Kind::Node, name.clone())));
             "it gets no pods"
+        } else if let Some(pod) = (self.kind == Kind::Pod).then(|| stand_in(json)).flatten() {
+            self.updates.push(Update::Changed(pod));
+            "its node gets no more pods"
         } else {
             "its last readable version counts, if there was one"
         };

@@ -2,6 +2,7 @@
 
 mod mirror;
 mod resource;
+mod stand_in;
 mod wire;
 
 use std::sync::Arc;

@@ -14,7 +14,7 @@ const APPS: &str = "/apis/apps/v1";
 const STORAGE: &str = "/apis/storage.k8s.io/v1";
 
 /// All that the placement engine reads.
-pub static PLACEMENT: [Resource; 14] = [
+pub static PLACEMENT: [Resource; 15] = [
     Resource::new(Kind::Pod, CORE, "pods"),
     Resource::new(Kind::Node, CORE, "nodes"),
     Resource::new(Kind::Namespace, CORE, "namespaces"),
@@ -26,6 +26,7 @@ pub static PLACEMENT: [Resource; 14] = [
     ),
     Resource::new(Kind::Workload(WorkloadKind::ReplicaSet), APPS, "replicasets"),
     Resource::new(Kind::Workload(WorkloadKind::StatefulSet), APPS, "statefulsets"),
+    Resource::new(Kind::Budget, "/apis/policy/v1", "poddisruptionbudgets"),
     Resource::new(Kind::Claim, CORE, "persistentvolumeclaims"),
     Resource::new(Kind::Volume, CORE, "persistentvolumes"),
     Resource::new(Kind::StorageClass, STORAGE, "storageclasses"),

@@ -5,19 +5,21 @@
 
 use std::time::{Duration, Instant};
 
-use kubefit_model::Pod;
+use kubefit_model::{Pod, Text};
 
 use super::queue::Place;
-use super::{Decision, Effect, Finding, News, PodId, PodRef, Scheduler, WriteError};
+use super::{
+    Decision, Effect, Finding, News, Observation, Pending, PodId, PodRef, Scheduler, WriteError,
+};
 use crate::Placement;
 
 /// The API server abandons a write after 34 seconds.
 const WRITE_LIFETIME: Duration = Duration::from_secs(35);
+/// How long the watch may take to show an acknowledged binding, before the pod is read.
+const AUDIT_AFTER: Duration = Duration::from_secs(30);
 
 pub(super) struct Assumption {
-    /// The pod as it was put into the cluster.
-    pod: Pod,
-    placement: Placement,
+    node: Text,
     stage: Stage,
     /// Until then, a request whose reply was lost could still bind the pod.
     in_doubt_until: Option<Instant>,
@@ -25,33 +27,60 @@ pub(super) struct Assumption {
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Stage {
+    /// Its claims are not all bound yet.
+    Volumes,
     Binding,
     /// The binding may have been applied; the pod is to be read.
     Unsure,
-    /// The pod is not bound yet, but a lost request may bind it: only the same node is safe.
-    Repeat,
+    /// The pod is to be bound to this node, where its volumes are or a lost request may put it.
+    Due,
     /// Only the watch's confirmation is missing.
-    Accepted,
+    Accepted {
+        at: Instant,
+    },
+    /// The same, but for so long that the pod is to be read.
+    Overdue,
 }
 
 impl Scheduler {
-    pub(super) fn assume(&mut self, id: PodId, placement: Placement) -> Decision {
+    /// There is nothing to bind yet if the pod must wait for volumes.
+    pub(super) fn assume(
+        &mut self,
+        id: PodId,
+        placement: Placement,
+        now: Instant,
+    ) -> Option<Decision> {
         let entry = &mut self.pending[id];
-        let pod = entry.pod.clone();
-        self.queue.wake(self.cluster.assume(pod.clone(), &placement));
+        self.queue.wake(self.cluster.assume(entry.pod.clone(), &placement));
         self.conditions.forget(id);
-        let decision = Decision::Bind { pod: (&pod).into(), node: placement.node.clone() };
-        let assumption = Assumption { pod, placement, stage: Stage::Binding, in_doubt_until: None };
-        entry.assumption = Some(Box::new(assumption));
-        decision
+        self.rewordings.withdraw(id);
+        if let Some(history) = &mut entry.history {
+            history.victims.clear();
+        }
+        let stage = if placement.volumes.is_empty() { Stage::Binding } else { Stage::Volumes };
+        let node = placement.node.clone();
+        entry.assumption = Some(Box::new(Assumption { node, stage, in_doubt_until: None }));
+        if stage == Stage::Binding {
+            return Some(Decision::Bind { pod: (&entry.pod).into(), node: placement.node });
+        }
+        self.await_volumes(id, placement, now);
+        None
+    }
+
+    pub(super) fn bind_when_due(&mut self, id: PodId) {
+        let entry = &mut self.pending[id];
+        if let Some(assumption) = &mut entry.assumption {
+            assumption.stage = Stage::Due;
+            self.queue.put(id, entry.rank, Place::Active);
+        }
     }
 
     /// The next step for an assumed pod whose turn has come; `None` if it is not assumed.
     pub(super) fn resume(&mut self, id: PodId) -> Option<Decision> {
         let entry = &mut self.pending[id];
         let (pod, assumption) = (PodRef::from(&entry.pod), entry.assumption.as_mut()?);
-        let node = &assumption.placement.node;
-        if assumption.stage == Stage::Repeat && self.cluster.node(node).is_some() {
+        let node = &assumption.node;
+        if assumption.stage == Stage::Due && self.cluster.node(node).is_some() {
             assumption.stage = Stage::Binding;
             return Some(Decision::Bind { pod, node: node.clone() });
         }
@@ -66,10 +95,11 @@ impl Scheduler {
     ) {
         let Some(assumption) = &mut self.pending[id].assumption else { return };
         let Err(WriteError { effect, message }) = result else {
-            assumption.stage = Stage::Accepted;
-            let node = assumption.placement.node.clone();
+            assumption.stage = Stage::Accepted { at: now };
+            let node = assumption.node.clone();
+            self.next_audit.get_or_insert(now + AUDIT_AFTER);
             self.conditions.forget(id);
-            return self.announce(id, News::Scheduled { node });
+            return self.report_scheduled(id, node, now);
         };
         assumption.stage = Stage::Unsure;
         if effect == Effect::Lost {
@@ -77,10 +107,13 @@ impl Scheduler {
         }
         let had_no_effect = matches!(effect, Effect::Refused | Effect::Deferred);
         if had_no_effect && assumption.in_doubt_until.is_none() {
+            if effect == Effect::Refused {
+                self.nominate(id, None);
+            }
             self.roll_back(id);
         }
         let message = format!("running Bind plugin \"DefaultBinder\": {message}");
-        self.report_failure(id, "SchedulerError", message);
+        self.report_error(id, message, now);
         self.delay(id, now);
     }
 
@@ -91,8 +124,8 @@ impl Scheduler {
             Finding::Settled => {}
             Finding::Unreadable => self.delay(id, now),
             Finding::Unbound if assumption.in_doubt_until.is_some_and(|until| now < until) => {
-                assumption.stage = Stage::Repeat;
-                if self.cluster.node(&assumption.placement.node).is_some() {
+                assumption.stage = Stage::Due;
+                if self.cluster.node(&assumption.node).is_some() {
                     self.queue.put(id, entry.rank, Place::Active);
                 } else {
                     self.delay(id, now);
@@ -105,24 +138,58 @@ impl Scheduler {
         }
     }
 
-    /// The watch shows the pod on a node.
-    pub(super) fn confirm(&mut self, id: PodId, bound: &Pod) {
-        let is_ours = |it: &mut Box<Assumption>| bound.node.as_ref() == Some(&it.placement.node);
-        if let Some(assumption) = self.pending[id].assumption.take_if(is_ours)
-            && assumption.stage != Stage::Accepted
-        {
-            self.announce(id, News::Scheduled { node: assumption.placement.node });
+    /// An acknowledged binding can be undone, as when etcd is restored, and no event says so.
+    pub(super) fn audit_bindings(&mut self, now: Instant) {
+        if self.next_audit.take_if(|at| *at <= now).is_none() {
+            return;
+        }
+        for (id, entry) in &mut self.pending {
+            let Some(assumption) = &mut entry.assumption else { continue };
+            match assumption.stage {
+                Stage::Accepted { at } if at + AUDIT_AFTER <= now => {
+                    assumption.stage = Stage::Overdue;
+                    self.queue.put(id, entry.rank, Place::Active);
+                }
+                Stage::Accepted { .. } => self.next_audit = Some(now + AUDIT_AFTER),
+                _ => {}
+            }
         }
     }
 
+    /// The watch shows the pod on a node.
+    pub(super) fn confirm(&mut self, id: PodId, bound: &Pod, now: Instant) {
+        let is_ours = |it: &mut Box<Assumption>| bound.node.as_ref() == Some(&it.node);
+        if let Some(assumption) = self.pending[id].assumption.take_if(is_ours)
+            && !matches!(assumption.stage, Stage::Accepted { .. } | Stage::Overdue)
+        {
+            self.report_scheduled(id, assumption.node, now);
+        }
+    }
+
+    fn report_scheduled(&mut self, id: PodId, node: Text, now: Instant) {
+        if let Pending { profile, history: Some(history), .. } = &self.pending[id] {
+            self.observations.push(Observation::Scheduled {
+                profile: profile.name.clone(),
+                took: now - history.last_attempt,
+                attempts: history.attempts,
+                since_first_attempt: now - history.first_attempt,
+            });
+        }
+        self.announce(id, News::Scheduled { node });
+    }
+
+    /// A nominated pod keeps its nomination.
     pub(super) fn roll_back(&mut self, id: PodId) {
-        if let Some(assumption) = self.pending[id].assumption.take() {
-            self.queue.wake(self.cluster.forget(&assumption.pod, &assumption.placement));
+        self.abandon_volumes(id);
+        let entry = &mut self.pending[id];
+        if entry.assumption.take().is_some() {
+            self.queue.wake(self.cluster.remove(&entry.pod.key()));
+            self.keep_room(id);
         }
     }
 
     /// The pod also loses its turn, so that pods whose bindings keep failing starve no others.
-    fn delay(&mut self, id: PodId, now: Instant) {
+    pub(super) fn delay(&mut self, id: PodId, now: Instant) {
         let entry = &mut self.pending[id];
         entry.rank = self.queue.last_rank(entry.pod.priority());
         self.queue.put(id, entry.rank, Place::Delayed { until: self.backoff.fail(id, now) });

@@ -1,4 +1,4 @@
-//! Brings each pending pod's `PodScheduled` condition up to date, with as few writes as it can.
+//! Brings each pending pod's `PodScheduled` condition and nomination up to date, with few writes.
 //!
 //! A write is guarded by the pod's version, so one write a version is all that can succeed. A
 //! later message waits for the watch to show the next version, and replaces any that waited before.
@@ -7,9 +7,9 @@ use std::collections::VecDeque;
 use std::time::{Duration, Instant};
 
 use hashbrown::HashMap;
-use kubefit_model::Pod;
 
-use super::{Condition, Effect, PodId, Record};
+use super::attempt::recorded_nomination;
+use super::{Condition, Effect, Pending, PodId, Record};
 
 const RETRY_AFTER: Duration = Duration::from_secs(2);
 
@@ -35,12 +35,10 @@ impl Conditions {
         self.review(id);
     }
 
-    /// Call when the pod has a new version.
+    /// Call when the pod has a new version or a new nomination.
     pub fn review(&mut self, id: PodId) {
-        if let Some(state) = self.states.get_mut(&id)
-            && state.wanted.is_some()
-            && !state.is_due
-        {
+        let state = self.states.entry(id).or_default();
+        if !state.is_due {
             state.is_due = true;
             self.due.push_back(id);
         }
@@ -58,20 +56,26 @@ impl Conditions {
         match effect {
             Effect::Refused => state.spent_version = None,
             Effect::Outdated => {
-                state.wanted.get_or_insert(record.condition);
+                state.wanted = state.wanted.take().or(record.condition);
                 self.review(id);
             }
             Effect::Deferred | Effect::Unknown | Effect::Lost => {
-                state.wanted.get_or_insert(record.condition);
+                state.wanted = state.wanted.take().or(record.condition);
                 state.spent_version = None;
                 self.retries.push_back((now + RETRY_AFTER, id));
             }
         }
     }
 
-    pub fn next<'a>(&mut self, now: Instant, pod_of: impl Fn(PodId) -> &'a Pod) -> Option<Record> {
+    pub fn next<'a>(
+        &mut self,
+        now: Instant,
+        pod_of: impl Fn(PodId) -> &'a Pending,
+    ) -> Option<Record> {
         while let Some((_, id)) = self.retries.pop_front_if(|(at, _)| *at <= now) {
-            self.review(id);
+            if self.states.contains_key(&id) {
+                self.review(id);
+            }
         }
         while let Some(id) = self.due.pop_front() {
             let record = self.states.get_mut(&id).and_then(|state| state.start_write(pod_of(id)));
@@ -88,24 +92,28 @@ impl Conditions {
 }
 
 impl State {
-    fn start_write(&mut self, pod: &Pod) -> Option<Record> {
+    fn start_write(&mut self, entry: &Pending) -> Option<Record> {
+        let pod = &entry.pod;
         self.is_due = false;
         if self.spent_version == Some(pod.version) {
             return None;
         }
-        let condition = self.wanted.take()?;
         let recorded = pod.attempt.as_deref().filter(|attempt| !attempt.reason.is_empty());
-        let is_current = recorded.is_some_and(|recorded| {
-            // An API server that does not track generations drops the field.
-            [0, pod.generation].contains(&recorded.observed_generation)
-                && recorded.reason == condition.reason
-                && recorded.message == condition.message
+        let condition = self.wanted.take().filter(|condition| {
+            !recorded.is_some_and(|recorded| {
+                // An API server that does not track generations drops the field.
+                [0, pod.generation].contains(&recorded.observed_generation)
+                    && recorded.reason == condition.reason
+                    && recorded.message == condition.message
+            })
         });
-        if is_current {
+        let nomination = (entry.nomination() != recorded_nomination(pod))
+            .then(|| entry.nomination().cloned().unwrap_or_default());
+        if condition.is_none() && nomination.is_none() {
             return None;
         }
         self.spent_version = Some(pod.version);
-        let is_transition = recorded.is_none();
-        Some(Record { pod: pod.into(), condition, generation: pod.generation, is_transition })
+        let (generation, is_transition) = (pod.generation, recorded.is_none());
+        Some(Record { pod: pod.into(), condition, nomination, generation, is_transition })
     }
 }

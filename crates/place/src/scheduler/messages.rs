@@ -32,6 +32,10 @@ pub enum Event {
     Bound(PodRef, Result<(), WriteError>),
     /// The answer to [`Decision::Verify`].
     Verified(PodRef, Finding),
+    /// The answer to [`Decision::WriteVolume`].
+    VolumeWritten(PodRef, Box<VolumeWrite>, Result<(), WriteError>),
+    /// The answer to [`Decision::Evict`]. A victim that had gone needs none: the watch shows it.
+    Evicted(Box<Eviction>, Result<(), WriteError>),
     /// A [`Decision::Record`] failed. Success needs no answer: the watch shows it.
     NotRecorded(Record, WriteError),
 }
@@ -42,10 +46,44 @@ pub enum Decision {
     Bind { pod: PodRef, node: Text },
     /// Read the pod, to learn what became of a binding.
     Verify(PodRef),
-    /// Write the `PodScheduled` condition, on condition that the pod's version is the same.
+    /// Give one of the pod's claims a volume, or a node to make one on.
+    WriteVolume(PodRef, Box<VolumeWrite>),
+    /// Mark the victim as preempted and delete it, on condition that its UID is the same.
+    Evict(Box<Eviction>),
+    /// Write the pod's status, on condition that its version is the same.
     Record(Record),
     /// Tell the user. Needs no answer, and may be late or lost.
     Announce(Notice),
+}
+
+/// It is guarded by the version of the object that it changes.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct VolumeWrite {
+    /// This and the next three are the claim's.
+    pub namespace: Text,
+    pub claim: Text,
+    pub uid: Text,
+    pub version: u64,
+    pub target: ClaimTarget,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum ClaimTarget {
+    /// Set this volume's `claimRef`.
+    Volume { name: Text, version: u64 },
+    /// Set the claim's `selected-node` annotation.
+    Node(Text),
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Eviction {
+    pub victim: PodRef,
+    /// The victim's.
+    pub generation: i64,
+    pub preemptor: PodRef,
+    pub node: Text,
+    /// The name of the preemptor's profile.
+    pub scheduler: Text,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -89,7 +127,9 @@ pub struct Condition {
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Record {
     pub pod: PodRef,
-    pub condition: Condition,
+    pub condition: Option<Condition>,
+    /// A new `nominatedNodeName`, empty to clear it.
+    pub nomination: Option<Text>,
     pub generation: i64,
     /// The pod has no such condition yet, so `lastTransitionTime` is due.
     pub is_transition: bool,
@@ -107,4 +147,5 @@ pub struct Notice {
 pub enum News {
     Scheduled { node: Text },
     Failed { message: String },
+    Preempted(Box<Eviction>),
 }

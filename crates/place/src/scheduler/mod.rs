@@ -4,14 +4,19 @@
 //! [`Scheduler::next_decision`] whenever it has room for a write, and otherwise sleeps until
 //! [`Scheduler::next_deadline`].
 
+mod allowance;
+mod attempt;
 mod backoff;
 mod binding;
 mod conditions;
+mod eviction;
 mod messages;
 mod observations;
 mod queue;
+mod reports;
 #[cfg(test)]
 mod tests;
+mod volumes;
 
 use std::collections::VecDeque;
 use std::sync::Arc;
@@ -21,13 +26,16 @@ use hashbrown::HashMap;
 use kubefit_model::{Key, Kind, Object, Pod, Profile, SchedulerConfig, ShapePool, Text};
 use slab::Slab;
 
+use self::attempt::History;
 use self::backoff::Backoff;
 use self::binding::Assumption;
 use self::conditions::Conditions;
 pub use self::messages::*;
 pub use self::observations::{Observation, PendingCounts};
 use self::queue::{Place, Queue, Rank};
-use crate::{Changes, Cluster, Placement, VolumeChoice};
+use self::reports::Rewordings;
+use self::volumes::Waits;
+use crate::Cluster;
 
 /// Bindings go ahead of conditions, but node autoscalers act on conditions, so those get a share.
 const BINDINGS_PER_CONDITION: u32 = 3;
@@ -45,6 +53,12 @@ pub struct Scheduler {
     queue: Queue,
     backoff: Backoff,
     conditions: Conditions,
+    rewordings: Rewordings,
+    waits: Waits,
+    /// Victims still to be deleted, each with the pod that it makes way for.
+    evictions: VecDeque<(PodId, PodRef)>,
+    /// When to look for bindings that were acknowledged, and that the watch has not shown.
+    next_audit: Option<Instant>,
     notices: VecDeque<Notice>,
     observations: Vec<Observation>,
     bindings_in_a_row: u32,
@@ -55,6 +69,8 @@ struct Pending {
     profile: Arc<Profile>,
     rank: Rank,
     assumption: Option<Box<Assumption>>,
+    /// Present from its first attempt on.
+    history: Option<Box<History>>,
 }
 
 impl Scheduler {
@@ -65,9 +81,13 @@ impl Scheduler {
             shapes: ShapePool::default(),
             pending: Slab::new(),
             ids: HashMap::new(),
-            queue: Queue::default(),
+            queue: Queue::new(),
             backoff: Backoff::new(config.initial_backoff, config.max_backoff),
             conditions: Conditions::default(),
+            rewordings: Rewordings::new(),
+            waits: Waits::default(),
+            evictions: VecDeque::new(),
+            next_audit: None,
             notices: VecDeque::new(),
             observations: Vec::new(),
             bindings_in_a_row: 0,
@@ -76,9 +96,19 @@ impl Scheduler {
 
     pub fn observe(&mut self, event: Event, now: Instant) {
         match event {
-            Event::Changed(Object::Pod(pod)) => self.pod_changed(pod),
-            Event::Changed(object) => self.queue.wake(self.cluster.put(object)),
-            Event::Deleted(key) => self.deleted(&key),
+            Event::Changed(Object::Pod(pod)) => self.pod_changed(pod, now),
+            Event::Changed(object) => {
+                let key = (!self.waits.is_empty()).then(|| object.key());
+                self.queue.wake(self.cluster.put(object));
+                key.inspect(|key| self.review_followers(key, now));
+            }
+            Event::Deleted(key) => self.deleted(&key, now),
+            Event::VolumeWritten(pod, write, result) => {
+                if let Some(id) = self.id_of(&pod) {
+                    self.volume_write_answered(id, &write, result, now);
+                }
+            }
+            Event::Evicted(eviction, result) => self.eviction_answered(eviction, result, now),
             Event::Bound(pod, result) => {
                 if let Some(id) = self.id_of(&pod) {
                     self.binding_answered(id, result, now);
@@ -99,7 +129,12 @@ impl Scheduler {
 
     /// Tries at most one pod, so the driver decides how long to go on without looking up.
     pub fn next_decision(&mut self, now: Instant) -> Option<Decision> {
+        self.expire_volume_waits(now);
+        self.audit_bindings(now);
         loop {
+            if self.notices.is_empty() {
+                self.report_rewording(now);
+            }
             if let Some(notice) = self.next_notice() {
                 return Some(notice);
             }
@@ -107,6 +142,10 @@ impl Scheduler {
                 && let Some(record) = self.next_record(now)
             {
                 return Some(record);
+            }
+            if let Some(write) = self.next_eviction().or_else(|| self.next_volume_write()) {
+                self.bindings_in_a_row += 1;
+                return Some(write);
             }
             let Some(id) = self.queue.pop(now) else { return self.next_record(now) };
             if let Some(decision) = self.resume(id).or_else(|| self.attempt(id, now)) {
@@ -123,43 +162,22 @@ impl Scheduler {
 
     /// When there will be more to decide without any event, once `next_decision` has run dry.
     pub fn next_deadline(&self) -> Option<Instant> {
-        self.queue.next_deadline().into_iter().chain(self.conditions.next_deadline()).min()
+        let deadlines = [
+            self.queue.next_deadline(),
+            self.conditions.next_deadline(),
+            self.rewordings.next_deadline(),
+            self.waits.next_deadline(),
+            self.next_audit,
+        ];
+        deadlines.into_iter().flatten().min()
     }
 
     fn next_record(&mut self, now: Instant) -> Option<Decision> {
         self.bindings_in_a_row = 0;
-        self.conditions.next(now, |id| &self.pending[id].pod).map(Decision::Record)
+        self.conditions.next(now, |id| &self.pending[id]).map(Decision::Record)
     }
 
-    fn attempt(&mut self, id: PodId, now: Instant) -> Option<Decision> {
-        let Pending { pod, profile, rank, .. } = &self.pending[id];
-        if pod.terminating || (profile.gates && !pod.spec().scheduling_gates.is_empty()) {
-            return None; // Its next update queues it again.
-        }
-        let (message, woken_by) = match self.cluster.choose(pod, profile) {
-            Ok(placement) => match unwritten_volume(&placement) {
-                None => return Some(self.assume(id, placement)),
-                Some(message) => (message, Changes::STORAGE),
-            },
-            Err(refusal) => (refusal.to_string(), refusal.woken_by()),
-        };
-        self.observations.push(Observation::Unschedulable { profile: profile.name.clone() });
-        self.queue.put(id, *rank, Place::Waiting { woken_by, until: self.backoff.fail(id, now) });
-        self.report_failure(id, "Unschedulable", message);
-        None
-    }
-
-    fn report_failure(&mut self, id: PodId, reason: &'static str, message: String) {
-        self.conditions.want(id, Condition { reason, message: message.clone() });
-        self.announce(id, News::Failed { message });
-    }
-
-    fn announce(&mut self, id: PodId, news: News) {
-        let Pending { pod, profile, .. } = &self.pending[id];
-        self.notices.push_back(Notice { pod: pod.into(), scheduler: profile.name.clone(), news });
-    }
-
-    fn pod_changed(&mut self, mut pod: Pod) {
+    fn pod_changed(&mut self, mut pod: Pod, now: Instant) {
         self.shapes.share(&mut pod.shape);
         let name = (pod.namespace().clone(), pod.name.clone());
         if let Some(&id) = self.ids.get(&name) {
@@ -167,7 +185,7 @@ impl Scheduler {
                 if pod.node.is_none() {
                     return self.update_pending(id, pod);
                 }
-                self.confirm(id, &pod);
+                self.confirm(id, &pod, now);
             }
             self.drop_pending(&name);
         }
@@ -179,9 +197,16 @@ impl Scheduler {
         let profile = self.profiles.iter().find(|profile| profile.name == pod.spec().scheduler());
         if let Some(profile) = profile.filter(|_| !pod.is_finished()).cloned() {
             let rank = self.queue.rank(pod.priority(), pod.created);
-            let id = self.pending.insert(Pending { pod, profile, rank, assumption: None });
+            let id = self.pending.insert(Pending {
+                pod,
+                profile,
+                rank,
+                assumption: None,
+                history: None,
+            });
             self.ids.insert(name, id);
-            self.queue.put(id, rank, Place::Active);
+            self.enqueue(id);
+            self.keep_room(id);
         }
     }
 
@@ -189,27 +214,39 @@ impl Scheduler {
     fn update_pending(&mut self, id: PodId, pod: Pod) {
         let entry = &mut self.pending[id];
         let is_reshaped = entry.pod.shape != pod.shape;
+        let was_gated = entry.is_gated();
         entry.pod = pod;
-        self.conditions.review(id);
-        if is_reshaped && entry.assumption.is_none() {
-            if self.queue.contains(id) {
-                self.queue.wake_pod(id);
-            } else {
-                self.queue.put(id, entry.rank, Place::Active);
-            }
+        if entry.history.is_some() {
+            self.conditions.review(id);
+        }
+        if entry.pod.terminating && self.waits.contains(id) {
+            self.roll_back(id);
+        }
+        self.keep_room(id);
+        if was_gated {
+            self.enqueue(id);
+        } else if is_reshaped {
+            self.queue.wake_pod(id);
         }
     }
 
-    fn deleted(&mut self, key: &Key) {
+    fn enqueue(&mut self, id: PodId) {
+        let entry = &self.pending[id];
+        self.queue.put(id, entry.rank, if entry.is_gated() { Place::Gated } else { Place::Active });
+    }
+
+    fn deleted(&mut self, key: &Key, now: Instant) {
         if key.kind == Kind::Pod {
             self.drop_pending(&(key.namespace.clone(), key.name.clone()));
         }
         self.queue.wake(self.cluster.remove(key));
+        self.review_followers(key, now);
     }
 
     fn drop_pending(&mut self, name: &(Text, Text)) {
         let Some(id) = self.ids.remove(name) else { return };
         self.roll_back(id);
+        self.rewordings.withdraw(id);
         self.queue.remove(id);
         self.backoff.forget(id);
         self.conditions.forget(id);
@@ -220,14 +257,4 @@ impl Scheduler {
         let id = *self.ids.get(&(pod.namespace.clone(), pod.name.clone()))?;
         (self.pending[id].pod.uid == pod.uid).then_some(id)
     }
-}
-
-/// Why a pod that fits cannot be bound, if one of its claims would have to be written first.
-fn unwritten_volume(placement: &Placement) -> Option<String> {
-    let (VolumeChoice::Bind { claim, .. } | VolumeChoice::Provision { claim }) =
-        placement.volumes.first()?;
-    Some(format!(
-        "persistentvolumeclaim \"{claim}\" waits for its first consumer, and kubefit does not \
-         bind or provision volumes. Bind the claim, or use another scheduler for this pod."
-    ))
 }

@@ -6,10 +6,14 @@ use std::time::Instant;
 
 use hashbrown::HashMap;
 
+use super::allowance::Allowance;
 use super::{PendingCounts, PodId};
 use crate::Changes;
 
-#[derive(Default)]
+/// Bounds the work that a stream of changes can make of pods that are still backing off.
+pub(super) const EARLY_RETRIES_PER_SECOND: u32 = 500;
+pub(super) const EARLY_RETRIES_AT_ONCE: u32 = 2000;
+
 pub(super) struct Queue {
     places: HashMap<PodId, (Rank, Place)>,
     active: BTreeSet<(Rank, PodId)>,
@@ -18,6 +22,8 @@ pub(super) struct Queue {
     timers: BTreeSet<(Instant, PodId)>,
     /// Waiting pods, grouped by what wakes them. Groups are few, however many pods wait.
     waiting: Vec<(Changes, BTreeSet<PodId>)>,
+    early_retries: Allowance,
+    gated: usize,
     arrivals: u64,
     newest: i64,
 }
@@ -33,6 +39,7 @@ pub(super) struct Rank {
 #[derive(Clone, Copy)]
 pub(super) enum Place {
     Active,
+    Gated,
     /// Refused, and not worth trying until something changes.
     Waiting {
         woken_by: Changes,
@@ -49,6 +56,20 @@ pub(super) enum Place {
 }
 
 impl Queue {
+    pub fn new() -> Self {
+        Self {
+            places: HashMap::new(),
+            active: BTreeSet::new(),
+            woken: BTreeSet::new(),
+            timers: BTreeSet::new(),
+            waiting: Vec::new(),
+            early_retries: Allowance::new(EARLY_RETRIES_PER_SECOND, EARLY_RETRIES_AT_ONCE),
+            gated: 0,
+            arrivals: 0,
+            newest: 0,
+        }
+    }
+
     /// Creation times count in seconds; within one, pods keep the order in which they were seen.
     pub fn rank(&mut self, priority: i32, created: i64) -> Rank {
         self.arrivals += 1;
@@ -61,10 +82,6 @@ impl Queue {
         self.rank(priority, self.newest)
     }
 
-    pub fn contains(&self, pod: PodId) -> bool {
-        self.places.contains_key(&pod)
-    }
-
     pub fn put(&mut self, pod: PodId, rank: Rank, place: Place) {
         self.remove(pod);
         self.places.insert(pod, (rank, place));
@@ -72,6 +89,7 @@ impl Queue {
             Place::Active => {
                 self.active.insert((rank, pod));
             }
+            Place::Gated => self.gated += 1,
             Place::Waiting { woken_by, .. } => {
                 match self.waiting.iter_mut().find(|(changes, _)| *changes == woken_by) {
                     Some((_, pods)) => drop(pods.insert(pod)),
@@ -94,6 +112,7 @@ impl Queue {
             Place::Active => {
                 self.active.remove(&(rank, pod));
             }
+            Place::Gated => self.gated -= 1,
             Place::Waiting { .. } => self.waiting.retain_mut(|(_, pods)| {
                 pods.remove(&pod);
                 !pods.is_empty()
@@ -124,18 +143,20 @@ impl Queue {
         while let Some(&(_, pod)) = self.timers.first().filter(|(until, _)| *until <= now) {
             self.put(pod, self.places[&pod].0, Place::Active);
         }
-        let &(_, pod) = self.active.first().or(self.woken.first())?;
+        let early = || self.woken.first().filter(|_| self.early_retries.take(now));
+        let &(_, pod) = self.active.first().or_else(early)?;
         self.remove(pod);
         Some(pod)
     }
 
     pub fn counts(&self) -> PendingCounts {
         let (active, backoff) = (self.active.len(), self.timers.len());
-        let unschedulable = self.places.len() - active - backoff;
-        PendingCounts { active, backoff, unschedulable, gated: 0 }
+        let unschedulable = self.places.len() - active - backoff - self.gated;
+        PendingCounts { active, backoff, unschedulable, gated: self.gated }
     }
 
     pub fn next_deadline(&self) -> Option<Instant> {
-        self.timers.first().map(|&(until, _)| until)
+        let early = self.woken.first().and(self.early_retries.next_grant());
+        self.timers.first().map(|&(until, _)| until).into_iter().chain(early).min()
     }
 }

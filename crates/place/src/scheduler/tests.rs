@@ -50,13 +50,20 @@ struct Bench {
     now: Instant,
     /// The conditions decided on so far.
     records: Vec<Record>,
+    volume_writes: Vec<(PodRef, Box<VolumeWrite>)>,
+    evictions: Vec<Eviction>,
 }
 
 impl Bench {
     /// With one node, `a`.
     fn new(cpu: u32) -> Self {
-        let scheduler = Scheduler::new(&SchedulerConfig::default(), 0);
-        let mut bench = Self { scheduler, now: Instant::now(), records: Vec::new() };
+        Self::configured(cpu, &SchedulerConfig::default())
+    }
+
+    fn configured(cpu: u32, config: &SchedulerConfig) -> Self {
+        let (scheduler, now) = (Scheduler::new(config, 0), Instant::now());
+        let (records, volume_writes, evictions) = Default::default();
+        let mut bench = Self { scheduler, now, records, volume_writes, evictions };
         bench.put(node("a", cpu));
         bench
     }
@@ -94,10 +101,21 @@ impl Bench {
             match decision {
                 Decision::Bind { pod, node } => told.push(format!("bind {} {node}", pod.uid)),
                 Decision::Verify(pod) => told.push(format!("verify {}", pod.uid)),
+                Decision::WriteVolume(pod, write) => {
+                    let (ClaimTarget::Volume { name, .. } | ClaimTarget::Node(name)) =
+                        &write.target;
+                    told.push(format!("give {} {name}", write.claim));
+                    self.volume_writes.push((pod, write));
+                }
+                Decision::Evict(eviction) => {
+                    told.push(format!("evict {}", eviction.victim.uid));
+                    self.evictions.push(*eviction);
+                }
                 Decision::Record(record) => self.records.push(record),
                 Decision::Announce(Notice { pod, news, .. }) => told.push(match news {
                     News::Scheduled { node } => format!("scheduled {} {node}", pod.uid),
                     News::Failed { .. } => format!("failed {}", pod.uid),
+                    News::Preempted(_) => format!("preempted {}", pod.uid),
                 }),
             }
         }

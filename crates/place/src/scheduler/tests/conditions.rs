@@ -4,7 +4,7 @@ use super::*;
 
 /// The pod as the watch shows it once the record is written.
 fn showing(pod: &Pod, record: &Record) -> Pod {
-    let Condition { reason, message } = record.condition.clone();
+    let Condition { reason, message } = record.condition.clone().unwrap();
     let attempt = Attempt { reason: reason.into(), message, ..Attempt::default() };
     Pod { version: record.pod.version + 1, attempt: Some(attempt.into()), ..pod.clone() }
 }
@@ -20,8 +20,12 @@ fn refused() -> (Bench, Pod, Record) {
 fn a_refusal_is_recorded_once_while_it_stays_the_same() {
     let (mut bench, big, record) = refused();
     assert!(record.is_transition);
-    assert_eq!(record.condition.reason, "Unschedulable");
-    assert_eq!(record.condition.message, "0/1 nodes are available: 1 Insufficient cpu.");
+    let message = "0/1 nodes are available: 1 Insufficient cpu. preemption: 0/1 nodes are \
+                   available: 1 Preemption is not helpful for scheduling.";
+    assert_eq!(
+        record.condition,
+        Some(Condition { reason: "Unschedulable", message: message.into() })
+    );
     bench.put(node("a", 2)).expect(&["failed big"]);
     bench.put(showing(&big, &record)).put(node("a", 3)).expect(&["failed big"]);
     assert_eq!(bench.records, []);
@@ -35,7 +39,7 @@ fn only_the_latest_message_follows_a_write_in_flight() {
     assert_eq!(bench.records, []);
     bench.put(showing(&big, &first)).run();
     let [second] = &bench.records[..] else { panic!("{:?}", bench.records) };
-    assert_eq!(second.condition.message, "0/3 nodes are available: 3 Insufficient cpu.");
+    assert!(second.condition.as_ref().unwrap().message.starts_with("0/3 nodes"), "{second:?}");
     assert_eq!((second.pod.version, second.is_transition), (2, false));
 }
 

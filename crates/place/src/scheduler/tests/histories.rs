@@ -69,7 +69,7 @@ impl World {
             (Decision::Bind { .. } | Decision::Verify(_), _) => {
                 self.requests.push((decision, true))
             }
-            (Decision::Record(_) | Decision::Announce(_), _) => {}
+            _ => {}
         }
     }
 

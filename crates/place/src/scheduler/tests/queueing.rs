@@ -80,6 +80,6 @@ fn a_pod_with_resource_claims_stays_pending_and_says_why() {
     let mut bench = Bench::new(1);
     let claims = r#""resourceClaims": [{"name": "gpu", "resourceClaimName": "gpu"}],"#;
     bench.put(pod_with("p", 1, claims)).expect(&["failed p"]);
-    let message = bench.records[0].condition.message.to_lowercase();
+    let message = bench.records[0].condition.as_ref().unwrap().message.to_lowercase();
     assert!(message.contains("resource claim"), "{message}");
 }

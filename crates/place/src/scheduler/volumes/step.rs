@@ -1,0 +1,109 @@
+//! How far one claim is from being bound, judged only by what the API server has shown.
+
+use kubefit_model::{Claim, Key, Kind, Node, Text, Volume};
+
+use crate::scheduler::{ClaimTarget, VolumeWrite};
+use crate::{Cluster, VolumeChoice};
+
+pub(super) struct Step {
+    pub write: VolumeWrite,
+    /// The write was acknowledged, or the watch has shown its effect.
+    pub is_written: bool,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) enum Progress {
+    Unwritten,
+    Written,
+    Bound,
+}
+
+pub(super) enum Fault {
+    /// The provisioner took the node off the claim, which asks for another.
+    GaveUp(Text),
+    Other(String),
+}
+
+impl Step {
+    pub fn new(cluster: &Cluster, namespace: &str, choice: &VolumeChoice, node: &Text) -> Self {
+        // The engine has just read both objects. Were one missing, `progress` would say so.
+        let claim = cluster.stored_claim(namespace, choice.claim());
+        let target = match choice {
+            VolumeChoice::Bind { volume, .. } => {
+                let version = cluster.stored_volume(volume).map_or(0, |it| it.version);
+                ClaimTarget::Volume { name: volume.clone(), version }
+            }
+            VolumeChoice::Provision { .. } => ClaimTarget::Node(node.clone()),
+        };
+        let (uid, version) = claim.map(|it| (it.uid.clone(), it.version)).unwrap_or_default();
+        let (namespace, claim) = (namespace.into(), choice.claim().clone());
+        Self { write: VolumeWrite { namespace, claim, uid, version, target }, is_written: false }
+    }
+
+    pub fn provisions(&self) -> bool {
+        matches!(self.write.target, ClaimTarget::Node(_))
+    }
+
+    pub fn claim<'a>(&self, cluster: &'a Cluster) -> Option<&'a Claim> {
+        let VolumeWrite { namespace, claim, uid, .. } = &self.write;
+        cluster.stored_claim(namespace, claim).filter(|claim| claim.uid == *uid)
+    }
+
+    pub fn claim_key(&self) -> Key {
+        Key::new(Kind::Claim, self.write.namespace.clone(), self.write.claim.clone())
+    }
+
+    /// The object that is written, and that carries the reservation until then.
+    pub fn written_key(&self) -> Key {
+        match &self.write.target {
+            ClaimTarget::Volume { name, .. } => Key::global(Kind::Volume, name.clone()),
+            ClaimTarget::Node(_) => self.claim_key(),
+        }
+    }
+
+    /// A write is guarded by a version, so any later version that lacks its effect is a failure.
+    pub fn progress(&mut self, cluster: &Cluster, node: &Node) -> Result<Progress, Fault> {
+        let fault = |message| Err(Fault::Other(message));
+        let name = &self.write.claim;
+        let Some(claim) = self.claim(cluster).filter(|claim| !claim.deleting) else {
+            return fault(format!("persistentvolumeclaim \"{name}\" was deleted"));
+        };
+        if let Some(volume) = claim.bound_volume() {
+            return match cluster.stored_volume(volume) {
+                None => Ok(Progress::Written),
+                Some(volume) if reaches(volume, node) => Ok(Progress::Bound),
+                Some(_) => fault(format!(
+                    "pv \"{volume}\" node affinity doesn't match node \"{}\"",
+                    node.name
+                )),
+            };
+        }
+        match &self.write.target {
+            _ if claim.spec.volume.is_some() => return Ok(Progress::Written),
+            ClaimTarget::Volume { name: volume, version } => match cluster.stored_volume(volume) {
+                Some(it) if it.claim.as_ref().is_some_and(|owner| owner.names(claim)) => {
+                    self.is_written = true;
+                }
+                Some(it) if it.version == *version => {}
+                _ => return fault(format!("pv \"{volume}\" changed before \"{name}\" had it")),
+            },
+            ClaimTarget::Node(selected) => match &claim.selected_node {
+                Some(it) if it == selected => self.is_written = true,
+                _ if claim.version == self.write.version => {}
+                None if self.is_written => return Err(Fault::GaveUp(name.clone())),
+                _ => return fault(format!("PVC \"{name}\" changed before its node was selected")),
+            },
+        }
+        Ok(if self.is_written { Progress::Written } else { Progress::Unwritten })
+    }
+}
+
+/// Of a volume's affinity, only the labels are read.
+fn reaches(volume: &Volume, node: &Node) -> bool {
+    volume.node_affinity.as_ref().is_none_or(|affinity| {
+        affinity.terms.iter().any(|term| {
+            !(term.labels.is_empty() && term.names.is_empty())
+                && term.labels.iter().all(|requirement| requirement.matches(&node.labels))
+        })
+    })
+}
