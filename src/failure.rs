@@ -3,6 +3,7 @@
 use std::io::{self, Write};
 use std::process::ExitCode;
 
+const LEASE_LOST: u8 = 1;
 const BAD_INPUT: u8 = 2;
 
 #[derive(Debug, thiserror::Error)]
@@ -24,6 +25,11 @@ impl Failure {
         let text = kubefit_report::text::error(&self.to_string());
         // With standard error gone too, the exit code is all that is left to tell.
         let _ = anstream::stderr().write_all(text.as_bytes());
-        ExitCode::from(BAD_INPUT)
+        self.exit_code()
+    }
+
+    pub fn exit_code(&self) -> ExitCode {
+        let is_lease_lost = matches!(self, Self::Scheduler(kubefit_live::Error::LeaseLost { .. }));
+        ExitCode::from(if is_lease_lost { LEASE_LOST } else { BAD_INPUT })
     }
 }

@@ -3,7 +3,9 @@
 mod answer;
 mod explain;
 mod failure;
+mod inert_flags;
 mod inputs;
+mod operations;
 mod plan;
 mod scheduler;
 

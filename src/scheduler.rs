@@ -1,46 +1,100 @@
 //! `kubefit scheduler`
 
-use std::path::PathBuf;
 use std::process::ExitCode;
 
-use kubefit_live::SchedulerOptions;
+use kubefit_live::{Operations, SchedulerOptions};
+use kubefit_model::SchedulerConfig;
 
 use crate::failure::Failure;
+use crate::inert_flags::InertFlags;
+use crate::operations::{ElectionFlags, OperationFlags, path};
 
 const AFTER_HELP: &str = "\
-Example:
-  kubefit scheduler --config scheduler.yaml --secure-port=0";
+kube-scheduler's other flags are accepted, and named in the log if they have no effect.
+
+Examples:
+  kubefit scheduler --config scheduler.yaml
+  kubefit scheduler --kubeconfig ~/.kube/config --shadow --secure-port=0
+
+Exit codes: 0 stopped by a signal, 1 lost the lease, 2 cannot start.";
 
 /// Schedule the pods of a live cluster, as kube-scheduler does
 #[derive(clap::Args)]
-#[command(after_help = AFTER_HELP)]
+#[command(after_help = AFTER_HELP, args_override_self = true)]
 pub struct Arguments {
-    /// A KubeSchedulerConfiguration; its profiles say which pods to schedule
-    #[arg(long, value_name = "FILE")]
-    config: PathBuf,
-
-    /// The port for HTTPS endpoints. There are none yet, so it must be 0
-    #[arg(long, value_name = "PORT")]
-    secure_port: u16,
-
-    /// The kubeconfig to connect with
-    #[arg(long, value_name = "FILE")]
-    kubeconfig: Option<PathBuf>,
-
-    /// The kubeconfig's context, in place of its current one
-    #[arg(long, value_name = "NAME")]
-    context: Option<String>,
+    #[command(flatten)]
+    scheduler: SchedulerFlags,
+    #[command(flatten)]
+    operations: OperationFlags,
 }
 
-pub fn run(arguments: Arguments) -> Result<ExitCode, Failure> {
-    let Arguments { config, secure_port, kubeconfig, context } = arguments;
-    if secure_port != 0 {
-        return Err(Failure::Usage {
-            cause: format!("cannot serve on port {secure_port}: there are no HTTPS endpoints yet"),
-            help: "pass --secure-port=0",
-        });
+#[derive(clap::Args)]
+struct SchedulerFlags {
+    /// A KubeSchedulerConfiguration [default: one profile, default-scheduler]
+    #[arg(long, value_name = "FILE")]
+    config: Option<String>,
+
+    /// Start as default-scheduler even where ResourceClaims exist; their pods stay pending
+    #[arg(long)]
+    ignore_resource_claims: bool,
+
+    /// Writes a second, without --config; negative for no limit [default: 50]
+    #[arg(long, value_name = "RATE", allow_negative_numbers = true, help_heading = "Connection")]
+    kube_api_qps: Option<f32>,
+
+    /// Writes in a burst, without --config [default: 100]
+    #[arg(long, value_name = "COUNT", help_heading = "Connection")]
+    kube_api_burst: Option<u32>,
+
+    #[arg(long, hide = true)]
+    write_config_to: Option<String>,
+
+    #[command(flatten)]
+    election: ElectionFlags,
+    #[command(flatten)]
+    inert: InertFlags,
+}
+
+pub fn run(Arguments { scheduler, operations }: Arguments) -> Result<ExitCode, Failure> {
+    operations.run(|operations| scheduler.run(operations))
+}
+
+impl SchedulerFlags {
+    fn run(self, mut operations: Operations) -> Result<(), Failure> {
+        if path(self.write_config_to.clone()).is_some() {
+            return Err(Failure::Usage {
+                cause: "kubefit cannot honour --write-config-to".into(),
+                help: "have kube-scheduler write the file; kubefit reads it as it is",
+            });
+        }
+        let mut config = self.config(&mut operations)?;
+        self.election.apply_to(&mut config.leader_election);
+        operations.without_effect.extend(self.inert.0);
+        operations.without_effect.append(&mut config.ignored);
+        let options = SchedulerOptions { ignores_resource_claims: self.ignore_resource_claims };
+        Ok(kubefit_live::run_scheduler(&config, options, operations)?)
     }
-    let config = kubefit_input::read_config(&config)?;
-    kubefit_live::run_scheduler(config, SchedulerOptions { kubeconfig, context, seed: 0 })?;
-    Ok(ExitCode::SUCCESS)
+
+    /// As in kube-scheduler, a file goes before the flags for the connection.
+    fn config(&self, operations: &mut Operations) -> Result<SchedulerConfig, Failure> {
+        let Some(file) = path(self.config.clone()) else {
+            let mut config = SchedulerConfig::default();
+            let it = &mut config.connection;
+            it.qps = self.kube_api_qps.filter(|qps| qps.is_normal()).unwrap_or(it.qps);
+            it.burst = self.kube_api_burst.filter(|&burst| burst != 0).unwrap_or(it.burst);
+            return Ok(config);
+        };
+        let config = kubefit_input::read_config(&file)?;
+        let displaced = path(config.connection.kubeconfig.clone()).and_then(|named| {
+            operations.kubeconfig.replace(named.clone()).filter(|it| *it != named)
+        });
+        let overruled = [
+            displaced.map(|_| "--kubeconfig"),
+            self.kube_api_qps.map(|_| "--kube-api-qps"),
+            self.kube_api_burst.map(|_| "--kube-api-burst"),
+        ];
+        let names = overruled.into_iter().flatten().map(|flag| format!("{flag} beside --config"));
+        operations.without_effect.extend(names);
+        Ok(config)
+    }
 }

@@ -38,8 +38,8 @@ pub fn start_behind_relay(
     });
     let mut file = NamedTempFile::new().unwrap();
     write!(file, "{kubeconfig}").unwrap();
-    let flags = ["--kubeconfig", file.path().to_str().unwrap()];
-    (plane.kubefit(super::KUBEFIT, json!({}), &flags), file)
+    let settings = json!({"clientConnection": {"kubeconfig": file.path()}});
+    (plane.kubefit(super::KUBEFIT, settings, &[]), file)
 }
 
 fn relay(

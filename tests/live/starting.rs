@@ -19,7 +19,6 @@ fn what_cannot_be_honoured_is_refused_at_start_by_name() {
     for (settings, words) in [
         (json!({"profiles": [{"plugins": plugins}]}), "Coscheduling"),
         (json!({"extenders": [extender]}), "extender"),
-        (json!({"leaderElection": null}), "leaderElect"),
         (json!({"clientConnection": {"kubeconfig": "absent.yaml"}}), "absent.yaml"),
     ] {
         assert_ends(plane.kubefit(KUBEFIT, settings, &[]), 2, words);

@@ -10,11 +10,33 @@ pub enum Error {
     )]
     Unsupported { profile: String, needs: String },
 
+    #[error("{cause}\n  help: {help}")]
+    Setting { cause: String, help: &'static str },
+
     #[error(
-        "leader election is on, and kubefit cannot take part in one\n  \
-         help: set leaderElection.leaderElect to false (its default is true), and run one replica"
+        "the lease kube-system/kube-scheduler is default-scheduler's, and no profile has that \
+         name; holding it would stop the cluster's scheduling\n  \
+         help: remove leaderElection.resourceName or --leader-elect-resource-name, to use the \
+         lease kubefit-scheduler"
     )]
-    LeaderElection,
+    UpstreamLease,
+
+    #[error(
+        "cannot use the lease {lease}: {cause}\n  \
+         help: let this user get, create and update it, or pass --leader-elect=false and run one \
+         replica"
+    )]
+    LeaseDenied { lease: String, cause: String },
+
+    #[error("lost the lease {lease}: {cause}")]
+    LeaseLost { lease: String, cause: String },
+
+    #[error(
+        "kubefit cannot place pods that use ResourceClaims, and {finding}\n  \
+         help: name the profile something other than default-scheduler, or pass \
+         --ignore-resource-claims to leave such pods pending"
+    )]
+    ResourceClaims { finding: String },
 
     #[error("cannot use the kubeconfig: {cause}\n  --> {}", path.display())]
     Kubeconfig { path: PathBuf, cause: String },

@@ -4,10 +4,12 @@
 
 mod api;
 mod error;
+mod operations;
 mod pacing;
 mod scheduler;
 mod token_bucket;
 mod watch;
 
 pub use error::Error;
+pub use operations::{Logging, Operations};
 pub use scheduler::{SchedulerOptions, run_scheduler};

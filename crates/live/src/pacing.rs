@@ -36,6 +36,10 @@ impl Pacing {
         self.set(LISTING_NAP);
     }
 
+    pub fn while_watching(&self) {
+        self.set(Duration::ZERO);
+    }
+
     /// Naps last a part of the time that a request takes, so the API server never runs dry.
     pub fn while_writing(&self, in_flight: usize, round_trip: Duration) {
         self.set(if in_flight < BACKLOG {

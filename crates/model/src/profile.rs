@@ -223,3 +223,8 @@ impl Default for SchedulerConfig {
         }
     }
 }
+
+/// In Go's notation, such as `1m30s`.
+pub fn parse_duration(text: &str) -> Option<Duration> {
+    text.parse::<jiff::SignedDuration>().ok()?.try_into().ok()
+}

@@ -31,6 +31,10 @@ impl Call {
         Self { method: Method::DELETE, body: Some(to_json(options)), ..Self::get(path) }
     }
 
+    pub fn put(path: String, object: &impl Serialize) -> Self {
+        Self { method: Method::PUT, ..Self::post(path, object) }
+    }
+
     /// A strategic merge patch.
     pub fn patch(path: String, patch: &impl Serialize) -> Self {
         Self { method: Method::PATCH, body: Some(to_json(patch)), ..Self::get(path) }

@@ -14,6 +14,7 @@ use tower::util::BoxService;
 use tower::{BoxError, ServiceBuilder, ServiceExt};
 
 use super::Failure;
+use super::token_file::TokenFile;
 use crate::error::{Error, describe};
 
 const USER_AGENT: &str = concat!("kubefit/", env!("CARGO_PKG_VERSION"));
@@ -61,11 +62,18 @@ pub(super) struct Credentials(Mutex<Source>);
 
 struct Source {
     layers: BoxService<Request<Body>, HeaderMap, Failure>,
+    token_file: Option<TokenFile>,
     latest: Option<(Instant, HeaderMap)>,
 }
 
 impl Credentials {
-    pub fn new(config: &kube::Config) -> Result<Self, kube::Error> {
+    /// Takes over `config`'s token file, which `kube` would read only once a minute.
+    pub fn new(config: &mut kube::Config) -> Result<Self, BoxError> {
+        let path = config.auth_info.token_file.take().filter(|path| !path.is_empty());
+        let token_file = path.map(|path| TokenFile::open(path.into())).transpose()?;
+        if token_file.is_some() {
+            config.auth_info.token = None;
+        }
         // The layers want a service to wrap; this one hands their request straight back.
         let echo = |request: Request<Body>| ready(Ok::<_, Infallible>(Response::new(request)));
         let layers = ServiceBuilder::new()
@@ -78,7 +86,13 @@ impl Credentials {
             .layer(config.extra_headers_layer()?)
             .map_err(BoxError::from)
             .service_fn(echo);
-        Ok(Self(Mutex::new(Source { layers, latest: None })))
+        Ok(Self(Mutex::new(Source { layers, token_file, latest: None })))
+    }
+
+    /// What `kube`'s own client lacks of [`Self::headers`].
+    pub async fn token_file_header(&self) -> HeaderMap {
+        let token = self.0.lock().await.token_file.as_mut().map(TokenFile::header);
+        token.map(|token| (header::AUTHORIZATION, token)).into_iter().collect()
     }
 
     pub async fn headers(&self) -> Result<HeaderMap, Failure> {
@@ -89,6 +103,9 @@ impl Credentials {
             return Ok(headers.clone());
         }
         let mut headers = (&mut source.layers).oneshot(Request::new(Body::empty())).await?;
+        if let Some(file) = &mut source.token_file {
+            headers.insert(header::AUTHORIZATION, file.header());
+        }
         // HTTP/2 sends a sensitive header in full each time, and a token is most of a request.
         // client-go lets it be indexed too.
         headers.values_mut().for_each(|value| value.set_sensitive(false));

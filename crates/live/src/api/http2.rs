@@ -20,7 +20,7 @@ use tokio::time::{sleep, timeout};
 use tokio_rustls::TlsConnector;
 use tower::BoxError;
 
-use super::Failure;
+use super::{Failure, Fence};
 use crate::error::describe;
 
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(10);
@@ -39,6 +39,7 @@ pub(super) struct Http2 {
     config: kube::Config,
     /// The server's URL with no final slash. It may have a path.
     base: String,
+    fence: Fence,
     state: Mutex<State>,
 }
 
@@ -57,7 +58,7 @@ enum State {
 }
 
 impl Http2 {
-    pub fn new(config: &kube::Config) -> Result<Self, BoxError> {
+    pub fn new(config: &kube::Config, fence: Fence) -> Result<Self, BoxError> {
         let url = &config.cluster_url;
         let state = match url.scheme_str() {
             Some("https") => State::New(Box::new(config.rustls_client_config()?)),
@@ -65,7 +66,7 @@ impl Http2 {
             _ => return Err("the server's address must start with https://".into()),
         };
         let base = url.to_string().trim_end_matches('/').into();
-        Ok(Self { config: config.clone(), base, state: Mutex::new(state) })
+        Ok(Self { config: config.clone(), base, fence, state: Mutex::new(state) })
     }
 
     pub fn uri(&self, path: &str) -> Result<Uri, http::uri::InvalidUri> {
@@ -120,7 +121,7 @@ impl Http2 {
             .initial_connection_window_size(CONNECTION_WINDOW)
             .initial_max_send_streams(100)
             .enable_push(false)
-            .handshake(Coalescing(stream))
+            .handshake(Outlet(stream, self.fence.clone()))
             .await?;
         let pings = connection.ping_pong().ok_or("the connection takes no pings")?;
         // Requests on a connection that ends report that themselves.
@@ -159,9 +160,11 @@ async fn until_silent(mut pings: PingPong) {
 
 /// Hides that a stream can write vectors. `h2` then copies small bodies into its buffer and
 /// writes many requests at once, where it would flush after each body.
-struct Coalescing<S>(S);
+///
+/// It also breaks at the fence, for a request may have sat in that buffer through a freeze.
+struct Outlet<S>(S, Fence);
 
-impl<S: AsyncRead + Unpin> AsyncRead for Coalescing<S> {
+impl<S: AsyncRead + Unpin> AsyncRead for Outlet<S> {
     fn poll_read(
         mut self: Pin<&mut Self>,
         context: &mut Context<'_>,
@@ -171,20 +174,23 @@ impl<S: AsyncRead + Unpin> AsyncRead for Coalescing<S> {
     }
 }
 
-impl<S: AsyncWrite + Unpin> AsyncWrite for Coalescing<S> {
+impl<S: AsyncWrite + Unpin> AsyncWrite for Outlet<S> {
     fn poll_write(
         mut self: Pin<&mut Self>,
         context: &mut Context<'_>,
         bytes: &[u8],
     ) -> Poll<io::Result<usize>> {
+        self.1.check().map_err(io::Error::other)?;
         Pin::new(&mut self.0).poll_write(context, bytes)
     }
 
     fn poll_flush(mut self: Pin<&mut Self>, context: &mut Context<'_>) -> Poll<io::Result<()>> {
+        self.1.check().map_err(io::Error::other)?;
         Pin::new(&mut self.0).poll_flush(context)
     }
 
     fn poll_shutdown(mut self: Pin<&mut Self>, context: &mut Context<'_>) -> Poll<io::Result<()>> {
+        self.1.check().map_err(io::Error::other)?;
         Pin::new(&mut self.0).poll_shutdown(context)
     }
 }

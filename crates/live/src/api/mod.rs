@@ -5,18 +5,22 @@
 
 mod call;
 mod credentials;
+mod fence;
 mod http2;
 mod reply;
+mod token_file;
 
 use std::time::Duration;
 
 use futures_util::FutureExt;
-use http::{HeaderMap, StatusCode};
+use http::StatusCode;
+use serde::de::DeserializeOwned;
 use tokio::sync::OnceCell;
 
 pub use self::call::Call;
 use self::credentials::Credentials;
 pub use self::credentials::load_config;
+pub use self::fence::Fence;
 use self::http2::Http2;
 use self::reply::Body;
 pub use self::reply::{Failure, Reply};
@@ -31,6 +35,7 @@ const LONGEST_RETRY_AFTER: u64 = 60;
 pub struct Client {
     config: kube::Config,
     credentials: Credentials,
+    fence: Fence,
     http2: Http2,
     /// Set once the server is known not to offer HTTP/2.
     http1: OnceCell<kube::Client>,
@@ -38,19 +43,32 @@ pub struct Client {
 
 impl Client {
     pub fn new(config: &kube::Config) -> Result<Self, Error> {
+        Self::fenced(config, Fence::default())
+    }
+
+    /// A client that sends nothing once `fence` has closed, not even a request that was waiting.
+    pub fn fenced(config: &kube::Config, fence: Fence) -> Result<Self, Error> {
         let unusable = |error: &dyn std::error::Error| Error::Connection {
             server: config.cluster_url.to_string(),
             cause: describe(error),
         };
+        let mut config = config.clone();
+        let credentials = Credentials::new(&mut config).map_err(|error| unusable(&*error))?;
         let is_direct =
             config.proxy_url.is_none() && config.cluster_url.scheme_str() != Some("http");
         let http1 = (!is_direct).then(|| kube::Client::try_from(config.clone()));
         Ok(Self {
             http1: OnceCell::new_with(http1.transpose().map_err(|error| unusable(&error))?),
-            http2: Http2::new(config).map_err(|error| unusable(&*error))?,
-            credentials: Credentials::new(config).map_err(|error| unusable(&error))?,
-            config: config.clone(),
+            http2: Http2::new(&config, fence.clone()).map_err(|error| unusable(&*error))?,
+            credentials,
+            fence,
+            config,
         })
+    }
+
+    /// For small replies.
+    pub async fn json<T: DeserializeOwned>(&self, call: &Call) -> Result<T, Failure> {
+        serde_json::from_slice(&self.call(call).await?).map_err(Failure::lost)
     }
 
     /// The body of a successful reply.
@@ -87,6 +105,7 @@ impl Client {
         };
         let headers = self.credentials.headers().await?;
         let uri = self.http2.uri(&call.path).map_err(Failure::not_sent)?;
+        self.fence.check().map_err(Failure::not_sent)?;
         let response = http2::send(connection, call.head(uri, headers), call.body())?;
         Ok(Reply::new(response.await.map_err(Failure::lost)?.map(Body::Http2)))
     }
@@ -94,7 +113,9 @@ impl Client {
     async fn send_http1(&self, call: &Call) -> Result<Reply, Failure> {
         let make = || async { kube::Client::try_from(self.config.clone()) };
         let client = self.http1.get_or_try_init(make).await.map_err(Failure::not_sent)?;
-        let head = call.head(call.path.parse().map_err(Failure::not_sent)?, HeaderMap::new());
+        let headers = self.credentials.token_file_header().await;
+        self.fence.check().map_err(Failure::not_sent)?;
+        let head = call.head(call.path.parse().map_err(Failure::not_sent)?, headers);
         let request = head.map(|()| call.body().unwrap_or_default().into());
         Ok(Reply::new(client.send(request).await.map_err(Failure::lost)?.map(Body::Http1)))
     }

@@ -1,5 +1,6 @@
 //! The loop that owns the scheduler: watches go in, writes come out.
 
+use std::convert::Infallible;
 use std::time::Instant;
 
 use kubefit_place::scheduler::{Event, Scheduler};
@@ -22,13 +23,25 @@ pub(super) struct Driver {
 }
 
 impl Driver {
-    pub async fn run(&mut self, mut unsynced: usize) {
+    /// Reads until this many more lists are complete.
+    pub async fn sync(&mut self, mut unsynced: usize) {
         while unsynced > 0
             && let Some(batch) = self.updates.recv().await
         {
             unsynced -= batch.iter().filter(|update| matches!(update, Update::Synced)).count();
             self.observe(batch);
         }
+    }
+
+    /// Keeps up with the cluster, and decides nothing.
+    pub async fn stand_by(&mut self) -> Infallible {
+        while let Some(batch) = self.updates.recv().await {
+            self.observe(batch);
+        }
+        std::future::pending().await
+    }
+
+    pub async fn run(&mut self) {
         tracing::info!("scheduling");
         let mut batches = Vec::new();
         loop {

@@ -2,104 +2,159 @@
 
 mod driver;
 mod event;
+mod preflight;
 mod recorder;
 mod requests;
 mod writer;
 
-use std::path::PathBuf;
+use std::future::pending;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use kubefit_model::SchedulerConfig;
+use kubefit_model::{Kind, SchedulerConfig};
 use kubefit_place::scheduler::Scheduler;
-use tokio::signal::unix::{SignalKind, signal};
-use tokio::sync::mpsc;
+use tokio::sync::{Notify, mpsc};
 use tokio::task::JoinSet;
 use tokio::time::timeout;
 
 use self::driver::{Driver, WAITING_BATCHES};
 use self::writer::Writer;
-use crate::api::{self, Client};
-use crate::error::{Error, printable};
-use crate::pacing::Pacing;
+use crate::api::{Client, Fence};
+use crate::error::Error;
+use crate::operations::{Election, Operations, Service};
 use crate::watch;
 
 const STOP_WITHIN: Duration = Duration::from_secs(3);
+const SEED: u64 = 0;
 
-#[derive(Clone, Debug, Default)]
+/// The kinds in which a scheduler gives out room.
+const WRITTEN: [Kind; 3] = [Kind::Pod, Kind::Claim, Kind::Volume];
+
+#[derive(Clone, Copy, Debug, Default)]
 pub struct SchedulerOptions {
-    /// Goes before the configuration's `clientConnection.kubeconfig`.
-    pub kubeconfig: Option<PathBuf>,
-    pub context: Option<String>,
-    pub seed: u64,
+    pub ignores_resource_claims: bool,
 }
 
-/// Schedules until SIGTERM or SIGINT, logging to standard error.
-pub fn run_scheduler(config: SchedulerConfig, options: SchedulerOptions) -> Result<(), Error> {
-    check(&config)?;
-    // Fails only if the caller has set a logger of its own, which is as good.
-    let _ = tracing_subscriber::fmt().with_writer(std::io::stderr).with_target(false).try_init();
-    for field in &config.ignored {
-        tracing::info!("{} has no effect in kubefit", printable(field));
-    }
-    let pacing = Pacing::default();
-    let runtime = pacing.runtime()?;
-    let result = runtime.block_on(serve(&config, options, pacing));
-    // A name lookup that hangs must not hold up the exit.
-    runtime.shutdown_background();
-    result
-}
-
-fn check(config: &SchedulerConfig) -> Result<(), Error> {
-    if let Some(profile) = config.profiles.iter().find(|profile| !profile.unsupported.is_empty()) {
-        let needs = printable(&profile.unsupported.join(", "));
-        return Err(Error::Unsupported { profile: profile.name.to_string(), needs });
-    }
-    if config.leader_election.enabled {
-        return Err(Error::LeaderElection);
-    }
-    Ok(())
-}
-
-async fn serve(
+/// Schedules until SIGTERM or SIGINT, or until the lease is lost.
+pub fn run_scheduler(
     config: &SchedulerConfig,
     options: SchedulerOptions,
-    pacing: Pacing,
+    operations: Operations,
 ) -> Result<(), Error> {
-    let mut terminate = signal(SignalKind::terminate())?;
-    let mut interrupt = signal(SignalKind::interrupt())?;
-    let configured = config.connection.kubeconfig.as_ref().filter(|path| !path.is_empty());
-    let kubeconfig = options.kubeconfig.or(configured.map(PathBuf::from));
-    let server = api::load_config(kubeconfig.as_deref(), options.context).await?;
-
-    // Watches have their own connection, so that they take none of the writes' streams.
-    let reader = Arc::new(Client::new(&server)?);
-    let (sender, updates) = mpsc::channel(WAITING_BATCHES);
-    let mut watches = JoinSet::new();
-    for resource in &watch::PLACEMENT {
-        watches.spawn(watch::follow(Arc::clone(&reader), resource, sender.clone()));
-    }
-    let kinds = watches.len();
-    pacing.while_listing();
-    let mut driver = Driver {
-        scheduler: Scheduler::new(config, options.seed),
-        writer: Writer::new(Client::new(&server)?, &config.connection, pacing, Instant::now()),
-        updates,
-    };
-    let profiles: Vec<_> = config.profiles.iter().map(|profile| &profile.name).collect();
-    tracing::info!(?profiles, "reading the cluster at {}", server.cluster_url);
-
-    tokio::select! {
-        () = driver.run(kinds) => {}
-        Some(ended) = watches.join_next() => {
-            return Err(ended.unwrap_or_else(|error| std::panic::resume_unwind(error.into_panic())));
+    preflight::check_profiles(config)?;
+    let lease = preflight::lease_name(config)?;
+    operations.run(async |service| {
+        let (mut replica, mut watches) = Replica::new(service, config, lease)?;
+        let checks_claims =
+            preflight::is_default_scheduler(config) && !options.ignores_resource_claims;
+        tokio::select! {
+            result = replica.work(watches.len(), checks_claims) => result,
+            Some(ended) = watches.join_next() => {
+                Err(ended.unwrap_or_else(|error| std::panic::resume_unwind(error.into_panic())))
+            }
         }
-        _ = terminate.recv() => {}
-        _ = interrupt.recv() => {}
+    })
+}
+
+struct Replica<'a> {
+    service: &'a Service,
+    reader: Arc<Client>,
+    driver: Driver,
+    election: Option<Election>,
+    /// One for each of the [`WRITTEN`] kinds.
+    relists: Vec<Arc<Notify>>,
+}
+
+impl<'a> Replica<'a> {
+    /// Starts the watches too.
+    fn new(
+        service: &'a Service,
+        config: &SchedulerConfig,
+        lease: Option<&str>,
+    ) -> Result<(Self, JoinSet<Error>), Error> {
+        // Watches have their own connection, so that they take none of the writes' streams.
+        let reader = Arc::new(Client::new(&service.server)?);
+        let (sender, updates) = mpsc::channel(WAITING_BATCHES);
+        let (mut watches, mut relists) = (JoinSet::new(), Vec::new());
+        for resource in &watch::PLACEMENT {
+            let (client, sender) = (Arc::clone(&reader), sender.clone());
+            if WRITTEN.contains(&resource.kind) {
+                let relist = Arc::<Notify>::default();
+                relists.push(Arc::clone(&relist));
+                watches.spawn(watch::follow_with_relists(client, resource, sender, relist));
+            } else {
+                watches.spawn(watch::follow(client, resource, sender));
+            }
+        }
+        let fence = Fence::default();
+        let client = Client::fenced(&service.server, fence.clone())?;
+        let driver = Driver {
+            scheduler: Scheduler::new(config, SEED),
+            writer: Writer::new(client, &config.connection, service.pacing.clone(), Instant::now()),
+            updates,
+        };
+        let election = lease
+            .map(|name| Election::new(service, &config.leader_election, name, fence))
+            .transpose()?;
+        let profiles: Vec<_> = config.profiles.iter().map(|profile| &profile.name).collect();
+        tracing::info!(?profiles, "reading the cluster at {}", service.server.cluster_url);
+        Ok((Self { service, reader, driver, election, relists }, watches))
     }
-    tracing::info!("stopping");
-    if timeout(STOP_WITHIN, driver.finish_writes()).await.is_err() {
-        tracing::warn!("stopped before every write had ended");
+
+    async fn work(&mut self, kinds: usize, checks_claims: bool) -> Result<(), Error> {
+        let service = self.service;
+        tokio::select! {
+            result = self.wait_for_turn(kinds, checks_claims) => result?,
+            () = service.stopped() => return Ok(()),
+        }
+        let Self { driver, election, relists, .. } = self;
+        // The last leader's last writes may not have reached our watches yet.
+        let relists = if election.is_some() { relists.as_slice() } else { &[] };
+        relists.iter().for_each(|relist| relist.notify_one());
+        let schedule = async {
+            tokio::select! {
+                () = async { driver.sync(relists.len()).await; driver.run().await } => {}
+                () = service.stopped() => {}
+            }
+            timeout(STOP_WITHIN, driver.finish_writes()).await.is_ok()
+        };
+        let keep_lease = async {
+            match election {
+                Some(election) => election.keep().await,
+                None => pending().await,
+            }
+        };
+        let has_finished = tokio::select! {
+            biased;
+            lost = keep_lease => return Err(lost),
+            has_finished = schedule => has_finished,
+        };
+        match election {
+            // The lease is left to run out, since a write may still land.
+            _ if !has_finished => tracing::warn!("stopped before every write had ended"),
+            Some(election) => election.release().await,
+            None => {}
+        }
+        Ok(())
     }
-    Ok(())
+
+    async fn wait_for_turn(&mut self, kinds: usize, checks_claims: bool) -> Result<(), Error> {
+        self.service.pacing.while_listing();
+        self.driver.sync(kinds).await;
+        self.service.pacing.while_watching();
+        let qualify = async {
+            if checks_claims {
+                preflight::check_for_resource_claims(&self.reader).await?;
+            }
+            self.service.health.set_synced();
+            match &mut self.election {
+                Some(election) => election.win().await,
+                None => Ok(()),
+            }
+        };
+        tokio::select! {
+            result = qualify => result,
+            never = self.driver.stand_by() => match never {},
+        }
+    }
 }

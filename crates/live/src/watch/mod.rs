@@ -9,7 +9,7 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use kubefit_model::{Key, Object, Text};
-use tokio::sync::mpsc;
+use tokio::sync::{Notify, mpsc};
 use tokio::time::{sleep, timeout};
 
 use self::mirror::Mirror;
@@ -25,7 +25,7 @@ const LONGEST_PAUSE: Duration = Duration::from_secs(5);
 pub enum Update {
     Changed(Object),
     Deleted(Key),
-    /// The first list is complete. Sent once.
+    /// The first list is complete. Sent once, and again for each list that is asked for.
     Synced,
     /// Changes will be late, or merged by a new list, until `Resumed`.
     Interrupted,
@@ -39,6 +39,7 @@ struct Watcher {
     resource: &'static Resource,
     mirror: Mirror,
     updates: Updates,
+    relist: Arc<Notify>,
     is_listed: bool,
     is_synced: bool,
     has_watched: bool,
@@ -47,6 +48,16 @@ struct Watcher {
 
 /// Returns only if the kind turns out at start to be closed to us, which waiting would not mend.
 pub async fn follow(client: Arc<Client>, resource: &'static Resource, updates: Updates) -> Error {
+    follow_with_relists(client, resource, updates, Arc::default()).await
+}
+
+/// Lists again whenever `relist` is notified: only a list shows that nothing is still on its way.
+pub async fn follow_with_relists(
+    client: Arc<Client>,
+    resource: &'static Resource,
+    updates: Updates,
+    relist: Arc<Notify>,
+) -> Error {
     let mirror = Mirror::new(resource.kind.clone());
     let (is_listed, is_synced, has_watched) = (false, false, false);
     let is_interrupted = false;
@@ -55,6 +66,7 @@ pub async fn follow(client: Arc<Client>, resource: &'static Resource, updates: U
         resource,
         mirror,
         updates,
+        relist,
         is_listed,
         is_synced,
         has_watched,
@@ -83,11 +95,18 @@ pub async fn follow(client: Arc<Client>, resource: &'static Resource, updates: U
 
 impl Watcher {
     async fn list_and_watch(&mut self) -> Result<(), Failure> {
-        if !self.is_listed {
-            self.list().await?;
-            self.is_listed = true;
+        let relist = Arc::clone(&self.relist);
+        loop {
+            if !self.is_listed {
+                self.list().await?;
+                self.is_listed = true;
+            }
+            tokio::select! {
+                biased;
+                () = relist.notified() => (self.is_listed, self.is_synced) = (false, false),
+                result = self.watch() => return result,
+            }
         }
-        self.watch().await
     }
 
     /// Names no version, so the list is current. One from a lagging cache could lack bindings

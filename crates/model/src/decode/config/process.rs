@@ -5,7 +5,7 @@ use std::time::Duration;
 use super::Ignored;
 use crate::decode::fault::{Fault, Read, excerpt, require};
 use crate::decode::reader::{Reader, fields};
-use crate::{Connection, LeaderElection};
+use crate::{Connection, LeaderElection, parse_duration};
 
 /// Here and for the lease, a zero leaves the default in place.
 pub(super) fn connection(r: &mut Reader, it: &mut Connection, ignored: &mut Ignored) -> Read<()> {
@@ -46,7 +46,7 @@ pub(super) fn duration(r: &mut Reader) -> Read<Option<Duration>> {
     if matches!(&*text, "" | "0") {
         return Ok(None);
     }
-    match text.parse::<jiff::SignedDuration>().ok().and_then(|it| Duration::try_from(it).ok()) {
+    match parse_duration(&text) {
         Some(duration) => Ok(Some(duration).filter(|duration| !duration.is_zero())),
         None => Err(Fault::in_field(at, format!("cannot be {}", excerpt(&text)))
             .help("write a duration such as 15s or 1m30s".to_owned())),

@@ -1,0 +1,105 @@
+//! What every long-running command has: a connection, a log, endpoints, a lease and a clean stop.
+
+mod election;
+mod health;
+mod logging;
+
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use prometheus::Registry;
+use prometheus::core::Collector;
+use tokio::signal::unix::{SignalKind, signal};
+use tokio::sync::watch;
+
+pub use self::election::Election;
+use self::health::Health;
+pub use self::logging::Logging;
+use crate::api;
+use crate::error::{Error, describe, printable};
+use crate::pacing::Pacing;
+
+#[derive(Clone, Debug, Default)]
+pub struct Operations {
+    /// With none, the pod's service account is used.
+    pub kubeconfig: Option<PathBuf>,
+    pub context: Option<String>,
+    /// The API server's address, in place of the kubeconfig's.
+    pub master: Option<String>,
+    /// Flags and fields to name at start.
+    pub without_effect: Vec<String>,
+}
+
+/// What a command's work is given.
+pub struct Service {
+    pub server: kube::Config,
+    pub registry: Registry,
+    pub health: Arc<Health>,
+    pub pacing: Pacing,
+    stop: watch::Receiver<bool>,
+}
+
+impl Operations {
+    /// Runs `work` on this thread. It should return soon after [`Service::stopped`] does.
+    pub(crate) fn run(
+        self,
+        work: impl AsyncFnOnce(&Service) -> Result<(), Error>,
+    ) -> Result<(), Error> {
+        for setting in &self.without_effect {
+            tracing::info!("{} has no effect in kubefit", printable(setting));
+        }
+        let pacing = Pacing::default();
+        let runtime = pacing.runtime()?;
+        let result = runtime.block_on(async { work(&self.start(pacing).await?).await });
+        // A name lookup that hangs must not hold up the exit.
+        runtime.shutdown_background();
+        result
+    }
+
+    async fn start(self, pacing: Pacing) -> Result<Service, Error> {
+        let health = Arc::<Health>::default();
+        let stop = listen_for_stop(Arc::clone(&health))?;
+        let mut server = api::load_config(self.kubeconfig.as_deref(), self.context).await?;
+        if let Some(address) = self.master {
+            let url = if address.contains("://") { address } else { format!("https://{address}") };
+            let unusable =
+                |error| Error::Connection { server: printable(&url), cause: describe(&error) };
+            server.cluster_url = url.parse::<http::Uri>().map_err(unusable)?;
+        }
+        let service = Service { server, registry: Registry::new(), health, pacing, stop };
+        Ok(service)
+    }
+}
+
+impl Service {
+    /// Returns once SIGTERM or SIGINT has come.
+    pub async fn stopped(&self) {
+        // The sender goes only after it has said so.
+        let _ = self.stop.clone().wait_for(|&is_stopped| is_stopped).await;
+    }
+}
+
+/// Adds a metric that has just been made, and hands it back.
+pub fn register<M: Collector + Clone + 'static>(
+    registry: &Registry,
+    metric: prometheus::Result<M>,
+) -> M {
+    let added = metric.and_then(|it| registry.register(Box::new(it.clone())).map(|()| it));
+    added.expect("our own metrics have valid and distinct names")
+}
+
+fn listen_for_stop(health: Arc<Health>) -> Result<watch::Receiver<bool>, Error> {
+    let mut terminate = signal(SignalKind::terminate())?;
+    let mut interrupt = signal(SignalKind::interrupt())?;
+    let (sender, stop) = watch::channel(false);
+    tokio::spawn(async move {
+        tokio::select! {
+            _ = terminate.recv() => {}
+            _ = interrupt.recv() => {}
+        }
+        tracing::info!("stopping");
+        health.set_stopping();
+        sender.send_replace(true);
+    });
+    Ok(stop)
+}
