@@ -19,6 +19,7 @@ mod policy;
 mod reader;
 mod selector;
 mod storage;
+mod template_hash;
 mod values;
 mod volume;
 mod workload;

@@ -2,6 +2,9 @@
 
 use crate::{ClaimSpec, Labels, Owner, PodSpec, Selector, Text};
 
+/// On a workload in a snapshot: the hash of its template before redaction, in hexadecimal.
+pub const TEMPLATE_HASH_ANNOTATION: &str = "kubefit/template-hash";
+
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub enum WorkloadKind {
     #[default]
@@ -28,6 +31,9 @@ pub struct Workload {
     /// Taken from the template's labels where the API version defaults it so.
     pub selector: Option<Selector>,
     pub template: PodTemplate,
+    /// Of the whole template, with the fields that are not decoded and without the API server's
+    /// defaults. `None` for a ReplicaSet that has a controller: no one applies those.
+    pub template_hash: Option<u64>,
     /// A StatefulSet's `volumeClaimTemplates`, by name.
     pub claim_templates: Vec<(Text, ClaimSpec)>,
     /// A StatefulSet's `ordinals.start`.

@@ -3,7 +3,7 @@
 use super::fault::{Fault, Read};
 use super::reader::{Reader, fields};
 use super::{Options, group_of};
-use crate::{Kind, Labels, Owner, Text};
+use crate::{Kind, Labels, Owner, TEMPLATE_HASH_ANNOTATION, Text};
 
 /// Reads an object as `fields!` does, and gives its [`Metadata`].
 macro_rules! envelope {
@@ -44,6 +44,7 @@ pub(super) struct Annotations {
     pub is_default_class: bool,
     pub bind_completed: bool,
     pub selected_node: Option<Text>,
+    pub template_hash: Option<u64>,
 }
 
 impl Metadata {
@@ -106,6 +107,9 @@ fn annotations(r: &mut Reader) -> Read<Annotations> {
         },
         "pv.kubernetes.io/bind-completed" => it.bind_completed = true,
         "volume.kubernetes.io/selected-node" => it.selected_node = r.non_empty_text()?,
+        TEMPLATE_HASH_ANNOTATION => {
+            it.template_hash = u64::from_str_radix(&r.string_or_skip()?, 16).ok()
+        },
     });
     Ok(it)
 }

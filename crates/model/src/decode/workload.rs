@@ -9,6 +9,7 @@ use super::node::condition_holds;
 use super::pod_spec::{pod_spec, require_containers};
 use super::reader::{Reader, fields};
 use super::selector::selector;
+use super::template_hash::template_hash;
 use crate::{JobSettings, PodTemplate, Rollout, Selector, Share, Text, Workload, WorkloadKind};
 
 const IN_POD_SPEC: &str = "in the pod template's spec";
@@ -16,12 +17,15 @@ const POD_MANAGEMENT: &[(&str, bool)] = &[("OrderedReady", false), ("Parallel", 
 
 pub(super) fn workload(r: &mut Reader, kind: WorkloadKind, options: &Options) -> Read<Workload> {
     let (mut at, mut it, mut finished) = (r.offset(), Workload::default(), false);
-    let mut api_version = None;
+    let (mut api_version, mut template_json) = (None, "");
     let metadata = envelope!(r {
         "apiVersion" => api_version = r.non_empty_text()?,
         "spec" => {
             at = r.offset();
-            it = if kind == WorkloadKind::CronJob { cron_spec(r)? } else { spec(r, kind)? };
+            (it, template_json) = match kind {
+                WorkloadKind::CronJob => cron_spec(r)?,
+                _ => spec(r, kind)?,
+            };
         },
         "status" if kind == WorkloadKind::Job => {
             finished = r.field("conditions", |r| r.list(ends_job))?.contains(&true);
@@ -41,6 +45,11 @@ pub(super) fn workload(r: &mut Reader, kind: WorkloadKind, options: &Options) ->
         Some(job) => job.finished = finished,
         None => settle_selector(&mut it, api_version, at)?,
     }
+    // Deployments' old revisions are most of a cluster's templates, and hashing takes time.
+    if kind != WorkloadKind::ReplicaSet || metadata.controller.is_none() {
+        let recorded = metadata.annotations.template_hash;
+        it.template_hash = recorded.or_else(|| template_hash(template_json));
+    }
     Ok(Workload {
         kind,
         namespace: metadata.namespace(options),
@@ -52,20 +61,21 @@ pub(super) fn workload(r: &mut Reader, kind: WorkloadKind, options: &Options) ->
     })
 }
 
-fn cron_spec(r: &mut Reader) -> Read<Workload> {
-    let (mut it, mut suspended) = (Workload::default(), false);
+fn cron_spec<'a>(r: &mut Reader<'a>) -> Read<(Workload, &'a str)> {
+    let (mut it, mut template_json, mut suspended) = (Workload::default(), "", false);
     fields!(r {
-        "jobTemplate" => it = r.field("spec", |r| spec(r, WorkloadKind::Job))?,
+        "jobTemplate" => fields!(r { "spec" => (it, template_json) = spec(r, WorkloadKind::Job)? }),
         "suspend" => suspended = r.boolean()?,
     });
     it.job.get_or_insert_default().suspended |= suspended;
-    Ok(it)
+    Ok((it, template_json))
 }
 
-fn spec(r: &mut Reader, kind: WorkloadKind) -> Read<Workload> {
+/// With the text of its template.
+fn spec<'a>(r: &mut Reader<'a>, kind: WorkloadKind) -> Read<(Workload, &'a str)> {
     let (mut it, mut job) = (Workload::default(), JobSettings::default());
     let is_job = kind == WorkloadKind::Job;
-    let mut volume_names = Vec::new();
+    let (mut volume_names, mut template_json) = (Vec::new(), "");
     fields!(r {
         "replicas" if !is_job && kind != WorkloadKind::DaemonSet => {
             it.replicas = r.count()?;
@@ -81,7 +91,11 @@ fn spec(r: &mut Reader, kind: WorkloadKind) -> Read<Workload> {
             }
             _ => selector(r)?,
         },
-        "template" => it.template = template(r, &mut volume_names)?,
+        "template" => {
+            let start = r.clone();
+            it.template = template(r, &mut volume_names)?;
+            template_json = start.up_to(r.offset());
+        },
         "volumeClaimTemplates" if kind == WorkloadKind::StatefulSet => {
             it.claim_templates = r.list(claim_template)?;
         },
@@ -99,7 +113,7 @@ fn spec(r: &mut Reader, kind: WorkloadKind) -> Read<Workload> {
     let is_templated = |name: &Text| it.claim_templates.iter().any(|(claim, _)| claim == name);
     it.template.spec.volumes.retain(|_| !names.next().is_some_and(is_templated));
     it.job = is_job.then_some(job);
-    Ok(it)
+    Ok((it, template_json))
 }
 
 fn template(r: &mut Reader, volume_names: &mut Vec<Text>) -> Read<PodTemplate> {

@@ -1,6 +1,7 @@
 //! The model's behaviour, from JSON as people and API servers write it.
 
 mod admission;
+mod budgets;
 mod config;
 mod demand;
 mod errors;
@@ -11,4 +12,5 @@ mod pods;
 mod quantity;
 mod selector;
 mod storage;
+mod template_hash;
 mod workloads;
