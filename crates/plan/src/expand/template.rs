@@ -36,7 +36,11 @@ pub(super) fn same_template(old: &Workload, new: &Workload) -> bool {
         WorkloadKind::Job => before.labels.include(&after.labels),
         _ => before.labels == after.labels,
     };
-    same_labels && before.node == after.node && comparable(&before.spec) == comparable(&after.spec)
+    // A hash recorded in a snapshot outlives edits to it, so the decoded fields count too.
+    old.template_hash.zip(new.template_hash).is_none_or(|(before, after)| before == after)
+        && same_labels
+        && before.node == after.node
+        && comparable(&before.spec) == comparable(&after.spec)
 }
 
 /// A template, to be held against pods whose own template is unknown.

@@ -42,7 +42,7 @@ impl<'a> Expander<'a> {
             _ if created || group.removed > 0 => Change::Scaled,
             _ => Change::Unchanged,
         };
-        if !replaced && group.kept > 0 {
+        if !replaced && group.kept > 0 && old.is_none_or(|old| old.template_hash.is_none()) {
             let cause = "Running pods stay, as their images, labels and all that placement reads are unchanged";
             self.notes.about(NoteKind::Assumed, cause, id.in_full());
         }

@@ -29,6 +29,17 @@ fn an_update_is_the_same_with_or_without_the_workloads_own_object() {
 }
 
 #[test]
+fn any_change_of_the_template_replaces_the_pods() {
+    let web = |container: &str| deployment("web", 2, "1", "").replace("image: app", container);
+    let mut cluster = two_web_pods();
+    cluster.push(web("image: app, imagePullPolicy: Always, env: [{name: MODE, value: a}]"));
+    let apply = |container| effect(&plan(&cluster, &[web(container)]));
+    assert_eq!(apply("image: app, env: [{name: MODE, value: a}]"), (Change::Unchanged, 2, 0, 0));
+    assert_eq!(apply("image: app, env: [{name: MODE, value: b}]"), (Change::Replaced, 0, 2, 2));
+    assert_eq!(apply("image: next, env: [{name: MODE, value: a}]"), (Change::Replaced, 0, 2, 2));
+}
+
+#[test]
 fn replaced_pods_give_back_their_room() {
     let plan = plan(&two_web_pods(), &[deployment("web", 2, "2", "")]);
     assert_eq!(placed(&plan), ["web-0@a", "web-1@a"]);
