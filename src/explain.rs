@@ -2,6 +2,9 @@
 
 use std::process::ExitCode;
 
+use kubefit_model::{Kind, Object};
+use kubefit_plan::Question;
+
 use crate::answer::Output;
 use crate::failure::Failure;
 use crate::inputs::Inputs;
@@ -9,7 +12,7 @@ use crate::inputs::Inputs;
 const AFTER_HELP: &str = "\
 Examples:
   # Why is this pod pending?
-  kubefit explain web-7d4b9c6f5-x2x9k -n shop -c cluster.json
+  kubefit explain web-7d4b9c6f5-x2x9k -n shop --live
 
   # Which node would a pod of this new workload get, and why that one?
   kubefit explain Deployment/web -c cluster.json -f app.yaml
@@ -31,5 +34,17 @@ pub struct Arguments {
 }
 
 pub fn run(Arguments { pod, inputs, output }: Arguments) -> Result<ExitCode, Failure> {
-    output.deliver(kubefit_plan::explain(inputs.read()?, &pod, inputs.namespace.as_deref())?)
+    let (question, namespace) = inputs.read()?;
+    let is_scoped = inputs.namespace.is_some() || inputs.live && holds(&question, &namespace, &pod);
+    output.deliver(kubefit_plan::explain(question, &pod, is_scoped.then_some(&*namespace))?)
+}
+
+/// The context's namespace comes first, as in kubectl, but a name that it lacks is sought in all.
+fn holds(question: &Question, namespace: &str, target: &str) -> bool {
+    let name = target.rsplit('/').next().unwrap_or(target);
+    question.cluster.iter().chain(&question.apply).map(Object::key).any(|key| {
+        matches!(key.kind, Kind::Pod | Kind::Workload(_))
+            && key.namespace == namespace
+            && key.name == name
+    })
 }

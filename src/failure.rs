@@ -1,6 +1,7 @@
 //! Why a command gave no answer, and how that is told.
 
 use std::io::{self, Write};
+use std::path::PathBuf;
 use std::process::ExitCode;
 
 const LEASE_LOST: u8 = 1;
@@ -16,6 +17,10 @@ pub enum Failure {
     Plan(#[from] kubefit_plan::Error),
     #[error(transparent)]
     Scheduler(#[from] kubefit_live::Error),
+    #[error(transparent)]
+    Snapshot(#[from] kubefit_live::snapshot::Error),
+    #[error("cannot write {}: {cause}", path.display())]
+    File { path: PathBuf, cause: io::Error },
     #[error("cannot write the answer: {0}")]
     Output(io::Error),
 }

@@ -1,17 +1,28 @@
-//! The flags that say which files a question is about.
+//! The flags that say which files or which cluster a question is about.
 
 use std::path::{Path, PathBuf};
+use std::{io, thread};
 
-use kubefit_input::Options;
+use kubefit_input::{Loaded, Options};
+use kubefit_live::snapshot::{self, Source};
+use kubefit_model::Text;
 use kubefit_plan::Question;
 
+use crate::connection::Connection;
 use crate::failure::Failure;
 
 #[derive(clap::Args)]
 pub struct Inputs {
     /// What exists: a file, folder, archive or - (standard input). Repeatable
-    #[arg(short, long, value_name = "PATH", required = true)]
+    #[arg(short, long, value_name = "PATH", required_unless_present = "live")]
     cluster: Vec<PathBuf>,
+
+    /// Take what exists from the kubeconfig's current context, in place of --cluster
+    #[arg(long, conflicts_with = "cluster")]
+    pub live: bool,
+
+    #[command(flatten)]
+    connection: Connection,
 
     /// What would be applied, in the same forms as --cluster. Repeatable
     #[arg(short, long, value_name = "PATH")]
@@ -21,7 +32,7 @@ pub struct Inputs {
     #[arg(long, value_name = "FILE")]
     config: Option<PathBuf>,
 
-    /// The namespace of objects that name none, in place of "default"
+    /// The namespace of objects that name none, in place of "default" or the context's
     #[arg(short, long, value_name = "NAME", value_parser = namespace_name)]
     pub namespace: Option<String>,
 
@@ -31,7 +42,14 @@ pub struct Inputs {
 }
 
 impl Inputs {
-    pub fn read(&self) -> Result<Question, Failure> {
+    /// With the namespace of objects that name none.
+    pub fn read(&self) -> Result<(Question, Text), Failure> {
+        if self.connection.is_given() && !self.live {
+            return Err(Failure::Usage {
+                cause: "--kubeconfig and --context choose the cluster for --live".into(),
+                help: "pass --live in place of --cluster, or leave them out",
+            });
+        }
         let paths = self.cluster.iter().chain(&self.filename).chain(&self.config);
         if paths.filter(|path| is_standard_input(path)).count() > 1 {
             return Err(Failure::Usage {
@@ -39,22 +57,42 @@ impl Inputs {
                 help: "save one of the inputs to a file",
             });
         }
-        let options =
-            Options { default_namespace: self.namespace.as_deref().unwrap_or("default").into() };
+        let source = self.live.then(|| self.connection.source()).transpose()?;
+        let namespace = self.namespace.as_deref().or(source.as_ref().map(Source::namespace));
+        let options = Options { default_namespace: namespace.unwrap_or("default").into() };
 
         // Smallest first, so that a slip in a manifest is told before a large dump is read.
         let config = self.config.as_deref().map(kubefit_input::read_config).transpose()?;
         let apply = kubefit_input::read(&self.filename, &options)?;
-        let cluster = kubefit_input::read(&self.cluster, &options)?;
-        Ok(Question {
+        let cluster = match &source {
+            Some(source) => read_live(source, &options)?,
+            None => kubefit_input::read(&self.cluster, &options)?,
+        };
+        let question = Question {
             cluster: cluster.objects,
             apply: apply.objects,
             input_notes: [cluster.notes, apply.notes].concat(),
-            unlisted: Vec::new(),
+            unlisted: cluster.unlisted,
             config,
             seed: self.seed,
-        })
+        };
+        Ok((question, options.default_namespace))
     }
+}
+
+/// Reads a snapshot as it is taken, so that the two cannot give different answers.
+fn read_live(source: &Source, options: &Options) -> Result<Loaded, Failure> {
+    let (reader, writer) = io::pipe().map_err(snapshot::Error::from)?;
+    thread::scope(|scope| {
+        let reading = scope.spawn(|| kubefit_input::read_stream("<live cluster>", reader, options));
+        let written = source.write(writer);
+        let loaded = reading.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic));
+        match written {
+            // Writing fails only if the reader has given up, and then the reader knows why.
+            Ok(_) | Err(snapshot::Error::Write(_)) => Ok(loaded?),
+            Err(error) => Err(error.into()),
+        }
+    })
 }
 
 fn namespace_name(name: &str) -> Result<String, &'static str> {

@@ -1,13 +1,16 @@
 //! The `kubefit` command: arguments, wiring and exit codes.
 
 mod answer;
+mod connection;
 mod explain;
 mod failure;
 mod inert_flags;
 mod inputs;
 mod operations;
 mod plan;
+mod replacement;
 mod scheduler;
+mod snapshot;
 
 use std::process::ExitCode;
 
@@ -18,6 +21,7 @@ static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 
 const AFTER_HELP: &str = "\
 Examples:
+  kubefit plan --live -f app.yaml
   kubefit plan -c cluster.yaml -f app.yaml
   kubefit explain web -c cluster.yaml -f app.yaml
 
@@ -35,6 +39,7 @@ struct Arguments {
 enum Command {
     Plan(plan::Arguments),
     Explain(explain::Arguments),
+    Snapshot(snapshot::Arguments),
     Scheduler(scheduler::Arguments),
 }
 
@@ -42,6 +47,7 @@ fn main() -> ExitCode {
     let outcome = match Arguments::parse().command {
         Command::Plan(arguments) => plan::run(arguments),
         Command::Explain(arguments) => explain::run(arguments),
+        Command::Snapshot(arguments) => snapshot::run(arguments),
         Command::Scheduler(arguments) => scheduler::run(arguments),
     };
     outcome.unwrap_or_else(|failure| failure.report())

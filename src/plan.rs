@@ -8,10 +8,8 @@ use crate::inputs::Inputs;
 
 const AFTER_HELP: &str = "\
 Examples:
-  # Save a cluster
-  kinds=nodes,ns,pods,svc,rc,rs,deploy,sts,ds,jobs,limits,pc,runtimeclasses
-  storage=pv,pvc,sc,csinodes,csidrivers,csistoragecapacities,volumeattachments
-  kubectl get $kinds,$storage -A -o json > cluster.json
+  # Save a cluster, or pass --live in place of -c
+  kubefit snapshot cluster.json
 
   # Would this application fit?
   kubefit plan -c cluster.json -f app.yaml
@@ -34,5 +32,5 @@ pub struct Arguments {
 }
 
 pub fn run(Arguments { inputs, output }: Arguments) -> Result<ExitCode, Failure> {
-    output.deliver(kubefit_plan::plan(inputs.read()?)?)
+    output.deliver(kubefit_plan::plan(inputs.read()?.0)?)
 }

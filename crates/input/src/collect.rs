@@ -1,10 +1,11 @@
 //! Decides what each item of one file is, and decodes those that are objects.
 
-use kubefit_model::{Kind, Text, decode};
+use kubefit_model::{Kind, SNAPSHOT_GROUP, Text, decode};
 
 use crate::error::{Error, Place};
 use crate::item::{Header, Item, OwnedItem, Piece};
 use crate::json::scan;
+use crate::snapshot::Frame;
 use crate::store::{Record, Store};
 use crate::{Options, impostor, infer, sniff};
 
@@ -51,11 +52,13 @@ pub struct Collector<'a> {
     store: &'a mut Store,
     lists: Vec<OpenList>,
     pub findings: Findings,
+    pub frame: Frame,
 }
 
 impl<'a> Collector<'a> {
     pub fn new(file: &'a str, options: &'a Options, store: &'a mut Store) -> Self {
-        Self { file, options, store, lists: Vec::new(), findings: Findings::default() }
+        let (lists, findings, frame) = Default::default();
+        Self { file, options, store, lists, findings, frame }
     }
 
     pub fn take(&mut self, piece: Piece<'_>) -> Result<(), Error> {
@@ -207,6 +210,10 @@ impl<'a> Collector<'a> {
         record: Record,
     ) -> Result<(), Error> {
         let api_version = api_version.as_deref();
+        if let Some(version) = api_version.filter(|version| version.starts_with(SNAPSHOT_GROUP)) {
+            self.findings.objects += 1;
+            return self.frame.take(item, version, kind_name);
+        }
         let kind = decode::kind_of(api_version, kind_name);
         let is_object = match kind {
             Kind::Other { .. } => {

@@ -14,6 +14,7 @@ mod item;
 mod json;
 mod limits;
 mod notes;
+mod snapshot;
 mod sniff;
 mod source;
 mod store;
@@ -21,9 +22,10 @@ mod text;
 mod unpack;
 mod yaml;
 
+use std::io::Read;
 use std::path::{Path, PathBuf};
 
-use kubefit_model::{Object, SchedulerConfig, Text};
+use kubefit_model::{Kind, Object, SchedulerConfig, Text};
 
 pub use error::Error;
 use source::Loader;
@@ -46,6 +48,8 @@ pub struct Loaded {
     pub objects: Vec<Object>,
     /// What was skipped or chosen, as sentences for the user.
     pub notes: Vec<String>,
+    /// The kinds that a snapshot's user was not allowed to list, sorted.
+    pub unlisted: Vec<Kind>,
 }
 
 /// Reads files, folders and archives; `-` is standard input.
@@ -62,8 +66,13 @@ pub fn read(paths: &[PathBuf], options: &Options) -> Result<Loaded, Error> {
 
 /// Reads `text` as if it were a file called `name`.
 pub fn read_text(name: &str, text: &str, options: &Options) -> Result<Loaded, Error> {
+    read_stream(name, text.as_bytes(), options)
+}
+
+/// Reads a stream as if it were a file called `name`.
+pub fn read_stream(name: &str, mut stream: impl Read, options: &Options) -> Result<Loaded, Error> {
     let mut loader = Loader::new(options);
-    loader.stream(name, &mut text.as_bytes())?;
+    loader.stream(name, &mut stream)?;
     Ok(loader.finish())
 }
 

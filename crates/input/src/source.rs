@@ -1,11 +1,13 @@
 //! Files, folders and standard input, and which faults in them are errors.
 
+use std::collections::BTreeSet;
 use std::fs::{self, File};
 use std::io::{self, IsTerminal, Read};
 use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicBool, Ordering};
 
 use hashbrown::HashSet;
+use kubefit_model::Kind;
 
 use crate::collect::{self, Collector};
 use crate::limits::Budget;
@@ -56,6 +58,7 @@ pub struct Loader<'a> {
     options: &'a Options,
     store: Store,
     notes: Notes,
+    unlisted: BTreeSet<Kind>,
     budget: Budget,
     /// How many files have held objects or lists.
     fruitful: usize,
@@ -63,13 +66,14 @@ pub struct Loader<'a> {
 
 impl<'a> Loader<'a> {
     pub fn new(options: &'a Options) -> Self {
-        let (store, notes, budget) = Default::default();
-        Self { options, store, notes, budget, fruitful: 0 }
+        let (store, notes, unlisted, budget) = Default::default();
+        Self { options, store, notes, unlisted, budget, fruitful: 0 }
     }
 
     pub fn finish(self) -> Loaded {
         let (objects, disputed) = self.store.finish();
-        Loaded { objects, notes: self.notes.finish(&disputed) }
+        let unlisted = self.unlisted.into_iter().collect();
+        Loaded { objects, notes: self.notes.finish(&disputed), unlisted }
     }
 
     pub fn named(&mut self, path: &Path) -> Result<(), Error> {
@@ -181,7 +185,7 @@ impl<'a> Loader<'a> {
 
         let mut collector = Collector::new(name, self.options, &mut self.store);
         let outcome = json::split_or_yaml(&mut window, &mut |piece| collector.take(piece));
-        let findings = collector.findings;
+        let Collector { findings, frame, .. } = collector;
         let is_fruitful = findings.objects > 0 || findings.lists > 0 && findings.strays.count == 0;
         if let Some(why) = mistaken.filter(|_| !is_fruitful) {
             return Ok(Holds::Other(why));
@@ -189,7 +193,7 @@ impl<'a> Loader<'a> {
         match outcome {
             Err(error) if looks_right || is_fruitful || error.is_unreadable() => return Err(error),
             Err(error) => return Ok(Holds::Other(error)),
-            Ok(()) => {}
+            Ok(()) => self.unlisted.extend(frame.finish()?),
         }
         if is_fruitful || is_found && findings.kindless.count > 0 {
             self.notes.add(name, &findings);

@@ -7,6 +7,7 @@ mod error;
 mod operations;
 mod pacing;
 mod scheduler;
+pub mod snapshot;
 mod token_bucket;
 mod watch;
 

@@ -19,6 +19,7 @@ mod quantity;
 mod resources;
 mod selector;
 mod shape_pool;
+mod snapshot;
 mod storage;
 mod workload;
 
@@ -36,6 +37,7 @@ pub use quantity::*;
 pub use resources::*;
 pub use selector::*;
 pub use shape_pool::*;
+pub use snapshot::*;
 pub use storage::*;
 pub use workload::*;
 

@@ -2,9 +2,6 @@
 
 use crate::{ClaimSpec, Labels, Owner, PodSpec, Selector, Text};
 
-/// On a workload in a snapshot: the hash of its template before redaction, in hexadecimal.
-pub const TEMPLATE_HASH_ANNOTATION: &str = "kubefit/template-hash";
-
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub enum WorkloadKind {
     #[default]

@@ -27,29 +27,45 @@ pub async fn load_config(
     path: Option<&Path>,
     context: Option<String>,
 ) -> Result<kube::Config, Error> {
-    let mut config = match path {
+    match path {
         Some(path) => {
-            let unusable = |error| Error::Kubeconfig { path: path.into(), cause: describe(&error) };
-            let file = Kubeconfig::read_from(path).map_err(unusable)?;
-            let mut clusters = file.clusters.iter().filter_map(|named| named.cluster.as_ref());
-            let names_a_proxy = clusters.any(|cluster| cluster.proxy_url.is_some());
-            let options = KubeConfigOptions { context, ..Default::default() };
-            let mut config =
-                kube::Config::from_custom_kubeconfig(file, &options).await.map_err(unusable)?;
-            // As in client-go, the environment's proxy is not for loopback.
-            if !names_a_proxy && is_loopback(&config.cluster_url) {
-                config.proxy_url = None;
-            }
-            config
+            let file = Kubeconfig::read_from(path).map_err(|error| unusable(path, &error))?;
+            config_from(file, path, context).await
         }
-        None if context.is_some() => return Err(Error::ContextWithoutKubeconfig),
+        None if context.is_some() => Err(Error::ContextWithoutKubeconfig),
         None => kube::Config::incluster()
-            .map_err(|error| Error::NotInCluster { cause: describe(&error) })?,
-    };
+            .map(with_our_settings)
+            .map_err(|error| Error::NotInCluster { cause: describe(&error) }),
+    }
+}
+
+/// `path` is where `file` was read from.
+pub async fn config_from(
+    file: Kubeconfig,
+    path: &Path,
+    context: Option<String>,
+) -> Result<kube::Config, Error> {
+    let mut clusters = file.clusters.iter().filter_map(|named| named.cluster.as_ref());
+    let names_a_proxy = clusters.any(|cluster| cluster.proxy_url.is_some());
+    let options = KubeConfigOptions { context, ..Default::default() };
+    let config = kube::Config::from_custom_kubeconfig(file, &options).await;
+    let mut config = config.map_err(|error| unusable(path, &error))?;
+    // As in client-go, the environment's proxy is not for loopback.
+    if !names_a_proxy && is_loopback(&config.cluster_url) {
+        config.proxy_url = None;
+    }
+    Ok(with_our_settings(config))
+}
+
+fn unusable(path: &Path, error: &dyn std::error::Error) -> Error {
+    Error::Kubeconfig { path: path.into(), cause: describe(error) }
+}
+
+fn with_our_settings(mut config: kube::Config) -> kube::Config {
     config.headers.push((header::USER_AGENT, HeaderValue::from_static(USER_AGENT)));
     // A binding that is repeated behind our back would hide that its outcome is in doubt.
     config.default_retry = false;
-    Ok(config)
+    config
 }
 
 fn is_loopback(url: &Uri) -> bool {

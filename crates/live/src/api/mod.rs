@@ -19,7 +19,7 @@ use tokio::sync::OnceCell;
 
 pub use self::call::Call;
 use self::credentials::Credentials;
-pub use self::credentials::load_config;
+pub use self::credentials::{config_from, load_config};
 pub use self::fence::Fence;
 use self::http2::Http2;
 use self::reply::Body;

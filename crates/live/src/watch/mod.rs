@@ -3,7 +3,7 @@
 mod mirror;
 mod resource;
 mod stand_in;
-mod wire;
+pub mod wire;
 
 use std::sync::Arc;
 use std::time::{Duration, Instant};

@@ -1,0 +1,39 @@
+//! Finds the cluster as kubectl does.
+
+use std::env;
+use std::path::{Path, PathBuf};
+
+use kube::config::Kubeconfig;
+
+use super::Error;
+use crate::api::{config_from, load_config};
+use crate::error::describe;
+
+/// From the kubeconfig that is named, or else the user's own, or else a pod's service account.
+pub async fn find(named: Option<&Path>, context: Option<String>) -> Result<kube::Config, Error> {
+    if named.is_some() {
+        return Ok(load_config(named, context).await?);
+    }
+    let sought = usual_paths();
+    let found: Vec<_> = sought.iter().filter(|path| path.exists()).collect();
+    let Some(first) = found.first() else {
+        if context.is_none() && env::var_os("KUBERNETES_SERVICE_HOST").is_some() {
+            return Ok(load_config(None, None).await?);
+        }
+        let sought: Vec<_> = sought.iter().map(|path| path.display().to_string()).collect();
+        return Err(Error::NoKubeconfig { sought: sought.join(" or ") });
+    };
+    let merged = found.iter().try_fold(Kubeconfig::default(), |merged, &path| {
+        Kubeconfig::read_from(path)
+            .and_then(|file| merged.merge(file))
+            .map_err(|it| crate::Error::Kubeconfig { path: path.clone(), cause: describe(&it) })
+    })?;
+    Ok(config_from(merged, first, context).await?)
+}
+
+fn usual_paths() -> Vec<PathBuf> {
+    match env::var_os("KUBECONFIG").filter(|list| !list.is_empty()) {
+        Some(list) => env::split_paths(&list).filter(|it| !it.as_os_str().is_empty()).collect(),
+        None => vec![env::home_dir().unwrap_or_else(|| "~".into()).join(".kube/config")],
+    }
+}
