@@ -34,6 +34,10 @@ struct SchedulerFlags {
     #[arg(long, value_name = "FILE")]
     config: Option<String>,
 
+    /// Write nothing: compare the running scheduler's decisions with kubefit's
+    #[arg(long)]
+    shadow: bool,
+
     /// Start as default-scheduler even where ResourceClaims exist; their pods stay pending
     #[arg(long)]
     ignore_resource_claims: bool,
@@ -71,6 +75,9 @@ impl SchedulerFlags {
         self.election.apply_to(&mut config.leader_election);
         operations.without_effect.extend(self.inert.0);
         operations.without_effect.append(&mut config.ignored);
+        if self.shadow {
+            return Ok(kubefit_live::run_shadow(&config, operations)?);
+        }
         let options = SchedulerOptions { ignores_resource_claims: self.ignore_resource_claims };
         Ok(kubefit_live::run_scheduler(&config, options, operations)?)
     }

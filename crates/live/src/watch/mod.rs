@@ -21,6 +21,8 @@ use crate::api::{Call, Client, Failure};
 const PAGE_SIZE: &str = "500";
 const FIRST_PAUSE: Duration = Duration::from_millis(100);
 const LONGEST_PAUSE: Duration = Duration::from_secs(5);
+pub const GRANT_SCHEDULER_ROLES: &str =
+    "bind this user to the ClusterRoles system:kube-scheduler and system:volume-scheduler";
 
 pub enum Update {
     Changed(Object),
@@ -172,10 +174,7 @@ impl Watcher {
             (if self.is_listed { "watch" } else { "list" }, self.resource.plural);
         let help = match failure.status() {
             Some(401) => Some("check the credentials in the kubeconfig"),
-            Some(403) => Some(
-                "bind this user to the ClusterRoles system:kube-scheduler and \
-                 system:volume-scheduler",
-            ),
+            Some(403) => Some(GRANT_SCHEDULER_ROLES),
             Some(404) => Some("check that the address is that of a current Kubernetes API server"),
             _ => None,
         };
