@@ -10,6 +10,7 @@ mod operations;
 mod plan;
 mod replacement;
 mod scheduler;
+mod serving_flags;
 mod snapshot;
 
 use std::process::ExitCode;

@@ -9,6 +9,7 @@ use kubefit_live::{Logging, Operations};
 use kubefit_model::LeaderElection;
 
 use crate::failure::Failure;
+use crate::serving_flags::{Component, ServingFlags};
 
 #[derive(clap::Args)]
 pub struct OperationFlags {
@@ -29,13 +30,12 @@ pub struct OperationFlags {
         help_heading = "Log")]
     logging_format: String,
 
-    /// From 2, each decision is logged
+    /// From 2, each binding is logged
     #[arg(short, long = "v", value_name = "LEVEL", default_value_t = 0, help_heading = "Log")]
     verbosity: u8,
 
-    /// The port for HTTPS endpoints
-    #[arg(long, value_name = "PORT")]
-    secure_port: Option<u16>,
+    #[command(flatten)]
+    serving: ServingFlags,
 }
 
 #[derive(clap::Args)]
@@ -74,11 +74,12 @@ impl OperationFlags {
     /// Runs `command`. A failure is told in the log's format.
     pub fn run(
         self,
+        component: Component,
         command: impl FnOnce(Operations) -> Result<(), Failure>,
     ) -> Result<ExitCode, Failure> {
         let logging = Logging { is_json: self.logging_format == "json", verbosity: self.verbosity };
         logging.start();
-        match self.settle().and_then(command) {
+        match self.settle(component).and_then(command) {
             Ok(()) => Ok(ExitCode::SUCCESS),
             Err(failure) if logging.is_json => {
                 tracing::error!("{failure}");
@@ -88,11 +89,12 @@ impl OperationFlags {
         }
     }
 
-    fn settle(self) -> Result<Operations, Failure> {
+    fn settle(self, component: Component) -> Result<Operations, Failure> {
         Ok(Operations {
             kubeconfig: path(self.kubeconfig),
             context: self.context,
             master: self.master.filter(|address| !address.is_empty()),
+            serving: self.serving.settle(component)?,
             without_effect: Vec::new(),
         })
     }

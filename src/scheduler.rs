@@ -8,9 +8,13 @@ use kubefit_model::SchedulerConfig;
 use crate::failure::Failure;
 use crate::inert_flags::InertFlags;
 use crate::operations::{ElectionFlags, OperationFlags, path};
+use crate::serving_flags::Component;
+
+const COMPONENT: Component = Component { name: "kube-scheduler", port: 10259 };
 
 const AFTER_HELP: &str = "\
-kube-scheduler's other flags are accepted, and named in the log if they have no effect.
+The port is 10259 and the Lease kube-scheduler, or kubefit-scheduler if no profile is named
+default-scheduler. kube-scheduler's other flags are accepted; any without effect is logged.
 
 Examples:
   kubefit scheduler --config scheduler.yaml
@@ -60,7 +64,7 @@ struct SchedulerFlags {
 }
 
 pub fn run(Arguments { scheduler, operations }: Arguments) -> Result<ExitCode, Failure> {
-    operations.run(|operations| scheduler.run(operations))
+    operations.run(COMPONENT, |operations| scheduler.run(operations))
 }
 
 impl SchedulerFlags {

@@ -1,6 +1,6 @@
 //! Why a live command cannot start or go on.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 #[derive(Debug, thiserror::Error)]
 pub enum Error {
@@ -38,14 +38,14 @@ pub enum Error {
     )]
     ResourceClaims { finding: String },
 
-    #[error("cannot use the kubeconfig: {cause}\n  --> {}", path.display())]
-    Kubeconfig { path: PathBuf, cause: String },
-
     #[error(
         "no kubeconfig is named, and this does not look like a pod: {cause}\n  \
          help: pass --kubeconfig, or set clientConnection.kubeconfig in the configuration"
     )]
     NotInCluster { cause: String },
+
+    #[error("cannot use the {role}: {cause}\n  --> {}", path.display())]
+    File { role: &'static str, path: PathBuf, cause: String },
 
     #[error("a context is named, but no kubeconfig\n  help: pass --kubeconfig too")]
     ContextWithoutKubeconfig,
@@ -58,6 +58,12 @@ pub enum Error {
 
     #[error("cannot start: {0}")]
     Runtime(#[from] std::io::Error),
+}
+
+impl Error {
+    pub(crate) fn file(role: &'static str, path: &Path, cause: &dyn std::error::Error) -> Self {
+        Self::File { role, path: path.into(), cause: describe(cause) }
+    }
 }
 
 /// An error with those of its causes that it does not already tell.

@@ -13,6 +13,6 @@ mod token_bucket;
 mod watch;
 
 pub use error::Error;
-pub use operations::{Logging, Operations};
+pub use operations::{Access, Certificate, Logging, Operations, Serving, TlsLimits};
 pub use scheduler::{SchedulerOptions, run_scheduler};
 pub use shadow::run_shadow;

@@ -45,7 +45,8 @@ pub(crate) fn crypto() -> Arc<CryptoProvider> {
     Arc::new(rustls::crypto::ring::default_provider())
 }
 
-pub(crate) fn tls() -> TlsConfigBuilder {
+/// The settings that any HTTPS client in a test starts from.
+pub fn tls() -> TlsConfigBuilder {
     TlsConfig::builder().unversioned_rustls_crypto_provider(crypto())
 }
 

@@ -27,7 +27,7 @@ mod seeds;
 mod users;
 mod wait;
 
-pub use client::{Client, Reply, Watch, collection_path, object_path};
+pub use client::{Client, Reply, Watch, collection_path, object_path, tls};
 pub use control_plane::ControlPlane;
 pub use generate::Generator;
 pub use player::Player;

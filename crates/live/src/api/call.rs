@@ -11,7 +11,7 @@ const PROTOBUF_OR_JSON: HeaderValue =
     HeaderValue::from_static("application/vnd.kubernetes.protobuf, application/json");
 
 pub struct Call {
-    method: Method,
+    pub(super) method: Method,
     /// With its query.
     pub(super) path: String,
     body: Option<Bytes>,

@@ -58,7 +58,7 @@ pub async fn config_from(
 }
 
 fn unusable(path: &Path, error: &dyn std::error::Error) -> Error {
-    Error::Kubeconfig { path: path.into(), cause: describe(error) }
+    Error::file("kubeconfig", path, error)
 }
 
 fn with_our_settings(mut config: kube::Config) -> kube::Config {

@@ -53,3 +53,32 @@ impl Fence {
         if self.time_left().is_zero() { Err(Closed) } else { Ok(()) }
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use std::io::{BufRead, BufReader, Write};
+    use std::net::TcpListener;
+
+    use super::*;
+    use crate::api::{Call, Client, Failure};
+
+    #[tokio::test]
+    async fn a_throttled_request_is_not_sent_again_past_the_deadline() {
+        let listener = TcpListener::bind("127.0.0.1:0").unwrap();
+        let url = format!("http://{}", listener.local_addr().unwrap());
+        let fence = Fence::default();
+        let client =
+            Client::fenced(&kube::Config::new(url.parse().unwrap()), fence.clone()).unwrap();
+        std::thread::spawn(move || {
+            for status in ["429 Too Many Requests", "201 Created"] {
+                let (mut stream, _) = listener.accept().unwrap();
+                BufReader::new(&stream).read_until(b'}', &mut Vec::new()).unwrap();
+                fence.close_at(Fence::now());
+                let headers = "Retry-After: 0\r\nConnection: close\r\nContent-Length: 0";
+                write!(stream, "HTTP/1.1 {status}\r\n{headers}\r\n\r\n").unwrap();
+            }
+        });
+        let result = client.call(&Call::post("/binding".into(), &serde_json::json!({}))).await;
+        assert!(matches!(result, Err(Failure::NotSent(cause)) if cause == Closed.to_string()));
+    }
+}

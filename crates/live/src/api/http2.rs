@@ -194,3 +194,21 @@ impl<S: AsyncWrite + Unpin> AsyncWrite for Outlet<S> {
         Pin::new(&mut self.0).poll_shutdown(context)
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use tokio::io::AsyncWriteExt;
+
+    use super::*;
+
+    #[tokio::test]
+    async fn what_is_still_buffered_at_the_deadline_never_leaves() {
+        let fence = Fence::default();
+        let mut outlet = Outlet(Vec::new(), fence.clone());
+        fence.close_at(Fence::now() + Duration::from_secs(3600));
+        outlet.write_all(b"early").await.unwrap();
+        fence.close_at(Fence::now());
+        assert!(outlet.write_all(b"late").await.is_err());
+        assert_eq!(outlet.0, b"early");
+    }
+}

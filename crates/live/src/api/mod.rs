@@ -7,6 +7,7 @@ mod call;
 mod credentials;
 mod fence;
 mod http2;
+mod metrics;
 mod reply;
 mod token_file;
 
@@ -22,6 +23,7 @@ use self::credentials::Credentials;
 pub use self::credentials::{config_from, load_config};
 pub use self::fence::Fence;
 use self::http2::Http2;
+pub use self::metrics::add_metrics_to;
 use self::reply::Body;
 pub use self::reply::{Failure, Reply};
 use crate::error::{Error, describe};
@@ -82,7 +84,10 @@ impl Client {
     pub async fn open(&self, call: &Call) -> Result<Reply, Failure> {
         let mut tries = 0;
         loop {
-            let mut reply = within_timeout(self.send(call)).await?;
+            let started = metrics::start();
+            let result = within_timeout(self.send(call)).await;
+            metrics::count(started, &self.config.cluster_url, &call.method, &result);
+            let mut reply = result?;
             if reply.status.is_success() {
                 return Ok(reply);
             }

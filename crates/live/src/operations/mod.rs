@@ -3,6 +3,8 @@
 mod election;
 mod health;
 mod logging;
+mod process_metrics;
+mod serving;
 
 use std::path::PathBuf;
 use std::sync::Arc;
@@ -15,6 +17,7 @@ use tokio::sync::watch;
 pub use self::election::Election;
 use self::health::Health;
 pub use self::logging::Logging;
+pub use self::serving::{Access, Certificate, Serving, TlsLimits};
 use crate::api;
 use crate::error::{Error, describe, printable};
 use crate::pacing::Pacing;
@@ -26,6 +29,7 @@ pub struct Operations {
     pub context: Option<String>,
     /// The API server's address, in place of the kubeconfig's.
     pub master: Option<String>,
+    pub serving: Option<Serving>,
     /// Flags and fields to name at start.
     pub without_effect: Vec<String>,
 }
@@ -67,6 +71,9 @@ impl Operations {
             server.cluster_url = url.parse::<http::Uri>().map_err(unusable)?;
         }
         let service = Service { server, registry: Registry::new(), health, pacing, stop };
+        if let Some(serving) = self.serving {
+            serving.start(&service).await?;
+        }
         Ok(service)
     }
 }

@@ -3,11 +3,12 @@
 use std::convert::Infallible;
 use std::time::Instant;
 
-use kubefit_place::scheduler::{Event, Scheduler};
+use kubefit_place::scheduler::{Decision, Event, Scheduler};
 use tokio::sync::mpsc;
 use tokio::task::yield_now;
 use tokio::time::sleep_until;
 
+use super::metrics::Metrics;
 use super::writer::Writer;
 use crate::watch::Update;
 
@@ -20,6 +21,7 @@ pub(super) struct Driver {
     pub scheduler: Scheduler,
     pub writer: Writer,
     pub updates: mpsc::Receiver<Vec<Update>>,
+    pub metrics: Metrics,
 }
 
 impl Driver {
@@ -30,6 +32,7 @@ impl Driver {
         {
             unsynced -= batch.iter().filter(|update| matches!(update, Update::Synced)).count();
             self.observe(batch);
+            self.metrics.count_pending(&self.scheduler);
         }
     }
 
@@ -37,6 +40,7 @@ impl Driver {
     pub async fn stand_by(&mut self) -> Infallible {
         while let Some(batch) = self.updates.recv().await {
             self.observe(batch);
+            self.metrics.count_pending(&self.scheduler);
         }
         std::future::pending().await
     }
@@ -47,6 +51,7 @@ impl Driver {
         loop {
             let now = Instant::now();
             let has_more = self.decide(now);
+            self.metrics.count_pending(&self.scheduler);
             self.writer.start_events(now);
             let retry = self.scheduler.next_deadline().filter(|_| self.writer.has_room(now));
             let deadline = retry.into_iter().fold(self.writer.next_deadline(now), Instant::min);
@@ -68,8 +73,15 @@ impl Driver {
         for _ in 0..DECISIONS_PER_TURN {
             // A pod is placed only when its binding can start, so that a pod of higher priority
             // never finds itself behind a line of bindings.
+            let started = Instant::now();
             let decision = self.writer.has_room(now).then(|| self.scheduler.next_decision(now));
-            let Some(decision) = decision.flatten() else { return false };
+            let (decision, took) = (decision.flatten(), started.elapsed());
+            self.metrics.collect(&mut self.scheduler, took);
+            let Some(decision) = decision else { return false };
+            if let Decision::Bind { pod, node } = &decision {
+                self.metrics.chose(took);
+                tracing::debug!(pod = format!("{}/{}", pod.namespace, pod.name), %node, "binding");
+            }
             self.writer.start(decision, now);
         }
         true

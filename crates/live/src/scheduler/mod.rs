@@ -2,6 +2,7 @@
 
 mod driver;
 mod event;
+mod metrics;
 mod preflight;
 mod recorder;
 mod requests;
@@ -18,6 +19,7 @@ use tokio::task::JoinSet;
 use tokio::time::timeout;
 
 use self::driver::{Driver, WAITING_BATCHES};
+use self::metrics::Metrics;
 use self::writer::Writer;
 use crate::api::{Client, Fence};
 use crate::error::Error;
@@ -92,6 +94,7 @@ impl<'a> Replica<'a> {
             scheduler: Scheduler::new(config, SEED),
             writer: Writer::new(client, &config.connection, service.pacing.clone(), Instant::now()),
             updates,
+            metrics: Metrics::new(&service.registry, config),
         };
         let election = lease
             .map(|name| Election::new(service, &config.leader_election, name, fence))

@@ -7,7 +7,6 @@ use kube::config::Kubeconfig;
 
 use super::Error;
 use crate::api::{config_from, load_config};
-use crate::error::describe;
 
 /// From the kubeconfig that is named, or else the user's own, or else a pod's service account.
 pub async fn find(named: Option<&Path>, context: Option<String>) -> Result<kube::Config, Error> {
@@ -26,7 +25,7 @@ pub async fn find(named: Option<&Path>, context: Option<String>) -> Result<kube:
     let merged = found.iter().try_fold(Kubeconfig::default(), |merged, &path| {
         Kubeconfig::read_from(path)
             .and_then(|file| merged.merge(file))
-            .map_err(|it| crate::Error::Kubeconfig { path: path.clone(), cause: describe(&it) })
+            .map_err(|it| crate::Error::file("kubeconfig", path, &it))
     })?;
     Ok(config_from(merged, first, context).await?)
 }
