@@ -1,9 +1,11 @@
 //! `kubefit scheduler` against a real etcd and kube-apiserver.
 
 mod faults;
+mod preemption;
 mod relay;
 mod scheduling;
 mod starting;
+mod volumes;
 
 use kubefit_testkit::{ControlPlane, Process, wait_for};
 use serde_json::{Value, json};
@@ -40,4 +42,13 @@ fn events(plane: &ControlPlane, pod: &str, reason: &str) -> Vec<Value> {
     let mut events = plane.list("/apis/events.k8s.io/v1/namespaces/default/events");
     events.retain(|event| event["regarding"]["name"] == pod && event["reason"] == reason);
     events
+}
+
+/// Admission learns of a class a moment after it is stored.
+fn create_with_priority(plane: &ControlPlane, mut pod: Value, class: &str) -> Value {
+    pod["spec"]["priorityClassName"] = class.into();
+    wait_for("the pod to be admitted", || {
+        let reply = plane.send("POST", PODS, Some(&pod)).ok();
+        reply.filter(|reply| reply.status == 201).map(|reply| reply.body)
+    })
 }

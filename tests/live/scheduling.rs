@@ -1,4 +1,4 @@
-use kubefit_testkit::build::{Build, claim, late_class, node, object, pod};
+use kubefit_testkit::build::{Build, node, object, pod};
 
 use super::*;
 
@@ -26,7 +26,8 @@ fn a_refusal_is_kept_current_until_room_appears() {
     let plane = ControlPlane::start();
     plane.create_all(&[node("a"), pod("big").request("cpu", "8")]);
     let _scheduler = start(&plane);
-    let message = "0/1 nodes are available: 1 Insufficient cpu.";
+    let message = "0/1 nodes are available: 1 Insufficient cpu. preemption: 0/1 nodes are \
+                   available: 1 Preemption is not helpful for scheduling.";
     let first = refused(&plane, "big", message);
     assert_eq!([&first["status"], &first["reason"]], ["False", "Unschedulable"]);
     assert!(first["lastTransitionTime"].is_string());
@@ -58,11 +59,7 @@ fn room_goes_by_priority_as_pods_finish_or_are_deleted() {
     for (name, value) in [("a-low", 1), ("b-high", 3), ("c-middle", 2)] {
         let class = json!({"value": value, "preemptionPolicy": "Never"});
         plane.create(&object("scheduling.k8s.io/v1", "PriorityClass", name).with(class));
-        let pod = pod(name).request("cpu", "4").spec(json!({"priorityClassName": name}));
-        // Admission learns of the class a moment after it is stored.
-        wait_for("the pod to be admitted", || {
-            plane.send("POST", PODS, Some(&pod)).ok().filter(|reply| reply.status == 201)
-        });
+        create_with_priority(&plane, pod(name).request("cpu", "4"), name);
     }
     let _scheduler = start(&plane);
     assert_eq!(bound(&plane, "b-high"), "a");
@@ -76,24 +73,20 @@ fn room_goes_by_priority_as_pods_finish_or_are_deleted() {
 }
 
 #[test]
-fn pods_that_need_devices_or_new_volumes_stay_pending_with_the_reason() {
+fn pods_that_need_devices_or_have_gates_stay_pending_with_the_reason() {
     let plane = ControlPlane::start();
     let device = json!({"name": "gpu", "resourceClaimName": "gpu"});
     plane.create_all(&[
         node("a"),
-        late_class("late", "disk.example.com"),
-        claim("data", "late", "1Gi"),
         pod("device").push("resourceClaims", device),
-        pod("disk").mounting("data"),
         pod("gated").push("schedulingGates", json!({"name": "wait"})),
     ]);
     let _scheduler = start(&plane);
     refused(&plane, "device", "resource claim");
-    refused(&plane, "disk", "\"data\" waits for its first consumer");
     assert_eq!(condition(&plane, "gated").unwrap()["reason"], "SchedulingGated");
     plane.patch(&format!("{PODS}/gated"), &json!({"spec": {"schedulingGates": null}}));
     assert_eq!(bound(&plane, "gated"), "a");
-    assert_eq!((plane.node_of("device"), plane.node_of("disk")), (None, None));
+    assert_eq!(plane.node_of("device"), None);
 }
 
 #[test]

@@ -197,6 +197,37 @@ mod tests {
     }
 
     #[test]
+    fn an_unreadable_bound_pod_closes_its_node() {
+        let pod = |name: &str, node: &str, cpu: &str| {
+            let container = json!({"name": "app", "resources": {"requests": {"cpu": cpu}}});
+            let spec = json!({"nodeName": node, "priority": 9, "containers": [container]});
+            json!({"metadata": {"namespace": "ns", "name": name}, "spec": spec})
+        };
+        let mut mirror = Mirror::new(Kind::Pod);
+        page(
+            &mut mirror,
+            &[pod("bound", "a", "many"), pod("pending", "", "many"), pod("idle", "", "0")],
+            "",
+        );
+        let [Update::Changed(bound), Update::Changed(Object::Pod(idle))] = &mirror.updates[..]
+        else {
+            panic!("{:?}", updates(&mut mirror));
+        };
+        let node = json!({
+            "metadata": {"name": "a", "labels": {"kubernetes.io/hostname": "a"}},
+            "status": {"allocatable": {"cpu": "4", "pods": "9"}},
+        });
+        let node = decode::object(&Kind::Node, node.to_string().as_bytes(), &Default::default());
+        let (mut cluster, profile) = (kubefit_place::Cluster::new(0), Default::default());
+        cluster.put(node.unwrap());
+        assert!(cluster.choose(idle, &profile).is_ok());
+        cluster.put(bound.clone());
+        assert!(
+            cluster.choose(idle, &profile).is_err() && cluster.preempt(idle, &profile).is_err()
+        );
+    }
+
+    #[test]
     fn an_object_nested_too_deeply_spoils_no_other() {
         let mut deep = node("a", 1, "1");
         deep["metadata"]["managedFields"] =

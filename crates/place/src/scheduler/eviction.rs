@@ -4,6 +4,7 @@ use std::time::Instant;
 
 use kubefit_model::Pod;
 
+use super::attempt::History;
 use super::{
     Decision, Effect, Eviction, News, Notice, Observation, Pending, PodId, PodRef, Scheduler,
     WriteError,
@@ -41,12 +42,16 @@ impl Scheduler {
 
     /// Until the watch shows the victims leaving, a second search could cost a second set of them.
     fn awaits_evictions(&self, id: PodId) -> bool {
-        let mut victims = self.pending[id].history.iter().flat_map(|history| &history.victims);
-        victims.any(|victim| self.placed(victim).is_some_and(|pod| !is_evicted(pod)))
+        self.pending[id].history.as_ref().is_some_and(|history| {
+            history.victims.iter().any(|victim| self.unevicted(history, victim).is_some())
+        })
     }
 
-    fn placed(&self, pod: &PodRef) -> Option<&Pod> {
-        self.cluster.pod(&pod.namespace, &pod.name).filter(|placed| placed.uid == pod.uid)
+    /// A victim whose own binding failed may have moved to another node, where it does no harm.
+    fn unevicted(&self, preemptor: &History, victim: &PodRef) -> Option<&Pod> {
+        let pod = self.cluster.pod(&victim.namespace, &victim.name)?;
+        let is_in_the_way = pod.uid == victim.uid && pod.node == preemptor.nomination;
+        (is_in_the_way && !(pod.terminating && pod.preempted)).then_some(pod)
     }
 
     fn evict(&mut self, id: PodId, Preemption { node, victims, displaced, .. }: Preemption) {
@@ -80,7 +85,7 @@ impl Scheduler {
             if let Some(Pending { pod, profile, history: Some(history), .. }) = self.pending.get(id)
                 && history.victims.contains(&victim)
                 && let Some(node) = history.nomination.clone()
-                && let Some(placed) = self.placed(&victim).filter(|placed| !is_evicted(placed))
+                && let Some(placed) = self.unevicted(history, &victim)
             {
                 let (preemptor, scheduler) = (pod.into(), profile.name.clone());
                 let generation = placed.generation;
@@ -115,8 +120,4 @@ impl Scheduler {
         self.report_error(id, format!("preemption: evicting {namespace}/{name}: {message}"), now);
         self.delay(id, now);
     }
-}
-
-fn is_evicted(pod: &Pod) -> bool {
-    pod.terminating && pod.preempted
 }

@@ -2,47 +2,31 @@
 
 mod bindings;
 mod conditions;
+mod floods;
 mod histories;
+mod objects;
+mod observations;
+mod preemption;
 mod queueing;
+mod volumes;
+mod wakeups;
 
 use std::time::{Duration, Instant};
 
-use kubefit_model::{Kind, Object, Pod, SchedulerConfig, decode};
+use fastrand::Rng;
+use kubefit_model::{Kind, Object, Pod, SchedulerConfig};
 
+use self::objects::*;
 use super::*;
 
 const SECOND: Duration = Duration::from_secs(1);
 
-fn decoded(kind: Kind, json: &str) -> Object {
-    decode::object(&kind, json.as_bytes(), &decode::Options::default()).unwrap()
-}
-
-fn node(name: &str, cpu: u32) -> Object {
-    let status = format!(r#"{{"allocatable": {{"cpu": "{cpu}", "pods": "110"}}}}"#);
-    decoded(Kind::Node, &format!(r#"{{"metadata": {{"name": "{name}"}}, "status": {status}}}"#))
-}
-
-/// Its UID is its name. `more` is further fields of its spec, each ending with a comma.
-fn pod_with(name: &str, cpu: u32, more: &str) -> Pod {
-    let json = format!(
-        r#"{{"metadata": {{"name": "{name}", "uid": "{name}", "resourceVersion": "1"}},
-            "spec": {{{more} "containers": [
-                {{"name": "app", "resources": {{"requests": {{"cpu": "{cpu}"}}}}}}]}}}}"#
-    );
-    let Object::Pod(pod) = decoded(Kind::Pod, &json) else { panic!("not a pod") };
-    pod
-}
-
-fn pod(name: &str, cpu: u32) -> Pod {
-    pod_with(name, cpu, "")
-}
-
-fn on(node: &str, pod: &Pod) -> Pod {
-    Pod { node: Some(node.into()), version: pod.version + 1, ..pod.clone() }
-}
-
 fn error(effect: Effect) -> WriteError {
     WriteError { effect, message: "no".into() }
+}
+
+fn take_any<T>(items: &mut Vec<T>, random: &mut Rng) -> Option<T> {
+    (!items.is_empty()).then(|| items.swap_remove(random.usize(..items.len())))
 }
 
 struct Bench {

@@ -116,3 +116,19 @@ fn a_pending_namesake_replaces_a_bound_pod_whose_deletion_was_missed() {
     bench.put(on("a", &pod("p", 1)));
     bench.put(Pod { uid: "new".into(), ..pod("p", 1) }).expect(&["bind new a"]);
 }
+
+#[test]
+fn an_acknowledged_binding_that_the_watch_never_shows_is_looked_into() {
+    let acknowledged = || {
+        let (mut bench, first) = contest();
+        bench.observe(Event::Bound((&first).into(), Ok(()))).expect(&["scheduled first a"]);
+        bench.now = bench.scheduler.next_deadline().unwrap();
+        bench.expect(&["verify first"]);
+        (bench, first)
+    };
+    let (mut bench, first) = acknowledged();
+    bench.find(&first, Finding::Unbound).expect(&["bind first a", "failed second"]);
+
+    let (mut bench, first) = acknowledged();
+    bench.find(&first, Finding::Settled).wait(600 * SECOND).put(on("a", &first)).expect(&[]);
+}

@@ -1,13 +1,4 @@
-use kubefit_model::Attempt;
-
 use super::*;
-
-/// The pod as the watch shows it once the record is written.
-fn showing(pod: &Pod, record: &Record) -> Pod {
-    let Condition { reason, message } = record.condition.clone().unwrap();
-    let attempt = Attempt { reason: reason.into(), message, ..Attempt::default() };
-    Pod { version: record.pod.version + 1, attempt: Some(attempt.into()), ..pod.clone() }
-}
 
 fn refused() -> (Bench, Pod, Record) {
     let (mut bench, big) = (Bench::new(1), pod("big", 9));

@@ -109,10 +109,6 @@ impl World {
     }
 }
 
-fn take_any<T>(items: &mut Vec<T>, random: &mut Rng) -> Option<T> {
-    (!items.is_empty()).then(|| items.swap_remove(random.usize(..items.len())))
-}
-
 #[test]
 fn no_node_is_overfilled_and_every_pod_that_fits_is_bound_in_the_end() {
     for seed in 0..200 {
