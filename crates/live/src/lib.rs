@@ -9,7 +9,6 @@ mod pacing;
 mod scheduler;
 mod shadow;
 pub mod snapshot;
-mod token_bucket;
 mod watch;
 
 pub use error::Error;

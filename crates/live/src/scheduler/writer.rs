@@ -5,7 +5,7 @@ use std::time::{Duration, Instant};
 
 use jiff::Timestamp;
 use kubefit_model::Connection;
-use kubefit_place::scheduler::{Decision, Event};
+use kubefit_place::scheduler::{Decision, Event, TokenBucket};
 use tokio::task::{JoinError, JoinSet};
 
 use super::event::EventWrite;
@@ -13,7 +13,6 @@ use super::recorder::Recorder;
 use super::requests;
 use crate::api::Client;
 use crate::pacing::Pacing;
-use crate::token_bucket::TokenBucket;
 
 /// The API server allows 100 streams on a connection.
 const MOST_IN_FLIGHT: usize = 96;
@@ -44,8 +43,8 @@ impl Writer {
             pacing,
             in_flight: JoinSet::new(),
             round_trip: Duration::ZERO,
-            tokens: TokenBucket::new(connection, now),
-            event_tokens: TokenBucket::new(connection, now),
+            tokens: TokenBucket::new(connection.qps.into(), connection.burst),
+            event_tokens: TokenBucket::new(connection.qps.into(), connection.burst),
             recorder: Recorder::new(now),
         }
     }

@@ -4,7 +4,6 @@
 //! [`Scheduler::next_decision`] whenever it has room for a write, and otherwise sleeps until
 //! [`Scheduler::next_deadline`].
 
-mod allowance;
 mod attempt;
 mod backoff;
 mod binding;
@@ -16,6 +15,7 @@ mod queue;
 mod reports;
 #[cfg(test)]
 mod tests;
+mod token_bucket;
 mod volumes;
 
 use std::collections::VecDeque;
@@ -34,6 +34,7 @@ pub use self::messages::*;
 pub use self::observations::{Observation, PendingCounts};
 use self::queue::{Place, Queue, Rank};
 use self::reports::Rewordings;
+pub use self::token_bucket::TokenBucket;
 use self::volumes::Waits;
 use crate::Cluster;
 

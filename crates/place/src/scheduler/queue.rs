@@ -6,8 +6,7 @@ use std::time::Instant;
 
 use hashbrown::HashMap;
 
-use super::allowance::Allowance;
-use super::{PendingCounts, PodId};
+use super::{PendingCounts, PodId, TokenBucket};
 use crate::Changes;
 
 /// Bounds the work that a stream of changes can make of pods that are still backing off.
@@ -22,7 +21,7 @@ pub(super) struct Queue {
     timers: BTreeSet<(Instant, PodId)>,
     /// Waiting pods, grouped by what wakes them. Groups are few, however many pods wait.
     waiting: Vec<(Changes, BTreeSet<PodId>)>,
-    early_retries: Allowance,
+    early_retries: TokenBucket,
     gated: usize,
     arrivals: u64,
     newest: i64,
@@ -63,7 +62,7 @@ impl Queue {
             woken: BTreeSet::new(),
             timers: BTreeSet::new(),
             waiting: Vec::new(),
-            early_retries: Allowance::new(EARLY_RETRIES_PER_SECOND, EARLY_RETRIES_AT_ONCE),
+            early_retries: TokenBucket::new(EARLY_RETRIES_PER_SECOND.into(), EARLY_RETRIES_AT_ONCE),
             gated: 0,
             arrivals: 0,
             newest: 0,
@@ -143,7 +142,7 @@ impl Queue {
         while let Some(&(_, pod)) = self.timers.first().filter(|(until, _)| *until <= now) {
             self.put(pod, self.places[&pod].0, Place::Active);
         }
-        let early = || self.woken.first().filter(|_| self.early_retries.take(now));
+        let early = || self.woken.first().filter(|_| self.early_retries.try_take(now));
         let &(_, pod) = self.active.first().or_else(early)?;
         self.remove(pod);
         Some(pod)
@@ -156,7 +155,7 @@ impl Queue {
     }
 
     pub fn next_deadline(&self) -> Option<Instant> {
-        let early = self.woken.first().and(self.early_retries.next_grant());
+        let early = self.woken.first().and(self.early_retries.next_token());
         self.timers.first().map(|&(until, _)| until).into_iter().chain(early).min()
     }
 }

@@ -10,8 +10,7 @@ use std::time::Instant;
 use foldhash::fast::FixedState;
 use hashbrown::HashMap;
 
-use super::allowance::Allowance;
-use super::{Condition, News, Notice, Observation, Pending, PodId, Scheduler};
+use super::{Condition, News, Notice, Observation, Pending, PodId, Scheduler, TokenBucket};
 
 pub(super) const REWORDINGS_PER_SECOND: u32 = 20;
 pub(super) const REWORDINGS_AT_ONCE: u32 = 100;
@@ -20,12 +19,12 @@ pub(super) struct Rewordings {
     /// `None` for one that was withdrawn, whose pod is still in `order`.
     messages: HashMap<PodId, Option<String>>,
     order: VecDeque<PodId>,
-    allowance: Allowance,
+    allowance: TokenBucket,
 }
 
 impl Rewordings {
     pub fn new() -> Self {
-        let allowance = Allowance::new(REWORDINGS_PER_SECOND, REWORDINGS_AT_ONCE);
+        let allowance = TokenBucket::new(REWORDINGS_PER_SECOND.into(), REWORDINGS_AT_ONCE);
         Self { messages: HashMap::new(), order: VecDeque::new(), allowance }
     }
 
@@ -44,7 +43,7 @@ impl Rewordings {
     fn next(&mut self, now: Instant) -> Option<(PodId, String)> {
         loop {
             let &id = self.order.front()?;
-            if self.messages[&id].is_some() && !self.allowance.take(now) {
+            if self.messages[&id].is_some() && !self.allowance.try_take(now) {
                 return None;
             }
             self.order.pop_front();
@@ -55,7 +54,7 @@ impl Rewordings {
     }
 
     pub fn next_deadline(&self) -> Option<Instant> {
-        self.order.front().and(self.allowance.next_grant())
+        self.order.front().and(self.allowance.next_token())
     }
 }
 

@@ -105,8 +105,7 @@ impl Server {
 
     fn assert_not_overfull(&self, node: &Text) {
         let here = self.pods().filter(|pod| pod.node.as_ref() == Some(node));
-        let cpu: i128 =
-            here.map(|pod| i128::from(pod.shape.requests().amount("cpu").units())).sum();
+        let cpu: i128 = here.map(|pod| pod.shape.requests().amount("cpu").units()).sum();
         assert!(cpu <= NODE_CPU.into(), "{node} is overfull");
     }
 

@@ -1,33 +1,41 @@
-//! The `qps` and `burst` of a client connection.
+//! A steady rate with room for a burst, on the caller's clock.
 
 use std::time::{Duration, Instant};
-
-use kubefit_model::Connection;
 
 pub struct TokenBucket {
     /// The time in which one token is earned; zero for no limit.
     interval: Duration,
     /// The time in which all tokens but one are earned.
     slack: Duration,
-    full_at: Instant,
+    full_at: Option<Instant>,
 }
 
 impl TokenBucket {
-    pub fn new(connection: &Connection, now: Instant) -> Self {
-        let interval = match f64::from(connection.qps) {
-            qps if qps > 0.0 => Duration::from_secs_f64(qps.recip().min(86_400.0)),
+    /// A negative rate means no limit.
+    pub fn new(per_second: f64, burst: u32) -> Self {
+        let interval = match per_second {
+            rate if rate > 0.0 => Duration::from_secs_f64(rate.recip().min(86_400.0)),
             _ => Duration::ZERO,
         };
-        Self { interval, slack: interval * connection.burst.saturating_sub(1), full_at: now }
+        Self { interval, slack: interval * burst.saturating_sub(1), full_at: None }
     }
 
     /// When the next token comes; `None` if there is one now.
     pub fn empty_until(&self, now: Instant) -> Option<Instant> {
-        (self.full_at > now + self.slack).then(|| self.full_at - self.slack)
+        self.next_token().filter(|at| *at > now)
+    }
+
+    /// It may be in the past.
+    pub(super) fn next_token(&self) -> Option<Instant> {
+        self.full_at?.checked_sub(self.slack)
+    }
+
+    pub(super) fn try_take(&mut self, now: Instant) -> bool {
+        self.empty_until(now).is_none().then(|| self.take(now)).is_some()
     }
 
     pub fn take(&mut self, now: Instant) {
-        self.full_at = self.full_at.max(now) + self.interval;
+        self.full_at = Some(self.full_at.map_or(now, |at| at.max(now)) + self.interval);
     }
 }
 
@@ -35,20 +43,14 @@ impl TokenBucket {
 mod tests {
     use super::*;
 
-    fn bucket(qps: f32, burst: u32, now: Instant) -> TokenBucket {
-        TokenBucket::new(&Connection { kubeconfig: None, qps, burst }, now)
-    }
-
     fn drain(bucket: &mut TokenBucket, now: Instant) -> usize {
-        let take =
-            |_: &usize| bucket.empty_until(now).is_none().then(|| bucket.take(now)).is_some();
-        (0..1000).take_while(take).count()
+        (0..1000).take_while(|_| bucket.try_take(now)).count()
     }
 
     #[test]
     fn allows_a_burst_and_then_the_rate() {
         let now = Instant::now();
-        let mut bucket = bucket(50.0, 100, now);
+        let mut bucket = TokenBucket::new(50.0, 100);
         assert_eq!(drain(&mut bucket, now), 100);
         assert_eq!(bucket.empty_until(now), Some(now + Duration::from_millis(20)));
         assert_eq!(drain(&mut bucket, now + Duration::from_secs(1)), 50);
@@ -58,6 +60,6 @@ mod tests {
     #[test]
     fn a_negative_rate_means_no_limit() {
         let now = Instant::now();
-        assert_eq!(drain(&mut bucket(-1.0, 1, now), now), 1000);
+        assert_eq!(drain(&mut TokenBucket::new(-1.0, 1), now), 1000);
     }
 }
