@@ -92,7 +92,11 @@ impl Generator {
     }
 
     /// The first has not started yet.
-    fn resident(&mut self, pod: Value, start: usize) -> Value {
+    fn resident(&mut self, mut pod: Value, start: usize) -> Value {
+        // kube-scheduler takes a terminating victim off a spread count that it was never in.
+        if self.comparable && self.odds.spread > 0 {
+            pod = pod.with(json!({"metadata": {"deletionTimestamp": null}}));
+        }
         let time = format!("2025-01-01T00:{:02}:{:02}Z", start / 60, start % 60);
         let priority = self.pick(&PRIORITIES).min(self.pick(&PRIORITIES));
         let status = json!({"status": {"startTime": (start > 0).then_some(time)}});
