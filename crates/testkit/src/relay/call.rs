@@ -13,7 +13,7 @@ pub enum Fault {
     Expire,
     /// Passes the request on, and resets the stream instead of replying.
     LoseReply,
-    /// Passes the request on, and drops the whole connection with its watches.
+    /// Passes the request on, and drops every connection, with the watches.
     Cut,
 }
 

@@ -33,6 +33,7 @@ impl Shared {
         }
         let (server, driver) = h2::client::handshake(onward).await?;
         let cut = Arc::new(Notify::new());
+        self.cuts.lock().unwrap().push(Arc::clone(&cut));
         let server_left = Arc::clone(&cut);
         tokio::spawn(async move {
             driver.await.ok();
@@ -44,8 +45,8 @@ impl Shared {
                 () = cut.notified() => return Ok(()),
                 next = client.accept() => next.ok_or("the client left")??,
             };
-            let (cut, busy) = (Arc::clone(&cut), Arc::clone(&self.busy));
-            tokio::spawn(Arc::clone(&self).relay(request, reply, server.clone(), cut, busy));
+            let busy = Arc::clone(&self.busy);
+            tokio::spawn(Arc::clone(&self).relay(request, reply, server.clone(), busy));
         }
     }
 
@@ -54,7 +55,6 @@ impl Shared {
         request: Request<RecvStream>,
         mut reply: SendResponse<Bytes>,
         server: SendRequest<Bytes>,
-        cut: Arc<Notify>,
         busy: Arc<()>,
     ) -> Outcome {
         let (head, mut incoming) = request.into_parts();
@@ -84,7 +84,7 @@ impl Shared {
             Some(Fault::Expire) => {
                 return answer(reply, 200, &json!({"type": "ERROR", "object": status(410)}));
             }
-            Some(Fault::Cut) => cut.notify_one(),
+            Some(Fault::Cut) => self.cuts.lock().unwrap().drain(..).for_each(|it| it.notify_one()),
             Some(Fault::LoseReply) | None => {}
         }
 

@@ -10,7 +10,7 @@ use rustls::pki_types::pem::PemObject;
 use rustls::pki_types::{CertificateDer, PrivateKeyDer};
 use rustls::{ClientConfig, RootCertStore, ServerConfig};
 use tokio::net::TcpListener;
-use tokio::sync::oneshot;
+use tokio::sync::{Notify, oneshot};
 use tokio_rustls::{TlsAcceptor, TlsConnector};
 
 pub use call::{Call, Fault};
@@ -33,6 +33,8 @@ struct Shared {
     connector: TlsConnector,
     spoiler: Spoiler,
     calls: Mutex<Vec<Call>>,
+    /// Each drops one connection.
+    cuts: Mutex<Vec<Arc<Notify>>>,
     /// Each open connection holds a clone, and so does each request until it is answered.
     busy: Arc<()>,
 }
@@ -59,6 +61,7 @@ impl Relay {
             connector,
             spoiler,
             calls: Mutex::default(),
+            cuts: Mutex::default(),
             busy: Arc::default(),
         });
         let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build().unwrap();
