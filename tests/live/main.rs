@@ -1,8 +1,6 @@
 //! `kubefit scheduler` against a real etcd and kube-apiserver.
 
-mod faults;
 mod preemption;
-mod relay;
 mod scheduling;
 mod starting;
 mod volumes;

@@ -1,0 +1,10 @@
+//! `kubefit scheduler` against a real control plane, while things go wrong.
+
+mod audit;
+mod burst;
+mod crashes;
+mod history;
+mod network;
+mod races;
+mod retries;
+mod stage;
