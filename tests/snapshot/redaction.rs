@@ -1,0 +1,158 @@
+//! What a snapshot leaves out, and what it keeps.
+
+use kubefit_testkit::ControlPlane;
+use kubefit_testkit::build::{self, Build, object};
+use serde_json::{Value, json};
+
+use crate::{Home, install, items_of, json_of, workload};
+
+const SECRET: &str = "planted-secret";
+const VPA: &str = "autoscaling.k8s.io/v1";
+const NUMA: &str = "topology.node.k8s.io/v1alpha2";
+
+/// It leaves to the API server all that has a default.
+fn pod_spec() -> Value {
+    let probe = json!({"httpGet": {"port": 80, "httpHeaders": [{"name": "Key", "value": SECRET}]}});
+    json!({
+        "serviceAccountName": SECRET,
+        "imagePullSecrets": [{"name": SECRET}],
+        "initContainers": [{"name": "setup", "image": "setup", "command": [SECRET]}],
+        "containers": [{
+            "name": "app", "image": "app:1", "args": [SECRET], "workingDir": SECRET,
+            "env": [
+                {"name": "PASSWORD", "value": SECRET},
+                {"name": "POD", "valueFrom": {"fieldRef": {"fieldPath": "metadata.name"}}},
+                {"name": "CPU", "valueFrom": {"resourceFieldRef": {"resource": "limits.cpu"}}},
+            ],
+            "ports": [{"containerPort": 80}],
+            "resources": {"requests": {"cpu": 0.5}, "limits": {"memory": "1024Mi"}},
+            "resizePolicy": [{"resourceName": "memory", "restartPolicy": "RestartContainer"}],
+            "readinessProbe": probe,
+            "livenessProbe": {"grpc": {"port": 81}},
+            "lifecycle": {"preStop": {"exec": {"command": [SECRET]}}},
+        }],
+        "volumes": [
+            {"name": "a", "secret": {"secretName": SECRET}},
+            {"name": "b", "hostPath": {"path": format!("/{SECRET}")}},
+            {"name": "c", "csi": {"driver": "d.example.com", "volumeAttributes": {"key": SECRET}}},
+            {"name": "d", "projected": {"sources": [{"serviceAccountToken": {"path": "t"}}]}},
+            {"name": "e", "emptyDir": {"sizeLimit": "1024Mi"}},
+        ],
+    })
+}
+
+fn annotated(object: Value) -> Value {
+    let annotations = json!({"kubectl.kubernetes.io/last-applied-configuration": SECRET});
+    object.with(json!({"metadata": {"annotations": annotations}}))
+}
+
+fn web() -> Value {
+    let template = json!({"metadata": {"annotations": {"token": SECRET}}});
+    let strategy = json!({"type": "Recreate"});
+    workload("Deployment", "web", &pod_spec())
+        .spec(json!({"replicas": 1, "strategy": strategy, "template": template}))
+}
+
+fn running_pod() -> Value {
+    let owner = json!({
+        "apiVersion": "apps/v1", "kind": "ReplicaSet", "name": "web-5d8f", "uid": "1",
+        "controller": true,
+    });
+    let killed = json!({"terminated": {"reason": "OOMKilled", "exitCode": 137, "message": SECRET}});
+    let pod = build::pod("web-5d8f-x").label("app", "web").label("pod-template-hash", "5d8f");
+    pod.spec(pod_spec()).on("a").with(json!({
+        "metadata": {"ownerReferences": [owner]},
+        "status": {
+            "phase": "Running", "message": SECRET,
+            "conditions": [{"type": "Ready", "status": "False", "message": SECRET}],
+            "containerStatuses": [{
+                "name": "app", "image": "app:1", "imageID": "", "ready": false, "restartCount": 2,
+                "lastState": killed, "allocatedResources": {"cpu": "500m"},
+            }],
+        },
+    }))
+}
+
+fn objects() -> Vec<Value> {
+    let job = json!({"template": {"spec": pod_spec().with(json!({"restartPolicy": "OnFailure"}))}});
+    let target = json!({"apiVersion": "apps/v1", "kind": "Deployment", "name": "web"});
+    let metric = json!({"type": "External", "external": {
+        "metric": {"name": SECRET}, "target": {"type": "Value", "value": "1"},
+    }});
+    vec![
+        build::node("a"),
+        running_pod(),
+        web(),
+        workload("StatefulSet", "db", &pod_spec()),
+        workload("DaemonSet", "logs", &pod_spec()),
+        object("batch/v1", "Job", "once").spec(job.clone()),
+        object("batch/v1", "CronJob", "nightly")
+            .spec(json!({"schedule": "0 0 * * *", "jobTemplate": {"spec": job}})),
+        object("v1", "Secret", SECRET),
+        object("v1", "ConfigMap", SECRET),
+        build::late_class("fast", "d.example.com").with(json!({"parameters": {"key": SECRET}})),
+        build::volume("disk", "fast", "1Gi", "d.example.com")
+            .spec(json!({"mountOptions": [SECRET], "csi": {"volumeAttributes": {"key": SECRET}}})),
+        object("v1", "ResourceQuota", "team").spec(json!({"hard": {"pods": "9"}})),
+        object("v1", "LimitRange", "team").spec(
+            json!({"limits": [{"type": "PersistentVolumeClaim", "max": {"storage": "9Gi"}}]}),
+        ),
+        object("policy/v1", "PodDisruptionBudget", "web").spec(json!({"minAvailable": "50%"})),
+        object("autoscaling/v2", "HorizontalPodAutoscaler", "web")
+            .spec(json!({"scaleTargetRef": target, "maxReplicas": 7, "metrics": [metric]})),
+        object(VPA, "VerticalPodAutoscaler", "web")
+            .spec(json!({"targetRef": target, "updatePolicy": {"updateMode": "Off"}, "x": SECRET})),
+    ]
+}
+
+#[test]
+fn secrets_go_and_what_commands_need_stays() {
+    let plane = ControlPlane::start();
+    install(&plane, VPA, "VerticalPodAutoscaler", "Namespaced");
+    install(&plane, NUMA, "NodeResourceTopology", "Cluster");
+    objects().into_iter().for_each(|object| drop(plane.create(&annotated(object))));
+    let topology =
+        object(NUMA, "NodeResourceTopology", "a").with(json!({"zones": [{"name": "0"}]}));
+    plane.send("POST", &format!("/apis/{NUMA}/noderesourcetopologies"), Some(&topology)).unwrap();
+
+    let home = Home::with_kubeconfig(&plane.kubeconfig());
+    let snapshot = json_of(home.run("snapshot"));
+    for word in [SECRET, "PASSWORD", "managedFields", "last-applied"] {
+        assert!(!snapshot.to_string().contains(word), "{word} is in {snapshot}");
+    }
+    for (kind, field, value) in [
+        ("Pod", "/spec/containers/0/resizePolicy/0/restartPolicy", "RestartContainer"),
+        ("Pod", "/status/containerStatuses/0/lastState/terminated/reason", "OOMKilled"),
+        ("Pod", "/status/containerStatuses/0/allocatedResources/cpu", "500m"),
+        ("Deployment", "/spec/strategy/type", "Recreate"),
+        ("ResourceQuota", "/spec/hard/pods", "9"),
+        ("LimitRange", "/spec/limits/0/max/storage", "9Gi"),
+        ("PodDisruptionBudget", "/spec/minAvailable", "50%"),
+        ("HorizontalPodAutoscaler", "/spec/scaleTargetRef/name", "web"),
+        ("VerticalPodAutoscaler", "/spec/updatePolicy/updateMode", "Off"),
+        ("NodeResourceTopology", "/zones/0/name", "0"),
+    ] {
+        assert_eq!(items_of(&snapshot, kind)[0].pointer(field), Some(&json!(value)), "{kind}");
+    }
+
+    // A manifest has the hash of its stored, defaulted and redacted form.
+    let hashes = |list: &Value| -> Vec<u64> {
+        let loaded = kubefit_input::read_text("list", &list.to_string(), &Default::default());
+        let hash = |object| match object {
+            kubefit_model::Object::Workload(workload) => workload.template_hash,
+            _ => None,
+        };
+        loaded.unwrap().objects.into_iter().filter_map(hash).collect()
+    };
+    assert_eq!(hashes(&snapshot).len(), 5);
+    assert_eq!(hashes(&snapshot), hashes(&objects().into()));
+
+    home.write("snapshot.json", &snapshot);
+    for (from, to, moved) in [("", "", 0), ("PASSWORD", "KEY", 1), ("app:1", "app:2", 1)] {
+        home.write("web.json", web().to_string().replace(from, to));
+        for cluster in ["-c snapshot.json", "--live"] {
+            let plan = home.answer(&format!("plan {cluster} -f web.json"));
+            assert_eq!(plan["pods"].as_array().unwrap().len(), moved, "{to} {cluster}: {plan}");
+        }
+    }
+}
