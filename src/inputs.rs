@@ -12,13 +12,14 @@ use crate::connection::Connection;
 use crate::failure::Failure;
 
 #[derive(clap::Args)]
+#[command(group = clap::ArgGroup::new("existing").args(["cluster", "live"]).required(true))]
 pub struct Inputs {
     /// What exists: a file, folder, archive or - (standard input). Repeatable
-    #[arg(short, long, value_name = "PATH", required_unless_present = "live")]
+    #[arg(short, long, value_name = "PATH")]
     cluster: Vec<PathBuf>,
 
     /// Take what exists from the kubeconfig's current context, in place of --cluster
-    #[arg(long, conflicts_with = "cluster")]
+    #[arg(long)]
     pub live: bool,
 
     #[command(flatten)]

@@ -55,6 +55,7 @@ fn without_live_no_kubeconfig_is_read() {
     assert_says(&home.error("plan --live"), &["cannot use the kubeconfig", ".kube/config"]);
     assert_says(&home.error("plan -c cluster.json --context a"), &["--live"]);
     assert_says(&home.error("plan -c cluster.json --live"), &["cannot be used with"]);
+    assert_says(&home.error("plan"), &["--cluster", "--live"]);
 }
 
 #[test]
