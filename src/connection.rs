@@ -8,7 +8,7 @@ use crate::failure::Failure;
 
 #[derive(clap::Args)]
 pub struct Connection {
-    /// The kubeconfig to connect with, in place of $KUBECONFIG or ~/.kube/config
+    /// The kubeconfig to use, in place of $KUBECONFIG or ~/.kube/config
     #[arg(long, value_name = "FILE")]
     kubeconfig: Option<PathBuf>,
 

@@ -18,7 +18,7 @@ pub struct Inputs {
     #[arg(short, long, value_name = "PATH")]
     cluster: Vec<PathBuf>,
 
-    /// Take what exists from the kubeconfig's current context, in place of --cluster
+    /// Take what exists from the live cluster, in place of --cluster
     #[arg(long)]
     pub live: bool,
 
@@ -33,7 +33,7 @@ pub struct Inputs {
     #[arg(long, value_name = "FILE")]
     config: Option<PathBuf>,
 
-    /// The namespace of objects that name none, in place of "default" or the context's
+    /// For objects that name none, in place of "default" or the context's
     #[arg(short, long, value_name = "NAME", value_parser = namespace_name)]
     pub namespace: Option<String>,
 

@@ -25,7 +25,7 @@ Exit codes: 0 written, 2 not written.";
 #[derive(clap::Args)]
 #[command(after_help = AFTER_HELP)]
 pub struct Arguments {
-    /// Where to write, in place of standard output. An old file stays until the new one is whole
+    /// Where to write, in place of standard output. It is replaced atomically
     file: Option<PathBuf>,
 
     #[command(flatten)]
