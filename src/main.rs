@@ -41,7 +41,7 @@ enum Command {
     Plan(plan::Arguments),
     Explain(explain::Arguments),
     Snapshot(snapshot::Arguments),
-    Scheduler(scheduler::Arguments),
+    Scheduler(Box<scheduler::Arguments>),
 }
 
 fn main() -> ExitCode {
@@ -49,7 +49,7 @@ fn main() -> ExitCode {
         Command::Plan(arguments) => plan::run(arguments),
         Command::Explain(arguments) => explain::run(arguments),
         Command::Snapshot(arguments) => snapshot::run(arguments),
-        Command::Scheduler(arguments) => scheduler::run(arguments),
+        Command::Scheduler(arguments) => scheduler::run(*arguments),
     };
     outcome.unwrap_or_else(|failure| failure.report())
 }

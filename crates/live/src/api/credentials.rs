@@ -63,8 +63,6 @@ fn unusable(path: &Path, error: &dyn std::error::Error) -> Error {
 
 fn with_our_settings(mut config: kube::Config) -> kube::Config {
     config.headers.push((header::USER_AGENT, HeaderValue::from_static(USER_AGENT)));
-    // A binding that is repeated behind our back would hide that its outcome is in doubt.
-    config.default_retry = false;
     config
 }
 

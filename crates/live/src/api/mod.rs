@@ -55,6 +55,8 @@ impl Client {
             cause: describe(error),
         };
         let mut config = config.clone();
+        // A write repeated behind our back would pass the fence, and hide a doubtful outcome.
+        config.default_retry = false;
         let credentials = Credentials::new(&mut config).map_err(|error| unusable(&*error))?;
         let is_direct =
             config.proxy_url.is_none() && config.cluster_url.scheme_str() != Some("http");
