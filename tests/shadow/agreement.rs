@@ -1,7 +1,7 @@
 //! With the same profile, a busy cluster raises no alarm.
 
 use kubefit_testkit::build::{self, Build, HOSTNAME, ZONE, node, pod};
-use kubefit_testkit::{Player, Relay};
+use kubefit_testkit::{Fault, Player, Relay};
 
 use super::*;
 
@@ -80,4 +80,19 @@ fn it_agrees_through_bursts_volumes_and_preemption_and_writes_nothing() {
     assert_eq!(["default/early", "default/pinned"].map(about), [0, 0]);
     assert!(relay.count(|call| call.is_watch) > 0);
     assert_eq!(relay.count(|call| call.is_write() || call.path.contains("leases")), 0);
+}
+
+#[test]
+fn a_binding_that_only_a_relist_shows_is_not_judged() {
+    let plane = ControlPlane::start();
+    plane.create_all(&[node("a"), pod("huge").request("cpu", "64")]);
+    let relay = Relay::start(&plane, |call| {
+        (call.is_watch && call.path.ends_with("/pods")).then_some(Fault::Expire)
+    });
+    let token = json!({"token": plane.reader("reader").token});
+    let shadow = start(&plane, &plane.kubeconfig_for(&relay.url, token), &[]);
+    let binding = json!({"metadata": {"name": "huge"}, "target": {"name": "a"}});
+    let reply = plane.send("POST", "/api/v1/namespaces/default/pods/huge/binding", Some(&binding));
+    assert_eq!(reply.unwrap().status, 201);
+    assert_eq!(said(&shadow, "huge", "chose a")["outcome"], "missed");
 }

@@ -1,6 +1,8 @@
 //! What is wrong is reported.
 
+use kubefit_testkit::Port;
 use kubefit_testkit::build::{Build, node, nodes_with, pod};
+use ureq::tls::{Certificate, RootCerts};
 
 use super::*;
 
@@ -10,7 +12,15 @@ fn another_profile_shows_as_disagreement() {
     let tainted = node("tainted").push("taints", json!({"key": "gpu", "effect": "NoSchedule"}));
     plane.create_all(&[tainted, node("busy"), node("idle")].map(|it| it.label("pool", "main")));
     plane.create_all(&[node("outside"), pod("load").request("cpu", "2").on("busy")]);
-    let mut shadow = start(&plane, &documented_user(&plane).kubeconfig, &[]);
+    let port = Port::reserve();
+    let serving = [
+        "--bind-address=127.0.0.1",
+        &format!("--secure-port={}", port.number),
+        &format!("--tls-cert-file={}", plane.certificate().display()),
+        &format!("--tls-private-key-file={}", plane.private_key().display()),
+        "--authorization-always-allow-paths=/healthz,/livez,/readyz,/metrics",
+    ];
+    let mut shadow = start(&plane, &documented_user(&plane).kubeconfig, &serving);
     let pool =
         json!({"requiredDuringSchedulingIgnoredDuringExecution": nodes_with("pool", "main")});
     let profile = json!({
@@ -34,6 +44,22 @@ fn another_profile_shows_as_disagreement() {
     assert_eq!([&intruder["outcome"], &intruder["level"]], ["disagree", "warn"]);
     assert_eq!(said(&shadow, "shut-out", "would choose outside")["outcome"], "disagree");
 
+    let root = Certificate::from_pem(&std::fs::read(plane.certificate()).unwrap()).unwrap();
+    let tls = kubefit_testkit::tls().root_certs(RootCerts::new_with_certs(&[root])).build();
+    let agent = ureq::config::Config::builder().proxy(None).tls_config(tls).build().new_agent();
+    let get = |path| {
+        agent.get(port.url("https") + path).call().unwrap().into_body().read_to_string().unwrap()
+    };
+    assert_eq!(get("/readyz"), "ok");
+    let metrics = get("/metrics");
+    for line in [
+        r#"kubefit_shadow_decisions_total{outcome="disagree",profile="default-scheduler"} 2"#,
+        r#"kubefit_shadow_decisions_total{outcome="timing",profile="default-scheduler"} 0"#,
+        r#"kubefit_shadow_node_rank_sum{profile="default-scheduler"} 3"#,
+        r#"kubefit_shadow_unhandled_pods_total{cause="resource_claims"} 0"#,
+    ] {
+        assert!(metrics.lines().any(|it| it == line), "no {line} in {metrics}");
+    }
     let summary = stop(&mut shadow);
     assert_eq!(["decisions", "disagree", "outranked"].map(|name| &summary[name]), [3, 2, 1]);
 }
