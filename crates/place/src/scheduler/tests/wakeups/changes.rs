@@ -1,5 +1,7 @@
 //! What users do to a small cluster.
 
+use std::ops::Range;
+
 use fastrand::Rng;
 use kubefit_model::Claim;
 use serde_json::{Value, json};
@@ -8,12 +10,16 @@ use super::*;
 
 const HOST: &str = "kubernetes.io/hostname";
 
-pub fn change(server: &mut Server, random: &mut Rng) {
+/// The kinds of pod in one history: all, then those with affinity, with claims, and with neither.
+/// Where pods are alike, one is more often held up by just one thing.
+pub const MIXES: [Range<u8>; 4] = [0..9, 0..3, 5..8, 8..9];
+
+pub fn change(server: &mut Server, random: &mut Rng, mix: &Range<u8>) {
     let host = ["a", "b", "c"][random.usize(..3)];
     let uid = format!("u{}", server.version);
     let (object, may_replace): (Object, bool) = match random.u8(..20) {
-        0..7 => (new_pod(random, &uid), false),
-        7..9 => return change_pod(server, random),
+        0..5 => (new_pod(random, &uid, mix), false),
+        5..9 => return change_pod(server, random, mix),
         9..12 => (new_node(random, host), true),
         12 => {
             let labels = json!({"team": random.u8(..2).to_string()});
@@ -67,14 +73,14 @@ fn new_node(random: &mut Rng, name: &str) -> Object {
     from(Kind::Node, node)
 }
 
-fn new_pod(random: &mut Rng, uid: &str) -> Object {
+fn new_pod(random: &mut Rng, uid: &str, mix: &Range<u8>) -> Object {
     let selector = json!({"matchLabels": {"app": random.u8(..2).to_string()}});
     let term = json!({"requiredDuringSchedulingIgnoredDuringExecution": [{
         "topologyKey": if random.bool() { HOST } else { "zone" },
         "labelSelector": selector,
         "namespaceSelector": {"matchLabels": {"team": "0"}},
     }]});
-    let mut spec = match random.u8(..9) {
+    let mut spec = match random.u8(mix.clone()) {
         0 => json!({"affinity": {"podAffinity": term}}),
         1 | 2 => json!({"affinity": {"podAntiAffinity": term}}),
         3 => json!({"nodeSelector": {"zone": "0"}}),
@@ -99,10 +105,10 @@ fn new_pod(random: &mut Rng, uid: &str) -> Object {
 }
 
 /// Relabels a pod, or shrinks it in place.
-fn change_pod(server: &mut Server, random: &mut Rng) {
+fn change_pod(server: &mut Server, random: &mut Rng, mix: &Range<u8>) {
     let pods: Vec<Pod> = server.pods().cloned().collect();
     let Some(mut changed) = random.choice(pods) else { return };
-    let Object::Pod(other) = new_pod(random, "") else { unreachable!() };
+    let Object::Pod(other) = new_pod(random, "", mix) else { unreachable!() };
     let shape = Arc::make_mut(&mut changed.shape);
     if random.bool() {
         shape.labels = other.shape.labels.clone();

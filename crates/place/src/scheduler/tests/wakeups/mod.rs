@@ -3,6 +3,8 @@
 mod changes;
 mod server;
 
+use std::ops::Range;
+
 use fastrand::Rng;
 use kubefit_testkit::for_seeds;
 
@@ -83,14 +85,14 @@ impl World {
         event.map(|event| self.bench.observe(event)).is_some()
     }
 
-    fn stumble(&mut self) {
+    fn stumble(&mut self, mix: &Range<u8>) {
         match self.random.u8(..100) {
             0..25 => _ = self.decide(),
             25..45 => _ = self.serve(true),
             45..60 => _ = self.reply(),
             60..82 => _ = self.watch(),
             82..88 => _ = self.server.reconcile(self.random.bool()),
-            88..94 => changes::change(&mut self.server, &mut self.random),
+            88..94 => changes::change(&mut self.server, &mut self.random, mix),
             94..99 => _ = self.bench.wait([1, 3, 700][self.random.usize(..3)] * SECOND),
             _ => self.restart(),
         }
@@ -128,13 +130,14 @@ impl World {
 
 #[test]
 fn no_pod_that_fits_is_left_waiting() {
-    for_seeds(0..100, |seed| {
+    for_seeds(0..48, |seed| {
         let mut world = World::new(seed);
+        let mix = &changes::MIXES[seed as usize % changes::MIXES.len()];
         for _ in 0..150 {
-            changes::change(&mut world.server, &mut world.random);
+            changes::change(&mut world.server, &mut world.random, mix);
             // Half of the changes come alone, so that no other can hide a missed one.
             if world.random.bool() {
-                (0..world.random.u8(..60)).for_each(|_| world.stumble());
+                (0..world.random.u8(..60)).for_each(|_| world.stumble(mix));
             }
             world.settle();
             world.assert_no_pod_fits();
