@@ -39,6 +39,19 @@ fn only_an_event_that_could_help_wakes_a_pod() {
 }
 
 #[test]
+fn a_pod_is_woken_when_the_peer_that_it_needs_arrives_or_is_relabelled() {
+    let affinity = r#""affinity": {"podAffinity": {"requiredDuringSchedulingIgnoredDuringExecution": [
+        {"topologyKey": "kubernetes.io/hostname", "labelSelector": {"matchLabels": {"app": "db"}}}]}},"#;
+    let mut peer = on("a", &pod("peer", 1));
+    Arc::make_mut(&mut peer.shape).labels = [("app", "db")].into_iter().collect();
+    for resident in ["other", "peer"] {
+        let mut bench = Bench::new(9);
+        bench.put(on("a", &pod(resident, 1))).put(pod_with("p", 1, affinity)).expect(&["failed p"]);
+        bench.put(peer.clone()).expect(&["bind p a"]);
+    }
+}
+
+#[test]
 fn a_change_to_the_pod_itself_wakes_it() {
     let mut bench = Bench::new(1);
     bench.put(pod("p", 2)).expect(&["failed p"]);
