@@ -56,7 +56,8 @@ impl Burst {
         let (mut objects, mut waiting) = (Vec::new(), None);
         let settled = std::panic::catch_unwind(std::panic::AssertUnwindSafe(|| {
             wait_until("every pod that fits to be bound", || {
-                sleep(Duration::from_millis(150));
+                // A look costs more than the scheduler does.
+                sleep(Duration::from_millis(600));
                 objects = self.history.present();
                 waiting = State::of(&objects).pod_that_fits().map(str::to_owned);
                 waiting.is_none()

@@ -131,7 +131,7 @@ impl ControlPlane {
             .args(["--secure-port=0", "--leader-elect=false"])
             .args(["--kube-api-qps=1000", "--kube-api-burst=1000"])
             // After a conflict, the volume controller leaves a claim until its next round.
-            .arg("--pvclaimbinder-sync-period=1s")
+            .arg("--pvclaimbinder-sync-period=2s")
             .arg(format!("--controllers={}", names.join(",")))
             .arg("--flex-volume-plugin-dir")
             .arg(self.folder.path().join("volume-plugins"));
