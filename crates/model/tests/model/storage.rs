@@ -84,3 +84,13 @@ fn csi_limits_capacities_and_attachments_are_read() {
     let it = decoded!(Attachment, "VolumeAttachment", {"spec": spec});
     assert_eq!((&*it.node, &*it.driver, it.volume.as_deref()), ("n", "a", Some("v")));
 }
+
+#[test]
+fn a_volumes_class_comes_from_the_old_annotation_first() {
+    let volume = |annotations: Value| {
+        decoded!(Volume, "PersistentVolume",
+            {"metadata": {"annotations": annotations}, "spec": {"storageClassName": "new"}})
+    };
+    assert_eq!(volume(json!({"volume.beta.kubernetes.io/storage-class": "old"})).class, "old");
+    assert_eq!(volume(json!({})).class, "new");
+}
