@@ -6,6 +6,7 @@
 mod admission;
 mod affinity;
 mod budget;
+mod checkpoint;
 pub mod decode;
 mod defaults;
 mod demand;
@@ -21,11 +22,13 @@ mod selector;
 mod shape_pool;
 mod snapshot;
 mod storage;
+mod usage;
 mod workload;
 
 pub use admission::*;
 pub use affinity::*;
 pub use budget::*;
+pub use checkpoint::*;
 pub use defaults::*;
 pub use labels::*;
 pub use node::*;
@@ -39,6 +42,7 @@ pub use selector::*;
 pub use shape_pool::*;
 pub use snapshot::*;
 pub use storage::*;
+pub use usage::*;
 pub use workload::*;
 
 /// A name or a label: stored inline when short, and cheap to clone at any length.

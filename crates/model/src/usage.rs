@@ -1,0 +1,69 @@
+//! What containers have used, and the sizes that they are given.
+
+use std::hash::Hasher;
+
+use fnv::FnvHasher;
+
+use crate::Text;
+
+/// One container of a workload, in all its replicas. Parts that the source lacks are empty.
+#[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct ContainerId {
+    pub namespace: Text,
+    /// As the source spells it: `web` or `Deployment/web`.
+    pub workload: Text,
+    pub container: Text,
+}
+
+/// Stands for a pod's name. It is stored in checkpoints, so the hash must never change.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct ReplicaId(pub u64);
+
+/// What one replica of a container used at one moment.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Sample {
+    /// In Unix seconds.
+    pub time: i64,
+    pub replica: ReplicaId,
+    pub cpu_millis: Option<u64>,
+    pub memory_bytes: Option<u64>,
+    /// It was killed for want of memory when it had this many bytes; zero if that is unknown.
+    pub oom_kill: Option<u64>,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub struct Size {
+    pub cpu_millis: u64,
+    pub memory_bytes: u64,
+}
+
+impl ReplicaId {
+    pub fn of(pod: &str) -> Self {
+        let mut hasher = FnvHasher::default();
+        hasher.write(pod.as_bytes());
+        Self(hasher.finish())
+    }
+}
+
+impl Size {
+    pub const fn new(cpu_millis: u64, memory_bytes: u64) -> Self {
+        Self { cpu_millis, memory_bytes }
+    }
+
+    /// The larger amount of each resource.
+    pub fn max(self, other: Self) -> Self {
+        Self::new(self.cpu_millis.max(other.cpu_millis), self.memory_bytes.max(other.memory_bytes))
+    }
+
+    pub fn saturating_add(self, other: Self) -> Self {
+        Self::new(
+            self.cpu_millis.saturating_add(other.cpu_millis),
+            self.memory_bytes.saturating_add(other.memory_bytes),
+        )
+    }
+
+    /// Whether it has at least as much of both resources.
+    pub fn covers(self, other: Self) -> bool {
+        self.max(other) == self
+    }
+}

@@ -1,0 +1,116 @@
+//! Replays one container's usage, deciding each request from the samples before it.
+
+use kubefit_model::{Sample, Size};
+
+use crate::krr::Krr;
+use crate::score::Scorer;
+use crate::{DAY, History, Policy, Score, TIMES};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Contender {
+    Policy(Policy),
+    Krr,
+    /// The requests that the container has today.
+    Current,
+}
+
+#[derive(Clone, Debug)]
+pub struct Backtest {
+    every: i64,
+    containers: usize,
+    /// Whose requests go into the timeline.
+    chosen: Policy,
+    /// The time of the first sample, and of the next decision.
+    clock: Option<(i64, i64)>,
+    krr: Krr,
+    entries: Vec<Entry>,
+    timeline: Vec<(i64, Size)>,
+}
+
+#[derive(Clone, Debug)]
+struct Entry {
+    contender: Contender,
+    request: Option<Size>,
+    scorer: Scorer,
+}
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Outcome {
+    /// Empty if the history ended before scoring began.
+    pub scores: Vec<(Contender, Score)>,
+    /// Each change of the chosen policy's request, with the time from which it is in force.
+    pub timeline: Vec<(i64, Size)>,
+}
+
+impl Backtest {
+    /// The start of each history is for learning, and is not scored.
+    pub const WARM_UP: i64 = DAY;
+
+    /// Decides `every` so many seconds from the first sample on.
+    pub fn new(every: i64, chosen: Policy, containers: usize, current: Option<Size>) -> Self {
+        let rules = Policy::ALL.map(Contender::Policy).into_iter().chain([Contender::Krr]);
+        let entries =
+            rules.map(|rule| (rule, None)).chain(current.map(|it| (Contender::Current, Some(it))));
+        let entry = |(contender, request)| Entry { contender, request, scorer: Scorer::default() };
+        Self {
+            every: every.clamp(1, TIMES.end),
+            containers,
+            chosen,
+            clock: None,
+            krr: Krr::default(),
+            entries: entries.map(entry).collect(),
+            timeline: Vec::new(),
+        }
+    }
+
+    /// Scores the sample, and adds it to the history. Samples must come in the order of time.
+    pub fn add(&mut self, history: &mut History, sample: &Sample) {
+        let time = sample.time;
+        if !TIMES.contains(&time) {
+            return;
+        }
+        let (start, due) = *self.clock.get_or_insert((time, time + self.every));
+        // Through a gap nothing is learnt, so its first decision stands for the rest.
+        if time >= due {
+            self.decide(history, due);
+            self.clock = Some((start, time + self.every - (time - due) % self.every));
+        }
+        if !history.add(sample) {
+            return;
+        }
+        if let Some(millis) = sample.cpu_millis {
+            self.krr.add_cpu(time, millis);
+        }
+        if time - start >= Self::WARM_UP.max(self.every) {
+            for Entry { request, scorer, .. } in &mut self.entries {
+                request.inspect(|&request| scorer.add(sample, request, start));
+            }
+        }
+    }
+
+    fn decide(&mut self, history: &History, time: i64) {
+        for Entry { contender, request, .. } in &mut self.entries {
+            let changed = match *contender {
+                Contender::Policy(policy) => {
+                    let advice = policy.recommend(history, self.containers);
+                    request
+                        .is_none_or(|held| policy.wants_change(held, &advice))
+                        .then_some(advice.target)
+                }
+                Contender::Krr => Some(self.krr.request(history)),
+                Contender::Current => None,
+            };
+            if let Some(size) = changed
+                && request.replace(size) != changed
+                && *contender == Contender::Policy(self.chosen)
+            {
+                self.timeline.push((time, size));
+            }
+        }
+    }
+
+    pub fn finish(self) -> Outcome {
+        let scores = self.entries.into_iter().map(|it| Some((it.contender, it.scorer.finish()?)));
+        Outcome { scores: scores.flatten().collect(), timeline: self.timeline }
+    }
+}

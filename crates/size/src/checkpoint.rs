@@ -1,0 +1,145 @@
+//! A history as a checkpoint: VPA's status, and the exact state in an annotation.
+//!
+//! The annotation is `v1:<hash of the status>:<hash of the state>:<state>`. The state is a
+//! [`History`] in postcard's encoding, as base64, and the hashes are FNV-1a. Any change to the
+//! fields of a history needs a new version, and a reader for this one.
+
+use std::fmt::Write;
+use std::hash::Hasher;
+
+use base64::Engine;
+use base64::prelude::BASE64_STANDARD;
+use fnv::FnvHasher;
+use kubefit_model::{StoredHistory, Text};
+
+use crate::buckets::{BUCKETS, MEMORY};
+use crate::histogram::Histogram;
+use crate::history::PEAK_WEIGHT;
+use crate::{History, TIMES};
+
+const VPA_FORMAT: &str = "v3";
+const OUR_FORMAT: &str = "v1";
+
+/// How much of a history came back.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Fidelity {
+    Exact,
+    /// VPA wrote the status, so the last day's memory peak is not in it.
+    StatusOnly,
+    /// The status was read, but the annotation is damaged or from a later release.
+    UnreadableAnnotation,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+pub enum Damage {
+    #[error("status.version is {0:?}, and only {VPA_FORMAT:?} can be read")]
+    Format(Text),
+    #[error("status.{field} has a bucket {bucket}, and they run from 0 to {}", BUCKETS - 1)]
+    Bucket { field: &'static str, bucket: i64 },
+    #[error("status.{field}.totalWeight is {total}, which no histogram can have")]
+    Weight { field: &'static str, total: String },
+    #[error("status.firstSampleStart is after status.lastSampleStart")]
+    Span,
+}
+
+impl History {
+    /// Peaks whose windows are open at `now` stay out of the status, or VPA would count them twice.
+    pub fn store(&self, now: i64) -> StoredHistory {
+        let mut memory = self.memory.clone();
+        for open in self.replicas.windows().filter(|window| now < window.end) {
+            memory.subtract(MEMORY.find(open.peak()), PEAK_WEIGHT, open.end);
+        }
+        let mut stored = StoredHistory {
+            format: VPA_FORMAT.into(),
+            updated: Some(now),
+            first_sample: self.cpu_span.map(|(first, _)| first),
+            last_sample: self.cpu_span.map(|(_, last)| last),
+            samples: self.cpu_samples,
+            cpu: self.cpu.store(),
+            memory: memory.store(),
+            exact_state: None,
+        };
+        let state = postcard::to_stdvec(self).expect("a history has nothing that postcard lacks");
+        let state = BASE64_STANDARD.encode(state);
+        let (status_hash, state_hash) = (status_hash(&stored), hash(&state));
+        stored.exact_state = Some(format!("{OUR_FORMAT}:{status_hash}:{state_hash}:{state}"));
+        stored
+    }
+
+    pub fn restore(stored: &StoredHistory) -> Result<(Self, Fidelity), Damage> {
+        let fields = stored.exact_state.as_ref().map(|it| it.split(':').collect::<Vec<_>>());
+        let fidelity = match fields.as_deref() {
+            None => Fidelity::StatusOnly,
+            Some([OUR_FORMAT, status, _, _]) if *status != status_hash(stored) => {
+                Fidelity::StatusOnly
+            }
+            Some([OUR_FORMAT, _, state_hash, state]) if *state_hash == hash(state) => {
+                match Self::decode(state) {
+                    Some(history) => return Ok((history, Fidelity::Exact)),
+                    None => Fidelity::UnreadableAnnotation,
+                }
+            }
+            Some(_) => Fidelity::UnreadableAnnotation,
+        };
+        Ok((Self::inherit(stored)?, fidelity))
+    }
+
+    fn decode(state: &str) -> Option<Self> {
+        let history: Self = postcard::from_bytes(&BASE64_STANDARD.decode(state).ok()?).ok()?;
+        let spans = history.span.into_iter().chain(history.cpu_span);
+        let mut times = spans.flat_map(<[i64; 2]>::from).chain(history.inherited_until);
+        let is_sound = history.cpu.is_sound()
+            && history.memory.is_sound()
+            && history.replicas.is_sound()
+            && times.all(|time| TIMES.contains(&time));
+        is_sound.then_some(history)
+    }
+
+    fn inherit(stored: &StoredHistory) -> Result<Self, Damage> {
+        if stored.format != VPA_FORMAT {
+            return Err(Damage::Format(stored.format.clone()));
+        }
+        let [first, last] =
+            [stored.first_sample, stored.last_sample].map(|it| it.filter(|it| TIMES.contains(it)));
+        let span = first.or(last).zip(last.or(first));
+        if span.is_some_and(|(first, last)| first > last) {
+            return Err(Damage::Span);
+        }
+        let mut history = Self {
+            cpu: Histogram::restore(&stored.cpu, "cpuHistogram")?,
+            memory: Histogram::restore(&stored.memory, "memoryHistogram")?,
+            cpu_span: span,
+            cpu_samples: stored.samples,
+            span,
+            inherited_until: span.map(|(_, last)| last),
+            ..Self::default()
+        };
+        // A stored bucket rounds to nothing after about two weeks.
+        if let Some(bucket) = history.memory.highest() {
+            history.peaks.inherit_memory(MEMORY.end(bucket));
+        }
+        Ok(history)
+    }
+}
+
+fn status_hash(stored: &StoredHistory) -> String {
+    let time = |time: Option<i64>| time.unwrap_or(0);
+    let StoredHistory { format, updated, first_sample, last_sample, samples, .. } = stored;
+    let [updated, first, last] = [*updated, *first_sample, *last_sample].map(time);
+    let mut text = format!("{format} {updated} {first} {last} {samples}");
+    for histogram in [&stored.cpu, &stored.memory] {
+        // Some YAML writers keep only a float's first digits.
+        let total = (histogram.total_weight as f32).to_bits();
+        let _ = write!(text, " {} {total}", time(histogram.reference));
+        for (bucket, weight) in &histogram.weights {
+            let _ = write!(text, " {bucket}={weight}");
+        }
+    }
+    hash(&text)
+}
+
+fn hash(text: &str) -> String {
+    let mut hasher = FnvHasher::default();
+    hasher.write(text.as_bytes());
+    format!("{:016x}", hasher.finish())
+}

@@ -1,0 +1,158 @@
+//! All that is remembered of one container's usage, in a size that does not grow with time.
+
+use kubefit_model::Sample;
+use serde::{Deserialize, Serialize};
+
+use crate::buckets::{CPU, MEMORY};
+use crate::histogram::Histogram;
+use crate::peaks::Peaks;
+use crate::replicas::{Replicas, Window};
+use crate::{DAY, MIB, MOST, TIMES, scaled};
+
+/// VPA's weights. They matter only where VPA goes on from our checkpoint.
+const CPU_WEIGHT: f64 = 0.1;
+pub(crate) const PEAK_WEIGHT: f64 = 1.0;
+
+/// These fields, and those of their types, are the stored format: see `checkpoint.rs`.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct History {
+    pub(crate) cpu: Histogram,
+    /// It holds the peaks of the windows that are still open too.
+    pub(crate) memory: Histogram,
+    /// As in VPA, these two follow the CPU samples alone.
+    pub(crate) cpu_span: Option<(i64, i64)>,
+    pub(crate) cpu_samples: u64,
+    /// The first and the last sample of any kind.
+    pub(crate) span: Option<(i64, i64)>,
+    pub(crate) oom_kills: u64,
+    /// Up to then, the histograms came from VPA's checkpoint, and take no samples.
+    pub(crate) inherited_until: Option<i64>,
+    pub(crate) peaks: Peaks,
+    pub(crate) replicas: Replicas,
+}
+
+/// How much more a container needs than it had when it was killed: the larger of the two.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct OomBump {
+    pub ratio: f64,
+    pub least_bytes: u64,
+}
+
+/// What a history rests on.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Basis {
+    /// The first and the last sample, in Unix seconds.
+    pub span: Option<(i64, i64)>,
+    pub cpu_samples: u64,
+    /// Without samples of a resource, the advice for it is only a floor, and must not be applied.
+    pub has_cpu: bool,
+    pub has_memory: bool,
+    /// The pods seen in the last hour of the history.
+    pub replicas: usize,
+    pub oom_kills: u64,
+    /// Some of it came from VPA's checkpoint, which has no record of recent peaks.
+    pub inherited: bool,
+}
+
+impl Default for OomBump {
+    fn default() -> Self {
+        Self { ratio: 1.2, least_bytes: 100 * MIB }
+    }
+}
+
+impl Basis {
+    pub fn seconds(&self) -> i64 {
+        self.span.map_or(0, |(first, last)| last - first)
+    }
+}
+
+impl History {
+    /// Returns whether the sample was news. Each replica's samples must come in the order of time.
+    pub fn add(&mut self, sample: &Sample) -> bool {
+        self.add_with(sample, OomBump::default())
+    }
+
+    pub fn add_with(&mut self, sample: &Sample, bump: OomBump) -> bool {
+        let time = sample.time;
+        let replica = TIMES.contains(&time).then(|| self.replicas.find(sample.replica, time));
+        let Some(replica) = replica.flatten() else { return false };
+        let is_uncounted = self.inherited_until.is_none_or(|until| time > until);
+        let mut is_news = false;
+
+        if let Some(millis) = sample.cpu_millis.filter(|_| time > replica.last_cpu) {
+            (replica.last_cpu, is_news) = (time, true);
+            self.peaks.add_cpu(time, millis);
+            if is_uncounted {
+                self.cpu.add(CPU.find(millis), CPU_WEIGHT, time);
+                self.cpu_samples = self.cpu_samples.saturating_add(1);
+                widen(&mut self.cpu_span, time);
+            }
+        }
+        if let Some(bytes) = sample.memory_bytes.filter(|_| time > replica.last_memory) {
+            (replica.last_memory, is_news) = (time, true);
+            self.peaks.add_memory(time, bytes);
+            if is_uncounted {
+                raise(&mut self.memory, &mut replica.window, time, bytes.min(MOST), 0);
+            }
+        }
+        let is_fresh = time > replica.last_kill && time >= replica.last_memory - DAY;
+        if let Some(had) = sample.oom_kill.filter(|_| is_fresh) {
+            (replica.last_kill, is_news) = (time, true);
+            let had = had.max(replica.window.map_or(0, |window| window.used));
+            let needed =
+                scaled(had, bump.ratio).max(had.saturating_add(bump.least_bytes)).min(MOST);
+            self.oom_kills = self.oom_kills.saturating_add(1);
+            self.peaks.add_memory(time, needed);
+            // VPA's checkpoint lacks its last day's peak, so a kill in that day is not in it.
+            if self.inherited_until.is_none_or(|until| time > until - DAY) {
+                raise(&mut self.memory, &mut replica.window, time, 0, needed);
+            }
+        }
+        if is_news {
+            widen(&mut self.span, time);
+        }
+        is_news
+    }
+
+    pub fn basis(&self) -> Basis {
+        Basis {
+            span: self.span,
+            cpu_samples: self.cpu_samples,
+            has_cpu: !self.cpu.is_empty(),
+            has_memory: !self.memory.is_empty(),
+            replicas: self.span.map_or(0, |(_, last)| self.replicas.active(last)),
+            oom_kills: self.oom_kills,
+            inherited: self.inherited_until.is_some(),
+        }
+    }
+
+    /// The most memory that a replica used or, when it was killed, needed in the last seven days.
+    pub fn memory_peak_of_the_week(&self) -> u64 {
+        self.peaks.memory_of_the_week()
+    }
+}
+
+fn widen(span: &mut Option<(i64, i64)>, time: i64) {
+    *span = Some(span.map_or((time, time), |(first, last)| (first.min(time), last.max(time))));
+}
+
+/// Keeps one peak of each window in the histogram, dated at the window's end.
+fn raise(
+    histogram: &mut Histogram,
+    window: &mut Option<Window>,
+    time: i64,
+    used: u64,
+    needed: u64,
+) {
+    let raised = match *window {
+        Some(open) if time < open.end && used.max(needed) <= open.peak() => return,
+        Some(open) if time < open.end => {
+            histogram.subtract(MEMORY.find(open.peak()), PEAK_WEIGHT, open.end);
+            Window { end: open.end, used: used.max(open.used), needed: needed.max(open.needed) }
+        }
+        Some(past) => Window { end: time + DAY - (time - past.end) % DAY, used, needed },
+        None => Window { end: time + DAY, used, needed },
+    };
+    histogram.add(MEMORY.find(raised.peak()), PEAK_WEIGHT, raised.end);
+    *window = Some(raised);
+}

@@ -1,0 +1,33 @@
+//! How much should a container request? Usage goes into a [`History`], and a [`Policy`] reads it.
+//!
+//! This crate is internal to kubefit and promises no stable API.
+
+mod backtest;
+mod buckets;
+mod checkpoint;
+mod histogram;
+mod history;
+mod krr;
+mod peaks;
+mod policy;
+mod replicas;
+mod score;
+
+pub use backtest::{Backtest, Contender, Outcome};
+pub use checkpoint::{Damage, Fidelity};
+pub use history::{Basis, History, OomBump};
+pub use policy::{Grounds, Measure, Policy, Recommendation};
+pub use score::Score;
+
+pub const HOUR: i64 = 3600;
+pub const DAY: i64 = 24 * HOUR;
+const MIB: u64 = 1 << 20;
+/// Where VPA stops counting, in millicores or bytes.
+const MOST: u64 = 100_000_000_000_000;
+/// From 1970 to the end of 9999.
+const TIMES: std::ops::Range<i64> = 0..253_402_300_800;
+
+/// Rounds down, as VPA does.
+fn scaled(amount: u64, factor: f64) -> u64 {
+    ((amount as f64 * factor) as u64).min(MOST)
+}

@@ -1,0 +1,132 @@
+//! The highest usage of the last minutes, hours and days, over all replicas.
+//!
+//! Only periods that have a sample count, so that a gap in the metrics ages nothing.
+
+use arrayvec::ArrayVec;
+use serde::{Deserialize, Serialize};
+
+use crate::{DAY, HOUR};
+
+const STEP: i64 = 300;
+const STEPS_IN_HALF_AN_HOUR: usize = 6;
+/// Whole days, and the one that is under way.
+const WEEK: usize = 7 + 1;
+const FORTNIGHT: usize = 14 + 1;
+const SWING_HOURS: usize = 3;
+/// Memory is kept in KiB, so that it fits 32 bits.
+const KIB: u64 = 1024;
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub(crate) struct Peaks {
+    cpu_by_step: Periods<STEP, 12>,
+    /// Each day's busiest half hour.
+    cpu_by_day: Periods<DAY, FORTNIGHT>,
+    memory_by_step: Periods<STEP, 1>,
+    memory_by_hour: Periods<HOUR, 24>,
+    /// Each hour's lowest step, taken from `u32::MAX` so that the lowest is the highest.
+    memory_dips: Periods<HOUR, SWING_HOURS>,
+    memory_by_day: Periods<DAY, FORTNIGHT>,
+}
+
+/// The highest value in each of the last `COUNT` periods of `LENGTH` seconds, the newest last.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+struct Periods<const LENGTH: i64, const COUNT: usize> {
+    /// The number of the newest period, from 1970 on.
+    newest: u32,
+    values: ArrayVec<u32, COUNT>,
+}
+
+impl<const LENGTH: i64, const COUNT: usize> Periods<LENGTH, COUNT> {
+    /// A late value counts for the newest period.
+    fn raise(&mut self, time: i64, value: u32) {
+        match self.values.last_mut() {
+            Some(last) if time / LENGTH <= self.newest.into() => *last = value.max(*last),
+            _ => {
+                if self.values.is_full() {
+                    self.values.remove(0);
+                }
+                self.values.push(value);
+                self.newest = (time / LENGTH) as u32;
+            }
+        }
+    }
+
+    /// The start and the value of the newest period, if `time` is beyond it.
+    fn closed_by(&self, time: i64) -> Option<(i64, u32)> {
+        let start = i64::from(self.newest) * LENGTH;
+        Some((start, *self.values.last().filter(|_| time >= start + LENGTH)?))
+    }
+
+    fn last(&self, count: usize) -> &[u32] {
+        &self.values[self.values.len().saturating_sub(count)..]
+    }
+
+    fn highest(&self, count: usize) -> u64 {
+        self.last(count).iter().copied().max().unwrap_or(0).into()
+    }
+}
+
+impl Peaks {
+    pub fn add_cpu(&mut self, time: i64, millis: u64) {
+        if let Some((start, last)) = self.cpu_by_step.closed_by(time) {
+            // Steps that are far apart each stand for their own half hour.
+            let steps = (STEPS_IN_HALF_AN_HOUR as i64 * STEP / (time - start)) as usize;
+            let level = if steps > 1 { self.cpu_level(steps) } else { last };
+            self.cpu_by_day.raise(start, level);
+        }
+        self.cpu_by_step.raise(time, millis.try_into().unwrap_or(u32::MAX));
+    }
+
+    pub fn add_memory(&mut self, time: i64, bytes: u64) {
+        let kib = bytes.div_ceil(KIB).try_into().unwrap_or(u32::MAX);
+        // By steps, or the gap between a large replica and a small one would pass for a swing.
+        if let Some((start, last)) = self.memory_by_step.closed_by(time) {
+            self.memory_dips.raise(start, u32::MAX - last);
+        }
+        self.memory_by_step.raise(time, kib);
+        self.memory_by_hour.raise(time, kib);
+        self.memory_by_day.raise(time, kib);
+    }
+
+    /// Stands in for days that were not seen, and ages like one.
+    pub fn inherit_memory(&mut self, bytes: u64) {
+        self.memory_by_day.raise(0, (bytes / KIB).try_into().unwrap_or(u32::MAX));
+    }
+
+    fn cpu_level(&self, steps: usize) -> u32 {
+        let recent = self.cpu_by_step.last(steps);
+        let sum: u64 = recent.iter().copied().map(u64::from).sum();
+        sum.div_ceil(recent.len().max(1) as u64) as u32
+    }
+
+    pub fn cpu_of_the_hour(&self) -> u64 {
+        self.cpu_by_step.highest(usize::MAX)
+    }
+
+    pub fn busiest_half_hour(&self) -> u64 {
+        self.cpu_by_day.highest(FORTNIGHT).max(self.cpu_level(STEPS_IN_HALF_AN_HOUR).into())
+    }
+
+    pub fn memory_of_the_day(&self) -> u64 {
+        self.memory_by_hour.highest(usize::MAX) * KIB
+    }
+
+    pub fn memory_of_the_week(&self) -> u64 {
+        self.memory_by_day.highest(WEEK) * KIB
+    }
+
+    pub fn memory_of_the_fortnight(&self) -> u64 {
+        self.memory_by_day.highest(FORTNIGHT) * KIB
+    }
+
+    /// From the lowest to the highest of the last few hours.
+    pub fn memory_swing(&self) -> u64 {
+        let dip = u64::from(u32::MAX) - self.memory_dips.highest(SWING_HOURS);
+        let lowest = dip.min(self.memory_by_step.highest(1));
+        self.memory_by_hour.highest(SWING_HOURS).saturating_sub(lowest) * KIB
+    }
+
+    pub fn has_seen_a_day(&self) -> bool {
+        self.memory_by_hour.values.is_full() || self.cpu_by_day.values.len() > 2
+    }
+}
