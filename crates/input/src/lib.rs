@@ -20,6 +20,7 @@ mod source;
 mod store;
 mod text;
 mod unpack;
+mod usage;
 mod yaml;
 
 use std::io::Read;
@@ -29,6 +30,7 @@ use kubefit_model::{Kind, Object, SchedulerConfig, Text};
 
 pub use error::Error;
 use source::Loader;
+pub use usage::{Reply, Series, Usage, parse_query_range, read_usage, workload_of_pod};
 
 #[derive(Clone, Debug)]
 pub struct Options {

@@ -1,0 +1,40 @@
+//! A pod's workload, told from the endings that Kubernetes' controllers give to names.
+
+/// The name without what a Deployment, StatefulSet, DaemonSet, Job or CronJob added to it.
+pub fn workload_of_pod(pod: &str) -> &str {
+    let Some((owner, last)) = cut(pod) else { return pod };
+    if last.len() == 5 && is_generated(last) {
+        return match cut(owner) {
+            Some((deployment, hash)) if (6..=10).contains(&hash.len()) && is_hash(hash) => {
+                deployment
+            }
+            // A CronJob names its Jobs by the minutes, once the seconds, since 1970.
+            Some((cron_job, time)) if matches!(time.len(), 8 | 10) && is_number(time) => cron_job,
+            _ => owner,
+        };
+    }
+    // At 63 characters, the ReplicaSet's name is cut short and runs into the random part.
+    if pod.len() == 63 && (6..=15).contains(&last.len()) && is_generated(last) {
+        return owner;
+    }
+    if last.len() <= 4 && is_number(last) { owner } else { pod }
+}
+
+fn cut(name: &str) -> Option<(&str, &str)> {
+    name.rsplit_once('-').filter(|(before, after)| !before.is_empty() && !after.is_empty())
+}
+
+/// Generated text has no vowels, and no digits that look like them.
+fn is_generated(text: &str) -> bool {
+    text.bytes().all(|letter| b"bcdfghjklmnpqrstvwxz2456789".contains(&letter))
+}
+
+/// A template's hash is a decimal number with its digits swapped for these letters.
+fn is_hash(text: &str) -> bool {
+    text.bytes().all(|letter| b"456789bcdf".contains(&letter))
+        || text.len() >= 8 && is_generated(text)
+}
+
+fn is_number(text: &str) -> bool {
+    text.bytes().all(|letter| letter.is_ascii_digit())
+}
