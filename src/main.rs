@@ -11,6 +11,7 @@ mod plan;
 mod replacement;
 mod scheduler;
 mod serving_flags;
+mod size;
 mod snapshot;
 
 use std::process::ExitCode;
@@ -25,10 +26,11 @@ Examples:
   kubefit plan --live -f app.yaml
   kubefit plan -c cluster.yaml -f app.yaml
   kubefit explain web -c cluster.yaml -f app.yaml
+  kubefit size --usage usage.csv --backtest
 
 Exit codes: 0 fits, 1 does not fit, 2 bad input or usage, 3 cannot tell.";
 
-/// Places Kubernetes pods by kube-scheduler's rules, on files or on a live cluster
+/// Sizes Kubernetes pods, and places them by kube-scheduler's rules, on files or on a live cluster
 #[derive(Parser)]
 #[command(name = "kubefit", bin_name = "kubefit", version, after_help = AFTER_HELP)]
 struct Arguments {
@@ -40,6 +42,7 @@ struct Arguments {
 enum Command {
     Plan(plan::Arguments),
     Explain(explain::Arguments),
+    Size(Box<size::Arguments>),
     Snapshot(snapshot::Arguments),
     Scheduler(Box<scheduler::Arguments>),
 }
@@ -48,6 +51,7 @@ fn main() -> ExitCode {
     let outcome = match Arguments::parse().command {
         Command::Plan(arguments) => plan::run(arguments),
         Command::Explain(arguments) => explain::run(arguments),
+        Command::Size(arguments) => size::run(*arguments),
         Command::Snapshot(arguments) => snapshot::run(arguments),
         Command::Scheduler(arguments) => scheduler::run(*arguments),
     };

@@ -1,15 +1,12 @@
 //! `kubefit snapshot`
 
-use std::fs::File;
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
-use kubefit_live::snapshot::Source;
-
 use crate::connection::Connection;
 use crate::failure::Failure;
-use crate::replacement::Replacement;
+use crate::replacement;
 
 const AFTER_HELP: &str = "\
 Examples:
@@ -35,7 +32,7 @@ pub struct Arguments {
 pub fn run(Arguments { file, connection }: Arguments) -> Result<ExitCode, Failure> {
     let source = connection.source()?;
     let unlisted = match file.filter(|path| path != Path::new("-")) {
-        Some(path) => save(&source, &path)?,
+        Some(path) => replacement::save(&path, |file| Ok(source.write(file)?))?,
         None => source.write(io::stdout().lock())?,
     };
     if !unlisted.is_empty() {
@@ -45,16 +42,4 @@ pub fn run(Arguments { file, connection }: Arguments) -> Result<ExitCode, Failur
             writeln!(io::stderr(), "note: left out, as this user may not list them: {resources}");
     }
     Ok(ExitCode::SUCCESS)
-}
-
-fn save(source: &Source, path: &Path) -> Result<Vec<&'static str>, Failure> {
-    let unwritable = |cause| Failure::File { path: path.into(), cause };
-    // A pipe or a device must stay what it is.
-    if path.exists() && !path.is_file() {
-        return Ok(source.write(File::create(path).map_err(unwritable)?)?);
-    }
-    let replacement = Replacement::of(path).map_err(unwritable)?;
-    let unlisted = source.write(replacement.file())?;
-    replacement.commit().map_err(unwritable)?;
-    Ok(unlisted)
 }

@@ -2,13 +2,18 @@
 //!
 //! This crate is internal to kubefit and promises no stable API.
 
+mod advice;
 mod json;
 mod printable;
 pub mod text;
+mod timeline;
 
 use std::io::{self, Write};
 
 use kubefit_plan::{Explanation, Fix, Plan, Verdict};
+
+pub use advice::{Advice, ContainerAdvice, Replay};
+pub use timeline::write_timeline;
 
 pub trait Answer {
     fn verdict(&self) -> Verdict;
@@ -45,6 +50,20 @@ impl Answer for Explanation {
 
     fn write_json(&self, out: impl Write) -> io::Result<()> {
         json::explanation(self, out)
+    }
+}
+
+impl Answer for Advice {
+    fn verdict(&self) -> Verdict {
+        Verdict::Fits
+    }
+
+    fn text(&self) -> String {
+        text::advice(self)
+    }
+
+    fn write_json(&self, out: impl Write) -> io::Result<()> {
+        json::advice(self, out)
     }
 }
 

@@ -1,5 +1,6 @@
 //! The fields of `-o json`. Once released, each is promised for ever.
 
+mod advice;
 mod layout;
 
 use std::fmt::Display;
@@ -11,6 +12,7 @@ use kubefit_plan::{Explanation, NodeUse, Note, NoteKind, Plan, Victim, WorkloadI
 use serde::{Serialize, Serializer};
 
 use crate::destination;
+pub use advice::advice;
 
 const BUFFER_BYTES: usize = 64 << 10;
 

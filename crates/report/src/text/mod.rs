@@ -1,12 +1,15 @@
 //! Answers for people: the verdict first, like things grouped, and every list bounded.
 
+mod advice;
 mod explain;
+pub(crate) mod grounds;
 mod loads;
 mod notes;
 mod page;
 mod placements;
 mod plan;
 mod refusals;
+mod replay;
 mod scores;
 mod table;
 mod unplaced;
@@ -14,6 +17,7 @@ mod victims;
 mod words;
 mod wrap;
 
+pub(crate) use advice::advice;
 pub(crate) use explain::explanation;
 pub(crate) use plan::plan;
 

@@ -31,6 +31,13 @@ impl Page {
         page
     }
 
+    /// A page for an answer that has no verdict.
+    pub fn headed(summary: &str) -> Self {
+        let mut page = Self(String::new());
+        page.paragraph("", STRONG, summary);
+        page
+    }
+
     pub fn heading(&mut self, text: &str) {
         self.0.push('\n');
         self.paragraph("", STRONG, text);

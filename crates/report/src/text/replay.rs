@@ -1,0 +1,86 @@
+//! How each way of sizing would have gone.
+
+use kubefit_model::{CPU, MEMORY, Quantity};
+use kubefit_size::{Backtest, Contender, Policy, Score};
+
+use super::grounds::duration;
+use super::page::{FAINT, PLAIN, Page, STRONG};
+use super::table::Align::{Left, Right};
+use super::table::{Cell, Table};
+use super::words::{count, number, rough};
+use crate::Replay;
+use crate::advice::contender_name;
+
+const LEGEND: &str = "Over: the samples, or the days of a container, with usage above the request. \
+    Unmet: the share of CPU usage above it. Excess: the mean of those days' worst. Changes are \
+    for one container.";
+
+pub fn print(page: &mut Page, replay: &Replay, chosen: Policy) {
+    if replay.scores.is_empty() {
+        return;
+    }
+    page.heading(&format!(
+        "Backtest of {}, deciding every {}, scored after the first {}",
+        count(replay.containers, "container"),
+        period(replay.every),
+        period(replay.every.max(Backtest::WARM_UP)),
+    ));
+    let mut table = Table::new([
+        ("Policy", Left),
+        ("CPU reserved", Right),
+        ("Over", Right),
+        ("Unmet", Right),
+        ("Memory reserved", Right),
+        ("Days over", Right),
+        ("Excess", Right),
+        ("Changes a day", Right),
+    ]);
+    for (contender, score) in &replay.scores {
+        let style = if *contender == Contender::Policy(chosen) { STRONG } else { PLAIN };
+        let changes = format!("{:.2}", score.changes as f64 / score.days.max(1) as f64);
+        let name = contender_name(*contender).to_owned();
+        let cells = [name].into_iter().chain(cpu(score)).chain(memory(score)).chain([changes]);
+        table.row(cells.map(|text| Cell::new(text).styled(style)));
+    }
+    table.print(page);
+    page.paragraph("  ", FAINT, LEGEND);
+}
+
+/// "day", "5 minutes"
+fn period(seconds: i64) -> String {
+    let text = duration(seconds);
+    text.strip_prefix("1 ").unwrap_or(&text).to_owned()
+}
+
+fn cpu(score: &Score) -> [String; 3] {
+    if score.cpu_samples == 0 {
+        return Default::default();
+    }
+    [
+        rough(Quantity::from_millis(score.reserved.cpu_millis.into()), CPU),
+        percent(score.cpu_samples_over as f64, score.cpu_samples as f64),
+        percent(score.cpu_millis_unmet, score.cpu_millis_used),
+    ]
+}
+
+fn memory(score: &Score) -> [String; 3] {
+    if score.memory_days == 0 {
+        return Default::default();
+    }
+    let [over, days] = [score.memory_days_over, score.memory_days].map(|it| number(it as usize));
+    let excess = score.memory_bytes_over / score.memory_days_over.max(1) as f64;
+    [
+        rough(Quantity::from_units(score.reserved.memory_bytes.into()), MEMORY),
+        format!("{over} of {days}"),
+        rough(Quantity::from_units(excess.ceil() as i128), MEMORY),
+    ]
+}
+
+/// Only none at all shows as zero.
+fn percent(part: f64, whole: f64) -> String {
+    match 100.0 * part / whole {
+        _ if part == 0.0 => "0%".to_owned(),
+        ..0.1 => "<0.1%".to_owned(),
+        share => format!("{share:.1}%"),
+    }
+}
