@@ -1,0 +1,121 @@
+use kubefit_model::{ReplicaId, Sample, Size};
+use kubefit_size::{DAY, HOUR, History, Measure, Policy};
+
+use crate::{MIB, history, kill, sample, usage, wild_usage};
+
+fn target(policy: Policy, samples: &[Sample]) -> (u64, u64) {
+    let target = policy.recommend(&history(samples), 1).target;
+    (target.cpu_millis, target.memory_bytes / MIB)
+}
+
+#[test]
+fn vpa_gives_the_end_of_a_bucket_plus_its_margin() {
+    // 500m lies in bucket 25, which ends at 511m; 1 GiB in bucket 37, which ends at 1,077,095,457.
+    let advice = Policy::Vpa.recommend(&history(&usage(5, |_| (500, 1024))), 1);
+    assert_eq!(advice.target, Size::new(587, 1_238_659_775));
+    // 1,440 samples count as one day.
+    assert_eq!(advice.upper_bound, Size::new(1174, 2_477_319_550));
+    assert_eq!(advice.lower_bound, Size::new(585, 1_236_186_166));
+}
+
+#[test]
+fn vpa_shares_its_floor_among_a_pods_containers() {
+    let idle = history(&[sample(0, 1, 1)]);
+    assert_eq!(Policy::Vpa.recommend(&idle, 1).target, Size::new(25, 250 * MIB));
+    assert_eq!(Policy::Vpa.recommend(&idle, 2).target, Size::new(12, 125 * MIB));
+}
+
+#[test]
+fn a_day_that_opens_with_a_zero_keeps_its_peak() {
+    assert_eq!(target(Policy::Vpa, &[sample(0, 0, 0), sample(60, 0, 1024)]).1, 1181);
+}
+
+#[test]
+fn every_policy_outgrows_repeated_kills() {
+    for policy in Policy::ALL {
+        let (mut history, mut has) = (history(&usage(9, |_| (100, 300))), 400);
+        for minute in 0..3 {
+            history.add(&kill(9 * DAY + minute * 60, has));
+            let advice = policy.recommend(&history, 1);
+            assert!(policy.wants_change(Size::new(advice.target.cpu_millis, has * MIB), &advice));
+            assert!(advice.target.memory_bytes / MIB >= has * 6 / 5, "{policy:?} {advice:?}");
+            has = advice.target.memory_bytes / MIB;
+        }
+        assert_eq!(history.basis().oom_kills, 3);
+    }
+}
+
+#[test]
+fn steady_covers_a_weekly_peak_that_vpa_has_forgotten() {
+    let on_monday = |at: i64| (9 * HOUR..10 * HOUR).contains(&(at % (7 * DAY)));
+    let samples = usage(14, |at| if on_monday(at) { (2000, 3000) } else { (200, 500) });
+    assert_eq!(target(Policy::Steady, &samples), (2200, 3300));
+    assert_eq!(target(Policy::Vpa, &samples), (247, 599));
+    let grounds = Policy::Steady.grounds(&history(&samples));
+    assert_eq!(grounds.cpu, (Measure::BusiestHalfHour, 2000));
+    assert_eq!(grounds.memory, (Measure::PeakOfTheFortnight, 3000 * MIB));
+}
+
+#[test]
+fn steady_rides_out_a_burst_of_cpu_but_not_one_of_memory() {
+    let samples = usage(8, |at| if at == DAY { (6200, 2000) } else { (200, 500) });
+    assert_eq!(target(Policy::Steady, &samples), (1320, 2200));
+}
+
+#[test]
+fn steady_takes_a_coarse_sample_as_lasting() {
+    let mut samples = usage(8, |at| (if at == DAY { 2000 } else { 200 }, 500));
+    samples.retain(|sample| sample.time % HOUR == 0);
+    assert_eq!(target(Policy::Steady, &samples).0, 2200);
+}
+
+#[test]
+fn follow_comes_down_in_an_hour_for_cpu_and_in_a_day_for_memory() {
+    let samples = usage(4, |at| if at < 2 * DAY { (2000, 2000) } else { (200, 1000) });
+    let after = |hours: usize| target(Policy::Follow, &samples[..(48 + hours) * 12]);
+    assert_eq!([after(0), after(1), after(25)], [(2200, 2200), (220, 2200), (220, 1150)]);
+}
+
+#[test]
+fn a_gap_in_the_metrics_lowers_nothing() {
+    let mut samples = usage(2, |_| (2000, 2000));
+    samples.push(sample(30 * DAY, 10, 10));
+    assert_eq!(target(Policy::Follow, &samples), (2200, 2200));
+}
+
+#[test]
+fn replicas_of_unlike_size_are_no_swing() {
+    let large = usage(4, |at| (100, if at < DAY { 4000 } else { 1000 }));
+    let small = |it: &Sample| Sample { replica: ReplicaId(1), memory_bytes: Some(MIB), ..*it };
+    let both: Vec<_> = large.iter().flat_map(|it| [small(it), *it]).collect();
+    assert_eq!(target(Policy::Follow, &both), (110, 1150));
+}
+
+#[test]
+fn a_sample_counts_once() {
+    let samples = wild_usage(1, 300);
+    let mut again = history(&samples);
+    assert!(!samples.iter().any(|sample| again.add(sample)));
+    assert_eq!(again, history(&samples));
+}
+
+#[test]
+fn the_target_is_within_its_bounds_whatever_the_samples() {
+    let extreme = Sample {
+        cpu_millis: Some(u64::MAX),
+        memory_bytes: Some(u64::MAX),
+        oom_kill: Some(u64::MAX),
+        ..sample(0, 0, 0)
+    };
+    let extremes = [0, i64::MIN, i64::MAX, 253_402_300_799].map(|time| Sample { time, ..extreme });
+    for samples in (0..30).map(|seed| wild_usage(seed, 200)).chain([extremes.to_vec()]) {
+        let mut history = History::default();
+        for sample in &samples {
+            history.add(sample);
+            for policy in Policy::ALL {
+                let advice = policy.recommend(&history, 1);
+                assert!(!policy.wants_change(advice.target, &advice), "{policy:?} {advice:?}");
+            }
+        }
+    }
+}
