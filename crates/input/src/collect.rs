@@ -1,7 +1,8 @@
 //! Decides what each item of one file is, and decodes those that are objects.
 
-use kubefit_model::{Kind, SNAPSHOT_GROUP, Text, decode};
+use kubefit_model::{Kind, Object, SNAPSHOT_GROUP, Text, decode};
 
+use crate::checkpoints::CheckpointSink;
 use crate::error::{Error, Place};
 use crate::item::{Header, Item, OwnedItem, Piece};
 use crate::json::scan;
@@ -53,12 +54,14 @@ pub struct Collector<'a> {
     lists: Vec<OpenList>,
     pub findings: Findings,
     pub frame: Frame,
+    /// Without it, VPA's objects are of a kind that is not modelled.
+    pub checkpoints: Option<&'a mut CheckpointSink<'a>>,
 }
 
 impl<'a> Collector<'a> {
     pub fn new(file: &'a str, options: &'a Options, store: &'a mut Store) -> Self {
         let (lists, findings, frame) = Default::default();
-        Self { file, options, store, lists, findings, frame }
+        Self { file, options, store, lists, findings, frame, checkpoints: None }
     }
 
     pub fn take(&mut self, piece: Piece<'_>) -> Result<(), Error> {
@@ -214,7 +217,9 @@ impl<'a> Collector<'a> {
             self.findings.objects += 1;
             return self.frame.take(item, version, kind_name);
         }
-        let kind = decode::kind_of(api_version, kind_name);
+        let kind = (self.checkpoints.as_ref())
+            .and_then(|_| decode::autoscaling_kind(api_version, kind_name))
+            .unwrap_or_else(|| decode::kind_of(api_version, kind_name));
         let is_object = match kind {
             Kind::Other { .. } => {
                 impostor::refuse(item, kind_name, api_version)?;
@@ -236,6 +241,15 @@ impl<'a> Collector<'a> {
                 let value = item.field("metadata").and_then(|metadata| metadata.field(field));
                 return Err(Error::template().at(value.unwrap_or(item).place));
             }
+        }
+        if let Some(take) = &mut self.checkpoints
+            && let Object::Checkpoint(checkpoint) = object
+        {
+            return take(*checkpoint).map_err(|damage| {
+                let object = decode::describe(&kind, &String::from_utf8_lossy(item.json), &options);
+                let place = item.field("status").unwrap_or(item).place;
+                Error::new(damage).at(place).context(Some(object))
+            });
         }
         // Only an object that a server has yet to name lacks a name.
         let is_unnamed =

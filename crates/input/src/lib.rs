@@ -4,6 +4,7 @@
 //! `yaml` cuts that into items of JSON, `collect` decodes each item, and `store` keeps one record
 //! of each object. Only one item is in memory as text at any time.
 
+mod checkpoints;
 mod collect;
 mod config;
 mod encoding;
@@ -28,6 +29,7 @@ use std::path::{Path, PathBuf};
 
 use kubefit_model::{Kind, Object, SchedulerConfig, Text};
 
+pub use checkpoints::read_checkpoints;
 pub use error::Error;
 use source::Loader;
 pub use usage::{Reply, Series, Usage, parse_query_range, read_usage, workload_of_pod};

@@ -9,6 +9,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use hashbrown::HashSet;
 use kubefit_model::Kind;
 
+use crate::checkpoints::CheckpointSink;
 use crate::collect::{self, Collector};
 use crate::limits::Budget;
 use crate::notes::Notes;
@@ -62,12 +63,13 @@ pub struct Loader<'a> {
     budget: Budget,
     /// How many files have held objects or lists.
     fruitful: usize,
+    pub checkpoints: Option<&'a mut CheckpointSink<'a>>,
 }
 
 impl<'a> Loader<'a> {
     pub fn new(options: &'a Options) -> Self {
         let (store, notes, unlisted, budget) = Default::default();
-        Self { options, store, notes, unlisted, budget, fruitful: 0 }
+        Self { options, store, notes, unlisted, budget, fruitful: 0, checkpoints: None }
     }
 
     pub fn finish(self) -> Loaded {
@@ -184,6 +186,7 @@ impl<'a> Loader<'a> {
         let mistaken = sniff::mistaken_output(head);
 
         let mut collector = Collector::new(name, self.options, &mut self.store);
+        collector.checkpoints = self.checkpoints.as_mut().map(|take| &mut **take as _);
         let outcome = json::split_or_yaml(&mut window, &mut |piece| collector.take(piece));
         let Collector { findings, frame, .. } = collector;
         let is_fruitful = findings.objects > 0 || findings.lists > 0 && findings.strays.count == 0;

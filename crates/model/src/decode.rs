@@ -5,6 +5,7 @@
 
 mod affinity;
 mod budget;
+mod checkpoint;
 mod claim;
 mod config;
 mod container;
@@ -26,10 +27,11 @@ mod workload;
 
 use std::borrow::Cow;
 
+pub use envelope::describe;
 pub use fault::Error;
 pub use list::{ListMetadata, list};
 
-use crate::{Kind, Object, SchedulerConfig, WorkloadKind};
+use crate::{AUTOSCALING_GROUP, Kind, Object, SchedulerConfig, WorkloadKind};
 use fault::Read;
 use reader::Reader;
 
@@ -54,6 +56,12 @@ pub fn kind_of(api_version: Option<&str>, kind: &str) -> Kind {
         || matches!(group, "storage.k8s.io" | "node.k8s.io" | "scheduling.k8s.io");
     let modelled = if is_built_in { built_in_kind(kind) } else { None };
     modelled.unwrap_or_else(|| Kind::Other { group: group.into(), kind: kind.into() })
+}
+
+/// VPA's kinds are decoded only on request, so that a fault in one cannot stop placement.
+pub fn autoscaling_kind(api_version: Option<&str>, kind: &str) -> Option<Kind> {
+    let is_in_group = api_version.is_none_or(|it| group_of(it).ends_with(AUTOSCALING_GROUP));
+    [Kind::Autoscaler, Kind::Checkpoint].into_iter().find(|it| is_in_group && it.name() == kind)
 }
 
 fn built_in_kind(name: &str) -> Option<Kind> {
@@ -87,7 +95,7 @@ pub fn object(kind: &Kind, json: &[u8], options: &Options) -> Result<Object, Err
     read_object(kind, &json, options).or_else(|fault| {
         without_repeated_keys(&json)
             .and_then(|json| read_object(kind, &json, options).ok())
-            .ok_or_else(|| fault.explain(&json, envelope::describe(kind, &json, options)))
+            .ok_or_else(|| fault.explain(&json, describe(kind, &json, options)))
     })
 }
 
@@ -133,6 +141,8 @@ fn read_value(r: &mut Reader, kind: &Kind, options: &Options) -> Read<Object> {
         Kind::RuntimeClass => Object::RuntimeClass(policy::runtime_class(r)?),
         Kind::PriorityClass => Object::PriorityClass(policy::priority_class(r)?),
         Kind::Budget => Object::Budget(budget::budget(r, options)?.into()),
+        Kind::Autoscaler => Object::Autoscaler(checkpoint::autoscaler(r, options)?.into()),
+        Kind::Checkpoint => Object::Checkpoint(checkpoint::checkpoint(r, options)?.into()),
         Kind::Other { group, kind } => Object::Other(other::other(r, group, kind)?.into()),
     })
 }

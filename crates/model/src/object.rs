@@ -1,8 +1,9 @@
 //! Any object that kubefit reads, and its identity.
 
 use crate::{
-    Attachment, Budget, Claim, CsiDriver, CsiNode, LimitRange, Namespace, Node, Pod, PriorityClass,
-    RuntimeClass, Service, StorageCapacity, StorageClass, Text, Volume, Workload, WorkloadKind,
+    Attachment, Autoscaler, Budget, Checkpoint, Claim, CsiDriver, CsiNode, LimitRange, Namespace,
+    Node, Pod, PriorityClass, RuntimeClass, Service, StorageCapacity, StorageClass, Text, Volume,
+    Workload, WorkloadKind,
 };
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -23,6 +24,8 @@ pub enum Object {
     RuntimeClass(RuntimeClass),
     PriorityClass(PriorityClass),
     Budget(Box<Budget>),
+    Autoscaler(Box<Autoscaler>),
+    Checkpoint(Box<Checkpoint>),
     Other(Box<Other>),
 }
 
@@ -57,6 +60,8 @@ pub enum Kind {
     RuntimeClass,
     PriorityClass,
     Budget,
+    Autoscaler,
+    Checkpoint,
     Other { group: Text, kind: Text },
 }
 
@@ -88,6 +93,8 @@ impl Kind {
             Self::RuntimeClass => "RuntimeClass",
             Self::PriorityClass => "PriorityClass",
             Self::Budget => "PodDisruptionBudget",
+            Self::Autoscaler => "VerticalPodAutoscaler",
+            Self::Checkpoint => "VerticalPodAutoscalerCheckpoint",
             Self::Other { kind, .. } => kind,
         }
     }
@@ -142,6 +149,8 @@ impl Object {
             Self::RuntimeClass(it) => (Kind::RuntimeClass, None, &it.name, it.version),
             Self::PriorityClass(it) => (Kind::PriorityClass, None, &it.name, it.version),
             Self::Budget(it) => (Kind::Budget, Some(&it.namespace), &it.name, it.version),
+            Self::Autoscaler(it) => (Kind::Autoscaler, Some(&it.namespace), &it.name, it.version),
+            Self::Checkpoint(it) => (Kind::Checkpoint, Some(&it.namespace), &it.name, it.version),
             Self::Other(it) => {
                 let kind = Kind::Other { group: it.group.clone(), kind: it.kind.clone() };
                 (kind, Some(&it.namespace), &it.name, it.version)

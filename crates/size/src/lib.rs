@@ -8,16 +8,20 @@ mod checkpoint;
 mod histogram;
 mod history;
 mod krr;
+mod object_names;
 mod peaks;
 mod policy;
 mod replicas;
 mod score;
+mod writer;
 
 pub use backtest::{Backtest, Contender, Outcome};
 pub use checkpoint::{Damage, Fidelity};
 pub use history::{Basis, History, OomBump};
+pub use object_names::{checkpoint_name, is_namespace_name, object_name};
 pub use policy::{Grounds, Measure, Policy, Recommendation};
 pub use score::Score;
+pub use writer::{AutoscalerId, Pass, Step, Urgency, Write, Writer};
 
 pub const HOUR: i64 = 3600;
 pub const DAY: i64 = 24 * HOUR;

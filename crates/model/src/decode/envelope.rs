@@ -134,7 +134,7 @@ fn controller(r: &mut Reader) -> Read<Option<(Owner, Text)>> {
 }
 
 /// Names an object that could not be decoded, as far as its JSON allows.
-pub(super) fn describe(kind: &Kind, json: &str, options: &Options) -> String {
+pub fn describe(kind: &Kind, json: &str, options: &Options) -> String {
     let (mut name, mut namespace) = (Text::default(), None);
     let identify = |r: &mut Reader| {
         fields!(r {
@@ -154,11 +154,13 @@ pub(super) fn describe(kind: &Kind, json: &str, options: &Options) -> String {
             | Kind::StorageCapacity
             | Kind::LimitRange
             | Kind::Budget
+            | Kind::Autoscaler
+            | Kind::Checkpoint
     );
     let kind = kind.name();
     let description = match namespace.as_deref().unwrap_or(options.default_namespace) {
         _ if name.is_empty() => kind.to_owned(),
-        namespace if is_namespaced => format!("{kind} {namespace}/{name}"),
+        namespace if is_namespaced && !namespace.is_empty() => format!("{kind} {namespace}/{name}"),
         _ => format!("{kind} {name}"),
     };
     description.escape_debug().take(400).collect()

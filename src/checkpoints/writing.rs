@@ -1,0 +1,103 @@
+//! Histories as a List that `kubectl apply` takes.
+
+use std::collections::{HashMap, HashSet};
+use std::fs::File;
+use std::io::{self, BufWriter, Write};
+use std::path::Path;
+
+use kubefit_model::{Checkpoint, ContainerId, Text};
+use kubefit_size::{History, checkpoint_name, is_namespace_name, object_name};
+
+use super::{Checkpoints, kind_and_name};
+use crate::failure::Failure;
+use crate::replacement;
+
+impl Checkpoints {
+    /// A history that came from one of these checkpoints goes back under the same names.
+    pub fn write<'a>(
+        &self,
+        path: &Path,
+        histories: impl IntoIterator<Item = (&'a ContainerId, &'a History)>,
+    ) -> Result<(), Failure> {
+        let (ids, histories): (Vec<_>, Vec<_>) = histories.into_iter().unzip();
+        let checkpoints = self.name_all(&ids).into_iter().zip(histories).map(|(named, history)| {
+            // Dated by its last sample, so that the same input gives the same file.
+            let now = history.basis().span.map_or(0, |(_, last)| last);
+            Checkpoint { stored: history.store(now), ..named }
+        });
+        replacement::save(path, |file| {
+            write_list(file, checkpoints)
+                .map_err(|cause| Failure::File { path: path.into(), cause })
+        })
+    }
+
+    fn name_all(&self, ids: &[&ContainerId]) -> Vec<Checkpoint> {
+        let mut spellings = HashMap::<_, HashSet<_>>::new();
+        for id in ids {
+            let key = (&id.namespace, kind_and_name(&id.workload).1);
+            spellings.entry(key).or_default().insert(&id.workload);
+        }
+        let mut checkpoints: Vec<_> = ids
+            .iter()
+            .map(|id| {
+                let bare = kind_and_name(&id.workload).1;
+                let is_alone = spellings[&(&id.namespace, bare)].len() == 1;
+                self.describe(id, if is_alone { bare } else { &id.workload })
+            })
+            .collect();
+
+        // Names that exist come first. An object without a namespace may be applied to any.
+        let mut in_turn: Vec<_> = checkpoints.iter_mut().collect();
+        in_turn.sort_by_key(|it| it.name.is_empty());
+        let mut taken = HashMap::<Text, HashSet<Text>>::new();
+        for it in in_turn {
+            let is_free = |name: &str| {
+                taken.get(name).is_none_or(|namespaces| {
+                    let is_known = !it.namespace.is_empty() && !namespaces.contains("");
+                    is_known && !namespaces.contains(&it.namespace)
+                })
+            };
+            if object_name(&it.name) != it.name || !is_free(&it.name) {
+                it.name = checkpoint_name(&it.autoscaler, &it.container, is_free);
+            }
+            taken.entry(it.name.clone()).or_default().insert(it.namespace.clone());
+        }
+        checkpoints
+    }
+
+    /// All but the history, and but the name of an object that is new.
+    fn describe(&self, id: &ContainerId, workload: &str) -> Checkpoint {
+        let mut it = match self.origin(id) {
+            Some(origin) => Checkpoint {
+                namespace: origin.namespace.clone(),
+                name: origin.name.clone(),
+                autoscaler: origin.autoscaler.clone(),
+                container: origin.id.container.clone(),
+                ..Checkpoint::default()
+            },
+            None => Checkpoint {
+                namespace: id.namespace.clone(),
+                autoscaler: object_name(workload),
+                container: id.container.clone(),
+                ..Checkpoint::default()
+            },
+        };
+        if !is_namespace_name(&it.namespace) {
+            it.namespace = Text::default();
+        }
+        let id = self.continued_by(id).unwrap_or(id);
+        it.source_namespace = (id.namespace != it.namespace).then(|| id.namespace.clone());
+        it.source_workload = (id.workload != it.autoscaler).then(|| id.workload.clone());
+        it
+    }
+}
+
+fn write_list(file: &File, checkpoints: impl Iterator<Item = Checkpoint>) -> io::Result<()> {
+    let mut out = BufWriter::new(file);
+    write!(out, r#"{{"apiVersion":"v1","kind":"List","items":["#)?;
+    for (index, checkpoint) in checkpoints.enumerate() {
+        write!(out, "{}\n{}", if index == 0 { "" } else { "," }, checkpoint.to_json())?;
+    }
+    writeln!(out, "\n]}}")?;
+    out.flush()
+}
