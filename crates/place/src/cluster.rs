@@ -155,18 +155,6 @@ impl Cluster {
         changes | self.put(pod)
     }
 
-    /// The reverse of [`Self::assume`].
-    pub fn forget(&mut self, pod: &Pod, placement: &Placement) -> Changes {
-        let mut changes = self.remove(&pod.key());
-        for choice in &placement.volumes {
-            // Another pod may be counting on the same reservation.
-            if !self.state.pods.is_claim_used(pod.namespace(), choice.claim()) {
-                changes |= self.release(&reserved_key(pod, choice));
-            }
-        }
-        changes
-    }
-
     /// Drops what was assumed of a claim or a volume, whoever uses it.
     pub fn release(&mut self, key: &Key) -> Changes {
         self.save(key);

@@ -62,13 +62,14 @@ impl Pair {
     }
 
     pub fn forget(&mut self, assumed: Assumed) -> Changes {
-        self.objects.remove(&assumed.pod.key());
+        let mut changes = self.remove(&assumed.pod.key());
         for (choice, old) in assumed.placement.volumes.iter().zip(assumed.replaced) {
             if !self.is_mounted(assumed.pod.namespace(), choice.claim()) {
+                changes |= self.engine.release(&old.key());
                 self.objects.insert(old.key(), old);
             }
         }
-        self.engine.forget(&assumed.pod, &assumed.placement)
+        changes
     }
 
     fn is_mounted(&self, namespace: &str, claim: &str) -> bool {
