@@ -85,7 +85,7 @@ impl Admission {
             .map_err(Rejection::Forbidden)
     }
 
-    fn limit_ranges(&self, namespace: &str) -> impl Iterator<Item = &LimitRange> {
+    pub(crate) fn limit_ranges(&self, namespace: &str) -> impl Iterator<Item = &LimitRange> {
         self.limit_ranges.get(namespace).into_iter().flat_map(BTreeMap::values)
     }
 

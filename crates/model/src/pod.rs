@@ -11,6 +11,8 @@ pub const DEFAULT_SCHEDULER: &str = "default-scheduler";
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Pod {
     pub name: Text,
+    /// Its manifest names no namespace.
+    pub namespace_assumed: bool,
     pub uid: Text,
     pub version: u64,
     /// `metadata.generation`, or zero.

@@ -18,6 +18,8 @@ pub enum WorkloadKind {
 pub struct Workload {
     pub kind: WorkloadKind,
     pub namespace: Text,
+    /// Its manifest names no namespace.
+    pub namespace_assumed: bool,
     pub name: Text,
     pub version: u64,
     pub owner: Option<Owner>,

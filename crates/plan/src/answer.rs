@@ -195,6 +195,13 @@ pub enum Error {
     UnlistedTarget { target: String },
     #[error("{target:?} names more than one thing{}", help("write", choices, ""))]
     AmbiguousTarget { target: String, choices: Vec<String> },
+    #[error(
+        "the usage of {workload:?} could belong to {}\n  \
+         help: choose a namespace with -n, or give the usage a namespace, or a kind as in \
+         Deployment/web",
+        choices.join(" or ").escape_debug()
+    )]
+    AmbiguousUsage { workload: String, choices: Vec<String> },
     #[error("{workload} has no pod to explain: {cause}")]
     NoPods { workload: String, cause: &'static str },
 }

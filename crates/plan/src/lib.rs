@@ -21,6 +21,7 @@ mod preemption;
 mod queue;
 mod review;
 mod scene;
+mod sizing;
 mod target;
 mod trials;
 mod unlisted;
@@ -33,6 +34,7 @@ pub use answer::*;
 pub use explain::explain;
 pub use kubefit_place::{NodeVerdict, Reason, Refusal};
 pub use plan::plan;
+pub use sizing::{Current, Patch, Resizing, Sizing, Workloads};
 
 pub const MAX_NODES: usize = 100_000;
 pub const MAX_PODS: u64 = 3_000_000;

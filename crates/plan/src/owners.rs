@@ -58,6 +58,14 @@ impl Owners {
         self.chain(&pod.shape).last().unwrap_or_else(|| WorkloadId::of_pod(pod))
     }
 
+    /// A CronJob names its Jobs `<name>-<minute>`. This is for a Job whose object is absent.
+    pub fn cron_job_behind(&self, job: &WorkloadId) -> Option<WorkloadId> {
+        let absent = job.kind == "Job" && !self.0.contains_key(job);
+        let (name, minute) = job.name.rsplit_once('-').filter(|_| absent)?;
+        let cron_job = WorkloadId::new("CronJob", &job.namespace, name);
+        (minute.parse::<u64>().is_ok() && self.0.contains_key(&cron_job)).then_some(cron_job)
+    }
+
     /// A Deployment names its ReplicaSets `<name>-<hash>`. Old releases spell the hash differently
     /// in the label, so the two are not compared.
     fn deployment_behind(&self, set: &WorkloadId, shape: &PodShape) -> Option<WorkloadId> {

@@ -16,10 +16,18 @@ use crate::{
 };
 
 pub fn plan(question: Question) -> Result<Plan, Error> {
+    plan_resized(question, &|_| false)
+}
+
+/// A resized CronJob or hook that could not run keeps the verdict from being "fits".
+pub(crate) fn plan_resized(
+    question: Question,
+    is_resized: &dyn Fn(&WorkloadId) -> bool,
+) -> Result<Plan, Error> {
     let mut scene = Scene::set(question)?;
     let tries = settle(&mut scene.world, &scene.existing, &mut scene.batch);
     trials::rollouts(&mut scene, &tries);
-    trials::occasional_runs(&mut scene);
+    trials::occasional_runs(&mut scene, is_resized);
     let refused = scene.batch.pods.iter().zip(&tries);
     trials::after_termination(&mut scene.world, refused, &mut scene.notes);
 

@@ -57,7 +57,7 @@ fn everything(scene: &Scene) -> impl Iterator<Item = WorkloadId> {
 }
 
 /// As kubectl reads it: in any case, singular, plural or short, with or without its group.
-fn names_kind(given: &str, kind: &str) -> bool {
+pub(crate) fn names_kind(given: &str, kind: &str) -> bool {
     let (given, kind) = (given.to_ascii_lowercase(), kind.to_ascii_lowercase());
     let bare = given.split('.').next().unwrap_or_default();
     given == kind

@@ -9,10 +9,10 @@ use crate::notes::Notes;
 use crate::queue::Tried;
 use crate::scene::{Candidate, Scene};
 use crate::world::World;
-use crate::{Change, NoteKind};
+use crate::{Change, NoteKind, WorkloadId};
 
 /// Says whether one run of each CronJob and Helm hook would fit.
-pub(crate) fn occasional_runs(scene: &mut Scene) {
+pub(crate) fn occasional_runs(scene: &mut Scene, must_run: &dyn Fn(&WorkloadId) -> bool) {
     let Scene { world, existing, occasional, notes, .. } = scene;
     for applied in occasional.iter() {
         let mark = world.cluster.mark();
@@ -36,7 +36,9 @@ pub(crate) fn occasional_runs(scene: &mut Scene) {
             Some(obstacle) => {
                 let would = if obstacle.sure { "would" } else { "might" };
                 let run = format!("one run of {name} {would} not fit: {}", obstacle.message);
-                notes.add(NoteKind::Finding, format!("{kinds} are not counted; {run}"));
+                let kind =
+                    if must_run(&applied.id()) { NoteKind::Doubt } else { NoteKind::Finding };
+                notes.add(kind, format!("{kinds} are not counted; {run}"));
             }
         }
     }

@@ -52,6 +52,10 @@ impl Metadata {
         self.namespace.clone().unwrap_or_else(|| options.default_namespace.into())
     }
 
+    pub fn lacks_namespace(&self) -> bool {
+        self.namespace.is_none()
+    }
+
     /// Completes a `generateName` from the content of the object, which spans `start` to `end`:
     /// different objects get different names, and each the same one on every run.
     pub fn ensure_name(&mut self, start: Reader, end: usize) -> Read<()> {

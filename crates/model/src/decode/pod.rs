@@ -37,6 +37,7 @@ pub(super) fn pod(r: &mut Reader, options: &Options) -> Read<Pod> {
         "status" => state = status(r)?,
     });
     require_containers(&spec, at, "spec.containers")?;
+    let namespace_assumed = metadata.lacks_namespace();
     let shape = PodShape {
         namespace: metadata.namespace(options),
         labels: metadata.labels,
@@ -48,6 +49,7 @@ pub(super) fn pod(r: &mut Reader, options: &Options) -> Read<Pod> {
     };
     Ok(Pod {
         name: metadata.name,
+        namespace_assumed,
         uid: metadata.uid,
         version: metadata.version,
         generation: metadata.generation,

@@ -53,6 +53,7 @@ pub(super) fn workload(r: &mut Reader, kind: WorkloadKind, options: &Options) ->
     Ok(Workload {
         kind,
         namespace: metadata.namespace(options),
+        namespace_assumed: metadata.lacks_namespace(),
         name: metadata.name,
         version: metadata.version,
         owner: metadata.controller.map(|(owner, _)| owner),

@@ -26,7 +26,7 @@ pub(super) fn add_tolerations(spec: &mut PodSpec) {
     }
 }
 
-pub(super) fn with_tolerations(spec: &PodSpec) -> PodSpec {
+fn with_tolerations(spec: &PodSpec) -> PodSpec {
     let mut spec = spec.clone();
     add_tolerations(&mut spec);
     spec
@@ -39,8 +39,13 @@ pub(crate) fn pin(spec: &mut PodSpec, node: Text) {
     spec.node_affinity.required = Some(NodeSelector { terms: vec![term] });
 }
 
+pub(crate) fn nodes_served<'a>(set: &Workload, nodes: impl Iterator<Item = &'a Node>) -> usize {
+    let spec = with_tolerations(&set.template.spec);
+    nodes.filter(|node| belongs(set, &spec, node)).count()
+}
+
 /// Whether the controller makes a pod for the node.
-pub(super) fn belongs(set: &Workload, spec: &PodSpec, node: &Node) -> bool {
+fn belongs(set: &Workload, spec: &PodSpec, node: &Node) -> bool {
     stays(set, spec, node) && tolerates(spec, node, Effect::NoSchedule)
 }
 

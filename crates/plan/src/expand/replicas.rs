@@ -23,12 +23,7 @@ impl Expander<'_> {
         let at_once = replicas.unwrap_or(1).min(completions.unwrap_or(usize::MAX));
         match workload.kind {
             WorkloadKind::DaemonSet => {
-                let spec = daemon::with_tolerations(&workload.template.spec);
-                self.world
-                    .cluster
-                    .nodes()
-                    .filter(|it| daemon::belongs(workload, &spec, it.node))
-                    .count()
+                daemon::nodes_served(workload, self.world.cluster.nodes().map(|it| it.node))
             }
             WorkloadKind::CronJob => at_once,
             WorkloadKind::Job if workload.hook.is_some() => at_once,

@@ -1,0 +1,115 @@
+//! Which container some usage belongs to. Nothing is guessed.
+
+use kubefit_model::{ContainerId, PodSpec, Resources, Text};
+
+use super::{Current, Workloads};
+use crate::target::names_kind;
+use crate::{Error, WorkloadId};
+
+const CHOICES: usize = 5;
+
+/// Why usage is not acted on, as the start of a note.
+pub(super) type Miss = &'static str;
+
+impl Workloads {
+    /// `None` if the usage matches no container; [`Self::size`] then says why.
+    pub fn find(&self, usage: &ContainerId) -> Result<Option<Current>, Error> {
+        Ok(self.locate(usage)?.ok().map(|(id, container)| self.current(id, container)))
+    }
+
+    pub(super) fn current(&self, id: &WorkloadId, container: &Text) -> Current {
+        let sizable = &self.all[id];
+        let (requests, limits) = self.resources(id, &sizable.spec, container);
+        Current {
+            workload: id.clone(),
+            container: container.clone(),
+            requests,
+            limits,
+            replicas: sizable.replicas.unwrap_or(1),
+            containers: sizable.containers(),
+        }
+    }
+
+    /// The requests and limits of a container. One that is alone in its pod has the pod's too.
+    pub(super) fn resources(
+        &self,
+        id: &WorkloadId,
+        spec: &PodSpec,
+        name: &Text,
+    ) -> (Resources, Resources) {
+        let (spec, _) = self.admission.admitted(&id.namespace, spec);
+        let mut container =
+            spec.running_containers().find(|it| it.name == *name).cloned().unwrap_or_default();
+        if spec.running_containers().count() == 1 {
+            container.requests.fill_from(&spec.requests);
+            container.limits.fill_from(&spec.limits);
+        }
+        (container.requests, container.limits)
+    }
+
+    pub(super) fn locate(
+        &self,
+        usage: &ContainerId,
+    ) -> Result<Result<(&WorkloadId, &Text), Miss>, Error> {
+        let named = self.named(&usage.workload);
+        let within = |namespace: &Text| -> Vec<&WorkloadId> {
+            named.iter().copied().filter(|id| id.namespace == *namespace).collect()
+        };
+        let found = match usage.namespace.is_empty() {
+            false => within(&usage.namespace),
+            true => {
+                let chosen = self.namespace.as_ref().map(within).filter(|it| !it.is_empty());
+                chosen.unwrap_or_else(|| named.clone())
+            }
+        };
+        match found[..] {
+            [id] => Ok(self.container_of(id, &usage.container).map(|container| (id, container))),
+            [] if named.iter().any(|id| self.all[*id].namespace_assumed) => Ok(Err(
+                "A manifest of the same name gives no namespace, so pass -n to match the usage of",
+            )),
+            [] => Ok(Err("No workload of -f or -c matches the usage of")),
+            _ => Err(Error::AmbiguousUsage {
+                workload: usage.workload.to_string(),
+                choices: found.iter().take(CHOICES).map(|id| id.in_full()).collect(),
+            }),
+        }
+    }
+
+    /// Takes `name`, `kind/name` or `namespace/name`.
+    fn named(&self, text: &str) -> Vec<&WorkloadId> {
+        let (prefix, name) = text.split_once('/').map_or((None, text), |(a, b)| (Some(a), b));
+        let namesakes = || self.by_name.get(name).into_iter().flatten();
+        let of_kind = |id: &&WorkloadId| prefix.is_none_or(|kind| names_kind(kind, &id.kind));
+        match namesakes().any(|id| of_kind(&id)) {
+            true => namesakes().filter(of_kind).collect(),
+            false => namesakes().filter(|id| prefix == Some(&id.namespace)).collect(),
+        }
+    }
+
+    fn container_of(&self, id: &WorkloadId, name: &Text) -> Result<&Text, Miss> {
+        let sizable = &self.all[id];
+        if name.is_empty() && sizable.containers() > 1 {
+            return Err("The pods have several containers, and none is named in the usage of");
+        }
+        let mut names = sizable.spec.running_containers().map(|it| &it.name);
+        names.find(|have| name.is_empty() || *have == name).ok_or_else(|| {
+            if sizable.injected.contains(name) {
+                "These containers are injected, so set their size where they come from"
+            } else if sizable.spec.init_containers.iter().any(|it| it.name == *name) {
+                "Init containers that are not sidecars keep their size"
+            } else {
+                "The workload has no such container, for the usage of"
+            }
+        })
+    }
+}
+
+/// `shop/web (app)`
+pub(super) fn spelled(usage: &ContainerId) -> String {
+    let ContainerId { namespace, workload, container } = usage;
+    let slash = if namespace.is_empty() { "" } else { "/" };
+    match container.is_empty() {
+        true => format!("{namespace}{slash}{workload}"),
+        false => format!("{namespace}{slash}{workload} ({container})"),
+    }
+}

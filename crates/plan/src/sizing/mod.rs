@@ -1,0 +1,168 @@
+//! Acting on recommended sizes: what they change, what they save, and whether they fit.
+
+mod answer;
+mod matching;
+mod patch;
+mod remarks;
+mod rollout;
+mod workloads;
+
+use std::collections::BTreeMap;
+
+use kubefit_model::{
+    CPU, ContainerId, Kind, MEMORY, Object, PodShape, PodSpec, Quantity, Text, Wish,
+};
+
+pub use answer::{Current, Resizing, Sizing};
+pub use patch::Patch;
+pub use workloads::Workloads;
+
+use self::matching::spelled;
+use self::workloads::Origin;
+use crate::NoteKind::{Assumed, Finding, NotChecked};
+use crate::notes::Notes;
+use crate::plan::plan_resized;
+use crate::{Error, Plan, Question, Verdict, WorkloadId};
+
+/// The new specs of the workloads that change.
+type Specs = BTreeMap<WorkloadId, PodSpec>;
+
+impl Workloads {
+    /// `question` is the one that these workloads were taken from.
+    pub fn size(
+        &self,
+        question: Question,
+        wishes: &BTreeMap<ContainerId, Wish>,
+    ) -> Result<Sizing, Error> {
+        let mut notes = Notes::default();
+        let specs = self.resize(wishes, &mut notes)?;
+        let mut containers = BTreeMap::new();
+        for usage in wishes.keys() {
+            let Some(current) = self.find(usage)? else { continue };
+            let id = &current.workload;
+            let spec = specs.get(id).unwrap_or(&self.all[id].spec);
+            let (requests, limits) = self.resources(id, spec, &current.container);
+            containers.insert(usage.clone(), Resizing { current, requests, limits });
+        }
+        let mut patches = Vec::new();
+        for (id, spec) in &specs {
+            let patch = Patch::new(id, &self.all[id], spec);
+            remarks::on_patch(id, &self.all[id], patch.is_some(), &mut notes);
+            patches.extend(patch);
+        }
+        let [cpu, memory] = self.saved(&specs);
+        Ok(Sizing {
+            containers,
+            saved_cpu: cpu.millicores(),
+            saved_memory: memory.bytes(),
+            fit: self.check_fit(question, &specs, &mut notes)?,
+            patches,
+            notes: notes.finish(),
+        })
+    }
+
+    /// [`crate::plan`], once the patches that [`Self::size`] gives are applied.
+    pub fn plan(
+        &self,
+        question: Question,
+        wishes: &BTreeMap<ContainerId, Wish>,
+    ) -> Result<Plan, Error> {
+        let mut notes = Notes::default();
+        let specs = self.resize(wishes, &mut notes)?;
+        for id in specs.keys() {
+            notes.about(Assumed, "These are resized to suit their usage", id.in_full());
+        }
+        let mut plan = self.plan_with(question, &specs)?;
+        plan.notes.extend(notes.finish());
+        plan.notes.sort_by_key(|note| note.kind);
+        Ok(plan)
+    }
+
+    fn resize(
+        &self,
+        wishes: &BTreeMap<ContainerId, Wish>,
+        notes: &mut Notes,
+    ) -> Result<Specs, Error> {
+        let mut matched: BTreeMap<&WorkloadId, BTreeMap<Text, Wish>> = BTreeMap::new();
+        for (usage, wish) in wishes {
+            match self.locate(usage)? {
+                Ok((id, container)) => {
+                    let known = matched.entry(id).or_default().entry(container.clone());
+                    let twice = known.and_modify(|known| {
+                        let cause = "Usage under several names matches one container, which gets \
+                                     the largest size";
+                        notes.about(Finding, cause, remarks::container(id, container));
+                        *known = known.max(*wish);
+                    });
+                    twice.or_insert(*wish);
+                }
+                Err(miss) => notes.about(Finding, miss, spelled(usage)),
+            }
+        }
+        let mut specs = Specs::new();
+        for (id, sizable) in &self.all {
+            let wishes = matched.remove(id).unwrap_or_default();
+            remarks::on_missing_usage(id, sizable, &wishes, notes);
+            if wishes.is_empty() {
+                continue;
+            }
+            if sizable.origin == Origin::StaticPod {
+                let cause = "Static pods keep their size, which a file on their node sets";
+                notes.about(Finding, cause, id.in_full());
+                continue;
+            }
+            let outcome = self.admission.resize(&id.namespace, &sizable.spec, &wishes);
+            remarks::on_resizing(id, &outcome, notes);
+            if let Some(resized) = outcome.ok().filter(|it| it.spec != sizable.spec) {
+                specs.insert(id.clone(), resized.spec);
+            }
+        }
+        Ok(specs)
+    }
+
+    fn saved(&self, specs: &Specs) -> [Quantity; 2] {
+        let mut saved = [Quantity::ZERO; 2];
+        for (id, new) in specs {
+            let old = &self.all[id];
+            let held = |spec| {
+                let (spec, _) = self.admission.admitted(&id.namespace, spec);
+                PodShape { spec, ..PodShape::default() }.requests()
+            };
+            let (before, after) = (held(&old.spec), held(new));
+            for (saved, resource) in saved.iter_mut().zip([CPU, MEMORY]) {
+                let each = (before.amount(resource) - after.amount(resource)).millis();
+                let replicas = old.replicas.unwrap_or(1) as i128;
+                *saved += Quantity::from_millis(each.saturating_mul(replicas));
+            }
+        }
+        saved
+    }
+
+    fn check_fit(
+        &self,
+        question: Question,
+        specs: &Specs,
+        notes: &mut Notes,
+    ) -> Result<Option<Plan>, Error> {
+        let has_nodes = question.cluster.iter().any(|it| matches!(it, Object::Node(_)));
+        if !has_nodes && !question.unlisted.contains(&Kind::Node) {
+            notes.add(NotChecked, "Whether the new sizes fit: give the cluster's nodes with -c");
+            question.input_notes.iter().for_each(|note| notes.add(NotChecked, note));
+            return Ok(None);
+        }
+        let plan = self.plan_with(question.clone(), specs)?;
+        if plan.verdict == Verdict::DoesNotFit && crate::plan(question)?.verdict == plan.verdict {
+            notes.add(Finding, "Some pods do not fit at their current sizes either");
+        }
+        for victim in plan.victims() {
+            let pod = format!("Pod {}/{}", victim.workload.namespace, victim.name);
+            notes.about(Finding, "To make room, these are preempted", pod);
+        }
+        Ok(Some(plan))
+    }
+
+    fn plan_with(&self, mut question: Question, specs: &Specs) -> Result<Plan, Error> {
+        self.roll_out(&mut question, specs);
+        plan_resized(question, &|id| specs.contains_key(id))
+    }
+}

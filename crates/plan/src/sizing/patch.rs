@@ -1,0 +1,124 @@
+//! New sizes as strategic-merge patches.
+
+use std::fmt::{self, Write};
+
+use kubefit_model::{CPU, Container, MEMORY, PodSpec, Quantity, Resources, WorkloadKind};
+
+use super::workloads::{Origin, Sizable};
+use crate::WorkloadId;
+
+/// What YAML 1.1, which kubectl reads, takes for something other than text.
+const KEYWORDS: [&str; 9] = ["y", "n", "yes", "no", "on", "off", "true", "false", "null"];
+
+/// It shows as a YAML document that starts with `---`.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Patch {
+    pub workload: WorkloadId,
+    document: String,
+}
+
+impl fmt::Display for Patch {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.document)
+    }
+}
+
+impl Patch {
+    /// `None` for a custom kind, as only its operator knows where its sizes are written.
+    pub(super) fn new(id: &WorkloadId, old: &Sizable, new: &PodSpec) -> Option<Self> {
+        let kind = WorkloadKind::ALL.into_iter().find(|kind| kind.name() == id.kind);
+        let path: &[&str] = match kind {
+            Some(WorkloadKind::CronJob) => &["spec", "jobTemplate", "spec", "template", "spec"],
+            Some(_) => &["spec", "template", "spec"],
+            None if id.kind == "Pod" => &["spec"],
+            None => return None,
+        };
+        let mut yaml = Yaml("---\n".to_owned());
+        match kind.map_or("", WorkloadKind::group) {
+            "" => yaml.line(0, "apiVersion: v1"),
+            group => yaml.line(0, format_args!("apiVersion: {group}/v1")),
+        }
+        yaml.line(0, format_args!("kind: {}", id.kind));
+        yaml.line(0, "metadata:");
+        yaml.line(1, format_args!("name: {}", scalar(&id.name)));
+        if !old.namespace_assumed {
+            yaml.line(1, format_args!("namespace: {}", scalar(&id.namespace)));
+        }
+        for (depth, key) in path.iter().enumerate() {
+            yaml.line(depth, format_args!("{key}:"));
+        }
+        // kustomize moves the containers that a patch names to the front, so all are named. A pod
+        // may have some that its template lacks, though, and naming one would add it.
+        let (depth, name_all, old) = (path.len(), old.origin != Origin::Pods, &old.spec);
+        yaml.resources(depth, [&old.requests, &old.limits], [&new.requests, &new.limits]);
+        yaml.list(depth, "initContainers", &old.init_containers, &new.init_containers, name_all);
+        yaml.list(depth, "containers", &old.containers, &new.containers, name_all);
+        Some(Self { workload: id.clone(), document: yaml.0 })
+    }
+}
+
+struct Yaml(String);
+
+impl Yaml {
+    fn line(&mut self, depth: usize, text: impl fmt::Display) {
+        _ = writeln!(self.0, "{}{text}", "  ".repeat(depth));
+    }
+
+    fn list(&mut self, depth: usize, key: &str, old: &[Container], new: &[Container], all: bool) {
+        if old == new {
+            return;
+        }
+        self.line(depth, format_args!("{key}:"));
+        for (old, new) in old.iter().zip(new).filter(|(old, new)| all || old != new) {
+            self.line(depth + 1, format_args!("- name: {}", scalar(&new.name)));
+            self.resources(depth + 2, [&old.requests, &old.limits], [&new.requests, &new.limits]);
+        }
+    }
+
+    /// Each pair is requests and limits. A resource that changes is written in both.
+    fn resources(&mut self, depth: usize, old: [&Resources; 2], new: [&Resources; 2]) {
+        if old == new {
+            return;
+        }
+        let changes = |name: &&str| old.map(|it| it.get(name)) != new.map(|it| it.get(name));
+        self.line(depth, "resources:");
+        for (key, amounts) in ["requests", "limits"].into_iter().zip(new) {
+            let changed = [CPU, MEMORY].into_iter().filter(changes);
+            let given = changed.filter_map(|name| Some((name, amounts.get(name)?)));
+            for (at, (name, amount)) in given.enumerate() {
+                if at == 0 {
+                    self.line(depth + 1, format_args!("{key}:"));
+                }
+                self.line(depth + 2, format_args!("{name}: {}", exact(amount, name)));
+            }
+        }
+    }
+}
+
+fn exact(amount: Quantity, resource: &str) -> String {
+    if amount.millis() % 1000 != 0 {
+        return format!("{}m", amount.millis());
+    }
+    let units = amount.units();
+    let suffixes = [(1 << 30, "Gi"), (1 << 20, "Mi"), (1_000_000, "M"), (1 << 10, "Ki")];
+    match suffixes.iter().find(|(size, _)| resource == MEMORY && units > 0 && units % size == 0) {
+        Some((size, suffix)) => format!("{}{suffix}", units / size),
+        None => format!("\"{units}\""),
+    }
+}
+
+/// Plain where no reader could take it for anything but this text.
+fn scalar(text: &str) -> String {
+    let is_plain = text.starts_with(|first: char| first.is_ascii_lowercase())
+        && text.chars().all(|it| matches!(it, 'a'..='z' | '0'..='9' | '-' | '.'))
+        && !KEYWORDS.contains(&text);
+    if is_plain {
+        return text.to_owned();
+    }
+    let escaped = text.chars().map(|it| match it {
+        '"' | '\\' => format!("\\{it}"),
+        ' '..='~' => it.to_string(),
+        _ => format!("\\U{:08X}", u32::from(it)),
+    });
+    format!("\"{}\"", escaped.collect::<String>())
+}
