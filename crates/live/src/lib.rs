@@ -6,6 +6,7 @@ mod api;
 mod error;
 mod operations;
 mod pacing;
+pub mod prometheus;
 mod scheduler;
 mod shadow;
 pub mod snapshot;

@@ -61,7 +61,7 @@ fn unusable(path: &Path, error: &dyn std::error::Error) -> Error {
     Error::file("kubeconfig", path, error)
 }
 
-fn with_our_settings(mut config: kube::Config) -> kube::Config {
+pub fn with_our_settings(mut config: kube::Config) -> kube::Config {
     config.headers.push((header::USER_AGENT, HeaderValue::from_static(USER_AGENT)));
     config
 }

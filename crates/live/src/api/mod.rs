@@ -20,7 +20,7 @@ use tokio::sync::OnceCell;
 
 pub use self::call::Call;
 use self::credentials::Credentials;
-pub use self::credentials::{config_from, load_config};
+pub use self::credentials::{config_from, load_config, with_our_settings};
 pub use self::fence::Fence;
 use self::http2::Http2;
 pub use self::metrics::add_metrics_to;
@@ -29,7 +29,7 @@ pub use self::reply::{Failure, Reply};
 use crate::error::{Error, describe};
 
 /// Longer than the API server lets a write run, so that its own answer usually comes first.
-const TIMEOUT: Duration = Duration::from_secs(40);
+pub const TIMEOUT: Duration = Duration::from_secs(40);
 const MOST_THROTTLED_TRIES: u32 = 10;
 const LONGEST_RETRY_AFTER: u64 = 60;
 
@@ -132,6 +132,6 @@ impl Client {
 fn within_timeout<T>(
     work: impl Future<Output = Result<T, Failure>>,
 ) -> impl Future<Output = Result<T, Failure>> {
-    let timed_out = |_| Err(Failure::Lost(format!("no answer in {} s", TIMEOUT.as_secs())));
+    let timed_out = |_| Err(Failure::timeout());
     tokio::time::timeout(TIMEOUT, work).map(move |result| result.unwrap_or_else(timed_out))
 }

@@ -7,6 +7,8 @@ use serde::Deserialize;
 
 use crate::error::{describe, printable};
 
+const NO_ANSWER: &str = "no answer in";
+
 #[derive(Debug, thiserror::Error)]
 pub enum Failure {
     #[error("{message}")]
@@ -23,6 +25,8 @@ impl Failure {
     pub fn answered(status: StatusCode, body: &[u8]) -> Self {
         #[derive(Deserialize)]
         struct Status {
+            // Prometheus calls it `error`.
+            #[serde(alias = "error")]
             message: String,
         }
         let message = match serde_json::from_slice::<Status>(body) {
@@ -38,6 +42,14 @@ impl Failure {
 
     pub fn lost(error: impl std::error::Error) -> Self {
         Self::Lost(describe(&error))
+    }
+
+    pub(super) fn timeout() -> Self {
+        Self::Lost(format!("{NO_ANSWER} {} s", super::TIMEOUT.as_secs()))
+    }
+
+    pub fn is_timeout(&self) -> bool {
+        matches!(self, Self::Lost(cause) if cause.starts_with(NO_ANSWER))
     }
 
     pub fn status(&self) -> Option<u16> {

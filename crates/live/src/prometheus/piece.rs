@@ -1,0 +1,143 @@
+//! One stretch of time, fetched whole and then turned into samples.
+
+use std::collections::BTreeMap;
+
+use hashbrown::HashMap;
+use kubefit_input::Series;
+use kubefit_model::{ContainerId, ReplicaId, Sample, Text};
+
+use super::Error;
+use super::kills::{Kills, Victim};
+use super::owners::Owners;
+use super::queries::{Queries, RATE_WINDOWS, Witness};
+use super::server::Server;
+
+/// kube-state-metrics may see a pod a little before or after cAdvisor does.
+const OWNER_MARGIN: i64 = 15 * 60;
+
+pub(super) struct Piece {
+    cpu: Vec<Series>,
+    memory: Vec<Series>,
+    owners: Vec<Series>,
+    reports: Vec<Report>,
+}
+
+struct Report {
+    victim: Victim,
+    time: i64,
+    witness: Witness,
+    limit: u64,
+}
+
+impl Piece {
+    pub async fn fetch(
+        server: &mut Server,
+        queries: &Queries,
+        (first, last): (i64, i64),
+    ) -> Result<Self, Error> {
+        let memory = server.range(&queries.memory(), first, last).await?;
+        let mut cpu = Vec::new();
+        for window in RATE_WINDOWS {
+            cpu = server.range(&queries.cpu(window), first, last).await?;
+            if 2 * points(&cpu) >= points(&memory) {
+                break;
+            }
+        }
+        let mut reports = Vec::new();
+        for witness in Witness::ALL {
+            let kills = server.range(&queries.kills(witness), first, last).await?;
+            if kills.is_empty() {
+                continue;
+            }
+            let limits = server.range(&queries.limits_at_kills(witness), first, last).await?;
+            let limits: HashMap<_, _> = each_point(&limits).collect();
+            reports.extend(each_point(&kills).map(|(key, _)| {
+                let limit = limits.get(&key).map_or(0, |&bytes| bytes as u64);
+                Report { victim: key.0, time: key.1, witness, limit }
+            }));
+        }
+        let mut piece = Self { cpu, memory, owners: Vec::new(), reports };
+        if piece.points() > 0 || !piece.reports.is_empty() {
+            let end = last + OWNER_MARGIN;
+            let query = queries.owners(end - first + OWNER_MARGIN);
+            piece.owners = server.range(&query, end, end).await?;
+        }
+        Ok(piece)
+    }
+
+    /// Those of its largest reply.
+    pub fn points(&self) -> usize {
+        points(&self.cpu).max(points(&self.memory))
+    }
+
+    pub fn clusters(&self) -> impl Iterator<Item = Text> {
+        let named = self.cpu.iter().chain(&self.memory).map(|series| series.label("cluster"));
+        named.filter(|name| !name.is_empty()).map(Text::from)
+    }
+
+    /// Each container's samples, in the order of time, one for each replica and step.
+    pub fn into_samples(
+        mut self,
+        owners: &mut Owners,
+        kills: &mut Kills,
+    ) -> BTreeMap<ContainerId, Vec<Sample>> {
+        owners.replace(&self.owners);
+        let mut all = BTreeMap::<_, Vec<_>>::new();
+        let mut add = |[namespace, pod, container]: Victim, samples: Vec<Sample>| {
+            let (workload, replica) = (owners.workload(&namespace, &pod), ReplicaId::of(&pod));
+            let known = all.entry(ContainerId { namespace, workload, container }).or_default();
+            known.extend(samples.into_iter().map(|sample| Sample { replica, ..sample }));
+        };
+        let at = |time| Sample { time, ..Sample::default() };
+        for series in self.cpu {
+            let sample = |&(time, cores): &(f64, f64)| Sample {
+                cpu_millis: Some((cores * 1000.0).round() as u64),
+                ..at(time as i64)
+            };
+            add(victim(&series), series.points.iter().map(sample).collect());
+        }
+        for series in self.memory {
+            let sample = |&(time, bytes): &(f64, f64)| Sample {
+                memory_bytes: Some(bytes as u64),
+                ..at(time as i64)
+            };
+            add(victim(&series), series.points.iter().map(sample).collect());
+        }
+        self.reports.sort_by_key(|report| report.time);
+        for Report { victim, time, witness, limit } in self.reports {
+            if kills.is_new(&victim, time, witness) {
+                add(victim, vec![Sample { oom_kill: Some(limit), ..at(time) }]);
+            }
+        }
+        all.retain(|_, samples| !samples.is_empty());
+        all.values_mut().for_each(merge);
+        all
+    }
+}
+
+fn merge(samples: &mut Vec<Sample>) {
+    samples.sort_by_key(|sample| (sample.time, sample.replica));
+    samples.dedup_by(|next, kept| {
+        let is_same = (next.time, next.replica) == (kept.time, kept.replica);
+        if is_same {
+            kept.cpu_millis = kept.cpu_millis.max(next.cpu_millis);
+            kept.memory_bytes = kept.memory_bytes.max(next.memory_bytes);
+            kept.oom_kill = kept.oom_kill.max(next.oom_kill);
+        }
+        is_same
+    });
+}
+
+fn victim(series: &Series) -> Victim {
+    ["namespace", "pod", "container"].map(|name| series.label(name).into())
+}
+
+fn points(series: &[Series]) -> usize {
+    series.iter().map(|series| series.points.len()).sum()
+}
+
+fn each_point(series: &[Series]) -> impl Iterator<Item = ((Victim, i64), f64)> {
+    series.iter().flat_map(|series| {
+        series.points.iter().map(|&(time, value)| ((victim(series), time as i64), value))
+    })
+}
