@@ -10,6 +10,7 @@ mod json;
 mod kinds;
 mod pods;
 mod quantity;
+mod resizing;
 mod selector;
 mod storage;
 mod template_hash;

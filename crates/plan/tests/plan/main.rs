@@ -6,6 +6,7 @@ mod explain;
 mod fixes;
 mod manifests;
 mod preemption;
+mod sizing;
 mod storage;
 mod unlisted;
 mod updates;
