@@ -17,6 +17,7 @@ pub mod build;
 mod client;
 mod control_plane;
 mod generate;
+mod kubectl;
 mod player;
 mod port;
 mod process;

@@ -68,19 +68,22 @@ impl Program {
     }
 }
 
-fn search_path() -> Vec<PathBuf> {
+pub(crate) fn search_path() -> Vec<PathBuf> {
     let path = env::var_os("PATH").unwrap_or_default();
     env::split_paths(&path).filter(|folder| folder.is_absolute()).collect()
 }
 
-fn cache_folder() -> Result<PathBuf, String> {
+pub(crate) fn cache_folder() -> Result<PathBuf, String> {
     let chosen = env::var_os("XDG_CACHE_HOME").map(PathBuf::from).filter(|path| path.is_absolute());
     let base = chosen.or_else(|| Some(env::home_dir()?.join(".cache")));
     Ok(base.ok_or("neither XDG_CACHE_HOME nor HOME is set")?.join("kubefit"))
 }
 
 /// Makes `home` appear whole or not at all, however many tests ask at once.
-fn install_once(home: &Path, fill: impl FnOnce(&Path) -> io::Result<()>) -> io::Result<()> {
+pub(crate) fn install_once(
+    home: &Path,
+    fill: impl FnOnce(&Path) -> io::Result<()>,
+) -> io::Result<()> {
     if home.exists() {
         return Ok(());
     }
@@ -104,11 +107,20 @@ fn install(prefix: &Path) -> io::Result<()> {
     let Some(micromamba) = candidates.find(|path| path.is_file()) else {
         return Releases::official()?.download(&prefix.join("bin"));
     };
+    let server = format!("kubernetes-server={KUBERNETES_VERSION}");
+    install_packages(&micromamba, prefix, &["etcd", &server])
+}
+
+pub(crate) fn install_packages(
+    micromamba: &Path,
+    prefix: &Path,
+    packages: &[&str],
+) -> io::Result<()> {
     let output = Command::new(micromamba)
         .args(["create", "--yes", "--quiet", "--override-channels", "--channel=conda-forge"])
         .arg("--prefix")
         .arg(prefix)
-        .args(["etcd", &format!("kubernetes-server={KUBERNETES_VERSION}")])
+        .args(packages)
         .output()?;
     if output.status.success() {
         return Ok(());

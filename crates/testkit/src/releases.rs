@@ -89,6 +89,11 @@ impl Releases {
         }
     }
 
+    pub fn kubernetes_program(&self, name: &str) -> io::Result<Vec<u8>> {
+        let url = format!("{}/{name}", self.kubernetes);
+        self.fetch_verified(&url, &self.fetch_text(&format!("{url}.sha256"))?)
+    }
+
     fn fetch_text(&self, url: &str) -> io::Result<String> {
         Ok(String::from_utf8_lossy(&self.fetch(url)?).into_owned())
     }

@@ -56,7 +56,10 @@ fn namesakes_are_refused_until_a_kind_or_a_namespace_tells_them_apart() {
         Workloads::of(&asked, namespace).find(&id).map(|it| it.unwrap().workload.kind)
     };
     let choices = vec!["Deployment default/web".into(), "StatefulSet shop/web".into()];
-    assert_eq!(found(":web:", None), Err(Error::AmbiguousUsage { workload: "web".into(), choices }));
+    assert_eq!(
+        found(":web:", None),
+        Err(Error::AmbiguousUsage { workload: "web".into(), choices })
+    );
     assert_eq!(found(":Deployment/web:", None).unwrap(), "Deployment");
     assert_eq!(found("shop:web:", None).unwrap(), "StatefulSet");
     assert_eq!(found(":web:", Some("shop")).unwrap(), "StatefulSet");

@@ -1,0 +1,121 @@
+//! The patches of `size`, applied by the real kubectl and its kustomize, on a real API server.
+
+use std::collections::BTreeMap;
+use std::fs;
+use std::path::Path;
+
+use kubefit_model::{ContainerId, Wish};
+use kubefit_plan::{Patch, Question, Workloads};
+use kubefit_testkit::ControlPlane;
+use serde_json::{Value, json};
+
+const MANIFESTS: &str = include_str!("shop.yaml");
+
+/// Every container but `keep` is to have 250m and 300Mi.
+fn patches() -> Vec<Patch> {
+    let apply = kubefit_input::read_text("shop.yaml", MANIFESTS, &Default::default()).unwrap();
+    let question = Question { apply: apply.objects, ..Question::default() };
+    let wish =
+        Wish { cpu_millis: Some(250), memory_bytes: Some(300 << 20), least_memory_limit: None };
+    let usage = [
+        ("web", "app"),
+        ("web", "proxy"),
+        ("db", ""),
+        ("on", "123"),
+        ("pooled", ""),
+        ("report", ""),
+        ("idle", ""),
+    ];
+    let wishes = BTreeMap::from(usage.map(|(workload, container)| {
+        let (workload, container) = (workload.into(), container.into());
+        (ContainerId { workload, container, ..ContainerId::default() }, wish)
+    }));
+    Workloads::of(&question, None).size(question, &wishes).unwrap().patches
+}
+
+fn write(folder: &Path, name: &str, text: &str) -> String {
+    fs::write(folder.join(name), text).unwrap();
+    folder.join(name).to_str().unwrap().to_owned()
+}
+
+/// For each workload, the pod that the API server would make of its template.
+fn pods(plane: &ControlPlane) -> BTreeMap<String, Value> {
+    let listed = plane.kubectl(&["get", "deployments,statefulsets,daemonsets,cronjobs", "-ojson"]);
+    let listed: Value = serde_json::from_str(&listed).unwrap();
+    let pods = listed["items"].as_array().unwrap().iter().map(|workload| {
+        let spec = workload.pointer("/spec/jobTemplate/spec").unwrap_or(&workload["spec"]);
+        let pod = json!({
+            "apiVersion": "v1",
+            "kind": "Pod",
+            "metadata": {"name": "trial"},
+            "spec": spec["template"]["spec"],
+        });
+        let reply = plane.send("POST", "/api/v1/namespaces/default/pods?dryRun=All", Some(&pod));
+        (workload["metadata"]["name"].as_str().unwrap().to_owned(), reply.unwrap().body)
+    });
+    pods.collect()
+}
+
+fn resources(requests: [&str; 2], limits: [&str; 2]) -> Value {
+    let amounts = |[cpu, memory]: [&str; 2]| json!({"cpu": cpu, "memory": memory});
+    json!({"requests": amounts(requests), "limits": amounts(limits)})
+}
+
+/// `apply` is given the manifests' folder, once they are on the server.
+fn check(apply: impl FnOnce(&ControlPlane, &Path)) {
+    let (plane, folder) = (ControlPlane::start(), tempfile::tempdir().unwrap());
+    plane.kubectl(&["apply", "-f", &write(folder.path(), "shop.yaml", MANIFESTS)]);
+    let mut expected = pods(&plane);
+    let classes = expected.values().map(|pod| pod["status"]["qosClass"].as_str().unwrap());
+    assert_eq!(
+        classes.collect::<Vec<_>>(),
+        ["Guaranteed", "BestEffort", "Guaranteed", "Burstable", "Burstable", "Burstable"]
+    );
+    let wished = ["250m", "300Mi"];
+    for (name, path, sized) in [
+        ("web", "containers/1/", resources(wished, ["1", "450Mi"])),
+        ("web", "initContainers/1/", resources(wished, ["500m", "300Mi"])),
+        ("db", "containers/0/", resources(["1", "300Mi"], ["1", "300Mi"])),
+        ("on", "containers/0/", resources(wished, wished)),
+        ("pooled", "", resources(wished, ["500m", "600Mi"])),
+        ("report", "containers/0/", json!({"requests": {"cpu": "250m", "memory": "300Mi"}})),
+    ] {
+        let pod = expected.get_mut(name).unwrap();
+        *pod.pointer_mut(&format!("/spec/{path}resources")).unwrap() = sized;
+    }
+
+    apply(&plane, folder.path());
+
+    let patched = pods(&plane);
+    let sizes = |pod: &Value| {
+        let list = |key: &str| -> Vec<Value> {
+            let containers = pod["spec"][key].as_array().into_iter().flatten();
+            containers.map(|it| json!([it["name"], it["image"], it["resources"]])).collect()
+        };
+        let (class, shared) = (&pod["status"]["qosClass"], &pod["spec"]["resources"]);
+        json!([class, shared, list("initContainers"), list("containers")])
+    };
+    for (name, pod) in &expected {
+        assert_eq!(sizes(&patched[name]), sizes(pod), "{name}");
+    }
+}
+
+#[test]
+fn kubectl_patch_keeps_classes_ratios_and_order() {
+    check(|plane, folder| {
+        for patch in patches() {
+            let file = write(folder, "patch.yaml", &patch.to_string());
+            plane.kubectl(&["patch", "-f", &file, "--patch-file", &file]);
+        }
+    });
+}
+
+#[test]
+fn kustomize_takes_all_patches_from_one_file() {
+    check(|plane, folder| {
+        write(folder, "sizes.yaml", &patches().iter().map(Patch::to_string).collect::<String>());
+        write(folder, "kustomization.yaml", "resources: [shop.yaml]\npatches: [path: sizes.yaml]");
+        let built = plane.kubectl(&["kustomize", folder.to_str().unwrap()]);
+        plane.kubectl(&["apply", "-f", &write(folder, "built.yaml", &built)]);
+    });
+}
