@@ -43,16 +43,31 @@ pub struct Inputs {
 }
 
 impl Inputs {
+    pub fn is_given(&self) -> bool {
+        self.live || !self.cluster.is_empty() || !self.filename.is_empty()
+    }
+
+    pub fn paths(&self) -> impl Iterator<Item = &PathBuf> {
+        self.cluster.iter().chain(&self.filename).chain(&self.config)
+    }
+
     /// With the namespace of objects that name none.
     pub fn read(&self) -> Result<(Question, Text), Failure> {
+        self.read_beside([])
+    }
+
+    /// `others` are the paths that the command reads besides.
+    pub fn read_beside<'a>(
+        &'a self,
+        others: impl IntoIterator<Item = &'a PathBuf>,
+    ) -> Result<(Question, Text), Failure> {
         if self.connection.is_given() && !self.live {
             return Err(Failure::Usage {
                 cause: "--kubeconfig and --context choose the cluster for --live".into(),
                 help: "pass --live in place of --cluster, or leave them out",
             });
         }
-        let paths = self.cluster.iter().chain(&self.filename).chain(&self.config);
-        if paths.filter(|path| is_standard_input(path)).count() > 1 {
+        if self.paths().chain(others).filter(|path| is_standard_input(path)).count() > 1 {
             return Err(Failure::Usage {
                 cause: "standard input is named more than once, and can be read only once".into(),
                 help: "save one of the inputs to a file",
@@ -97,15 +112,13 @@ fn read_live(source: &Source, options: &Options) -> Result<Loaded, Failure> {
 }
 
 fn namespace_name(name: &str) -> Result<String, &'static str> {
-    let allowed = |byte: u8| byte.is_ascii_lowercase() || byte.is_ascii_digit() || byte == b'-';
-    if (1..=63).contains(&name.len()) && name.bytes().all(allowed) && name.trim_matches('-') == name
-    {
+    if kubefit_size::is_namespace_name(name) {
         Ok(name.to_owned())
     } else {
         Err("a namespace is up to 63 lower-case letters, digits and inner hyphens")
     }
 }
 
-fn is_standard_input(path: &Path) -> bool {
+pub fn is_standard_input(path: &Path) -> bool {
     ["-", "/dev/stdin", "/dev/fd/0"].iter().any(|name| path == Path::new(name))
 }

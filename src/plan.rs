@@ -1,10 +1,16 @@
 //! `kubefit plan`
 
+use std::path::PathBuf;
 use std::process::ExitCode;
+
+use kubefit_plan::{Note, NoteKind, Verdict, Workloads};
+use kubefit_size::Policy;
 
 use crate::answer::Output;
 use crate::failure::Failure;
 use crate::inputs::Inputs;
+use crate::size::advise;
+use crate::size::usage::Sources;
 
 const AFTER_HELP: &str = "\
 Examples:
@@ -27,10 +33,34 @@ pub struct Arguments {
     #[command(flatten)]
     inputs: Inputs,
 
+    /// Plan with the sizes that `kubefit size` recommends for this usage
+    #[arg(long, value_name = "PATH")]
+    usage: Vec<PathBuf>,
+
+    /// With --usage: `steady`, `follow` or `vpa` [default: steady]
+    #[arg(long, value_name = "NAME", requires = "usage", hide_possible_values = true)]
+    #[arg(value_parser = advise::policy_name())]
+    policy: Option<Policy>,
+
     #[command(flatten)]
     output: Output,
 }
 
-pub fn run(Arguments { inputs, output }: Arguments) -> Result<ExitCode, Failure> {
-    output.deliver(kubefit_plan::plan(inputs.read()?.0)?)
+pub fn run(Arguments { inputs, usage, policy, output }: Arguments) -> Result<ExitCode, Failure> {
+    let (question, _) = inputs.read_beside(&usage)?;
+    if usage.is_empty() {
+        return output.deliver(kubefit_plan::plan(question)?);
+    }
+    let usage = Sources { files: usage, ..Sources::default() }.read(|_| None)?;
+    let (containers, notes) = advise::advise(&usage, policy.unwrap_or_default());
+    let workloads = Workloads::of(&question, inputs.namespace.as_deref());
+    let mut plan = workloads.plan(question, &advise::wishes(&containers, &usage))?;
+    plan.notes.extend(notes);
+    if plan.verdict != Verdict::Fits {
+        let message =
+            "`explain` takes no usage: apply the patches of `size -o patch` first.".into();
+        plan.notes.push(Note { kind: NoteKind::Finding, message });
+    }
+    plan.notes.sort_by_key(|note| note.kind);
+    output.deliver(plan)
 }

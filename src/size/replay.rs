@@ -1,20 +1,28 @@
-//! The flags of a backtest, its sum over containers, and its timeline.
+//! The flags of a backtest, the reading that it needs, its sum over containers, and its timeline.
 
 use std::collections::BTreeMap;
 use std::path::PathBuf;
 
 use jiff::{Span, SpanRelativeTo};
-use kubefit_report::{ContainerAdvice, Replay};
-use kubefit_size::{Contender, DAY, Outcome, Policy, Score};
+use kubefit_input::Usage;
+use kubefit_model::{ContainerId, Size};
+use kubefit_plan::{Note, NoteKind};
+use kubefit_report::text::{duration, names};
+use kubefit_report::{Advice, Replay};
+use kubefit_size::{Backtest, Contender, DAY, Outcome, Policy, Score};
 
+use super::advise::Siblings;
+use super::usage::{Sources, Track};
 use crate::failure::Failure;
 use crate::replacement;
 
+const PIPED: &str = "A pipe can be read only once, so the backtest of vpa may not share VPA's least \
+    request among a pod's containers as VPA does. Pass a file.";
+
 #[derive(clap::Args)]
-#[command(next_help_heading = "Backtest")]
 pub struct ReplayFlags {
     /// Replay the usage, and show how each policy would have gone
-    #[arg(long)]
+    #[arg(long, requires = "samples")]
     backtest: bool,
 
     /// The time between decisions, such as 1h [default: 7d for steady, else 5m]
@@ -23,41 +31,91 @@ pub struct ReplayFlags {
 
     /// Write the requests that the policy would have set, as CSV
     #[arg(long, value_name = "FILE", requires = "backtest")]
-    timeline: Option<PathBuf>,
+    pub timeline: Option<PathBuf>,
 }
 
 impl ReplayFlags {
-    /// The seconds between decisions, if there is a backtest.
-    pub fn every(&self, policy: Policy) -> Option<i64> {
+    /// With the seconds between decisions, if there is a backtest. `pod` gives the number of
+    /// containers that a container's workload is expected to have, and its current requests.
+    pub fn read(
+        &self,
+        sources: &Sources,
+        policy: Policy,
+        pod: impl Fn(&ContainerId) -> (usize, Option<Size>),
+    ) -> Result<(Usage<Track>, Option<i64>), Failure> {
+        if !self.backtest {
+            return Ok((sources.read(|_| None)?, None));
+        }
+        let read = |every, containers: &dyn Fn(&ContainerId) -> usize| {
+            sources.read(|id| Some(Backtest::new(every, policy, containers(id), pod(id).1)))
+        };
         let usual = if policy == Policy::Steady { 7 * DAY } else { 300 };
-        self.backtest.then_some(self.every.unwrap_or(usual))
+        let every = self.every.unwrap_or(usual);
+        let mut usage = read(every, &|id| pod(id).0)?;
+
+        // Samples are not kept, so what only the whole input can tell costs a second reading.
+        let siblings = Siblings::count(&usage.containers);
+        let miscounted = usage.containers.keys().any(|id| siblings.of(id) != pod(id).0);
+        let replays = usage.containers.values().filter_map(|it| it.replay.as_deref());
+        let longest = replays.map(|(_, history)| history.basis().seconds()).max().unwrap_or(0);
+        let suited =
+            self.every.unwrap_or(if longest < usual + DAY { usual.min(DAY) } else { usual });
+        if sources.can_be_read_again() && (miscounted || suited != every) {
+            drop(usage);
+            return Ok((read(suited, &|id| siblings.of(id))?, Some(suited)));
+        }
+        if miscounted {
+            usage.notes.push(PIPED.into());
+        }
+        Ok((usage, Some(every)))
     }
 
-    pub fn write_timeline(
+    /// Adds the backtest to the advice, which is for the same containers, and writes the timeline.
+    pub fn finish(
         &self,
-        containers: &[ContainerAdvice],
-        outcomes: &[Outcome],
+        usage: Usage<Track>,
+        every: i64,
+        advice: &mut Advice,
     ) -> Result<(), Failure> {
-        let Some(path) = &self.timeline else { return Ok(()) };
-        let timelines: Vec<_> =
-            containers.iter().zip(outcomes.iter().map(|it| it.timeline.as_slice())).collect();
-        replacement::save(path, |file| {
-            kubefit_report::write_timeline(&timelines, file)
-                .map_err(|cause| Failure::File { path: path.clone(), cause })
-        })
+        let finish = |track: Track| track.replay.map(|it| it.0.finish()).unwrap_or_default();
+        let outcomes: Vec<Outcome> = usage.containers.into_values().map(finish).collect();
+        let paired = || advice.containers.iter().zip(&outcomes);
+        if let Some(path) = &self.timeline {
+            let timelines: Vec<_> =
+                paired().map(|(it, outcome)| (it, &*outcome.timeline)).collect();
+            replacement::save(path, |file| {
+                kubefit_report::write_timeline(&timelines, file)
+                    .map_err(|cause| Failure::File { path: path.clone(), cause })
+            })?;
+        }
+
+        // Where some containers have current requests, only those count, or rows would not compare.
+        let contenders = outcomes.iter().map(|it| it.scores.len()).max().unwrap_or(0).max(1);
+        let start = duration(every.max(Backtest::WARM_UP));
+        for (scores, cause) in [
+            (0..1, format!("as scoring begins after {start} of samples")),
+            (1..contenders, "for want of current requests to compare".into()),
+        ] {
+            let left_out = paired().filter(|(_, outcome)| scores.contains(&outcome.scores.len()));
+            let ids: Vec<_> = left_out.map(|(container, _)| &container.id).collect();
+            if !ids.is_empty() {
+                let message = format!("Left out of the backtest, {cause}: {}.", names(&ids));
+                advice.notes.push(Note { kind: NoteKind::NotChecked, message });
+            }
+        }
+        advice.replay =
+            Some(sum(every, outcomes.iter().filter(|it| it.scores.len() == contenders)));
+        Ok(())
     }
 }
 
-/// Where some containers have current requests, only those count, or the rows would not compare.
-pub fn sum(every: i64, outcomes: &[Outcome]) -> Replay {
-    let contenders = outcomes.iter().map(|it| it.scores.len()).max().unwrap_or(0).max(1);
-    let counted = outcomes.iter().filter(|it| it.scores.len() == contenders);
+fn sum<'a>(every: i64, outcomes: impl Iterator<Item = &'a Outcome> + Clone) -> Replay {
     let mut scores: BTreeMap<Contender, Score> = BTreeMap::new();
-    for &(contender, score) in counted.clone().flat_map(|it| &it.scores) {
+    for &(contender, score) in outcomes.clone().flat_map(|it| &it.scores) {
         let sum = scores.entry(contender).or_default();
         *sum = [*sum, score].into_iter().sum();
     }
-    Replay { every, containers: counted.count(), scores: scores.into_iter().collect() }
+    Replay { every, containers: outcomes.count(), scores: scores.into_iter().collect() }
 }
 
 fn seconds(text: &str) -> Result<i64, &'static str> {

@@ -1,58 +1,90 @@
-//! The flags that say where usage comes from, and the histories that it makes.
+//! Where usage comes from, and the histories that it makes.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashSet};
 use std::path::PathBuf;
 
-use clap::builder::{PossibleValuesParser, TypedValueParser};
+use kubefit_input::Usage;
+use kubefit_live::prometheus;
 use kubefit_model::{ContainerId, Sample};
-use kubefit_size::{Backtest, History, Policy};
+use kubefit_size::{Backtest, History};
 
+use crate::checkpoints::Checkpoints;
 use crate::failure::Failure;
+use crate::inputs::is_standard_input;
 
-#[derive(clap::Args)]
-pub struct UsageFlags {
-    /// Usage as CSV, a Grafana export or a saved Prometheus reply. Repeatable
-    #[arg(long, value_name = "PATH", required = true)]
-    usage: Vec<PathBuf>,
-
-    /// How to size [default: steady]
-    #[arg(long, value_name = "NAME", value_parser = policy_name())]
-    policy: Option<Policy>,
+#[derive(Default)]
+pub struct Sources {
+    pub files: Vec<PathBuf>,
+    pub prometheus: Option<prometheus::Source>,
+    pub stored: Checkpoints,
 }
 
 pub struct Track {
     pub history: History,
-    pub backtest: Option<Box<Backtest>>,
+    /// With a history of its own: one from a checkpoint may know what comes later.
+    pub replay: Option<Box<(Backtest, History)>>,
 }
 
-impl UsageFlags {
-    pub fn policy(&self) -> Policy {
-        self.policy.unwrap_or_default()
-    }
-
+impl Sources {
     pub fn read(
         &self,
         backtest: impl Fn(&ContainerId) -> Option<Backtest>,
-    ) -> Result<(BTreeMap<ContainerId, Track>, Vec<String>), Failure> {
+    ) -> Result<Usage<Track>, Failure> {
+        let stored = &self.stored;
         let open = |id: &ContainerId| Track {
-            history: History::default(),
-            backtest: backtest(id).map(Box::new),
+            history: stored
+                .continued_by(id)
+                .map_or_else(History::default, |key| stored.histories[key].clone()),
+            replay: backtest(id).map(|it| Box::new((it, History::default()))),
         };
-        let usage = kubefit_input::read_usage(&self.usage, open, Track::add)?;
-        Ok((usage.containers, usage.notes))
+        let mut usage = match &self.prometheus {
+            Some(source) => prometheus::read(source, open, Track::add)?,
+            None if self.files.is_empty() => Usage { containers: BTreeMap::new(), notes: vec![] },
+            None => kubefit_input::read_usage(&self.files, open, Track::add)?,
+        };
+        let continued: HashSet<_> =
+            usage.containers.keys().filter_map(|id| stored.continued_by(id)).collect();
+        for (id, history) in stored.histories.iter().filter(|(id, _)| !continued.contains(id)) {
+            usage.containers.insert(id.clone(), Track { history: history.clone(), replay: None });
+        }
+        usage.notes.extend_from_slice(&stored.notes);
+        if usage.containers.is_empty() {
+            let lines =
+                ["there is no usage to size from".to_owned()].into_iter().chain(usage.notes);
+            return Err(Failure::Usage {
+                cause: lines.collect::<Vec<_>>().join("\n  note: "),
+                help: "check that the input has samples of CPU or memory",
+            });
+        }
+        Ok(usage)
     }
+
+    pub fn can_be_read_again(&self) -> bool {
+        self.files.iter().all(|path| !is_standard_input(path) && (path.is_file() || path.is_dir()))
+    }
+}
+
+/// Usage that names no namespace may be of any.
+pub fn keep_to(namespace: &str, usage: &mut Usage<Track>) -> Result<(), Failure> {
+    let all = usage.containers.len();
+    usage.containers.retain(|id, _| id.namespace.is_empty() || id.namespace == namespace);
+    if usage.containers.is_empty() {
+        return Err(Failure::Usage {
+            cause: format!("none of the usage is of the namespace {namespace}"),
+            help: "check -n, or leave it out",
+        });
+    }
+    if usage.containers.len() < all {
+        usage.notes.push(format!("Only the usage of the namespace {namespace} is wanted."));
+    }
+    Ok(())
 }
 
 impl Track {
     fn add(&mut self, sample: &Sample) {
-        match &mut self.backtest {
-            Some(backtest) => backtest.add(&mut self.history, sample),
-            None => _ = self.history.add(sample),
+        self.history.add(sample);
+        if let Some((backtest, history)) = self.replay.as_deref_mut() {
+            backtest.add(history, sample);
         }
     }
-}
-
-fn policy_name() -> impl TypedValueParser<Value = Policy> {
-    PossibleValuesParser::new(Policy::ALL.map(Policy::name))
-        .map(|name| Policy::ALL.into_iter().find(|it| it.name() == name).unwrap_or_default())
 }

@@ -1,16 +1,18 @@
 //! The answer of `size`, as plain data.
 
-use kubefit_model::{ContainerId, Size};
-use kubefit_plan::Note;
-use kubefit_size::{Contender, Grounds, Policy, Recommendation, Score};
+use kubefit_model::{CPU, ContainerId, MEMORY, Resources, Size};
+use kubefit_plan::{Note, Plan, Resizing, Sizing};
+use kubefit_size::{Contender, Grounds, HOUR, Policy, Recommendation, Score};
 
 #[derive(Clone, Debug)]
 pub struct Advice {
     pub policy: Policy,
     /// In the order of their ids.
     pub containers: Vec<ContainerAdvice>,
+    /// With `-f`, `-c` or `--live`.
+    pub sizing: Option<Sizing>,
     pub replay: Option<Replay>,
-    /// In the order of their kinds.
+    /// In the order of their kinds, with those of the sizing and of its plan.
     pub notes: Vec<Note>,
 }
 
@@ -31,12 +33,33 @@ pub struct Replay {
     pub scores: Vec<(Contender, Score)>,
 }
 
+impl Advice {
+    pub(crate) fn fit(&self) -> Option<&Plan> {
+        self.sizing.as_ref()?.fit.as_ref()
+    }
+
+    pub(crate) fn resizing(&self, container: &ContainerAdvice) -> Option<&Resizing> {
+        self.sizing.as_ref()?.containers.get(&container.id)
+    }
+}
+
 impl ContainerAdvice {
+    pub fn is_short_for(&self, policy: Policy) -> bool {
+        // The samples of a whole week span a week less one step.
+        self.grounds.basis.seconds() + HOUR < policy.history_needed()
+    }
+
     /// The millicores and bytes of `size`, but for a resource that has no samples.
     pub fn known(&self, size: Size) -> [Option<u64>; 2] {
         let basis = &self.grounds.basis;
         [basis.has_cpu.then_some(size.cpu_millis), basis.has_memory.then_some(size.memory_bytes)]
     }
+}
+
+/// The millicores and bytes, where they are set.
+pub(crate) fn amounts(resources: &Resources) -> [Option<u64>; 2] {
+    [resources.get(CPU).map(|it| it.millis()), resources.get(MEMORY).map(|it| it.units())]
+        .map(|amount| Some(amount?.try_into().unwrap_or(u64::MAX)))
 }
 
 pub(crate) fn contender_name(contender: Contender) -> &'static str {

@@ -55,7 +55,7 @@ impl Answer for Explanation {
 
 impl Answer for Advice {
     fn verdict(&self) -> Verdict {
-        Verdict::Fits
+        self.fit().map_or(Verdict::Fits, |plan| plan.verdict)
     }
 
     fn text(&self) -> String {

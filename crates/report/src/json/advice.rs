@@ -1,34 +1,76 @@
 //! The fields of `size -o json`.
 
+use std::collections::BTreeMap;
 use std::io::{self, Write};
 
+use kubefit_plan::{Plan, Resizing, Sizing};
 use kubefit_size::{Contender, Score};
 use serde::Serialize;
 
-use super::{List, notes, write};
-use crate::advice::contender_name;
+use super::{List, notes, placement, write};
+use crate::advice::{amounts, contender_name};
 use crate::text::grounds;
 use crate::{Advice, ContainerAdvice, Replay};
 
 pub fn advice(advice: &Advice, out: impl Write) -> io::Result<()> {
     #[derive(Serialize)]
-    struct Document<R, B, T> {
+    struct Document<S, R, P, B, T> {
         policy: &'static str,
+        verdict: Option<&'static str>,
+        totals: Option<S>,
         recommendations: R,
+        unplaced: P,
         backtest: Option<B>,
         notes: T,
     }
 
+    let pods = || advice.fit().into_iter().flat_map(Plan::pods);
     let document = Document {
         policy: advice.policy.name(),
-        recommendations: List(|| advice.containers.iter().map(recommendation)),
+        verdict: advice.fit().map(|plan| plan.verdict.name()),
+        totals: advice.sizing.as_ref().map(totals),
+        recommendations: List(|| {
+            advice.containers.iter().map(|it| recommendation(it, advice.resizing(it)))
+        }),
+        unplaced: List(|| pods().filter(|(_, pod)| pod.outcome.is_err()).map(placement)),
         backtest: advice.replay.as_ref().map(backtest),
         notes: notes(&advice.notes),
     };
     write(&document, out)
 }
 
-fn recommendation(container: &ContainerAdvice) -> impl Serialize {
+fn totals(sizing: &Sizing) -> impl Serialize {
+    #[derive(Serialize)]
+    struct Totals {
+        current: Amounts<u64>,
+        patched: Amounts<u64>,
+        saved: Amounts<i64>,
+    }
+
+    // Usage under two names may match one container.
+    let all = sizing.containers.values();
+    let distinct: BTreeMap<_, _> =
+        all.map(|it| ((&it.current.workload, &it.current.container), it)).collect();
+    let sum = |requests: fn(&Resizing) -> [Option<u64>; 2]| {
+        let total = |at: usize| {
+            let held = |it: &&Resizing| {
+                requests(it)[at].unwrap_or(0).saturating_mul(it.current.replicas as u64)
+            };
+            distinct.values().map(held).fold(0, u64::saturating_add)
+        };
+        [Some(total(0)), Some(total(1))].into()
+    };
+    Totals {
+        current: sum(|it| amounts(&it.current.requests)),
+        patched: sum(|it| amounts(&it.requests)),
+        saved: [Some(sizing.saved_cpu.0), Some(sizing.saved_memory.0)].into(),
+    }
+}
+
+fn recommendation<'a>(
+    container: &'a ContainerAdvice,
+    resizing: Option<&'a Resizing>,
+) -> impl Serialize {
     #[derive(Serialize)]
     #[serde(rename_all = "camelCase")]
     struct Entry<'a> {
@@ -38,6 +80,9 @@ fn recommendation(container: &ContainerAdvice) -> impl Serialize {
         target: Amounts<u64>,
         lower_bound: Amounts<u64>,
         upper_bound: Amounts<u64>,
+        current: Option<Amounts<u64>>,
+        patched: Option<Amounts<u64>>,
+        replicas: Option<usize>,
         history_seconds: i64,
         grounds: String,
     }
@@ -50,6 +95,9 @@ fn recommendation(container: &ContainerAdvice) -> impl Serialize {
         target: container.known(recommendation.target).into(),
         lower_bound: container.known(recommendation.lower_bound).into(),
         upper_bound: container.known(recommendation.upper_bound).into(),
+        current: resizing.map(|it| amounts(&it.current.requests).into()),
+        patched: resizing.map(|it| amounts(&it.requests).into()),
+        replicas: resizing.map(|it| it.current.replicas),
         history_seconds: grounds.basis.seconds(),
         grounds: grounds::line(grounds),
     }

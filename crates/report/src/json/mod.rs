@@ -8,7 +8,7 @@ use std::io::{self, BufWriter, Write};
 
 use kubefit_model::{CPU, MEMORY, PODS, Quantity, Resources};
 use kubefit_place::{NodeVerdict, Reason};
-use kubefit_plan::{Explanation, NodeUse, Note, NoteKind, Plan, Victim, WorkloadId};
+use kubefit_plan::{Explanation, NodeUse, Note, NoteKind, Plan, PodPlan, Victim, WorkloadId};
 use serde::{Serialize, Serializer};
 
 use crate::destination;
@@ -25,6 +25,12 @@ pub fn plan(plan: &Plan, out: impl Write) -> io::Result<()> {
         notes: T,
     }
 
+    let nodes = List(|| plan.nodes.iter().map(node_use));
+    let (verdict, pods) = (plan.verdict.name(), List(|| plan.pods().map(placement)));
+    write(&Document { verdict, pods, nodes, notes: notes(&plan.notes) }, out)
+}
+
+fn placement<'a>((workload, pod): (&'a WorkloadId, &'a PodPlan)) -> impl Serialize {
     #[derive(Serialize)]
     struct Pod<'a, V> {
         namespace: &'a str,
@@ -35,18 +41,14 @@ pub fn plan(plan: &Plan, out: impl Write) -> io::Result<()> {
         victims: V,
     }
 
-    let pods = List(|| {
-        plan.pods().map(|(workload, pod)| Pod {
-            namespace: &workload.namespace,
-            name: &pod.name,
-            workload: Shown(workload),
-            node: pod.outcome.as_deref().ok(),
-            message: pod.outcome.as_ref().err().map(|obstacle| obstacle.message.as_str()),
-            victims: victims(&pod.victims),
-        })
-    });
-    let nodes = List(|| plan.nodes.iter().map(node_use));
-    write(&Document { verdict: plan.verdict.name(), pods, nodes, notes: notes(&plan.notes) }, out)
+    Pod {
+        namespace: &workload.namespace,
+        name: &pod.name,
+        workload: Shown(workload),
+        node: pod.outcome.as_deref().ok(),
+        message: pod.outcome.as_ref().err().map(|obstacle| obstacle.message.as_str()),
+        victims: victims(&pod.victims),
+    }
 }
 
 pub fn explanation(explanation: &Explanation, out: impl Write) -> io::Result<()> {

@@ -1,49 +1,158 @@
 //! Recommended sizes, from the result to the notes.
 
-use kubefit_plan::Verdict;
+use std::cmp::Reverse;
+
+use kubefit_model::{CPU, ContainerId, MEMORY, Quantity};
+use kubefit_plan::{Resizing, Sizing, Verdict};
 
 use super::grounds::{self, bytes, cores, duration};
-use super::page::{FAINT, Page};
+use super::page::{FAINT, PLAIN, Page, WARNING};
 use super::table::Align::{Left, Right};
 use super::table::{Cell, Table};
-use super::words::count;
-use super::{notes, replay};
-use crate::{Advice, ContainerAdvice};
+use super::words::{count, list, number, rough};
+use super::{notes, replay, unplaced, victims};
+use crate::advice::amounts;
+use crate::printable::printable;
+use crate::{Advice, Answer, ContainerAdvice};
 
 const MOST_CONTAINERS: usize = 40;
+const MOST_NAMES: usize = 5;
+/// To rank containers by both resources: nodes commonly have about 4Gi for each core.
+const BYTES_LIKE_A_MILLICORE: u64 = 4 << 20;
 
 pub fn advice(advice: &Advice) -> String {
-    let (containers, policy) = (count(advice.containers.len(), "container"), advice.policy.name());
-    let mut page = Page::headed(&format!("Sized {containers} by the {policy} policy."));
-    requests(&mut page, &advice.containers);
+    let mut page = match advice.fit() {
+        Some(plan) => Page::new(plan.verdict, &format!("the {}", summary(advice))),
+        None => Page::headed(&format!("The {}", summary(advice))),
+    };
+    let short = advice.containers.iter().filter(|it| it.is_short_for(advice.policy)).count();
+    if short > 0 {
+        let text = format!("Too little history for {}: see below.", count(short, "container"));
+        page.paragraph("", WARNING, &text);
+    }
+    if let Some(plan) = advice.fit() {
+        victims::warn(&mut page, plan.victims());
+        notes::opening(&mut page, plan.verdict, &advice.notes);
+        unplaced::print_causes(&mut page, plan);
+    }
+    requests(&mut page, advice);
     if let Some(replay) = &advice.replay {
         replay::print(&mut page, replay, advice.policy);
     }
-    notes::closing(&mut page, Verdict::Fits, &advice.notes);
+    notes::closing(&mut page, advice.verdict(), &advice.notes);
     page.finish()
 }
 
-fn requests(page: &mut Page, containers: &[ContainerAdvice]) {
-    page.heading("Requests");
+/// What goes beside the patches, on standard error.
+pub fn remarks(advice: &Advice) -> String {
+    let warning = match advice.verdict() {
+        Verdict::Fits => None,
+        Verdict::DoesNotFit => Some("the new sizes do not fit; run without -o patch to see why"),
+        Verdict::CannotTell => Some("cannot tell whether the new sizes fit"),
+    };
+    let mut lines: Vec<_> = warning.iter().map(|text| format!("warning: {text}\n")).collect();
+    if advice.sizing.as_ref().is_none_or(|it| it.patches.is_empty()) {
+        lines.push("note: There is nothing to patch.\n".to_owned());
+    }
+    lines.extend(advice.notes.iter().map(|it| format!("note: {}\n", printable(&it.message))));
+    lines.concat()
+}
+
+/// "shop/web (app), shop/cart (app) and 7 more"
+pub fn names(ids: &[&ContainerId]) -> String {
+    let name = |id: &&ContainerId| match id.container.as_str() {
+        "" => workload(id),
+        container => format!("{} ({container})", workload(id)),
+    };
+    list(&ids.iter().map(name).collect::<Vec<_>>(), MOST_NAMES)
+}
+
+fn workload(id: &ContainerId) -> String {
+    match id.namespace.as_str() {
+        "" => id.workload.to_string(),
+        namespace => format!("{namespace}/{}", id.workload),
+    }
+}
+
+fn summary(advice: &Advice) -> String {
+    let containers = count(advice.containers.len(), "container");
+    let outcome = match &advice.sizing {
+        None => String::new(),
+        Some(it) if it.containers.is_empty() => ", but none matches a workload".to_owned(),
+        Some(it) => format!(", which {}", savings(it)),
+    };
+    format!("{} policy sized {containers}{outcome}.", advice.policy.name())
+}
+
+fn savings(sizing: &Sizing) -> String {
+    let (cpu, memory) = (i128::from(sizing.saved_cpu.0), i128::from(sizing.saved_memory.0));
+    let verb = |saved| if saved < 0 { "adds" } else { "saves" };
+    let cores = rough(Quantity::from_millis(cpu.abs()), CPU);
+    let bytes = rough(Quantity::from_units(memory.abs()), MEMORY);
+    match verb(cpu) == verb(memory) {
+        true => format!("{} {cores} CPU and {bytes} of memory", verb(cpu)),
+        false => format!("{} {cores} CPU and {} {bytes} of memory", verb(cpu), verb(memory)),
+    }
+}
+
+fn requests(page: &mut Page, advice: &Advice) {
+    let mut rows: Vec<_> = advice.containers.iter().map(|it| (it, advice.resizing(it))).collect();
+    let mut heading = "Requests".to_owned();
+    if rows.iter().any(|(_, resizing)| resizing.is_some()) {
+        heading += ", current -> recommended";
+    }
+    if rows.len() > MOST_CONTAINERS {
+        rows.sort_by_cached_key(|&(container, resizing)| Reverse(weight(container, resizing)));
+        heading += ", the largest first";
+    }
+    page.heading(&heading);
     let mut table = Table::new([
-        ("Workload", Left),
         ("Container", Left),
+        ("Pods", Right),
         ("CPU", Right),
         ("Memory", Right),
         ("History", Right),
         ("Rests on", Left),
     ]);
-    for container in containers.iter().take(MOST_CONTAINERS) {
-        let [cpu, memory] = container.known(container.recommendation.target);
+    for &(container, resizing) in rows.iter().take(MOST_CONTAINERS) {
+        let ContainerAdvice { id, grounds, .. } = container;
+        let style = if container.is_short_for(advice.policy) { WARNING } else { PLAIN };
+        let name = (!id.container.is_empty()).then(|| format!("({})", id.container));
         table.row([
-            Cell::new(&container.id.workload),
-            Cell::new(&container.id.container),
-            Cell::new(cpu.map_or("unknown".into(), cores)),
-            Cell::new(memory.map_or("unknown".into(), bytes)),
-            Cell::new(duration(container.grounds.basis.seconds())),
-            Cell::lines(grounds::measures(&container.grounds)).styled(FAINT),
+            Cell::lines([workload(id)].into_iter().chain(name)),
+            Cell::new(resizing.map_or(String::new(), |it| number(it.current.replicas))),
+            request(container, resizing, 0, cores),
+            request(container, resizing, 1, bytes),
+            Cell::new(duration(grounds.basis.seconds())).styled(style),
+            Cell::lines(grounds::measures(grounds)).styled(FAINT),
         ]);
     }
     table.print(page);
-    page.left_out(containers.len(), MOST_CONTAINERS, "containers");
+    page.left_out(rows.len(), MOST_CONTAINERS, "containers");
+}
+
+/// `resource` is an index into pairs of CPU and memory.
+fn request(
+    container: &ContainerAdvice,
+    resizing: Option<&Resizing>,
+    resource: usize,
+    show: fn(u64) -> String,
+) -> Cell {
+    let target = container.known(container.recommendation.target)[resource].map(show);
+    let advised = target.as_deref().unwrap_or("unknown");
+    let Some(resizing) = resizing else { return Cell::new(advised) };
+    let [current, patched] = [&resizing.current.requests, &resizing.requests]
+        .map(|it| amounts(it)[resource].map_or("none".to_owned(), show));
+    let departs = target.as_ref().is_some_and(|target| *target != patched);
+    let departure = departs.then(|| format!("patch: {patched}"));
+    Cell::lines([format!("{current} -> {advised}")].into_iter().chain(departure))
+}
+
+/// Containers that match a workload come first, by how much all their replicas change.
+fn weight(container: &ContainerAdvice, resizing: Option<&Resizing>) -> (bool, u64) {
+    let target = container.known(container.recommendation.target);
+    let current = resizing.map(|it| amounts(&it.current.requests)).unwrap_or_default();
+    let change = |at: usize| target[at].map_or(0, |it| it.abs_diff(current[at].unwrap_or(0)));
+    let each = change(0).saturating_add(change(1) / BYTES_LIKE_A_MILLICORE);
+    (resizing.is_some(), each.saturating_mul(resizing.map_or(1, |it| it.current.replicas as u64)))
 }

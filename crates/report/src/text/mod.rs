@@ -18,7 +18,9 @@ mod words;
 mod wrap;
 
 pub(crate) use advice::advice;
+pub use advice::{names, remarks};
 pub(crate) use explain::explanation;
+pub use grounds::duration;
 pub(crate) use plan::plan;
 
 use crate::printable::printable;

@@ -28,8 +28,15 @@ struct Cause<'a> {
 }
 
 pub fn print(page: &mut Page, plan: &Plan) {
+    let Some((namespace, pod)) = print_causes(page, plan) else { return };
+    page.paragraph("  ", FAINT, "For every reason and for fixes, run this with the same files:");
+    page.command(&format!("kubefit explain Pod/{pod} -n {namespace}"));
+}
+
+/// Returns the namespace and the name of the first pod.
+pub fn print_causes<'a>(page: &mut Page, plan: &'a Plan) -> Option<(&'a str, &'a str)> {
     let causes = causes(plan);
-    let Some(first) = causes.first().map(|cause| &cause.sufferers[0]) else { return };
+    let first = &causes.first()?.sufferers[0];
 
     page.heading(if first.obstacle.sure { "What does not fit" } else { "What may not fit" });
     for cause in causes.iter().take(MOST_CAUSES) {
@@ -37,9 +44,7 @@ pub fn print(page: &mut Page, plan: &Plan) {
     }
     let hidden = causes.iter().skip(MOST_CAUSES).flat_map(|cause| &cause.sufferers);
     page.left_out(hidden.map(|it| it.pods.len()).sum(), 0, "of the pods without a node");
-    page.paragraph("  ", FAINT, "For every reason and for fixes, run this with the same files:");
-    let (pod, namespace) = (first.pods[0], &first.workload.id.namespace);
-    page.command(&format!("kubefit explain Pod/{pod} -n {namespace}"));
+    Some((&first.workload.id.namespace, first.pods[0]))
 }
 
 fn causes(plan: &Plan) -> Vec<Cause<'_>> {
