@@ -6,3 +6,4 @@ mod manifests;
 mod readme;
 mod run;
 mod text;
+mod transcripts;

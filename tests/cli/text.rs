@@ -135,7 +135,7 @@ fn colour_needs_a_terminal_or_a_request_and_yields_to_no_color() {
 
 #[test]
 fn help_has_examples_and_fits_the_page() {
-    for subcommand in ["", "plan", "explain", "scheduler"] {
+    for subcommand in ["", "plan", "explain", "size", "scheduler"] {
         let help = kubefit(&format!("{subcommand} --help")).answer(0);
         assert!(help.contains("\nExample"), "{help}");
         assert!(help.lines().all(|line| line.width() <= 100), "{help}");
