@@ -16,6 +16,8 @@ pub enum Failure {
     #[error(transparent)]
     Plan(#[from] kubefit_plan::Error),
     #[error(transparent)]
+    Prometheus(#[from] kubefit_live::prometheus::Error),
+    #[error(transparent)]
     Scheduler(#[from] kubefit_live::Error),
     #[error(transparent)]
     Snapshot(#[from] kubefit_live::snapshot::Error),

@@ -9,6 +9,7 @@ mod inert_flags;
 mod inputs;
 mod operations;
 mod plan;
+mod prometheus_flags;
 mod replacement;
 mod scheduler;
 mod serving_flags;
