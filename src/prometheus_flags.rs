@@ -2,8 +2,6 @@
 
 use std::path::PathBuf;
 
-use jiff::civil::Date;
-use jiff::tz::TimeZone;
 use jiff::{SignedDuration, Span, SpanRelativeTo, Timestamp};
 use kubefit_live::prometheus::{Label, Source, Token};
 
@@ -85,9 +83,7 @@ impl Moment {
 fn moment(text: &str) -> Result<Moment, &'static str> {
     let length =
         || text.parse::<Span>().ok()?.to_duration(SpanRelativeTo::days_are_24_hours()).ok();
-    // A time of day without a zone would parse as its date.
-    let date = || text.parse::<Date>().ok().filter(|date| date.to_string() == text);
-    let midnight = || Some(date()?.to_zoned(TimeZone::UTC).ok()?.timestamp());
+    let midnight = || format!("{text}T00:00:00Z").parse().ok();
     let time = text.parse().ok().or_else(midnight).map(Moment::At);
     time.or_else(|| length().map(|length| Moment::Earlier(length.abs()))).ok_or(
         "write a length such as 36h, 10d or 4w, a date, or a time such as 2026-03-01T08:00:00Z",
