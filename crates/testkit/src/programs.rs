@@ -1,4 +1,4 @@
-//! Finding the control plane's programs, and installing them if they are absent.
+//! Finding the programs that tests run, and installing them if they are absent.
 
 use std::env;
 use std::fs::{self, File};
@@ -11,6 +11,7 @@ use crate::releases::Releases;
 
 /// What is installed. Any patch release of the same minor version is accepted.
 pub(crate) const KUBERNETES_VERSION: &str = "1.34.3";
+pub(crate) const PROMETHEUS_VERSION: &str = "3.5.0";
 const ACCEPTED: &str = "Kubernetes v1.34.";
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -19,10 +20,13 @@ pub enum Program {
     ApiServer,
     Scheduler,
     ControllerManager,
+    Prometheus,
+    Promtool,
 }
 
 impl Program {
-    pub(crate) const ALL: [Self; 4] =
+    pub(crate) const MONITORING: [Self; 2] = [Self::Prometheus, Self::Promtool];
+    pub(crate) const CONTROL_PLANE: [Self; 4] =
         [Self::Etcd, Self::ApiServer, Self::Scheduler, Self::ControllerManager];
 
     pub fn name(self) -> &'static str {
@@ -31,14 +35,21 @@ impl Program {
             Self::ApiServer => "kube-apiserver",
             Self::Scheduler => "kube-scheduler",
             Self::ControllerManager => "kube-controller-manager",
+            Self::Prometheus => "prometheus",
+            Self::Promtool => "promtool",
         }
     }
 
     /// From `KUBEBUILDER_ASSETS`, else from `PATH`, else from the cache, which is filled once.
     pub fn path(self) -> &'static Path {
-        static FOUND: [OnceLock<Result<PathBuf, String>>; 4] = [const { OnceLock::new() }; 4];
+        static FOUND: [OnceLock<Result<PathBuf, String>>; 6] = [const { OnceLock::new() }; 6];
         match FOUND[self as usize].get_or_init(|| self.find_or_install()) {
             Ok(path) => path,
+            Err(cause) if Self::MONITORING.contains(&self) => panic!(
+                "{} was not found, and installing it failed: {cause}\n  help: put prometheus \
+                 and promtool on PATH, as Debian's package prometheus does",
+                self.name()
+            ),
             Err(cause) => panic!(
                 "{} was not found, and installing it failed: {cause}\n  help: set \
                  KUBEBUILDER_ASSETS to a folder with etcd 3, and kube-apiserver, kube-scheduler \
@@ -53,14 +64,24 @@ impl Program {
         if let Some(path) = self.find_in(assets.into_iter().chain(search_path())) {
             return Ok(path);
         }
-        let home = cache_folder()?.join(format!("kubernetes-{KUBERNETES_VERSION}"));
-        install_once(&home, install).map_err(|error| error.to_string())?;
+        let (name, fill): (_, fn(&Path) -> _) = if Self::MONITORING.contains(&self) {
+            (format!("prometheus-{PROMETHEUS_VERSION}"), install_prometheus)
+        } else {
+            (format!("kubernetes-{KUBERNETES_VERSION}"), install)
+        };
+        let home = cache_folder()?.join(name);
+        install_once(&home, fill).map_err(|error| error.to_string())?;
         self.find_in([home.join("bin")])
             .ok_or_else(|| format!("the copy in {} does not run; delete it", home.display()))
     }
 
     fn find_in(self, folders: impl IntoIterator<Item = PathBuf>) -> Option<PathBuf> {
-        let accepted = if self == Self::Etcd { "etcd Version: 3." } else { ACCEPTED };
+        let accepted = match self {
+            Self::Etcd => "etcd Version: 3.",
+            Self::Prometheus => "prometheus, version",
+            Self::Promtool => "promtool, version",
+            Self::ApiServer | Self::Scheduler | Self::ControllerManager => ACCEPTED,
+        };
         folders.into_iter().map(|folder| folder.join(self.name())).find(|path| {
             let version = Command::new(path).arg("--version").output();
             version.is_ok_and(|output| output.stdout.starts_with(accepted.as_bytes()))
@@ -105,7 +126,7 @@ fn install(prefix: &Path) -> io::Result<()> {
     eprintln!("installing etcd and Kubernetes {KUBERNETES_VERSION} for the tests");
     let mut candidates = search_path().into_iter().map(|folder| folder.join("micromamba"));
     let Some(micromamba) = candidates.find(|path| path.is_file()) else {
-        return Releases::official()?.download(&prefix.join("bin"));
+        return Releases::official()?.download(&Program::CONTROL_PLANE, &prefix.join("bin"));
     };
     let server = format!("kubernetes-server={KUBERNETES_VERSION}");
     install_packages(&micromamba, prefix, &["etcd", &server])
@@ -127,6 +148,12 @@ pub(crate) fn install_packages(
     }
     let said = String::from_utf8_lossy(&output.stderr);
     Err(io::Error::other(format!("micromamba ended with {}: {}", output.status, said.trim())))
+}
+
+/// conda-forge's package lacks `promtool`.
+fn install_prometheus(prefix: &Path) -> io::Result<()> {
+    eprintln!("installing Prometheus {PROMETHEUS_VERSION} for the tests");
+    Releases::official()?.download(&Program::MONITORING, &prefix.join("bin"))
 }
 
 #[cfg(test)]

@@ -12,7 +12,7 @@ use ureq::Agent;
 
 use crate::Program;
 use crate::client::tls;
-use crate::programs::KUBERNETES_VERSION;
+use crate::programs::{KUBERNETES_VERSION, PROMETHEUS_VERSION};
 
 const ETCD_VERSION: &str = "3.6.4";
 
@@ -20,9 +20,15 @@ pub(crate) struct Releases {
     agent: Agent,
     /// The URL of the folder with each Kubernetes program and its `.sha256`.
     kubernetes: String,
-    /// The URL of the folder with etcd's archives and their `SHA256SUMS`.
-    etcd: String,
-    etcd_archive: String,
+    etcd: Archive,
+    prometheus: Archive,
+}
+
+struct Archive {
+    /// The URL of the folder with both files.
+    folder: String,
+    name: String,
+    checksums: &'static str,
 }
 
 impl Releases {
@@ -40,16 +46,31 @@ impl Releases {
         Ok(Self {
             agent: config.build().new_agent(),
             kubernetes: format!("https://dl.k8s.io/release/v{KUBERNETES_VERSION}/bin/linux/{arch}"),
-            etcd: format!("https://github.com/etcd-io/etcd/releases/download/v{ETCD_VERSION}"),
-            etcd_archive: format!("etcd-v{ETCD_VERSION}-linux-{arch}.tar.gz"),
+            etcd: Archive {
+                folder: format!(
+                    "https://github.com/etcd-io/etcd/releases/download/v{ETCD_VERSION}"
+                ),
+                name: format!("etcd-v{ETCD_VERSION}-linux-{arch}.tar.gz"),
+                checksums: "SHA256SUMS",
+            },
+            prometheus: Archive {
+                folder: format!(
+                    "https://github.com/prometheus/prometheus/releases/download/v{PROMETHEUS_VERSION}"
+                ),
+                name: format!("prometheus-{PROMETHEUS_VERSION}.linux-{arch}.tar.gz"),
+                checksums: "sha256sums.txt",
+            },
         })
     }
 
-    pub fn download(&self, folder: &Path) -> io::Result<()> {
+    pub fn download(&self, programs: &[Program], folder: &Path) -> io::Result<()> {
         fs::create_dir_all(folder)?;
-        for program in Program::ALL {
+        for &program in programs {
             let contents = match program {
-                Program::Etcd => self.etcd()?,
+                Program::Etcd => self.unpack(&self.etcd, program)?,
+                Program::Prometheus | Program::Promtool => {
+                    self.unpack(&self.prometheus, program)?
+                }
                 _ => {
                     let url = format!("{}/{}", self.kubernetes, program.name());
                     self.fetch_verified(&url, &self.fetch_text(&format!("{url}.sha256"))?)?
@@ -62,21 +83,21 @@ impl Releases {
         Ok(())
     }
 
-    fn etcd(&self) -> io::Result<Vec<u8>> {
-        let name = &self.etcd_archive;
-        let sums = self.fetch_text(&format!("{}/SHA256SUMS", self.etcd))?;
+    fn unpack(&self, archive: &Archive, program: Program) -> io::Result<Vec<u8>> {
+        let Archive { folder, name, checksums } = archive;
+        let sums = self.fetch_text(&format!("{folder}/{checksums}"))?;
         let sum = sums.lines().find(|line| line.ends_with(name));
         let sum = sum.ok_or_else(|| io::Error::other(format!("{name} has no checksum")))?;
-        let packed = self.fetch_verified(&format!("{}/{name}", self.etcd), sum)?;
+        let packed = self.fetch_verified(&format!("{folder}/{name}"), sum)?;
         for entry in tar::Archive::new(flate2::read::GzDecoder::new(&packed[..])).entries()? {
             let mut entry = entry?;
-            if entry.header().entry_type().is_file() && entry.path()?.ends_with("etcd") {
+            if entry.header().entry_type().is_file() && entry.path()?.ends_with(program.name()) {
                 let mut contents = Vec::new();
                 entry.read_to_end(&mut contents)?;
                 return Ok(contents);
             }
         }
-        Err(io::Error::other(format!("{name} holds no etcd")))
+        Err(io::Error::other(format!("{name} holds no {}", program.name())))
     }
 
     /// `checksum` is a line as `sha256sum` prints it, with or without the file's name.
@@ -121,7 +142,7 @@ mod tests {
     fn published() -> HashMap<String, Vec<u8>> {
         let packer = flate2::write::GzEncoder::new(Vec::new(), flate2::Compression::fast());
         let mut archive = tar::Builder::new(packer);
-        for name in ["etcdctl", "etcd"] {
+        for name in ["etcdctl", "etcd", "prometheus", "promtool"] {
             let mut header = tar::Header::new_gnu();
             header.set_size(name.len() as u64);
             archive.append_data(&mut header, format!("etcd-v3/{name}"), name.as_bytes()).unwrap();
@@ -130,7 +151,7 @@ mod tests {
         let sums = format!("{}  other.zip\n{}  etcd.tar.gz\n", sha256(b""), sha256(&archive));
         let mut files =
             HashMap::from([("/SHA256SUMS".into(), sums.into()), ("/etcd.tar.gz".into(), archive)]);
-        for name in Program::ALL.map(Program::name) {
+        for name in Program::CONTROL_PLANE.map(Program::name) {
             files.insert(format!("/{name}"), name.into());
             files.insert(format!("/{name}.sha256"), sha256(name.as_bytes()).into());
         }
@@ -151,14 +172,17 @@ mod tests {
             }
         });
         let agent = Agent::config_builder().proxy(None).build().new_agent();
-        Releases { agent, kubernetes: url.clone(), etcd: url, etcd_archive: "etcd.tar.gz".into() }
+        let archive =
+            || Archive { folder: url.clone(), name: "etcd.tar.gz".into(), checksums: "SHA256SUMS" };
+        Releases { agent, etcd: archive(), prometheus: archive(), kubernetes: url }
     }
 
     #[test]
     fn every_program_arrives_ready_to_run() {
         let folder = tempfile::tempdir().unwrap();
-        serve(published()).download(folder.path()).unwrap();
-        for name in Program::ALL.map(Program::name) {
+        let programs = [&Program::CONTROL_PLANE[..], &Program::MONITORING].concat();
+        serve(published()).download(&programs, folder.path()).unwrap();
+        for name in programs.into_iter().map(Program::name) {
             let path = folder.path().join(name);
             assert_eq!(fs::read_to_string(&path).unwrap(), name);
             assert_eq!(path.metadata().unwrap().permissions().mode() & 0o777, 0o755);
@@ -170,7 +194,10 @@ mod tests {
         for name in ["/etcd.tar.gz", "/kube-scheduler"] {
             let (folder, mut files) = (tempfile::tempdir().unwrap(), published());
             files.get_mut(name).unwrap().pop();
-            let error = serve(files).download(folder.path()).unwrap_err().to_string();
+            let error = serve(files)
+                .download(&Program::CONTROL_PLANE, folder.path())
+                .unwrap_err()
+                .to_string();
             assert!(error.ends_with(&format!("{name} does not match its checksum")), "{error}");
         }
     }
@@ -179,7 +206,8 @@ mod tests {
     fn a_download_without_a_checksum_is_refused() {
         let (folder, mut files) = (tempfile::tempdir().unwrap(), published());
         files.remove("/kube-apiserver.sha256");
-        let error = serve(files).download(folder.path()).unwrap_err().to_string();
+        let error =
+            serve(files).download(&Program::CONTROL_PLANE, folder.path()).unwrap_err().to_string();
         assert!(error.contains("kube-apiserver.sha256") && error.contains("404"), "{error}");
         assert!(!folder.path().join("kube-apiserver").exists());
     }
