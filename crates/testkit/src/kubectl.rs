@@ -1,16 +1,15 @@
 //! The real kubectl, aimed at a test's own control plane and at nothing else.
 
-use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::sync::OnceLock;
-use std::{env, fs, io};
+use std::{env, io};
 
 use crate::ControlPlane;
 use crate::programs::{
     KUBERNETES_VERSION, cache_folder, install_once, install_packages, search_path,
 };
-use crate::releases::Releases;
+use crate::releases::save_program;
 
 const NAME: &str = "kubectl";
 const ACCEPTED: &str = "Client Version: v1.34.";
@@ -58,13 +57,8 @@ impl ControlPlane {
 
 fn install(prefix: &Path) -> io::Result<()> {
     eprintln!("installing kubectl {KUBERNETES_VERSION} for the tests");
-    let mut candidates = search_path().into_iter().map(|folder| folder.join("micromamba"));
-    if let Some(micromamba) = candidates.find(|path| path.is_file()) {
-        let client = format!("kubernetes-client={KUBERNETES_VERSION}");
-        return install_packages(&micromamba, prefix, &[&client]);
-    }
-    let path = prefix.join("bin").join(NAME);
-    fs::create_dir_all(prefix.join("bin"))?;
-    fs::write(&path, Releases::official()?.kubernetes_program(NAME)?)?;
-    fs::set_permissions(path, fs::Permissions::from_mode(0o755))
+    let client = format!("kubernetes-client={KUBERNETES_VERSION}");
+    install_packages(prefix, &[&client], |releases, folder| {
+        save_program(folder, NAME, &releases.kubernetes_program(NAME)?)
+    })
 }

@@ -124,19 +124,22 @@ pub(crate) fn install_once(
 
 fn install(prefix: &Path) -> io::Result<()> {
     eprintln!("installing etcd and Kubernetes {KUBERNETES_VERSION} for the tests");
-    let mut candidates = search_path().into_iter().map(|folder| folder.join("micromamba"));
-    let Some(micromamba) = candidates.find(|path| path.is_file()) else {
-        return Releases::official()?.download(&Program::CONTROL_PLANE, &prefix.join("bin"));
-    };
     let server = format!("kubernetes-server={KUBERNETES_VERSION}");
-    install_packages(&micromamba, prefix, &["etcd", &server])
+    install_packages(prefix, &["etcd", &server], |releases, folder| {
+        releases.download(&Program::CONTROL_PLANE, folder)
+    })
 }
 
+/// From conda-forge, or without micromamba by `download`, which is given the programs' folder.
 pub(crate) fn install_packages(
-    micromamba: &Path,
     prefix: &Path,
     packages: &[&str],
+    download: impl FnOnce(&Releases, &Path) -> io::Result<()>,
 ) -> io::Result<()> {
+    let mut candidates = search_path().into_iter().map(|folder| folder.join("micromamba"));
+    let Some(micromamba) = candidates.find(|path| path.is_file()) else {
+        return download(&Releases::official()?, &prefix.join("bin"));
+    };
     let output = Command::new(micromamba)
         .args(["create", "--yes", "--quiet", "--override-channels", "--channel=conda-forge"])
         .arg("--prefix")

@@ -64,21 +64,15 @@ impl Releases {
     }
 
     pub fn download(&self, programs: &[Program], folder: &Path) -> io::Result<()> {
-        fs::create_dir_all(folder)?;
         for &program in programs {
             let contents = match program {
                 Program::Etcd => self.unpack(&self.etcd, program)?,
                 Program::Prometheus | Program::Promtool => {
                     self.unpack(&self.prometheus, program)?
                 }
-                _ => {
-                    let url = format!("{}/{}", self.kubernetes, program.name());
-                    self.fetch_verified(&url, &self.fetch_text(&format!("{url}.sha256"))?)?
-                }
+                _ => self.kubernetes_program(program.name())?,
             };
-            let path = folder.join(program.name());
-            fs::write(&path, contents)?;
-            fs::set_permissions(path, fs::Permissions::from_mode(0o755))?;
+            save_program(folder, program.name(), &contents)?;
         }
         Ok(())
     }
@@ -125,6 +119,12 @@ impl Releases {
             .and_then(|reply| reply.into_body().into_with_config().read_to_vec())
             .map_err(|error| io::Error::other(format!("cannot download {url}: {error}")))
     }
+}
+
+pub(crate) fn save_program(folder: &Path, name: &str, contents: &[u8]) -> io::Result<()> {
+    fs::create_dir_all(folder)?;
+    fs::write(folder.join(name), contents)?;
+    fs::set_permissions(folder.join(name), fs::Permissions::from_mode(0o755))
 }
 
 fn sha256(contents: &[u8]) -> String {
