@@ -54,6 +54,15 @@ impl Error {
             .help("it was truncated while being written or copied; fetch it again")
     }
 
+    pub(crate) fn empty() -> Self {
+        Self::new("the file is empty").help("check that the command that wrote it succeeded")
+    }
+
+    pub(crate) fn packed(format: &str) -> Self {
+        Self::new(format!("{format} archives are not read"))
+            .help("unpack it and give the folder, or use tar, gzip or zstd")
+    }
+
     pub(crate) fn at(mut self, place: Place) -> Self {
         self.0.place = Some(place);
         self

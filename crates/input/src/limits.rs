@@ -14,6 +14,8 @@ pub const ITEM_BYTES: usize = 64 << 20;
 /// In one object. Each costs more memory than its text does.
 pub const YAML_VALUES: usize = 2_000_000;
 pub const ARCHIVE_LAYERS: usize = 8;
+/// Unlike a table, a file of Prometheus' replies is held whole.
+pub const REPLY_BYTES: usize = 2 << 30;
 const TOTAL_BYTES: u64 = 4 << 30;
 
 pub fn too_deep() -> Error {
@@ -26,12 +28,20 @@ pub fn item_too_large() -> Error {
 
 /// The count of unpacked bytes, shared by all the readers of one input.
 #[derive(Clone, Default)]
-pub struct Budget(Rc<Cell<u64>>);
+pub struct Budget {
+    spent: Rc<Cell<u64>>,
+    is_boundless: bool,
+}
 
 impl Budget {
+    /// For input that is not kept in memory.
+    pub fn boundless() -> Self {
+        Self { is_boundless: true, ..Self::default() }
+    }
+
     /// Refuses a known size without reading it.
     pub fn expect(&self, bytes: u64) -> io::Result<()> {
-        if self.0.get().saturating_add(bytes) <= TOTAL_BYTES {
+        if self.is_boundless || self.spent.get().saturating_add(bytes) <= TOTAL_BYTES {
             return Ok(());
         }
         let error = Error::new("the input is larger than 4 GiB after unpacking")
@@ -53,7 +63,7 @@ impl<R: Read> Read for Metered<R> {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
         let count = self.reader.read(buffer)?;
         self.budget.expect(count as u64)?;
-        self.budget.0.update(|spent| spent + count as u64);
+        self.budget.spent.update(|spent| spent + count as u64);
         Ok(count)
     }
 }
@@ -64,7 +74,7 @@ mod tests {
 
     #[test]
     fn a_stream_of_unknown_size_stops_at_the_limit() {
-        let budget = Budget(Rc::new(Cell::new(TOTAL_BYTES - 10)));
+        let budget = Budget { spent: Rc::new(Cell::new(TOTAL_BYTES - 10)), is_boundless: false };
         assert_eq!(
             io::copy(&mut budget.meter(io::repeat(0).take(10)), &mut io::sink()).unwrap(),
             10

@@ -19,11 +19,11 @@ pub fn is_hidden(name: &str) -> bool {
     name.starts_with('.') && name != "." && name != ".."
 }
 
-fn file_name(path: &str) -> &str {
+pub fn file_name(path: &str) -> &str {
     path.rsplit(['/', '\\']).next().unwrap_or(path)
 }
 
-fn extension(path: &str) -> String {
+pub fn extension(path: &str) -> String {
     let name = file_name(path).to_ascii_lowercase();
     let name = name.trim_end_matches(".gz").trim_end_matches(".zst");
     name.rsplit_once('.').map(|(_, extension)| extension.to_owned()).unwrap_or_default()

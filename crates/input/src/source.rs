@@ -42,7 +42,7 @@ pub fn open(path: &Path) -> Result<(Box<dyn Read>, Option<u64>), Error> {
     } else if STDIN_TAKEN.swap(true, Ordering::Relaxed) {
         Err(stdin_twice())
     } else if io::stdin().is_terminal() {
-        Err(Error::new("standard input is a terminal").help("pipe objects in, or name a file"))
+        Err(Error::new("standard input is a terminal").help("pipe the input in, or name a file"))
     } else {
         Ok((Box::new(io::stdin().lock()), None))
     }
@@ -81,7 +81,7 @@ impl<'a> Loader<'a> {
     pub fn named(&mut self, path: &Path) -> Result<(), Error> {
         let before = self.fruitful;
         if !is_stdin(path) && path.is_dir() {
-            self.folder(path)?;
+            walk(path, |paths| self.entries(paths))?;
         } else {
             self.file(path, false)?;
         }
@@ -96,32 +96,19 @@ impl<'a> Loader<'a> {
         self.unpack(Layer { name, is_found: false, size: None }, reader)
     }
 
-    fn folder(&mut self, root: &Path) -> Result<(), Error> {
-        let mut seen = HashSet::new();
-        let mut folders = vec![root.to_owned()];
-        while let Some(folder) = folders.pop() {
-            let failed = |error| Error::from(error).in_file(&name_of(&folder));
-            if !seen.insert(folder.canonicalize().map_err(failed)?) {
-                continue;
+    fn entries(&mut self, paths: &[PathBuf]) -> Result<(), Error> {
+        paths.iter().try_for_each(|path| sniff::refuse_unbuilt(&name_of(path)))?;
+        for path in paths {
+            let name = name_of(path);
+            if is_hidden(path) {
+                self.hidden(&name);
+            } else if path.is_file() && !sniff::is_never_input(&name)
+                || !path.exists() && sniff::is_named_as_data(&name)
+            {
+                self.file(path, true)?;
+            } else if !path.is_dir() {
+                self.notes.skipped.insert(name);
             }
-            let paths = sorted_entries(&folder).map_err(failed)?;
-            paths.iter().try_for_each(|path| sniff::refuse_unbuilt(&name_of(path)))?;
-            let first_child = folders.len();
-            for path in paths {
-                let name = name_of(&path);
-                if sniff::is_hidden(&path.file_name().unwrap_or_default().to_string_lossy()) {
-                    self.hidden(&name);
-                } else if path.is_dir() {
-                    folders.push(path);
-                } else if path.is_file() && !sniff::is_never_input(&name)
-                    || !path.exists() && sniff::is_named_as_data(&name)
-                {
-                    self.file(&path, true)?;
-                } else {
-                    self.notes.skipped.insert(name);
-                }
-            }
-            folders[first_child..].reverse();
         }
         Ok(())
     }
@@ -149,17 +136,11 @@ impl<'a> Loader<'a> {
         match content {
             Content::Hidden => self.hidden(name),
             Content::Packed(_) if is_found => drop(self.notes.packed.insert(name.to_owned())),
-            Content::Packed(format) => {
-                return Err(Error::new(format!("{format} archives are not read"))
-                    .help("unpack it and give the folder, or use tar, gzip or zstd"));
-            }
+            Content::Packed(format) => return Err(Error::packed(format)),
             Content::Bytes(reader) => match self.text(name, is_found, reader)? {
                 Holds::Objects => self.fruitful += 1,
                 Holds::Nothing if is_found => drop(self.notes.empty.insert(name.to_owned())),
-                Holds::Nothing => {
-                    return Err(Error::new("the file is empty")
-                        .help("check that the command that wrote it succeeded"));
-                }
+                Holds::Nothing => return Err(Error::empty()),
                 Holds::Other(_) if is_found => drop(self.notes.skipped.insert(name.to_owned())),
                 Holds::Other(why) => return Err(why),
             },
@@ -211,6 +192,28 @@ impl<'a> Loader<'a> {
             (None, None) => no_objects().help("it has only comments and empty documents"),
         }))
     }
+}
+
+pub fn is_hidden(path: &Path) -> bool {
+    sniff::is_hidden(&path.file_name().unwrap_or_default().to_string_lossy())
+}
+
+/// Shows the sorted entries of `root`, then of each folder below it that is not hidden, once.
+pub fn walk(
+    root: &Path,
+    mut visit: impl FnMut(&[PathBuf]) -> Result<(), Error>,
+) -> Result<(), Error> {
+    let mut seen = HashSet::new();
+    let mut folders = vec![root.to_owned()];
+    while let Some(folder) = folders.pop() {
+        let failed = |error| Error::from(error).in_file(&name_of(&folder));
+        if seen.insert(folder.canonicalize().map_err(failed)?) {
+            let paths = sorted_entries(&folder).map_err(failed)?;
+            visit(&paths)?;
+            folders.extend(paths.into_iter().rev().filter(|it| !is_hidden(it) && it.is_dir()));
+        }
+    }
+    Ok(())
 }
 
 fn sorted_entries(folder: &Path) -> io::Result<Vec<PathBuf>> {

@@ -1,7 +1,22 @@
 //! What containers have used, from tables and from Prometheus' saved replies.
+//!
+//! `files` hands each file to `table` or `saved`, which give samples to `order`. Samples that come
+//! in the order of time go straight on. For the other containers, the files are read again.
 
+mod amount;
+mod files;
+mod habit;
+mod header;
+mod measure;
+mod notes;
+mod order;
 mod pod_name;
+mod records;
 mod reply;
+mod saved;
+mod series;
+mod table;
+mod time;
 
 use std::collections::BTreeMap;
 use std::path::PathBuf;
@@ -9,6 +24,9 @@ use std::path::PathBuf;
 use kubefit_model::{ContainerId, Sample};
 
 use crate::Error;
+use files::Files;
+use notes::Notes;
+use order::Order;
 pub use pod_name::workload_of_pod;
 pub use reply::{Reply, Series, parse_query_range};
 
@@ -28,20 +46,23 @@ pub fn read_usage<S>(
     mut open: impl FnMut(&ContainerId) -> S,
     mut add: impl FnMut(&mut S, &Sample),
 ) -> Result<Usage<S>, Error> {
-    let mut containers = BTreeMap::new();
-    for path in paths {
-        for line in std::fs::read_to_string(path)?.lines().skip(1) {
-            let row = || {
-                let mut cells = line.split(',');
-                let time = cells.next()?.parse::<jiff::Timestamp>().ok()?.as_second();
-                let id = ContainerId { workload: cells.next()?.into(), ..Default::default() };
-                let cpu_millis = Some((cells.next()?.parse::<f64>().ok()? * 1e3).round() as u64);
-                let memory_bytes = Some(cells.next()?.parse().ok()?);
-                Some((id, Sample { time, cpu_millis, memory_bytes, ..Default::default() }))
-            };
-            let (id, sample) = row().ok_or_else(|| Error::new("a row cannot be read"))?;
-            add(containers.entry(id).or_insert_with_key(&mut open), &sample);
+    let mut files = Files::open(paths)?;
+    let mut states: Vec<Option<S>> = Vec::new();
+    let mut deliver = |index: usize, opening: Option<&ContainerId>, sample: &Sample| {
+        if let Some(id) = opening {
+            states.resize_with(states.len().max(index + 1), || None);
+            states[index] = Some(open(id));
         }
+        if let Some(state) = &mut states[index] {
+            add(state, sample);
+        }
+    };
+    let (mut order, mut notes) = (Order::new(&mut deliver), Notes::default());
+    files.read(&mut order, &mut notes)?;
+    while order.wants_another_pass() {
+        files.read(&mut order, &mut Notes::default())?;
     }
-    Ok(Usage { containers, notes: Vec::new() })
+    let kept = order.finish(&mut notes).into_iter();
+    let containers = kept.filter_map(|(index, id)| Some((id, states.get_mut(index)?.take()?)));
+    Ok(Usage { containers: containers.collect(), notes: notes.sentences().collect() })
 }

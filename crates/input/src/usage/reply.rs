@@ -36,6 +36,12 @@ pub fn parse_query_range(json: &[u8]) -> Result<Reply, Error> {
     serde_json::from_slice::<Envelope>(json).map_err(malformed)?.open()
 }
 
+/// A file may hold several replies, one after the other.
+pub fn each_reply(json: &str) -> impl Iterator<Item = Result<Reply, Error>> {
+    let envelopes = serde_json::Deserializer::from_str(json).into_iter::<Envelope>();
+    envelopes.map(|envelope| envelope.map_err(malformed)?.open())
+}
+
 fn malformed(error: serde_json::Error) -> Error {
     let place = Place { line: error.line().max(1), column: error.column().max(1) };
     if error.is_eof() {

@@ -1,0 +1,219 @@
+//! What a column, a series or a file measures, and in which unit, told from its name.
+
+use kubefit_model::Sample;
+
+use crate::{Error, sniff};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Resource {
+    Cpu,
+    Memory,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Measure {
+    pub resource: Resource,
+    /// How many millicores or bytes one stands for; `None` if the name does not say.
+    pub unit: Option<f64>,
+}
+
+/// What a Prometheus metric or query gives.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Metric {
+    Gauge(Measure),
+    CpuSeconds,
+    OomKills,
+    Other,
+}
+
+pub const CORE: f64 = 1000.0;
+
+impl Resource {
+    /// The unit, in millicores or bytes, if `word` is one of this resource.
+    pub fn unit(self, word: &str) -> Option<f64> {
+        let is_any = |names: &[&str]| names.iter().any(|name| name.eq_ignore_ascii_case(word));
+        match self {
+            Self::Cpu if word == "m" || is_any(&["millicores", "millis", "mcores", "mcpu"]) => {
+                Some(1.0)
+            }
+            Self::Cpu if is_any(&["cores", "core", "vcpu", "vcpus", "cpus"]) => Some(CORE),
+            Self::Cpu if is_any(&["u", "µ", "μ", "microcores"]) => Some(1e-3),
+            Self::Cpu if is_any(&["n", "nanocores"]) => Some(1e-6),
+            Self::Cpu => None,
+            Self::Memory if is_any(&["b", "byte", "bytes"]) => Some(1.0),
+            // Grafana's "short" format.
+            Self::Memory if word == "Mil" => Some(1e6),
+            Self::Memory if word == "Bil" => Some(1e9),
+            // A thousandth to Kubernetes, and a mebibyte to Docker.
+            Self::Memory if word == "m" => None,
+            Self::Memory => {
+                let (first, rest) = word.as_bytes().split_first()?;
+                let power = b"kmgtp".iter().position(|it| *it == first.to_ascii_lowercase())?;
+                let base: f64 = match rest {
+                    [] | [b'b' | b'B'] => 1000.0,
+                    [b'i' | b'I'] | [b'i' | b'I', b'b' | b'B'] => 1024.0,
+                    _ => return None,
+                };
+                Some(base.powi(power as i32 + 1))
+            }
+        }
+    }
+
+    pub fn usual_unit(self) -> f64 {
+        if self == Self::Cpu { CORE } else { 1.0 }
+    }
+
+    /// Records millicores or bytes.
+    pub fn record(self, amount: f64, sample: &mut Sample) {
+        let field =
+            if self == Self::Cpu { &mut sample.cpu_millis } else { &mut sample.memory_bytes };
+        *field = Some(amount.round() as u64);
+    }
+
+    fn named(word: &str) -> Option<Self> {
+        match word {
+            "cpu" | "cpus" | "vcpu" | "cores" | "millicores" | "mcpu" => Some(Self::Cpu),
+            "memory" | "mem" | "ram" | "wss" | "working" | "workingset" => Some(Self::Memory),
+            _ => None,
+        }
+    }
+}
+
+impl Measure {
+    /// `cpu_cores` or `Memory usage (MiB)`, but not `cpu_limit`.
+    pub fn of_column(name: &str) -> Option<Self> {
+        const FILLERS: [&str; 12] = [
+            "usage",
+            "used",
+            "use",
+            "container",
+            "pod",
+            "k8s",
+            "set",
+            "in",
+            "rate",
+            "avg",
+            "max",
+            "peak",
+        ];
+        let words = words(name);
+        let measure = Self::of_words(&words)?;
+        let is_known = |word: &String| {
+            Resource::named(word).is_some()
+                || measure.resource.unit(word).is_some()
+                || FILLERS.contains(&word.as_str())
+        };
+        (words.iter().all(is_known) && !name.contains('%')).then_some(measure)
+    }
+
+    /// Grafana names a file for its panel: `CPU Usage-data-2026-03-04 10_00_00.csv`.
+    pub fn of_file(path: &str) -> Option<Self> {
+        const OTHERS: [&str; 9] =
+            ["throttl", "request", "limit", "quota", "percent", "pct", "ratio", "pressure", "%"];
+        let name = sniff::file_name(path);
+        let mut words = words(name);
+        let is_other = |word: &String| OTHERS.iter().any(|other| word.starts_with(other));
+        // Here a lone letter is no unit: `cpu-5m`.
+        words.retain(|word| word.len() > 1);
+        Self::of_words(&words).filter(|_| !name.contains('%') && !words.iter().any(is_other))
+    }
+
+    fn of_words(words: &[String]) -> Option<Self> {
+        let mut named = words.iter().filter_map(|word| Resource::named(word));
+        let resource = named.next().filter(|&first| named.all(|other| other == first))?;
+        Some(Self { resource, unit: words.iter().find_map(|word| resource.unit(word)) })
+    }
+}
+
+impl Metric {
+    /// Of a metric's name, a recording rule's, or a query.
+    pub fn of(query: &str) -> Self {
+        let bare: String =
+            query.split(['{', '}']).step_by(2).flat_map(str::split_whitespace).collect();
+        let is_scaled = bare.contains('/')
+            || bare
+                .as_bytes()
+                .array_windows()
+                .any(|it| matches!(it, [b'*', b'0'..=b'9'] | [b'0'..=b'9', b'*']));
+        let gauge = |resource: Resource| {
+            Self::Gauge(Measure { resource, unit: Some(resource.usual_unit()) })
+        };
+        let is_rate = bare.contains("rate(") || bare.contains(':') && bare.contains("rate");
+        if is_scaled || bare.contains("increase(") || bare.contains("delta(") {
+            Self::Other
+        } else if bare.contains("cpu_usage_seconds_total") {
+            if is_rate { gauge(Resource::Cpu) } else { Self::CpuSeconds }
+        } else if is_rate {
+            Self::Other
+        } else if bare.contains("memory_working_set_bytes") {
+            gauge(Resource::Memory)
+        } else if bare.contains("container_oom_events_total") {
+            Self::OomKills
+        } else {
+            // cAdvisor's `container_memory_usage_bytes` counts the page cache.
+            let measure =
+                Measure::of_column(&bare).filter(|_| !bare.starts_with("container_memory"));
+            measure.map_or(Self::Other, Self::Gauge)
+        }
+    }
+}
+
+/// In lower case. `cpuCores` is two words, and `MiB` one.
+pub fn words(name: &str) -> Vec<String> {
+    let mut spaced = String::new();
+    let mut run = 0;
+    for letter in name.chars() {
+        if letter.is_uppercase() && run > 1 {
+            spaced.push(' ');
+        }
+        run = if letter.is_lowercase() { run + 1 } else { 0 };
+        spaced.extend(letter.to_lowercase());
+    }
+    let words = spaced.split(|letter: char| !letter.is_alphanumeric());
+    words.filter(|word| !word.is_empty()).map(str::to_owned).collect()
+}
+
+pub fn untold(series: &str) -> Error {
+    Error::new(format!("cannot tell whether \"{series}\" is CPU or memory usage"))
+        .help("put `cpu` or `memory` in the file's name, and give the values in cores or bytes")
+}
+
+/// The numbers of one file that had no unit, watched for signs that they are not cores or bytes.
+#[derive(Default)]
+pub struct Unitless {
+    most_cores: f64,
+    has_fraction: bool,
+    most_bytes: f64,
+}
+
+impl Unitless {
+    pub fn see(&mut self, resource: Resource, number: f64) {
+        match resource {
+            Resource::Cpu => {
+                self.most_cores = self.most_cores.max(number);
+                self.has_fraction |= number.fract() != 0.0;
+            }
+            Resource::Memory => self.most_bytes = self.most_bytes.max(number),
+        }
+    }
+
+    /// Whether there were any.
+    pub fn check(&self) -> Result<bool, Error> {
+        let Self { most_cores, has_fraction, most_bytes } = *self;
+        if most_cores > if has_fraction { 64.0 } else { 16.0 } {
+            let cause = format!("CPU has no unit and reaches {most_cores}, which may not be cores");
+            return Err(Error::new(cause).help(
+                "put `cores` or `millicores` in the name of the column or, for series, of the \
+                 file; percentages and counters of seconds cannot be used",
+            ));
+        }
+        if most_bytes > 0.0 && most_bytes < f64::from(1 << 20) {
+            let cause =
+                format!("memory has no unit and reaches only {most_bytes}, which may not be bytes");
+            return Err(Error::new(cause).help(
+                "put `bytes`, `KiB`, `MiB` or `GiB` in the name of the column or, for series, of the file",
+            ));
+        }
+        Ok(most_cores > 0.0 || most_bytes > 0.0)
+    }
+}

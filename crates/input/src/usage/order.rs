@@ -1,0 +1,177 @@
+//! Puts each container's samples in the order of time, and merges those of one pod and moment.
+
+use hashbrown::HashMap;
+use kubefit_model::{ContainerId, ReplicaId, Sample};
+
+use super::notes::{Notes, Remark};
+use super::series::Owner;
+use super::workload_of_pod;
+
+/// 512 MiB of samples are sorted in one pass, unless a single container has more.
+const SAMPLES_A_PASS: usize = 8 << 20;
+
+/// Takes a container's index, its id if it starts or starts again, and its next sample.
+type Deliver<'a> = &'a mut dyn FnMut(usize, Option<&ContainerId>, &Sample);
+
+pub struct Order<'a> {
+    deliver: Deliver<'a>,
+    indexes: HashMap<Box<[u8]>, usize>,
+    key: Vec<u8>,
+    tracks: Vec<Track>,
+    /// How many values have been offered, in all passes.
+    pub offered: u64,
+}
+
+/// One pod's container.
+#[derive(Clone, Copy)]
+pub struct Target {
+    index: usize,
+    replica: ReplicaId,
+}
+
+#[derive(Default)]
+struct Track {
+    id: ContainerId,
+    stage: Stage,
+    /// The samples of the latest moment or, while gathering, all of them.
+    held: Vec<Sample>,
+    count: usize,
+    is_open: bool,
+    repeats: u64,
+    conflicts: u64,
+}
+
+#[derive(Clone, Copy, Default, PartialEq)]
+enum Stage {
+    #[default]
+    Streaming,
+    Waiting,
+    Gathering,
+    Done,
+}
+
+impl<'a> Order<'a> {
+    pub fn new(deliver: Deliver<'a>) -> Self {
+        Self { deliver, indexes: HashMap::new(), key: Vec::new(), tracks: Vec::new(), offered: 0 }
+    }
+
+    pub fn target(&mut self, Owner { namespace, workload, pod, container }: Owner<'_>) -> Target {
+        let workload = if workload.is_empty() { workload_of_pod(pod) } else { workload };
+        self.key.clear();
+        for part in [namespace, workload, container] {
+            self.key.extend_from_slice(part.as_bytes());
+            // No text has this byte.
+            self.key.push(0xFF);
+        }
+        let index = self.indexes.get(self.key.as_slice()).copied().unwrap_or_else(|| {
+            let [namespace, workload, container] = [namespace, workload, container].map(Into::into);
+            let id = ContainerId { namespace, workload, container };
+            self.indexes.insert(self.key.as_slice().into(), self.tracks.len());
+            self.tracks.push(Track { id, held: Vec::with_capacity(1), ..Track::default() });
+            self.tracks.len() - 1
+        });
+        let replica = if pod.is_empty() { ReplicaId::default() } else { ReplicaId::of(pod) };
+        Target { index, replica }
+    }
+
+    pub fn push(&mut self, Target { index, replica }: Target, sample: Sample) {
+        let track = &mut self.tracks[index];
+        self.offered += 1;
+        match (track.stage, track.held.first().map_or(sample.time, |held| held.time)) {
+            (Stage::Streaming, latest) if sample.time < latest => track.postpone(),
+            (Stage::Streaming, latest) if sample.time > latest => track.flush(index, self.deliver),
+            _ => {}
+        }
+        track.count += 1;
+        if matches!(track.stage, Stage::Streaming | Stage::Gathering) {
+            track.held.push(Sample { replica, ..sample });
+        }
+    }
+
+    /// For a sample that cannot be understood until the rest of its file has been seen.
+    pub fn postpone(&mut self, target: Target) {
+        let track = &mut self.tracks[target.index];
+        self.offered += 1;
+        track.count += 1;
+        if track.stage == Stage::Streaming {
+            track.postpone();
+        }
+    }
+
+    /// Ends a pass, and chooses the containers that the next one gathers.
+    pub fn wants_another_pass(&mut self) -> bool {
+        let mut chosen = 0;
+        for (index, track) in self.tracks.iter_mut().enumerate() {
+            if track.stage != Stage::Waiting {
+                track.flush(index, self.deliver);
+                (track.stage, track.held) = (Stage::Done, Vec::new());
+            }
+        }
+        for track in self.tracks.iter_mut().filter(|track| track.stage == Stage::Waiting) {
+            // The next pass counts them again.
+            let count = std::mem::take(&mut track.count);
+            if chosen == 0 || chosen + count <= SAMPLES_A_PASS {
+                (track.stage, track.held) = (Stage::Gathering, Vec::with_capacity(count));
+                chosen += count.max(1);
+            }
+        }
+        chosen > 0
+    }
+
+    /// The containers to keep, with their indexes.
+    pub fn finish(self, notes: &mut Notes) -> Vec<(usize, ContainerId)> {
+        let mut tracks: Vec<_> = self.tracks.into_iter().enumerate().collect();
+        tracks.sort_unstable_by(|(_, a), (_, b)| b.id.cmp(&a.id));
+        let mut kept: Vec<(usize, ContainerId)> = Vec::new();
+        for (index, Track { id, is_open, repeats, conflicts, .. }) in tracks {
+            let parts = [&id.namespace, &id.workload, &id.container].map(|part| part.as_str());
+            let name = parts.into_iter().filter(|it| !it.is_empty()).collect::<Vec<_>>().join("/");
+            let is_sibling = |(_, other): &(usize, ContainerId)| {
+                (&other.namespace, &other.workload) == (&id.namespace, &id.workload)
+            };
+            if !is_open {
+                notes.add(Remark::NoValues, 1, name);
+            } else if id.container.is_empty() && kept.last().is_some_and(is_sibling) {
+                notes.add(Remark::WholePod, 1, name);
+            } else {
+                notes.add(Remark::Repeat, repeats, &name);
+                notes.add(Remark::Conflict, conflicts, &name);
+                kept.push((index, id));
+            }
+        }
+        kept
+    }
+}
+
+impl Track {
+    fn postpone(&mut self) {
+        let (id, count) = (self.id.clone(), self.count);
+        *self = Self { id, count, stage: Stage::Waiting, ..Self::default() };
+    }
+
+    fn flush(&mut self, index: usize, deliver: Deliver<'_>) {
+        let moment = |sample: &Sample| (sample.time, sample.replica);
+        self.held.sort_unstable_by_key(moment);
+        for twins in self.held.chunk_by(|a, b| moment(a) == moment(b)) {
+            let mut merged = twins[0];
+            let (mut repeats, mut conflicts) = (false, false);
+            for twin in &twins[1..] {
+                for (kept, other) in [
+                    (&mut merged.cpu_millis, twin.cpu_millis),
+                    (&mut merged.memory_bytes, twin.memory_bytes),
+                    (&mut merged.oom_kill, twin.oom_kill),
+                ] {
+                    if kept.is_some() && other.is_some() {
+                        (repeats, conflicts) = (true, conflicts || *kept != other);
+                    }
+                    *kept = other.max(*kept);
+                }
+            }
+            self.repeats += u64::from(repeats && !conflicts);
+            self.conflicts += u64::from(conflicts);
+            deliver(index, (!self.is_open).then_some(&self.id), &merged);
+            self.is_open = true;
+        }
+        self.held.clear();
+    }
+}
