@@ -28,6 +28,7 @@ fn a_path_prefix_is_kept() {
     let advice = answer(&mut size_from(&format!("{}/metrics/main/", server.url()), 60));
     assert!(advice.to_string().contains("web"));
     error(&mut size_from(&server.url(), 60), "with any path prefix");
+    error(&mut size_from(&server.url().replace("http:", "https:"), 60), "try http://");
 }
 
 #[test]

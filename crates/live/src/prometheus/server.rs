@@ -120,9 +120,12 @@ impl Server {
     fn explain(&self, failure: &Failure) -> Error {
         let cause = failure.to_string();
         let Failure::Answered { status, .. } = failure else {
-            let help = match cause.contains("certificate") {
-                true => "pass the authority that signed its certificate as --prometheus-ca-file",
-                false => "check the URL; from outside the cluster, use kubectl port-forward",
+            let help = if cause.contains("certificate") {
+                "pass the authority that signed its certificate as --prometheus-ca-file"
+            } else if cause.contains("InvalidContentType") {
+                "it does not speak TLS; try http://"
+            } else {
+                "check the URL; from outside the cluster, use kubectl port-forward"
             };
             return self.error(cause.trim_start_matches("ServiceError: "), help);
         };
