@@ -8,7 +8,7 @@ use std::path::Path;
 use kubefit_model::{Checkpoint, ContainerId, Text};
 use kubefit_size::{History, checkpoint_name, is_namespace_name, object_name};
 
-use super::{Checkpoints, kind_and_name};
+use super::{Checkpoints, Origin, kind_and_name};
 use crate::failure::Failure;
 use crate::replacement;
 
@@ -33,7 +33,9 @@ impl Checkpoints {
 
     fn name_all(&self, ids: &[&ContainerId]) -> Vec<Checkpoint> {
         let mut spellings = HashMap::<_, HashSet<_>>::new();
+        let mut heirs = HashMap::<_, usize>::new();
         for id in ids {
+            *heirs.entry(self.continued_by(id)).or_default() += 1;
             let key = (&id.namespace, kind_and_name(&id.workload).1);
             spellings.entry(key).or_default().insert(&id.workload);
         }
@@ -42,7 +44,9 @@ impl Checkpoints {
             .map(|id| {
                 let bare = kind_and_name(&id.workload).1;
                 let is_alone = spellings[&(&id.namespace, bare)].len() == 1;
-                self.describe(id, if is_alone { bare } else { &id.workload })
+                let origin =
+                    self.origin(id).filter(|it| it.id == **id || heirs[&Some(&it.id)] == 1);
+                describe(id, origin, if is_alone { bare } else { &id.workload })
             })
             .collect();
 
@@ -64,32 +68,32 @@ impl Checkpoints {
         }
         checkpoints
     }
+}
 
-    /// All but the history, and but the name of an object that is new.
-    fn describe(&self, id: &ContainerId, workload: &str) -> Checkpoint {
-        let mut it = match self.origin(id) {
-            Some(origin) => Checkpoint {
-                namespace: origin.namespace.clone(),
-                name: origin.name.clone(),
-                autoscaler: origin.autoscaler.clone(),
-                container: origin.id.container.clone(),
-                ..Checkpoint::default()
-            },
-            None => Checkpoint {
-                namespace: id.namespace.clone(),
-                autoscaler: object_name(workload),
-                container: id.container.clone(),
-                ..Checkpoint::default()
-            },
-        };
-        if !is_namespace_name(&it.namespace) {
-            it.namespace = Text::default();
-        }
-        let id = self.continued_by(id).unwrap_or(id);
-        it.source_namespace = (id.namespace != it.namespace).then(|| id.namespace.clone());
-        it.source_workload = (id.workload != it.autoscaler).then(|| id.workload.clone());
-        it
+/// All but the history, and but the name of an object that is new.
+fn describe(id: &ContainerId, origin: Option<&Origin>, workload: &str) -> Checkpoint {
+    let mut it = match origin {
+        Some(origin) => Checkpoint {
+            namespace: origin.namespace.clone(),
+            name: origin.name.clone(),
+            autoscaler: origin.autoscaler.clone(),
+            container: origin.id.container.clone(),
+            ..Checkpoint::default()
+        },
+        None => Checkpoint {
+            namespace: id.namespace.clone(),
+            autoscaler: object_name(workload),
+            container: id.container.clone(),
+            ..Checkpoint::default()
+        },
+    };
+    if !is_namespace_name(&it.namespace) {
+        it.namespace = Text::default();
     }
+    let id = origin.map_or(id, |origin| &origin.id);
+    it.source_namespace = (id.namespace != it.namespace).then(|| id.namespace.clone());
+    it.source_workload = (id.workload != it.autoscaler).then(|| id.workload.clone());
+    it
 }
 
 fn write_list(file: &File, checkpoints: impl Iterator<Item = Checkpoint>) -> io::Result<()> {

@@ -83,33 +83,6 @@ fn workload(kind: &str, name: &str, pod_spec: &Value) -> Value {
     }))
 }
 
-/// Defines a kind that takes any fields, and waits until it is served.
-fn install(plane: &kubefit_testkit::ControlPlane, version: &str, kind: &str, scope: &str) {
-    let collection = kubefit_testkit::collection_path(&object(version, kind, ""));
-    let plural = collection.rsplit('/').next().unwrap();
-    let (group, name) = version.split_once('/').unwrap();
-    let schema = json!({"type": "object", "x-kubernetes-preserve-unknown-fields": true});
-    let definition = json!({
-        "metadata": {
-            "name": format!("{plural}.{group}"),
-            "annotations": {"api-approved.kubernetes.io": "unapproved, for a test"},
-        },
-        "spec": {
-            "group": group, "scope": scope, "names": {"kind": kind, "plural": plural},
-            "versions": [
-                {"name": name, "served": true, "storage": true, "schema": {"openAPIV3Schema": schema}},
-            ],
-        },
-    });
-    let path = "/apis/apiextensions.k8s.io/v1/customresourcedefinitions";
-    assert_eq!(plane.send("POST", path, Some(&definition)).unwrap().status, 201);
-    for path in [format!("/apis/{version}"), format!("/apis/{version}/{plural}")] {
-        kubefit_testkit::wait_until(&path, || {
-            plane.send("GET", &path, None).unwrap().status == 200
-        });
-    }
-}
-
 #[track_caller]
 fn assert_says(text: &str, parts: &[&str]) {
     for part in parts {

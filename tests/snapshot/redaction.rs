@@ -4,7 +4,7 @@ use kubefit_testkit::ControlPlane;
 use kubefit_testkit::build::{self, Build, object};
 use serde_json::{Value, json};
 
-use crate::{Home, install, items_of, json_of, workload};
+use crate::{Home, items_of, json_of, workload};
 
 const SECRET: &str = "planted-secret";
 const VPA: &str = "autoscaling.k8s.io/v1";
@@ -108,8 +108,8 @@ fn objects() -> Vec<Value> {
 #[test]
 fn secrets_go_and_what_commands_need_stays() {
     let plane = ControlPlane::start();
-    install(&plane, VPA, "VerticalPodAutoscaler", "Namespaced");
-    install(&plane, NUMA, "NodeResourceTopology", "Cluster");
+    plane.define(VPA, "VerticalPodAutoscaler", "Namespaced");
+    plane.define(NUMA, "NodeResourceTopology", "Cluster");
     objects().into_iter().for_each(|object| drop(plane.create(&annotated(object))));
     let topology =
         object(NUMA, "NodeResourceTopology", "a").with(json!({"zones": [{"name": "0"}]}));

@@ -3,13 +3,13 @@
 use kubefit_testkit::{ControlPlane, build};
 use serde_json::json;
 
-use crate::{Home, assert_says, install, items_of, json_of};
+use crate::{Home, assert_says, items_of, json_of};
 
 #[test]
 fn a_forbidden_kind_is_a_note_and_one_that_is_not_installed_is_absent() {
     let plane = ControlPlane::start();
     plane.create(&build::node("a"));
-    install(&plane, "autoscaling.k8s.io/v1", "VerticalPodAutoscaler", "Namespaced");
+    plane.define("autoscaling.k8s.io/v1", "VerticalPodAutoscaler", "Namespaced");
     let rules = json!([{"apiGroups": [""], "resources": ["nodes", "pods"], "verbs": ["list"]}]);
     let home = Home::with_kubeconfig(&plane.user_with_rules("viewer", rules).kubeconfig);
 
