@@ -93,7 +93,7 @@ impl ReplayFlags {
         let contenders = outcomes.iter().map(|it| it.scores.len()).max().unwrap_or(0).max(1);
         let start = duration(every.max(Backtest::WARM_UP));
         for (scores, cause) in [
-            (0..1, format!("as scoring begins after {start} of samples")),
+            (0..1, format!("as scoring begins after {start} of samples (see --every)")),
             (1..contenders, "for want of current requests to compare".into()),
         ] {
             let left_out = paired().filter(|(_, outcome)| scores.contains(&outcome.scores.len()));

@@ -11,9 +11,9 @@ use super::words::{count, number, rough};
 use crate::Replay;
 use crate::advice::contender_name;
 
-const LEGEND: &str = "Over: the samples, or the days of a container, with usage above the request. \
-    Unmet: the share of CPU usage above it. Excess: the mean of those days' worst. Changes are \
-    for one container.";
+const LEGEND: &str = "Reserved: on average, by the pods that the usage names, or else by one of each. \
+    Over: samples, or a container's days, with usage above the request. Unmet: the share of CPU \
+    usage above it. Excess: by how much, on such a day. Changes are for one container.";
 
 pub fn print(page: &mut Page, replay: &Replay, chosen: Policy) {
     if replay.scores.is_empty() {
