@@ -11,13 +11,12 @@ fn the_annotation_outlives_a_real_server_until_the_status_changes() {
         ["default,a-b,c", "default,a,b-c", "default,A.-b/ ü,c", "default,日本,app", &long];
     let folder = Folder::with("usage.csv", usage(&containers, 0..72));
     let advice = folder.advice("--usage usage.csv --write-checkpoints out");
-    let items = folder.items("out");
-    let path = collection_path(&items[0]);
-    for item in &items {
-        let reply = plane.send("POST", &path, Some(item)).unwrap();
-        assert_eq!(reply.status, 201, "{}", reply.body);
+    let path = collection_path(&folder.items("out")[0]);
+    let file = folder.0.path().join("out");
+    for way in [&[][..], &["--server-side", "--force-conflicts"]] {
+        plane.kubectl(&[&["apply", "-f", file.to_str().unwrap()], way].concat());
     }
-    folder.write("dump", plane.get(&path));
+    folder.write("dump", plane.kubectl(&["get", KIND, "-A", "-o", "yaml"]));
     assert_eq!(folder.advice("--checkpoints dump"), advice);
     assert!(!folder.notes("--checkpoints dump").contains(STATUS_ONLY));
 
