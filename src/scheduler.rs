@@ -24,7 +24,7 @@ Exit codes: 0 stopped by a signal, 1 lost the lease, 2 cannot start.";
 
 /// Schedule the pods of a live cluster, as kube-scheduler does
 #[derive(clap::Args)]
-#[command(after_help = AFTER_HELP, args_override_self = true)]
+#[command(next_line_help = true, after_help = AFTER_HELP, args_override_self = true)]
 pub struct Arguments {
     #[command(flatten)]
     scheduler: SchedulerFlags,

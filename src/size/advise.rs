@@ -52,8 +52,8 @@ pub fn advise(usage: &Usage<Track>, policy: Policy) -> (Vec<ContainerAdvice>, Ve
 pub fn wishes(containers: &[ContainerAdvice], usage: &Usage<Track>) -> BTreeMap<ContainerId, Wish> {
     let wish = |it: &ContainerAdvice| {
         let [cpu_millis, memory_bytes] = it.known(it.recommendation.target);
-        let peak = usage.containers[&it.id].history.memory_peak_of_the_week();
-        Wish { cpu_millis, memory_bytes, least_memory_limit: memory_bytes.map(|_| peak) }
+        let least = usage.containers[&it.id].history.least_memory_limit();
+        Wish { cpu_millis, memory_bytes, least_memory_limit: memory_bytes.map(|_| least) }
     };
     containers.iter().map(|it| (it.id.clone(), wish(it))).collect()
 }

@@ -63,9 +63,9 @@ fn control_characters_in_an_error_are_spelt_out() {
 }
 
 #[test]
-fn the_scheduler_refuses_a_port_that_it_would_not_serve() {
-    let error = kubefit("scheduler --config absent.yaml --secure-port=10259").error();
-    assert!(error.ends_with("help: pass --secure-port=0\n"), "{error}");
+fn the_scheduler_refuses_a_port_that_cannot_exist() {
+    let error = kubefit("scheduler --config absent.yaml --secure-port=70000").error();
+    assert!(error.contains("'70000' for '--secure-port"), "{error}");
 }
 
 #[test]

@@ -66,6 +66,17 @@ fn a_resource_without_samples_is_not_patched() {
 }
 
 #[test]
+fn a_memory_limit_clears_the_weeks_peak_by_a_tenth() {
+    let memory = |hour| if hour == 100 { 800 * MIB } else { 400 * MIB };
+    let folder = shop(&[rows("shop,web,app", 200, |hour| format!("0.5,{}", memory(hour)))])
+        .and("web.yaml", &WEB.replace("1Gi}", "1Gi}, limits: {memory: 1Gi}"));
+    let answer = folder.size("--policy follow -f web.yaml -o json").json(0);
+    let web = &answer["recommendations"][0];
+    assert_eq!(web["target"]["memoryBytes"], 460 * MIB);
+    assert_eq!(web["patched"]["memoryBytes"], 880 * MIB);
+}
+
+#[test]
 fn the_backtest_compares_current_requests_on_the_same_containers() {
     let folder = shop(&[flat("shop,web,app", 3, 2.5, 400), flat("shop,other,app", 3, 9.0, 400)]);
     let answer = folder.size("-f web.yaml --backtest --every 1h -o json").json(0);

@@ -130,6 +130,12 @@ impl History {
     pub fn memory_peak_of_the_week(&self) -> u64 {
         self.peaks.memory_of_the_week()
     }
+
+    /// No memory limit should be set below this: the week's peak, plus a tenth.
+    pub fn least_memory_limit(&self) -> u64 {
+        let peak = self.memory_peak_of_the_week();
+        (peak + peak.div_ceil(10)).next_multiple_of(MIB)
+    }
 }
 
 fn widen(span: &mut Option<(i64, i64)>, time: i64) {
