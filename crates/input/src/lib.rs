@@ -14,6 +14,7 @@ mod infer;
 mod item;
 mod json;
 mod limits;
+mod node_types;
 mod notes;
 mod snapshot;
 mod sniff;
@@ -31,6 +32,7 @@ use kubefit_model::{Kind, Object, SchedulerConfig, Text};
 
 pub use checkpoints::read_checkpoints;
 pub use error::Error;
+pub use node_types::{NodeType, read_node_types};
 use source::Loader;
 pub use usage::{Reply, Series, Usage, parse_query_range, read_usage, workload_of_pod};
 

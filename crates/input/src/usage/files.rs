@@ -9,7 +9,7 @@ use hashbrown::HashMap;
 use super::habit::Habits;
 use super::notes::{Notes, Remark};
 use super::order::Order;
-use super::{records, saved, table};
+use super::{header, records, saved, table};
 use crate::limits::Budget;
 use crate::source::{self, name_of};
 use crate::text::Window;
@@ -128,7 +128,7 @@ impl Pass<'_, '_> {
                     Error::empty()
                 } else if head.starts_with('{') && (!is_found || saved::looks_like_reply(head)) {
                     return saved::read(name, window, self.order, self.notes);
-                } else if let Some(start) = records::find_header(window.text()) {
+                } else if let Some(start) = records::find_header(window.text(), header::is_header) {
                     let habits = self.habits.entry_ref(name).or_default();
                     return table::read(name, window, start, habits, self.order, self.notes);
                 } else if is_named_as_table(name) {

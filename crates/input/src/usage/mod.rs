@@ -11,7 +11,7 @@ mod measure;
 mod notes;
 mod order;
 mod pod_name;
-mod records;
+pub(crate) mod records;
 mod reply;
 mod saved;
 mod series;

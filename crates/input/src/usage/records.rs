@@ -4,7 +4,6 @@ use std::io::{self, Read};
 
 use csv::{ReaderBuilder, StringRecord, Terminator};
 
-use super::header;
 use crate::error::Place;
 use crate::text::Window;
 use crate::{Error, limits};
@@ -19,15 +18,15 @@ pub struct Start {
     pub titles: u64,
 }
 
-/// The first line that has a column of times, when cut at one of the usual separators.
-pub fn find_header(text: &str) -> Option<Start> {
+/// The first line that is a header, when cut at one of the usual separators.
+pub fn find_header(text: &str, is_header: fn(&StringRecord) -> bool) -> Option<Start> {
     let (mut offset, mut titles) = (0, 0);
     let mut separators = b"|\t;,".as_slice();
     for line in text.split_inclusive('\n').take(MOST_TITLE_LINES) {
         let width = |separator: u8| {
             let cells =
                 builder(separator).from_reader(line.as_bytes()).into_records().next()?.ok()?;
-            (cells.len() > 1 && header::is_header(&cells)).then_some((cells.len(), separator))
+            (cells.len() > 1 && is_header(&cells)).then_some((cells.len(), separator))
         };
         if let Some((_, separator)) = separators.iter().filter_map(|&it| width(it)).max() {
             return Some(Start { offset, separator, titles });

@@ -5,6 +5,7 @@ mod encodings;
 mod faults;
 mod files;
 mod lists;
+mod node_types;
 mod yaml;
 
 use kubefit_input::{Loaded, Options, read_text};

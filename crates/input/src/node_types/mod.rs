@@ -1,0 +1,103 @@
+//! The kinds of node that could be added to a cluster: Nodes, or the rows of a table.
+
+mod rows;
+
+use std::path::Path;
+
+use kubefit_model::{CPU, Kind, MEMORY, Node, Object, PODS, Quantity, decode};
+
+use crate::item::{Header, Item, Piece};
+use crate::json::scan;
+use crate::limits::Budget;
+use crate::text::Window;
+use crate::usage::records;
+use crate::{Error, json, source};
+
+const PRICE: &str = "kubefit/price";
+/// The kubelet's default.
+const USUAL_PODS: Quantity = Quantity::from_units(110);
+const FORMS: &str = "give Nodes, or a CSV with the columns name, cpu and memory";
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct NodeType {
+    /// Its name is the type's.
+    pub node: Node,
+    pub price: Option<f64>,
+}
+
+/// In the order of the file; `-` is standard input.
+pub fn read_node_types(path: &Path) -> Result<Vec<NodeType>, Error> {
+    read(path).map_err(|error| error.in_file(&source::name_of(path)))
+}
+
+fn read(path: &Path) -> Result<Vec<NodeType>, Error> {
+    if !source::is_stdin(path) && path.is_dir() {
+        return Err(Error::new("this is a folder, not a file of node types").help(FORMS));
+    }
+    let mut reader = Budget::default().meter(source::open(path)?.0);
+    let (mut window, mut types) = (Window::open(&mut reader)?, Vec::new());
+    match records::find_header(window.text(), rows::is_header) {
+        Some(start) => rows::read(records::Records::new(window, start), &mut types)?,
+        None => json::split_or_yaml(&mut window, &mut |piece| match piece {
+            Piece::Item(item) if item.json.starts_with(b"{") => {
+                add(&mut types, from_object(item)?).map_err(|error| error.at(item.place))
+            }
+            Piece::Overwritten(place) => {
+                Err(Error::new("two objects run together").at(place).help("put `---` between them"))
+            }
+            _ => Ok(()),
+        })?,
+    }
+    if types.is_empty() {
+        return Err(Error::new("the file holds no node types").help(FORMS));
+    }
+    Ok(types)
+}
+
+fn from_object(item: Item<'_>) -> Result<NodeType, Error> {
+    let not_a_node = |kind: &str| Error::new(format!("a {kind} is not a node type")).help(FORMS);
+    // The items of a NodeList do not state their kind.
+    if let Some(kind) = Header::of(item.json).kind.filter(|kind| kind != Kind::Node.name()) {
+        return Err(not_a_node(&kind).at(item.place));
+    }
+    let node = match item.decode(|json| decode::object(&Kind::Node, json, &Default::default()))? {
+        Object::Node(node) => *node,
+        other => return Err(not_a_node(other.key().kind.name())),
+    };
+    let stated = ["metadata", "annotations", PRICE].iter().try_fold(item, |it, key| it.field(key));
+    let price = stated.map(|it| {
+        let text = scan::text(it.json).unwrap_or_else(|| String::from_utf8_lossy(it.json).into());
+        price(&text).map_err(|error| error.at(it.place))
+    });
+    Ok(NodeType { node, price: price.transpose()? })
+}
+
+fn price(text: &str) -> Result<f64, Error> {
+    text.trim().parse().ok().filter(|price: &f64| price.is_finite() && *price >= 0.0).ok_or_else(
+        || Error::new(format!("\"{text}\" is not a price")).help("write a number, such as 0.192"),
+    )
+}
+
+fn add(types: &mut Vec<NodeType>, mut new: NodeType) -> Result<(), Error> {
+    let Node { name, allocatable, .. } = &mut new.node;
+    if let Some(lacking) = [CPU, MEMORY].iter().find(|it| allocatable.amount(it) <= Quantity::ZERO)
+    {
+        return Err(Error::new(format!("node type \"{name}\" has no {lacking}"))
+            .help("state what pods can use of such a node, as in `status.allocatable`"));
+    }
+    if allocatable.amount(MEMORY) < Quantity::from_units(16 << 20) {
+        let bytes = allocatable.amount(MEMORY).units();
+        return Err(Error::new(format!("node type \"{name}\" has only {bytes} bytes of memory"))
+            .help("add a unit, as in 16Gi"));
+    }
+    allocatable.set(PODS, allocatable.get(PODS).unwrap_or(USUAL_PODS));
+    match types.iter().find(|known| known.node.name == new.node.name) {
+        Some(known) if *known == new => {}
+        Some(known) => {
+            return Err(Error::new(format!("two node types are named \"{}\"", known.node.name))
+                .help("give each a name of its own"));
+        }
+        None => types.push(new),
+    }
+    Ok(())
+}
