@@ -53,7 +53,12 @@ pub fn wishes(containers: &[ContainerAdvice], usage: &Usage<Track>) -> BTreeMap<
     let wish = |it: &ContainerAdvice| {
         let [cpu_millis, memory_bytes] = it.known(it.recommendation.target);
         let least = usage.containers[&it.id].history.least_memory_limit();
-        Wish { cpu_millis, memory_bytes, least_memory_limit: memory_bytes.map(|_| least) }
+        Wish {
+            cpu_millis,
+            memory_bytes,
+            least_memory_limit: memory_bytes.map(|_| least),
+            ..Wish::default()
+        }
     };
     containers.iter().map(|it| (it.id.clone(), wish(it))).collect()
 }

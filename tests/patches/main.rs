@@ -15,8 +15,7 @@ const MANIFESTS: &str = include_str!("shop.yaml");
 fn patches() -> Vec<Patch> {
     let apply = kubefit_input::read_text("shop.yaml", MANIFESTS, &Default::default()).unwrap();
     let question = Question { apply: apply.objects, ..Question::default() };
-    let wish =
-        Wish { cpu_millis: Some(250), memory_bytes: Some(300 << 20), least_memory_limit: None };
+    let wish = Wish { cpu_millis: Some(250), memory_bytes: Some(300 << 20), ..Wish::default() };
     let usage = [
         ("web", "app"),
         ("web", "proxy"),

@@ -17,6 +17,8 @@ pub struct Wish {
     pub memory_bytes: Option<u64>,
     /// Where its ratio would put a memory limit lower, the request rises with the limit.
     pub least_memory_limit: Option<u64>,
+    /// Its limits stay, and bound its requests.
+    pub keeps_limits: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -60,6 +62,7 @@ impl Wish {
             cpu_millis: self.cpu_millis.max(other.cpu_millis),
             memory_bytes: self.memory_bytes.max(other.memory_bytes),
             least_memory_limit: self.least_memory_limit.max(other.least_memory_limit),
+            keeps_limits: self.keeps_limits || other.keeps_limits,
         }
     }
 
@@ -170,10 +173,17 @@ impl Job<'_> {
                 departures.push((old.name.clone(), Departure::PodLevel));
                 continue;
             }
+            let keeps_limit = self.wishes.get(&old.name).is_some_and(|wish| wish.keeps_limits);
+            if keeps_limit && before.qos_class() == QosClass::Guaranteed {
+                continue;
+            }
             let old = Amounts::of(&old.requests, &old.limits, resource);
             let whole_cores = may_be_pinned && old.request.millis() % 1000 == 0;
             let bounds = Bounds { least_limit, whole_cores, ..self.bounds(LimitScope::Container) };
-            let (new, departure) = old.scaled(resource, wanted, &bounds);
+            let (new, departure) = match keeps_limit {
+                true => (old.under_its_limit(resource, wanted, &bounds), None),
+                false => old.scaled(resource, wanted, &bounds),
+            };
             departures.extend(departure.map(|it| (written.name.clone(), it)));
             if new != old {
                 new.write(&mut written.requests, &mut written.limits, resource);
@@ -222,6 +232,7 @@ impl Job<'_> {
         Bounds {
             min: rules().filter_map(|rule| rule.min.get(self.resource)).max(),
             max: rules().filter_map(|rule| rule.max.get(self.resource)).min(),
+            ratio: rules().filter_map(|rule| rule.max_limit_to_request.get(self.resource)).min(),
             ..Bounds::default()
         }
     }

@@ -2,7 +2,9 @@
 
 use std::sync::Arc;
 
-use kubefit_model::{Claim, ClaimRef, Key, Kind, Object, Pod, Profile, StorageClass, Text, Volume};
+use kubefit_model::{
+    Budget, Claim, ClaimRef, Key, Kind, Object, Pod, Profile, StorageClass, Text, Volume,
+};
 
 use crate::nominations::Nominations;
 use crate::preemption::preempt;
@@ -212,6 +214,10 @@ impl Cluster {
 
     pub fn pods_on(&self, node: &str) -> impl Iterator<Item = &Pod> + use<'_> {
         self.state.nodes.find(node).into_iter().flat_map(|node| self.state.pods_on(node))
+    }
+
+    pub fn budgets(&self, namespace: &str) -> impl Iterator<Item = &Budget> + use<'_> {
+        self.state.budgets.within(namespace)
     }
 
     /// With any reservation applied.

@@ -15,6 +15,8 @@ pub(super) struct Amounts {
 pub(super) struct Bounds {
     pub min: Option<Quantity>,
     pub max: Option<Quantity>,
+    /// The most that a limit may be of its request.
+    pub ratio: Option<Quantity>,
     pub least_limit: Quantity,
     pub whole_cores: bool,
 }
@@ -29,6 +31,19 @@ impl Amounts {
         if let Some(limit) = self.limit {
             limits.set(resource, limit);
         }
+    }
+
+    /// Moves the request alone.
+    pub fn under_its_limit(self, resource: &str, wanted: Quantity, bounds: &Bounds) -> Self {
+        let (grain, gap) = if resource == CPU { (1, 1) } else { (1000, 1000 * MEBIBYTE) };
+        let by_ratio = self.limit.zip(bounds.ratio.filter(|it| *it > Quantity::ZERO));
+        let by_ratio =
+            by_ratio.map(|(limit, ratio)| divide_up(limit.millis() * 1000, ratio.millis()));
+        let least = by_ratio.max(bounds.min.map(Quantity::millis)).unwrap_or(0).max(grain);
+        // Were it to meet its limit, the pod could become Guaranteed.
+        let below_limit = self.limit.map(|it| (it - Quantity::from_millis(gap)).max(self.request));
+        let request = Quantity::from_millis(divide_up(wanted.millis().max(least), grain) * grain);
+        Self { request: below_limit.into_iter().chain(bounds.max).fold(request, Ord::min), ..self }
     }
 
     /// With the last of the bounds that moved the request from `wanted`.
