@@ -17,7 +17,7 @@ use tokio::sync::watch;
 pub use self::election::Election;
 use self::health::Health;
 pub use self::logging::Logging;
-pub use self::serving::{Access, Certificate, Serving, TlsLimits};
+pub use self::serving::{Access, Certificate, Mount, Serving, TlsLimits, provider};
 use crate::api;
 use crate::error::{Error, describe, printable};
 use crate::pacing::Pacing;
@@ -40,6 +40,10 @@ pub struct Service {
     pub registry: Registry,
     pub health: Arc<Health>,
     pub pacing: Pacing,
+    /// `None` where no port is served.
+    pub mount: Option<Arc<Mount>>,
+    /// Known only in a pod.
+    pub own_namespace: Option<String>,
     stop: watch::Receiver<bool>,
 }
 
@@ -70,9 +74,12 @@ impl Operations {
                 |error| Error::Connection { server: printable(&url), cause: describe(&error) };
             server.cluster_url = url.parse::<http::Uri>().map_err(unusable)?;
         }
-        let service = Service { server, registry: Registry::new(), health, pacing, stop };
+        let own_namespace = self.kubeconfig.is_none().then(|| server.default_namespace.clone());
+        let registry = Registry::new();
+        let mut service =
+            Service { server, registry, health, pacing, mount: None, own_namespace, stop };
         if let Some(serving) = self.serving {
-            serving.start(&service).await?;
+            service.mount = Some(serving.start(&service).await?);
         }
         Ok(service)
     }

@@ -12,6 +12,20 @@ impl Quantity {
         self.show_to(resource, 2)
     }
 
+    /// For writing into an object: nothing is cut off.
+    pub fn exact(self, resource: &str) -> String {
+        if self.millis() % 1000 != 0 {
+            return format!("{}m", self.millis());
+        }
+        let units = self.units();
+        let suffixes = [(1 << 30, "Gi"), (1 << 20, "Mi"), (1_000_000, "M"), (1 << 10, "Ki")];
+        match suffixes.iter().find(|(size, _)| resource == MEMORY && units > 0 && units % size == 0)
+        {
+            Some((size, suffix)) => format!("{}{suffix}", units / size),
+            None => units.to_string(),
+        }
+    }
+
     /// Two amounts that are being compared, with enough decimals to tell them apart.
     pub fn show_apart(self, other: Self, resource: &str) -> (String, String) {
         let both = |decimals| (self.show_to(resource, decimals), other.show_to(resource, decimals));

@@ -96,15 +96,8 @@ impl Yaml {
 }
 
 fn exact(amount: Quantity, resource: &str) -> String {
-    if amount.millis() % 1000 != 0 {
-        return format!("{}m", amount.millis());
-    }
-    let units = amount.units();
-    let suffixes = [(1 << 30, "Gi"), (1 << 20, "Mi"), (1_000_000, "M"), (1 << 10, "Ki")];
-    match suffixes.iter().find(|(size, _)| resource == MEMORY && units > 0 && units % size == 0) {
-        Some((size, suffix)) => format!("{}{suffix}", units / size),
-        None => format!("\"{units}\""),
-    }
+    let text = amount.exact(resource);
+    if text.ends_with(char::is_alphabetic) { text } else { format!("\"{text}\"") }
 }
 
 /// Plain where no reader could take it for anything but this text.

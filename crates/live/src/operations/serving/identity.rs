@@ -34,11 +34,23 @@ pub enum Certificate {
 pub struct Identity {
     /// The chain's and the key's, read again as connections come.
     files: Option<[PathBuf; 2]>,
+    /// The files are the user's.
+    is_given: bool,
     latest: Mutex<(Instant, Arc<CertifiedKey>)>,
+    webhook: Mutex<Option<Dedicated>>,
+}
+
+/// A certificate for the clients that ask for one name.
+#[derive(Debug)]
+struct Dedicated {
+    /// A client that dials an IP address asks for none.
+    server_name: Option<String>,
+    pair: Arc<CertifiedKey>,
 }
 
 impl Identity {
     pub fn new(source: Certificate, address: IpAddr) -> Result<Self, Error> {
+        let is_given = matches!(source, Certificate::Files { .. });
         let files = match source {
             Certificate::SelfSigned => None,
             Certificate::Files { chain, key } => Some([chain, key]),
@@ -57,12 +69,22 @@ impl Identity {
                 .and_then(|[chain, key]| pair(parse_chain(&chain)?, &key))
                 .map_err(std::io::Error::other)?,
         };
-        Ok(Self { files, latest: Mutex::new((Instant::now(), pair)) })
+        let latest = Mutex::new((Instant::now(), pair));
+        Ok(Self { files, is_given, latest, webhook: Mutex::default() })
     }
-}
 
-impl ResolvesServerCert for Identity {
-    fn resolve(&self, _: ClientHello<'_>) -> Option<Arc<CertifiedKey>> {
+    pub fn given(&self) -> Option<Arc<CertifiedKey>> {
+        self.is_given.then(|| self.latest())
+    }
+
+    pub fn show_to(&self, host: &str, pair: Arc<CertifiedKey>) {
+        let server_name =
+            host.parse::<IpAddr>().is_err().then(|| host.trim_end_matches('.').into());
+        *self.webhook.lock().unwrap_or_else(PoisonError::into_inner) =
+            Some(Dedicated { server_name, pair });
+    }
+
+    fn latest(&self) -> Arc<CertifiedKey> {
         let (read_at, pair) = &mut *self.latest.lock().unwrap_or_else(PoisonError::into_inner);
         if let Some(files) = self.files.as_ref().filter(|_| read_at.elapsed() >= READ_EVERY) {
             *read_at = Instant::now();
@@ -71,7 +93,16 @@ impl ResolvesServerCert for Identity {
                 Err(error) => tracing::warn!(error = error.to_string(), "keeping the certificate"),
             }
         }
-        Some(Arc::clone(pair))
+        Arc::clone(pair)
+    }
+}
+
+impl ResolvesServerCert for Identity {
+    fn resolve(&self, hello: ClientHello<'_>) -> Option<Arc<CertifiedKey>> {
+        let webhook = self.webhook.lock().unwrap_or_else(PoisonError::into_inner);
+        let asked_for =
+            webhook.as_ref().filter(|it| it.server_name.as_deref() == hello.server_name());
+        Some(asked_for.map_or_else(|| self.latest(), |it| Arc::clone(&it.pair)))
     }
 }
 

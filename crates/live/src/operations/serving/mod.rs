@@ -4,6 +4,7 @@ mod access;
 mod client_certificate;
 mod identity;
 mod memo;
+mod mount;
 mod tls;
 
 use std::collections::VecDeque;
@@ -17,6 +18,7 @@ use bytes::Bytes;
 use http::request::Parts;
 use http::{HeaderValue, Method, Request, Response, StatusCode, header};
 use http_body_util::Full;
+use hyper::body::Incoming;
 use hyper::server::conn::http1;
 use hyper::service::service_fn;
 use hyper_util::rt::{TokioIo, TokioTimer};
@@ -32,7 +34,8 @@ pub use self::access::Access;
 use self::access::{Guard, Refusal};
 pub use self::identity::Certificate;
 use self::identity::Identity;
-pub use self::tls::TlsLimits;
+pub use self::mount::Mount;
+pub use self::tls::{TlsLimits, provider};
 use super::health::Health;
 use super::{Service, process_metrics};
 use crate::api;
@@ -58,12 +61,15 @@ struct Endpoints {
     guard: Guard,
     health: Arc<Health>,
     registry: Registry,
+    mount: Arc<Mount>,
 }
 
 impl Serving {
-    pub(super) async fn start(self, service: &Service) -> Result<(), Error> {
+    pub(super) async fn start(self, service: &Service) -> Result<Arc<Mount>, Error> {
         let guard = Guard::new(self.access, &service.server).await?;
-        let tls = tls::acceptor(Identity::new(self.certificate, self.address.ip())?, &self.limits)?;
+        let identity = Arc::new(Identity::new(self.certificate, self.address.ip())?);
+        let tls = tls::acceptor(Arc::clone(&identity), &self.limits)?;
+        let mount = Arc::new(Mount::new(identity));
         let listener = listen(self.address, self.shares_port).map_err(|error| Error::Setting {
             cause: format!("cannot listen on {}: {error}", self.address),
             help: "choose another --secure-port or --bind-address; port 0 serves nothing",
@@ -71,9 +77,10 @@ impl Serving {
         process_metrics::add_to(&service.registry);
         api::add_metrics_to(&service.registry);
         let (health, registry) = (Arc::clone(&service.health), service.registry.clone());
-        tokio::spawn(Arc::new(Endpoints { tls, guard, health, registry }).accept(listener));
+        let endpoints = Endpoints { tls, guard, health, registry, mount: Arc::clone(&mount) };
+        tokio::spawn(Arc::new(endpoints).accept(listener));
         tracing::info!("serving on https://{}", self.address);
-        Ok(())
+        Ok(mount)
     }
 }
 
@@ -118,8 +125,8 @@ impl Endpoints {
         let chain = stream.get_ref().1.peer_certificates().unwrap_or_default().to_vec();
         let (endpoints, chain) = (&*self, chain.as_slice());
         let respond = service_fn(|request: Request<_>| async move {
-            let (head, _body) = request.into_parts();
-            Ok::<_, Infallible>(endpoints.respond(&head, chain).await)
+            let (head, body) = request.into_parts();
+            Ok::<_, Infallible>(endpoints.respond(&head, body, chain).await)
         });
         let _ = http1::Builder::new()
             .timer(TokioTimer::new())
@@ -132,9 +139,16 @@ impl Endpoints {
     async fn respond(
         &self,
         request: &Parts,
+        body: Incoming,
         chain: &[CertificateDer<'static>],
     ) -> Response<Full<Bytes>> {
         const TEXT: &str = "text/plain; charset=utf-8";
+        if request.method == Method::POST && self.mount.serves(request.uri.path()) {
+            return match self.mount.answer(body).await {
+                Ok(json) => response(StatusCode::OK, "application/json", json),
+                Err((status, cause)) => response(status, TEXT, cause + "\n"),
+            };
+        }
         if let Err(Refusal { status, message }) = self.guard.admit(request, chain).await {
             let reason = status.canonical_reason().unwrap_or_default().replace(' ', "");
             let body = json!({

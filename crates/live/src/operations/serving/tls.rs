@@ -27,7 +27,7 @@ pub fn provider() -> CryptoProvider {
     rustls::crypto::ring::default_provider()
 }
 
-pub fn acceptor(identity: Identity, limits: &TlsLimits) -> Result<TlsAcceptor, Error> {
+pub fn acceptor(identity: Arc<Identity>, limits: &TlsLimits) -> Result<TlsAcceptor, Error> {
     let mut provider = provider();
     provider.cipher_suites.retain(|suite| {
         let name = suite.suite().as_str().unwrap_or_default();
@@ -47,7 +47,7 @@ pub fn acceptor(identity: Identity, limits: &TlsLimits) -> Result<TlsAcceptor, E
         .with_protocol_versions(versions)
         .map_err(std::io::Error::other)?
         .with_client_cert_verifier(Arc::new(verifier))
-        .with_cert_resolver(Arc::new(identity));
+        .with_cert_resolver(identity);
     config.alpn_protocols = vec![b"http/1.1".to_vec()];
     Ok(Arc::new(config).into())
 }
