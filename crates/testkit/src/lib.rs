@@ -16,6 +16,7 @@
 pub mod build;
 mod client;
 mod control_plane;
+mod debian;
 mod definitions;
 mod generate;
 mod kubectl;

@@ -65,7 +65,7 @@ impl Program {
             return Ok(path);
         }
         let (name, fill): (_, fn(&Path) -> _) = if Self::MONITORING.contains(&self) {
-            (format!("prometheus-{PROMETHEUS_VERSION}"), install_prometheus)
+            ("prometheus".to_owned(), install_prometheus)
         } else {
             (format!("kubernetes-{KUBERNETES_VERSION}"), install)
         };
@@ -140,23 +140,31 @@ pub(crate) fn install_packages(
     let Some(micromamba) = candidates.find(|path| path.is_file()) else {
         return download(&Releases::official()?, &prefix.join("bin"));
     };
-    let output = Command::new(micromamba)
+    run(Command::new(micromamba)
         .args(["create", "--yes", "--quiet", "--override-channels", "--channel=conda-forge"])
         .arg("--prefix")
         .arg(prefix)
-        .args(packages)
-        .output()?;
+        .args(packages))
+}
+
+pub(crate) fn run(command: &mut Command) -> io::Result<()> {
+    let output = command.output()?;
     if output.status.success() {
         return Ok(());
     }
     let said = String::from_utf8_lossy(&output.stderr);
-    Err(io::Error::other(format!("micromamba ended with {}: {}", output.status, said.trim())))
+    let program = command.get_program().display();
+    Err(io::Error::other(format!("{program} ended with {}: {}", output.status, said.trim())))
 }
 
 /// conda-forge's package lacks `promtool`.
 fn install_prometheus(prefix: &Path) -> io::Result<()> {
-    eprintln!("installing Prometheus {PROMETHEUS_VERSION} for the tests");
-    Releases::official()?.download(&Program::MONITORING, &prefix.join("bin"))
+    eprintln!("installing Prometheus for the tests");
+    let folder = prefix.join("bin");
+    crate::debian::unpack(&Program::MONITORING, &folder).or_else(|error| {
+        eprintln!("not from apt ({error}), so from the official release");
+        Releases::official()?.download(&Program::MONITORING, &folder)
+    })
 }
 
 #[cfg(test)]
