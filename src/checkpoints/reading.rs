@@ -46,7 +46,7 @@ pub fn read(paths: &[PathBuf]) -> Result<Checkpoints, Failure> {
         }
         let (kind, workload) = kind_and_name(&id.workload);
         let kind =
-            kind.map(Text::from).or(targets.of(&checkpoint).map(|it| it.target_kind.clone()));
+            kind.map(Text::from).or(targets.of(&checkpoint).map(|it| it.target.kind.clone()));
         let Checkpoint { namespace, name, autoscaler, .. } = checkpoint;
         let origin = Origin { id: id.clone(), kind, namespace, name, autoscaler };
         found.origins.entry(workload.into()).or_default().push(origin);
@@ -77,11 +77,11 @@ impl<'a> Targets<'a> {
         let mut targets = Self::default();
         for object in objects {
             if let Object::Autoscaler(it) = object
-                && !it.target_name.is_empty()
+                && !it.target.name.is_empty()
             {
                 targets.autoscalers.insert((&it.namespace, &it.name), it);
-                let kinds = targets.kinds.entry((&it.namespace, &it.target_name)).or_default();
-                kinds.insert(&it.target_kind);
+                let kinds = targets.kinds.entry((&it.namespace, &it.target.name)).or_default();
+                kinds.insert(&it.target.kind);
             }
         }
         targets
@@ -95,9 +95,9 @@ impl<'a> Targets<'a> {
 
     fn identify(&self, checkpoint: &Checkpoint) -> ContainerId {
         let target = self.of(checkpoint).map(|it| {
-            match self.kinds[&(&*it.namespace, &*it.target_name)].len() {
-                1 => it.target_name.clone(),
-                _ => format!("{}/{}", it.target_kind, it.target_name).into(),
+            match self.kinds[&(&*it.namespace, &*it.target.name)].len() {
+                1 => it.target.name.clone(),
+                _ => format!("{}/{}", it.target.kind, it.target.name).into(),
             }
         });
         let Checkpoint { source_namespace, source_workload, .. } = checkpoint;

@@ -12,17 +12,6 @@ pub const EXACT_STATE_ANNOTATION: &str = "kubefit/state";
 pub const SOURCE_NAMESPACE_ANNOTATION: &str = "kubefit/namespace";
 pub const SOURCE_WORKLOAD_ANNOTATION: &str = "kubefit/workload";
 
-/// A VerticalPodAutoscaler.
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
-pub struct Autoscaler {
-    pub namespace: Text,
-    pub name: Text,
-    pub version: u64,
-    /// Both are empty without a `targetRef`.
-    pub target_kind: Text,
-    pub target_name: Text,
-}
-
 /// A VerticalPodAutoscalerCheckpoint.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Checkpoint {
@@ -115,6 +104,6 @@ impl StoredHistogram {
     }
 }
 
-fn stamp(time: Option<i64>) -> Option<String> {
+pub(crate) fn stamp(time: Option<i64>) -> Option<String> {
     Some(jiff::Timestamp::from_second(time?).ok()?.to_string())
 }

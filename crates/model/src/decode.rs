@@ -4,19 +4,23 @@
 //! would, and the value could change where a pod goes.
 
 mod affinity;
+mod autoscaler;
 mod budget;
 mod checkpoint;
 mod claim;
 mod config;
 mod container;
+mod container_status;
 mod envelope;
 mod fault;
+mod horizontal;
 mod list;
 mod node;
 mod other;
 mod pod;
 mod pod_spec;
 mod policy;
+mod quota;
 mod reader;
 mod selector;
 mod storage;
@@ -48,7 +52,8 @@ impl Default for Options<'_> {
     }
 }
 
-/// A custom resource that borrows a built-in kind's name is [`Kind::Other`].
+/// A custom resource that borrows a built-in kind's name is [`Kind::Other`]. So are the kinds
+/// that placement does not read, autoscalers and quotas: whoever needs one names its [`Kind`].
 pub fn kind_of(api_version: Option<&str>, kind: &str) -> Kind {
     let group = group_of(api_version.unwrap_or_default());
     // A custom resource's group has a dot, so `v1 Deployment` is a slip, not another kind.
@@ -141,8 +146,12 @@ fn read_value(r: &mut Reader, kind: &Kind, options: &Options) -> Read<Object> {
         Kind::RuntimeClass => Object::RuntimeClass(policy::runtime_class(r)?),
         Kind::PriorityClass => Object::PriorityClass(policy::priority_class(r)?),
         Kind::Budget => Object::Budget(budget::budget(r, options)?.into()),
-        Kind::Autoscaler => Object::Autoscaler(checkpoint::autoscaler(r, options)?.into()),
+        Kind::Autoscaler => Object::Autoscaler(autoscaler::autoscaler(r, options)?.into()),
         Kind::Checkpoint => Object::Checkpoint(checkpoint::checkpoint(r, options)?.into()),
+        Kind::HorizontalAutoscaler => {
+            Object::HorizontalAutoscaler(horizontal::horizontal(r, options)?.into())
+        }
+        Kind::Quota => Object::Quota(quota::quota(r, options)?.into()),
         Kind::Other { group, kind } => Object::Other(other::other(r, group, kind)?.into()),
     })
 }

@@ -39,22 +39,6 @@ impl PodShape {
         total.add(&self.spec.overhead);
         total
     }
-
-    fn held_by(&self, container: &Container) -> Resources {
-        let resizing = self.resize.as_ref().and_then(|resize| {
-            let status = resize.containers.iter().find(|status| status.name == container.name)?;
-            Some((resize.infeasible, status))
-        });
-        let Some((infeasible, status)) = resizing else {
-            return container.requests.clone();
-        };
-        let mut held = status.in_effect.clone();
-        held.raise_to(&status.allocated);
-        if !infeasible {
-            held.raise_to(&container.requests);
-        }
-        held
-    }
 }
 
 impl crate::PodSpec {

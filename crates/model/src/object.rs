@@ -1,9 +1,9 @@
 //! Any object that kubefit reads, and its identity.
 
 use crate::{
-    Attachment, Autoscaler, Budget, Checkpoint, Claim, CsiDriver, CsiNode, LimitRange, Namespace,
-    Node, Pod, PriorityClass, RuntimeClass, Service, StorageCapacity, StorageClass, Text, Volume,
-    Workload, WorkloadKind,
+    Attachment, Autoscaler, Budget, Checkpoint, Claim, CsiDriver, CsiNode, HorizontalAutoscaler,
+    LimitRange, Namespace, Node, Pod, PriorityClass, Quota, RuntimeClass, Service, StorageCapacity,
+    StorageClass, Text, Volume, Workload, WorkloadKind,
 };
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -26,6 +26,8 @@ pub enum Object {
     Budget(Box<Budget>),
     Autoscaler(Box<Autoscaler>),
     Checkpoint(Box<Checkpoint>),
+    HorizontalAutoscaler(Box<HorizontalAutoscaler>),
+    Quota(Box<Quota>),
     Other(Box<Other>),
 }
 
@@ -62,6 +64,8 @@ pub enum Kind {
     Budget,
     Autoscaler,
     Checkpoint,
+    HorizontalAutoscaler,
+    Quota,
     Other { group: Text, kind: Text },
 }
 
@@ -95,6 +99,8 @@ impl Kind {
             Self::Budget => "PodDisruptionBudget",
             Self::Autoscaler => "VerticalPodAutoscaler",
             Self::Checkpoint => "VerticalPodAutoscalerCheckpoint",
+            Self::HorizontalAutoscaler => "HorizontalPodAutoscaler",
+            Self::Quota => "ResourceQuota",
             Self::Other { kind, .. } => kind,
         }
     }
@@ -151,6 +157,10 @@ impl Object {
             Self::Budget(it) => (Kind::Budget, Some(&it.namespace), &it.name, it.version),
             Self::Autoscaler(it) => (Kind::Autoscaler, Some(&it.namespace), &it.name, it.version),
             Self::Checkpoint(it) => (Kind::Checkpoint, Some(&it.namespace), &it.name, it.version),
+            Self::HorizontalAutoscaler(it) => {
+                (Kind::HorizontalAutoscaler, Some(&it.namespace), &it.name, it.version)
+            }
+            Self::Quota(it) => (Kind::Quota, Some(&it.namespace), &it.name, it.version),
             Self::Other(it) => {
                 let kind = Kind::Other { group: it.group.clone(), kind: it.kind.clone() };
                 (kind, Some(&it.namespace), &it.name, it.version)

@@ -3,7 +3,8 @@
 use std::sync::Arc;
 
 use crate::{
-    Labels, NodeAffinity, PodAffinity, PodVolume, Resources, Spread, Taint, Text, Toleration,
+    CPU, Labels, MEMORY, NodeAffinity, PodAffinity, PodVolume, Resize, Resources, Spread, Taint,
+    Text, Toleration,
 };
 
 pub const DEFAULT_SCHEDULER: &str = "default-scheduler";
@@ -26,10 +27,14 @@ pub struct Pod {
     /// A scheduler has marked it as a victim, with the `DisruptionTarget` condition.
     pub preempted: bool,
     pub phase: Phase,
+    /// The `Ready` condition holds.
+    pub ready: bool,
     /// `status.startTime` in Unix seconds.
     pub started: Option<i64>,
     /// Present once a scheduler has refused or nominated the pod.
     pub attempt: Option<Box<Attempt>>,
+    /// Read them with [`Pod::restarts`].
+    pub restarts: Option<Box<Restarts>>,
     pub shape: Arc<PodShape>,
 }
 
@@ -66,7 +71,7 @@ pub struct PodShape {
     /// The value of `helm.sh/hook`.
     pub hook: Option<Text>,
     pub spec: PodSpec,
-    /// Present only while the containers' statuses differ from their spec.
+    /// Present only while the containers' statuses differ from their spec, or a condition says so.
     pub resize: Option<Box<Resize>>,
 }
 
@@ -95,6 +100,8 @@ pub struct PodSpec {
     /// Only the volumes that can affect placement.
     pub volumes: Vec<PodVolume>,
     pub host_network: bool,
+    /// It has `activeDeadlineSeconds`.
+    pub has_deadline: bool,
     /// Empty means [`DEFAULT_SCHEDULER`]; read it with [`PodSpec::scheduler`].
     pub scheduler_name: Text,
     pub priority: Option<i32>,
@@ -117,6 +124,9 @@ pub struct Container {
     pub host_ports: Vec<HostPort>,
     /// An init container with `restartPolicy: Always`.
     pub sidecar: bool,
+    /// Its `resizePolicy` for CPU is `RestartContainer`.
+    pub restarts_for_cpu: bool,
+    pub restarts_for_memory: bool,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -135,22 +145,24 @@ pub enum Protocol {
     Sctp,
 }
 
-/// An in-place resize that the kubelet has not finished.
-#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
-pub struct Resize {
-    /// The `PodResizePending` condition has the reason `Infeasible`.
-    pub infeasible: bool,
-    /// Containers and sidecars whose status has `resources`.
-    pub containers: Vec<ContainerAllocation>,
+/// The containers of a pod that have restarted, or been killed for lack of memory.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Restarts(pub Vec<ContainerRestarts>);
+
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct ContainerRestarts {
+    pub name: Text,
+    pub count: u32,
+    pub oom_kill: Option<OomKill>,
 }
 
-#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
-pub struct ContainerAllocation {
-    pub name: Text,
-    /// `allocatedResources`.
-    pub allocated: Resources,
-    /// `resources.requests`.
-    pub in_effect: Resources,
+/// The run that it ended, in Unix seconds.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct OomKill {
+    pub started: Option<i64>,
+    pub finished: Option<i64>,
+    /// It is the container's `state` rather than its `lastState`, so `count` lacks it.
+    pub is_current: bool,
 }
 
 impl Pod {
@@ -166,9 +178,22 @@ impl Pod {
         self.spec().priority.unwrap_or(0)
     }
 
+    /// Only the containers that have restarted, or been killed for lack of memory.
+    pub fn restarts(&self) -> &[ContainerRestarts] {
+        self.restarts.as_ref().map_or(&[], |restarts| &restarts.0)
+    }
+
     /// A finished pod holds nothing on its node.
     pub fn is_finished(&self) -> bool {
         matches!(self.phase, Phase::Succeeded | Phase::Failed)
+    }
+}
+
+impl Container {
+    /// Whether a change of the resource restarts it.
+    pub fn restarts_for(&self, resource: &str) -> bool {
+        (resource == CPU && self.restarts_for_cpu)
+            || (resource == MEMORY && self.restarts_for_memory)
     }
 }
 

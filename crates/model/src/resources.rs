@@ -62,6 +62,11 @@ impl Resources {
         }
     }
 
+    /// As the API takes it.
+    pub fn to_json(&self) -> serde_json::Value {
+        self.iter().map(|(name, amount)| (name.as_str(), amount.exact(name))).collect()
+    }
+
     fn entry(&mut self, name: &str) -> &mut Quantity {
         let at =
             self.0.binary_search_by(|(have, _)| have.as_str().cmp(name)).unwrap_or_else(|at| {

@@ -1,27 +1,13 @@
-//! VerticalPodAutoscalers and their checkpoints.
+//! VerticalPodAutoscalerCheckpoints.
 
 use super::Options;
 use super::envelope::envelope;
 use super::fault::{Fault, Read, excerpt, require};
 use super::reader::{Reader, fields};
 use crate::{
-    Autoscaler, Checkpoint, EXACT_STATE_ANNOTATION, SOURCE_NAMESPACE_ANNOTATION,
-    SOURCE_WORKLOAD_ANNOTATION, StoredHistogram, StoredHistory,
+    Checkpoint, EXACT_STATE_ANNOTATION, SOURCE_NAMESPACE_ANNOTATION, SOURCE_WORKLOAD_ANNOTATION,
+    StoredHistogram, StoredHistory,
 };
-
-pub(super) fn autoscaler(r: &mut Reader, options: &Options) -> Read<Autoscaler> {
-    let mut it = Autoscaler::default();
-    let metadata = envelope!(r {
-        "spec" => fields!(r {
-            "targetRef" => fields!(r {
-                "kind" => it.target_kind = r.text()?,
-                "name" => it.target_name = r.text()?,
-            }),
-        }),
-    });
-    let namespace = metadata.namespace(options);
-    Ok(Autoscaler { namespace, name: metadata.name, version: metadata.version, ..it })
-}
 
 pub(super) fn checkpoint(r: &mut Reader, options: &Options) -> Read<Checkpoint> {
     let (mut it, mut start) = (Checkpoint::default(), r.clone());

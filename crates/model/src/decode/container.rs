@@ -14,12 +14,24 @@ pub(super) fn container(r: &mut Reader, host_network: bool) -> Read<Container> {
         "resources" => (it.requests, it.limits) = requests_and_limits(r)?,
         "ports" => it.host_ports = r.filtered_list(|r| host_port(r, host_network))?,
         "restartPolicy" => it.sidecar = r.string()? == "Always",
+        "resizePolicy" if r.peek() == b'[' => r.items(|r| resize_policy(r, &mut it))?,
         "requests" | "limits" => misplaced(r, "under resources")?,
         "nodeSelector" | "affinity" | "tolerations" | "topologySpreadConstraints" => {
             misplaced(r, "in the pod's spec, beside containers")?
         },
     });
     Ok(it)
+}
+
+fn resize_policy(r: &mut Reader, it: &mut Container) -> Read<()> {
+    let (mut resource, mut restarts) = ("".into(), false);
+    fields!(r {
+        "resourceName" => resource = r.string_or_skip()?,
+        "restartPolicy" => restarts = r.string_or_skip()? == "RestartContainer",
+    });
+    it.restarts_for_cpu |= restarts && resource == CPU;
+    it.restarts_for_memory |= restarts && resource == MEMORY;
+    Ok(())
 }
 
 /// Refuses a field that is indented wrongly, as kubectl does. Skipping it would drop a constraint.

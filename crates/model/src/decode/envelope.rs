@@ -160,6 +160,8 @@ pub fn describe(kind: &Kind, json: &str, options: &Options) -> String {
             | Kind::Budget
             | Kind::Autoscaler
             | Kind::Checkpoint
+            | Kind::HorizontalAutoscaler
+            | Kind::Quota
     );
     let kind = kind.name();
     let description = match namespace.as_deref().unwrap_or(options.default_namespace) {

@@ -4,12 +4,15 @@ use std::borrow::Cow;
 use std::sync::Arc;
 
 use super::Options;
+use super::container_status::{container_status, unfinished};
 use super::envelope::envelope;
 use super::fault::Read;
 use super::node::condition_holds;
 use super::pod_spec::{pod_spec, require_containers};
 use super::reader::{Reader, fields};
-use crate::{Attempt, ContainerAllocation, Phase, Pod, PodShape, PodSpec, Resize};
+use crate::{
+    Attempt, ContainerRestarts, Phase, Pod, PodShape, PodSpec, Resize, ResizePending, Restarts,
+};
 
 #[derive(Default)]
 struct Status {
@@ -17,7 +20,11 @@ struct Status {
     started: Option<i64>,
     preempted: bool,
     attempt: Option<Box<Attempt>>,
+    ready: bool,
+    restarts: Vec<ContainerRestarts>,
     resize: Resize,
+    /// The generation that `resize.pending` speaks of, or zero.
+    pending_generation: i64,
 }
 
 #[derive(Default)]
@@ -37,6 +44,9 @@ pub(super) fn pod(r: &mut Reader, options: &Options) -> Read<Pod> {
         "status" => state = status(r)?,
     });
     require_containers(&spec, at, "spec.containers")?;
+    if (1..metadata.generation).contains(&state.pending_generation) {
+        state.resize.pending = None;
+    }
     let namespace_assumed = metadata.lacks_namespace();
     let shape = PodShape {
         namespace: metadata.namespace(options),
@@ -60,6 +70,8 @@ pub(super) fn pod(r: &mut Reader, options: &Options) -> Read<Pod> {
         phase: state.phase,
         started: state.started,
         attempt: state.attempt,
+        ready: state.ready,
+        restarts: (!state.restarts.is_empty()).then(|| Box::new(Restarts(state.restarts))),
         shape: Arc::new(shape),
     })
 }
@@ -72,10 +84,14 @@ fn status(r: &mut Reader) -> Read<Status> {
         "startTime" => it.started = r.time()?,
         "nominatedNodeName" => nominated_node = r.non_empty_text()?,
         "conditions" => r.items(|r| condition(r).map(|condition| it.note(condition)))?,
-        "containerStatuses" => it.resize.containers = r.filtered_list(allocation)?,
-        "initContainerStatuses" => init_containers = r.filtered_list(allocation)?,
-        // Before 1.33, this field did the job of the PodResizePending condition.
-        "resize" => it.resize.infeasible |= r.string()? == "Infeasible",
+        "containerStatuses" => {
+            it.resize.containers = r.filtered_list(|r| container_status(r, &mut it.restarts))?
+        },
+        "initContainerStatuses" => {
+            init_containers = r.filtered_list(|r| container_status(r, &mut it.restarts))?
+        },
+        // Before 1.33, this field did the job of the two conditions.
+        "resize" => it.note_resize(&r.string()?),
     });
     it.resize.containers.append(&mut init_containers);
     if nominated_node.is_some() {
@@ -120,33 +136,22 @@ impl Status {
             "DisruptionTarget" => {
                 self.preempted = condition.holds && condition.reason == "PreemptionByScheduler";
             }
-            "PodResizePending" => self.resize.infeasible |= condition.reason == "Infeasible",
+            "Ready" => self.ready = condition.holds,
+            "PodResizePending" => {
+                self.note_resize(&condition.reason);
+                self.pending_generation = condition.observed_generation;
+            }
+            "PodResizeInProgress" => self.resize.in_progress = condition.holds,
             _ => {}
         }
     }
-}
 
-fn allocation(r: &mut Reader) -> Read<Option<ContainerAllocation>> {
-    let (mut name, mut allocated, mut in_effect) = (Cow::from(""), Default::default(), None);
-    fields!(r {
-        "name" => name = r.string()?,
-        "allocatedResources" => allocated = r.resources()?,
-        "resources" => in_effect = r.optional(|r| r.field("requests", Reader::resources))?,
-    });
-    Ok(in_effect.map(|in_effect| ContainerAllocation { name: name.into(), allocated, in_effect }))
-}
-
-/// Drops statuses that only repeat the spec, so that replicas keep sharing one shape.
-fn unfinished(mut resize: Resize, spec: &PodSpec) -> Option<Box<Resize>> {
-    let mut differs = false;
-    resize.containers.retain(|status| {
-        let sidecars = spec.init_containers.iter().filter(|container| container.sidecar);
-        let container = spec.containers.iter().chain(sidecars).find(|it| it.name == status.name);
-        differs |= container.is_some_and(|container| {
-            status.in_effect != container.requests
-                || !(status.allocated.is_empty() || status.allocated == container.requests)
-        });
-        container.is_some()
-    });
-    differs.then(|| Box::new(resize))
+    fn note_resize(&mut self, state: &str) {
+        match state {
+            "Infeasible" => self.resize.pending = Some(ResizePending::Infeasible),
+            "Deferred" => _ = self.resize.pending.get_or_insert(ResizePending::Deferred),
+            "InProgress" => self.resize.in_progress = true,
+            _ => {}
+        }
+    }
 }

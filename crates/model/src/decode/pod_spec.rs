@@ -41,6 +41,7 @@ fn read(
         "tolerations" => it.tolerations = tolerations(r)?,
         "volumes" => (*volume_names, it.volumes) = r.filtered_list(pod_volume)?.into_iter().unzip(),
         "hostNetwork" => it.host_network = r.boolean()?,
+        "activeDeadlineSeconds" => it.has_deadline = r.optional(Reader::skip)?.is_some(),
         "schedulerName" => it.scheduler_name = r.text()?,
         "priority" => it.priority = r.optional(|r| r.integer(i32::MIN..=i32::MAX))?,
         "priorityClassName" => it.priority_class = r.non_empty_text()?,

@@ -42,6 +42,10 @@ impl<'a> Reader<'a> {
         Self { refuses_unknown_fields: true, ..Self::new(json) }
     }
 
+    pub fn document(&self) -> &'a str {
+        self.json
+    }
+
     /// Where the next value starts.
     pub fn offset(&self) -> usize {
         self.at

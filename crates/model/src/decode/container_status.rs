@@ -1,0 +1,80 @@
+//! The statuses of a pod's containers: their sizes and their restarts.
+
+use std::borrow::Cow;
+
+use super::fault::Read;
+use super::reader::{Reader, fields};
+use crate::{ContainerAllocation, ContainerRestarts, OomKill, PodSpec, Requirements, Resize};
+
+/// Adds the container to `restarts` only if there is something to tell.
+pub(super) fn container_status(
+    r: &mut Reader,
+    restarts: &mut Vec<ContainerRestarts>,
+) -> Read<Option<ContainerAllocation>> {
+    let (mut name, mut allocated, mut in_effect) = (Cow::from(""), Requirements::default(), None);
+    let (mut count, mut current, mut last) = (0, None, None);
+    fields!(r {
+        "name" => name = r.string()?,
+        "allocatedResources" => allocated.requests = r.resources()?,
+        "resources" => in_effect = r.optional(size)?,
+        // These never change where a pod goes, so a damaged one counts as absent.
+        "restartCount" if r.peek().is_ascii_digit() => count = r.bare()?.parse().unwrap_or(0),
+        "state" => current = oom_kill(r, true)?,
+        "lastState" => last = oom_kill(r, false)?,
+    });
+    let oom_kill = current.or(last);
+    if count > 0 || oom_kill.is_some() {
+        restarts.push(ContainerRestarts { name: name.as_ref().into(), count, oom_kill });
+    }
+    Ok(in_effect.map(|in_effect| ContainerAllocation { name: name.into(), allocated, in_effect }))
+}
+
+fn size(r: &mut Reader) -> Read<Requirements> {
+    let mut it = Requirements::default();
+    fields!(r {
+        "requests" => it.requests = r.resources()?,
+        "limits" => it.limits = r.resources()?,
+    });
+    Ok(it)
+}
+
+fn oom_kill(r: &mut Reader, is_current: bool) -> Read<Option<OomKill>> {
+    let (mut it, mut killed) = (OomKill { started: None, finished: None, is_current }, false);
+    if r.peek() == b'{' {
+        fields!(r {
+            "terminated" if r.peek() == b'{' => fields!(r {
+                "reason" => killed = r.string_or_skip()? == "OOMKilled",
+                "startedAt" => it.started = r.time()?,
+                "finishedAt" => it.finished = r.time()?,
+            }),
+        });
+    }
+    Ok(killed.then_some(it))
+}
+
+/// Drops statuses that only repeat the spec, so that replicas keep sharing one shape.
+pub(super) fn unfinished(mut resize: Resize, spec: &PodSpec) -> Option<Box<Resize>> {
+    let container = |name: &str| spec.running_containers().find(|it| it.name == name);
+    let differs = |status: &ContainerAllocation| {
+        let ContainerAllocation { name, allocated, in_effect } = status;
+        container(name).is_some_and(|it| {
+            in_effect.requests != it.requests
+                || !(allocated.requests.is_empty() || allocated.requests == it.requests)
+                || in_effect.limits.iter().any(|(name, limit)| it.limits.get(name) != Some(limit))
+        })
+    };
+    if resize.pending.is_none() && !resize.in_progress && !resize.containers.iter().any(differs) {
+        return None;
+    }
+    resize.containers.retain_mut(|ContainerAllocation { name, allocated, in_effect }| {
+        let Some(container) = container(name) else { return false };
+        if allocated.requests.is_empty() {
+            allocated.requests = in_effect.requests.clone();
+        }
+        // The API does not show allocated limits; the kubelet grants them with the requests.
+        let granted = resize.pending.is_none() && allocated.requests == container.requests;
+        allocated.limits = if granted { &container.limits } else { &in_effect.limits }.clone();
+        true
+    });
+    Some(Box::new(resize))
+}
