@@ -1,5 +1,6 @@
 //! `size --checkpoints` and `--write-checkpoints`, on files and through a real API server.
 
+mod definitions;
 mod reading;
 mod server;
 mod stored;

@@ -1,6 +1,6 @@
 //! Custom resource definitions.
 
-use serde_json::json;
+use serde_json::{Value, json};
 
 use crate::build::object;
 use crate::{Client, collection_path, wait_until};
@@ -24,8 +24,22 @@ impl Client {
                 ],
             },
         });
+        self.install(&definition);
+    }
+
+    /// Installs kubefit's own definitions of VerticalPodAutoscalers and their checkpoints.
+    pub fn define_autoscaling(&self) {
+        let list = kubefit_model::autoscaling_definitions();
+        list["items"].as_array().unwrap().iter().for_each(|definition| self.install(definition));
+    }
+
+    fn install(&self, definition: &Value) {
+        let text = |field: &str| definition["spec"].pointer(field).unwrap().as_str().unwrap();
+        let version = format!("{}/{}", text("/group"), text("/versions/0/name"));
+        let plural = text("/names/plural");
         let path = "/apis/apiextensions.k8s.io/v1/customresourcedefinitions";
-        assert_eq!(self.send("POST", path, Some(&definition)).unwrap().status, 201);
+        let reply = self.send("POST", path, Some(definition)).unwrap();
+        assert_eq!(reply.status, 201, "{}", reply.body);
         for path in [format!("/apis/{version}"), format!("/apis/{version}/{plural}")] {
             wait_until(&path, || self.send("GET", &path, None).unwrap().status == 200);
         }

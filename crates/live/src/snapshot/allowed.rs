@@ -189,7 +189,7 @@ pub const HORIZONTAL_AUTOSCALER: Keep = keep! {
 
 pub const VERTICAL_AUTOSCALER: Keep = keep! {
     "spec": keep! { "targetRef", "updatePolicy", "resourcePolicy", "recommenders", "startupBoost" },
-    "status": keep! { "recommendation", "conditions": CONDITION },
+    "status": keep! { "observedGeneration", "recommendation", "conditions": CONDITION },
 };
 
 pub const TOPOLOGY: Keep = keep! { "topologyPolicies", "attributes", "zones" };
