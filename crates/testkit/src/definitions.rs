@@ -10,6 +10,17 @@ impl Client {
     pub fn define(&self, version: &str, kind: &str, scope: &str) {
         let collection = collection_path(&object(version, kind, ""));
         let plural = collection.rsplit('/').next().unwrap();
+        self.define_as(version, kind, plural, scope, json!({}));
+    }
+
+    pub fn define_as(
+        &self,
+        version: &str,
+        kind: &str,
+        plural: &str,
+        scope: &str,
+        subresources: Value,
+    ) {
         let (group, name) = version.split_once('/').unwrap();
         let schema = json!({"type": "object", "x-kubernetes-preserve-unknown-fields": true});
         let definition = json!({
@@ -19,9 +30,10 @@ impl Client {
             },
             "spec": {
                 "group": group, "scope": scope, "names": {"kind": kind, "plural": plural},
-                "versions": [
-                    {"name": name, "served": true, "storage": true, "schema": {"openAPIV3Schema": schema}},
-                ],
+                "versions": [{
+                    "name": name, "served": true, "storage": true,
+                    "subresources": subresources, "schema": {"openAPIV3Schema": schema},
+                }],
             },
         });
         self.install(&definition);

@@ -15,6 +15,7 @@
 
 pub mod build;
 mod client;
+mod containers;
 mod control_plane;
 mod debian;
 mod definitions;
@@ -32,6 +33,7 @@ mod users;
 mod wait;
 
 pub use client::{Client, Reply, Watch, collection_path, object_path, tls};
+pub use containers::USAGE;
 pub use control_plane::ControlPlane;
 pub use generate::Generator;
 pub use player::Player;

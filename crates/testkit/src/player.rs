@@ -53,7 +53,7 @@ impl Player {
         })
     }
 
-    fn start(client: &Client, round: impl Fn(&Client) + Send + 'static) -> Self {
+    pub(crate) fn start(client: &Client, mut round: impl FnMut(&Client) + Send + 'static) -> Self {
         let (client, (stop, stopped)) = (client.clone(), mpsc::channel());
         let thread = thread::spawn(move || {
             while stopped.recv_timeout(ROUND) == Err(RecvTimeoutError::Timeout) {
@@ -72,7 +72,7 @@ impl Drop for Player {
     }
 }
 
-fn items(client: &Client, path: &str) -> Vec<Value> {
+pub(crate) fn items(client: &Client, path: &str) -> Vec<Value> {
     match client
         .send("GET", path, None)
         .map(|mut reply| reply.body.get_mut("items").map(Value::take))
@@ -82,11 +82,11 @@ fn items(client: &Client, path: &str) -> Vec<Value> {
     }
 }
 
-fn text(value: &Value) -> &str {
+pub(crate) fn text(value: &Value) -> &str {
     value.as_str().expect("a string")
 }
 
-fn pod_path(pod: &Value) -> String {
+pub(crate) fn pod_path(pod: &Value) -> String {
     let metadata = &pod["metadata"];
     format!("/api/v1/namespaces/{}/pods/{}", text(&metadata["namespace"]), text(&metadata["name"]))
 }

@@ -81,7 +81,7 @@ pub async fn start(
             ),
         }
     }
-    let (mut keeper, state) = Keeper::new(Client::new(&service.server)?, offer, &service.registry);
+    let (keeper, state) = Keeper::new(Client::new(&service.server)?, offer, &service.registry);
     keeper.look().await;
     tokio::spawn(keeper.run());
     Ok(Webhook { admissions, state, skipped_namespaces: skipped })
