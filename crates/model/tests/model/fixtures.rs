@@ -1,7 +1,7 @@
 //! Builders that keep a test to the facts that matter.
 
 use kubefit_model::decode::{self, Error, Options};
-use kubefit_model::{Object, Pod, PodShape, Quantity, Resources};
+use kubefit_model::{Kind, Object, Pod, PodShape, Quantity, Resources};
 use proptest::test_runner::{Config, RngSeed};
 use serde_json::{Value, json};
 
@@ -16,6 +16,17 @@ macro_rules! decoded {
 }
 pub(crate) use decoded;
 
+/// The same for a kind that is decoded only on request.
+macro_rules! requested {
+    ($variant:ident, $($body:tt)+) => {
+        match $crate::fixtures::object_of(&Kind::$variant, serde_json::json!($($body)+)) {
+            kubefit_model::Object::$variant(it) => it,
+            other => panic!("decoded as {other:?}"),
+        }
+    };
+}
+pub(crate) use requested;
+
 pub fn seeded() -> Config {
     Config { rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Config::default() }
 }
@@ -24,12 +35,15 @@ pub fn decode_text(kind: &str, json: &str) -> Result<Object, Error> {
     decode::object(&decode::kind_of(None, kind), json.as_bytes(), &Options::default())
 }
 
-pub fn object(kind: &str, mut body: Value) -> Object {
+pub fn object(kind: &str, body: Value) -> Object {
+    object_of(&decode::kind_of(body["apiVersion"].as_str(), kind), body)
+}
+
+pub fn object_of(kind: &Kind, mut body: Value) -> Object {
     if body["metadata"]["name"].is_null() {
         body["metadata"]["name"] = "it".into();
     }
-    let kind = decode::kind_of(body["apiVersion"].as_str(), kind);
-    decode::object(&kind, body.to_string().as_bytes(), &Options::default()).unwrap()
+    decode::object(kind, body.to_string().as_bytes(), &Options::default()).unwrap()
 }
 
 /// Given one plain container, unless it has its own.

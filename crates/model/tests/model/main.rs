@@ -1,6 +1,7 @@
 //! The model's behaviour, from JSON as people and API servers write it.
 
 mod admission;
+mod autoscalers;
 mod budgets;
 mod config;
 mod demand;
@@ -8,8 +9,10 @@ mod errors;
 mod fixtures;
 mod json;
 mod kinds;
+mod ledger;
 mod pods;
 mod quantity;
+mod quotas;
 mod resizing;
 mod selector;
 mod storage;

@@ -8,6 +8,7 @@ mod objects;
 mod observations;
 mod preemption;
 mod queueing;
+mod resizes;
 mod volumes;
 mod wakeups;
 
