@@ -7,8 +7,8 @@ use std::collections::BTreeMap;
 
 use crate::defaults::default_resources;
 use crate::{
-    ClaimSpec, LimitRange, Object, PodShape, PodSpec, PriorityClass, RuntimeClass, StorageClass,
-    Text, apply_defaults,
+    ClaimSpec, Key, Kind, LimitRange, Object, PodShape, PodSpec, PriorityClass, RuntimeClass,
+    StorageClass, Text, apply_defaults,
 };
 
 /// Every cluster has these, whether or not a dump shows them.
@@ -51,6 +51,16 @@ impl Admission {
             Object::StorageClass(it) => {
                 self.storage_classes.insert(it.name.clone(), it.clone());
             }
+            _ => {}
+        }
+    }
+
+    pub fn forget(&mut self, Key { kind, namespace, name }: &Key) {
+        match kind {
+            Kind::LimitRange => _ = self.limit_ranges.get_mut(namespace).map(|it| it.remove(name)),
+            Kind::RuntimeClass => _ = self.runtime_classes.remove(name),
+            Kind::PriorityClass => _ = self.priority_classes.remove(name),
+            Kind::StorageClass => _ = self.storage_classes.remove(name),
             _ => {}
         }
     }

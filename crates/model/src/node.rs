@@ -52,6 +52,11 @@ pub struct Toleration {
     pub effect: Option<Effect>,
 }
 
+/// Whether a taint of this key tells of a node's state, such as a cordon, and goes with it.
+pub fn is_passing_taint(key: &str) -> bool {
+    key.starts_with("node.kubernetes.io/")
+}
+
 impl Toleration {
     pub fn tolerates(&self, taint: &Taint) -> bool {
         self.effect.is_none_or(|effect| effect == taint.effect)

@@ -183,6 +183,11 @@ impl Pod {
         self.restarts.as_ref().map_or(&[], |restarts| &restarts.0)
     }
 
+    /// Its node has it for as long as the node is there: a DaemonSet's pod, or a static one.
+    pub fn is_daemon(&self) -> bool {
+        self.shape.mirror || self.shape.owner.as_ref().is_some_and(|it| it.kind == "DaemonSet")
+    }
+
     /// A finished pod holds nothing on its node.
     pub fn is_finished(&self) -> bool {
         matches!(self.phase, Phase::Succeeded | Phase::Failed)

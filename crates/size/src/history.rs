@@ -126,6 +126,11 @@ impl History {
         }
     }
 
+    /// From the first sample of CPU to the last. Unlike [`Basis::seconds`], no old kill widens it.
+    pub fn seconds_measured(&self) -> i64 {
+        self.cpu_span.map_or(0, |(first, last)| last - first)
+    }
+
     /// The most memory that a replica used or, when it was killed, needed in the last seven days.
     pub fn memory_peak_of_the_week(&self) -> u64 {
         self.peaks.memory_of_the_week()

@@ -83,6 +83,11 @@ impl Writer {
         self.entry(autoscaler).is_loaded = true;
     }
 
+    /// None of it is written until it is [`Self::loaded`] again.
+    pub fn suspend(&mut self, autoscaler: &AutoscalerId) {
+        self.entry(autoscaler).is_loaded = false;
+    }
+
     /// Its container's history will be written under its name. Returns false, and only reserves
     /// the name, if the container has another checkpoint already.
     pub fn adopt(&mut self, checkpoint: &Checkpoint) -> bool {

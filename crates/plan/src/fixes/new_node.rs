@@ -2,10 +2,11 @@
 
 use std::collections::HashSet;
 
-use kubefit_model::{CPU, HOSTNAME_LABEL, MEMORY, Node, Pod, Quantity, Resources, Text};
+use kubefit_model::{
+    CPU, HOSTNAME_LABEL, MEMORY, Node, Pod, Quantity, Resources, Text, is_passing_taint,
+};
 use kubefit_place::{NodeVerdict, Reason};
 
-use super::remedy::is_daemon;
 use super::{Found, NODES_TRIED, Step};
 use crate::gaps::only_node;
 use crate::world::{World, zone_of};
@@ -67,12 +68,12 @@ fn lacking(world: &World, pod: &Pod, node: &Node) -> Resources {
 }
 
 fn daemons<'a>(world: &'a World, node: &'a Node) -> impl Iterator<Item = &'a Pod> {
-    world.cluster.pods_on(&node.name).filter(|pod| is_daemon(pod))
+    world.cluster.pods_on(&node.name).filter(|pod| pod.is_daemon())
 }
 
 fn passes_when_new(reason: &Reason) -> bool {
     match reason {
-        Reason::Taint(taint) => is_passing(&taint.key),
+        Reason::Taint(taint) => is_passing_taint(&taint.key),
         Reason::PodAntiAffinity(key) | Reason::Repelled(key) | Reason::Skew { key, .. } => {
             key == HOSTNAME_LABEL
         }
@@ -85,16 +86,12 @@ fn passes_when_new(reason: &Reason) -> bool {
     }
 }
 
-fn is_passing(taint: &str) -> bool {
-    taint.starts_with("node.kubernetes.io/")
-}
-
 fn fits_on_copy(world: &mut World, pod: &Pod, model: &Node, larger: &Resources) -> bool {
     let mut node =
         Node { name: NEW_NODE.into(), cordoned: false, images: Vec::new(), ..model.clone() };
     node.allocatable.raise_to(larger);
     node.labels.set(HOSTNAME_LABEL, NEW_NODE);
-    node.taints.retain(|taint| !is_passing(&taint.key));
+    node.taints.retain(|taint| !is_passing_taint(&taint.key));
     let copy = |daemon: &Pod| {
         let name = Text::from(format!("{} on {NEW_NODE}", daemon.name));
         Pod { uid: name.clone(), name, node: Some(NEW_NODE.into()), ..daemon.clone() }

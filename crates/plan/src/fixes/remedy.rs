@@ -78,13 +78,9 @@ fn edited_node(node: &Node, edit: impl FnOnce(&mut Node)) -> Edit {
     Edit::Node(node)
 }
 
-pub(super) fn is_daemon(pod: &Pod) -> bool {
-    pod.shape.mirror || pod.shape.owner.as_ref().is_some_and(|owner| owner.kind == "DaemonSet")
-}
-
 pub(super) fn remedies(world: &World, pod: &Pod, node: &Text, reason: &Reason) -> Vec<Remedy> {
     let Some(node) = world.cluster.node(node).map(|load| load.node) else { return Vec::new() };
-    if is_daemon(pod) && crate::gaps::only_node(pod).is_some_and(|own| *own != node.name) {
+    if pod.is_daemon() && crate::gaps::only_node(pod).is_some_and(|own| *own != node.name) {
         return Vec::new();
     }
     match reason {

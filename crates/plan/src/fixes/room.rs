@@ -4,7 +4,7 @@ use std::cmp::Reverse;
 
 use kubefit_model::{CPU, HostPort, Node, PODS, Pod, PodSpec, Quantity, Text};
 
-use super::remedy::{Edit, Remedy, edited, is_daemon, remedy};
+use super::remedy::{Edit, Remedy, edited, remedy};
 use crate::world::World;
 
 const MOST_MOVED: usize = 4;
@@ -85,7 +85,7 @@ fn shrink(spec: &mut PodSpec, resource: &str, total: Quantity) {
 }
 
 fn movable<'a>(world: &'a World, node: &'a Node) -> impl Iterator<Item = &'a Pod> {
-    world.cluster.pods_on(&node.name).filter(|pod| !is_daemon(pod) && !pod.terminating)
+    world.cluster.pods_on(&node.name).filter(|pod| !pod.is_daemon() && !pod.terminating)
 }
 
 /// The fewest pods that free `lacking`: the largest, until a smaller one covers the rest.

@@ -1,0 +1,183 @@
+//! The most that a pod can ask for and still have a node: what the largest eligible one holds
+//! beside its daemons.
+
+use std::sync::Arc;
+
+use hashbrown::HashMap;
+use kubefit_model::{
+    Container, Effect, Node, Pod, PodShape, PodSpec, Resources, Size, Text, is_passing_taint,
+};
+use kubefit_place::Reason;
+
+use crate::advice::Resource;
+use crate::state::State;
+
+const MIB: u64 = 1 << 20;
+
+#[derive(Default)]
+pub(crate) struct Caps {
+    /// By node: its allocatable, less its daemons.
+    rooms: HashMap<Text, Size>,
+    /// The types of node that could be added, each with its room.
+    types: Vec<(Node, Size)>,
+    /// By a pod's constraints: the rooms of its eligible nodes that no other's covers.
+    largest: HashMap<Arc<PodShape>, Vec<Size>>,
+}
+
+pub(crate) fn size_of(resources: &Resources) -> Size {
+    let [cpu, memory] = Resource::ALL.map(|it| it.among(resources).unwrap_or(0));
+    Size::new(cpu, memory)
+}
+
+fn less(size: Size, taken: Size) -> Size {
+    Size::new(
+        size.cpu_millis.saturating_sub(taken.cpu_millis),
+        size.memory_bytes.saturating_sub(taken.memory_bytes),
+    )
+}
+
+fn room_of<'a>(node: &Node, daemons: impl Iterator<Item = &'a Pod>) -> Size {
+    daemons.fold(size_of(&node.allocatable), |room, pod| less(room, size_of(&pod.shape.requests())))
+}
+
+/// Whether the node's lasting taints and its labels let the pod in, affinities aside.
+fn admits(node: &Node, spec: &PodSpec) -> bool {
+    let mut barring = node.taints.iter().filter(|it| it.effect != Effect::PreferNoSchedule);
+    node.labels.include(&spec.node_selector)
+        && barring.all(|taint| is_passing_taint(&taint.key) || spec.tolerates(taint))
+}
+
+impl Caps {
+    /// Which nodes a pod may use has changed.
+    pub fn forget(&mut self) {
+        self.largest.clear();
+    }
+
+    pub fn measure(&mut self, state: &State, types: &[Node]) {
+        let mut daemons: HashMap<&str, Vec<&Pod>> = HashMap::new();
+        let mut one_of_each = HashMap::new();
+        for pod in state.daemons() {
+            daemons.entry(pod.node.as_deref().unwrap_or_default()).or_default().push(pod);
+            if let Some(owner) = pod.shape.owner.as_ref().filter(|_| !pod.shape.mirror) {
+                one_of_each.insert((pod.namespace(), &owner.name), pod);
+            }
+        }
+        let rooms = state.cluster.nodes().map(|load| {
+            let daemons = daemons.get(load.node.name.as_str()).into_iter().flatten().copied();
+            (load.node.name.clone(), room_of(load.node, daemons))
+        });
+        let types = types.iter().enumerate().map(|(number, node)| {
+            let daemons = one_of_each.values().copied().filter(|pod| admits(node, pod.spec()));
+            // No real node has a space in its name.
+            (Node { name: format!("type {number}").into(), ..node.clone() }, room_of(node, daemons))
+        });
+        let (rooms, types) = (rooms.collect(), types.collect());
+        if (&rooms, &types) != (&self.rooms, &self.types) {
+            *self = Self { rooms, types, largest: HashMap::new() };
+        }
+    }
+
+    /// The room that suits a pod of this size best, if none holds it whole. `peers` are its replicas.
+    pub fn shortfall(
+        &mut self,
+        state: &mut State,
+        pod: &Pod,
+        peers: &[usize],
+        wish: Size,
+    ) -> Option<Size> {
+        if pod.is_daemon() {
+            let own_room = |pod: &Pod| {
+                let room = self.rooms.get(pod.node.as_ref()?)?;
+                Some(room.saturating_add(size_of(&pod.shape.requests())))
+            };
+            let peers = peers.iter().filter_map(|&at| state.pods.get(at));
+            return closest(&peers.filter_map(|it| own_room(&it.pod)).collect::<Vec<_>>(), wish);
+        }
+        // Nearly every pod would fit where it is, and needs no search.
+        let home = pod.node.as_ref().and_then(|name| state.cluster.node(name));
+        let home = home.filter(|it| admits(it.node, pod.spec()));
+        if home.and_then(|it| self.rooms.get(&it.node.name)).is_some_and(|it| it.covers(wish)) {
+            return None;
+        }
+        let probe = probe(pod);
+        if !self.largest.contains_key(&probe.shape) {
+            let largest = self.search(state, &probe);
+            self.largest.insert(probe.shape.clone(), largest);
+        }
+        closest(&self.largest[&probe.shape], wish)
+    }
+
+    fn search(&self, State { cluster, profile, .. }: &mut State, probe: &Pod) -> Vec<Size> {
+        let mark = cluster.mark();
+        self.types.iter().for_each(|(node, _)| _ = cluster.put(node.clone()));
+        let survey = cluster.survey(probe, profile);
+        cluster.rollback(mark);
+        let mut largest: Vec<Size> = Vec::new();
+        for node in survey.nodes.iter().filter(|node| !node.reasons.iter().any(lasts)) {
+            let of_type = || self.types.iter().find(|it| it.0.name == node.name).map(|it| &it.1);
+            let Some(&room) = self.rooms.get(&node.name).or_else(of_type) else { continue };
+            if !largest.iter().any(|it| it.covers(room)) {
+                largest.retain(|it| !room.covers(*it));
+                largest.push(room);
+            }
+        }
+        largest
+    }
+}
+
+/// Whether the node would refuse the pod even if it were empty and well.
+fn lasts(reason: &Reason) -> bool {
+    match reason {
+        Reason::Taint(taint) => !is_passing_taint(&taint.key),
+        Reason::Insufficient { needs, allocatable, .. } => needs > allocatable,
+        Reason::NodeAffinity { .. }
+        | Reason::NotANamedNode
+        | Reason::AffinityConflict
+        | Reason::EnforcedAffinity
+        | Reason::VolumeElsewhere(_)
+        | Reason::VolumeZone { .. } => true,
+        _ => false,
+    }
+}
+
+/// Only what ties the pod to some nodes, so that many pods share one answer.
+fn probe(pod: &Pod) -> Pod {
+    let (spec, mut requests) = (pod.spec(), pod.shape.requests());
+    Resource::ALL.iter().for_each(|it| requests.remove(it.name()));
+    let spec = PodSpec {
+        containers: vec![Container { requests, ..Container::default() }],
+        node_selector: spec.node_selector.clone(),
+        node_affinity: spec.node_affinity.clone(),
+        tolerations: spec.tolerations.clone(),
+        volumes: spec.volumes.clone(),
+        ..PodSpec::default()
+    };
+    let namespace = if spec.volumes.is_empty() { Text::default() } else { pod.namespace().clone() };
+    let shape = Arc::new(PodShape { namespace, spec, ..PodShape::default() });
+    Pod { shape, ..Pod::default() }
+}
+
+/// Too little memory kills, and too little CPU only slows down, so memory counts more.
+fn closest(rooms: &[Size], wish: Size) -> Option<Size> {
+    let worth = |room: &Size| {
+        let share = |it: Resource| (it.of(*room) as f64 / it.of(wish).max(1) as f64).min(1.0);
+        share(Resource::Cpu) * share(Resource::Memory).powi(2)
+    };
+    let best = rooms.iter().max_by(|a, b| worth(a).total_cmp(&worth(b)));
+    best.copied().filter(|_| !rooms.iter().any(|room| room.covers(wish)))
+}
+
+/// The most that any one of the `wishes` gets out of `available`: the small ones stay whole, and
+/// the large ones share the rest. `None` if all fit, or if nothing is left to share.
+pub(crate) fn ceiling(resource: Resource, wishes: &mut [u64], mut available: u64) -> Option<u64> {
+    wishes.sort_unstable();
+    for (done, &wish) in wishes.iter().enumerate() {
+        let share = available / (wishes.len() - done) as u64;
+        if wish > share {
+            let step = if resource == Resource::Memory { MIB } else { 1 };
+            return Some(share - share % step).filter(|it| *it > 0);
+        }
+        available -= wish;
+    }
+    None
+}

@@ -1,0 +1,173 @@
+//! From a VPA's histories to its advice and its status: estimate, bound, cap.
+
+use std::time::Duration;
+
+use kubefit_model::{ContainerRecommendation, Pod, Size};
+use kubefit_size::{Policy, Urgency};
+
+use crate::Autoscaler;
+use crate::advice::{Advice, ContainerAdvice, Range, Resource};
+use crate::cap::{ceiling, size_of};
+use crate::state::Vertical;
+use crate::tracked::{Estimate, Tracked};
+use crate::usage::Load;
+
+/// One container's recommendation while it is being made.
+pub(crate) struct Draft {
+    /// Its place among the VPA's histories.
+    pub at: usize,
+    pub wished: Estimate,
+    pub bounded: Estimate,
+    pub is_capped: [bool; 2],
+    /// By resource: a HorizontalPodAutoscaler steers by it.
+    pub is_steered: [bool; 2],
+}
+
+impl Vertical {
+    /// `None` also where the annotation names no policy that exists.
+    pub fn annotated_policy(&self) -> Option<Policy> {
+        let name = self.object.policy.as_ref()?.trim();
+        Policy::ALL.into_iter().find(|it| it.name().eq_ignore_ascii_case(name))
+    }
+
+    /// Whether the container is still in the workload, as far as can be told.
+    pub fn has(&self, container: &str) -> bool {
+        let seen = self.matched.as_ref().map_or(&[][..], |it| &it.containers);
+        let listed = &self.object.status.recommendations;
+        match &self.aim.template {
+            _ if !seen.is_empty() => seen.iter().any(|name| name == container),
+            _ if listed.iter().any(|it| it.container == container) => true,
+            Some(template) => template.spec.running_containers().any(|it| it.name == container),
+            None => listed.is_empty(),
+        }
+    }
+
+    fn draft(&self, at: usize) -> Option<Draft> {
+        let Tracked { name, published, .. } = &self.histories[at];
+        let (published, policy) =
+            (published.filter(|_| self.has(name))?, self.object.container_policy(name));
+        let controls = |it: Resource| policy.is_none_or(|policy| policy.controls(it.name()));
+        let wished = Resource::ALL.map(|it| published[it as usize].filter(|_| controls(it)));
+        let bounded = Resource::ALL.map(|resource| {
+            let least = policy.and_then(|it| resource.among(&it.min_allowed)).unwrap_or(0);
+            let most = policy.and_then(|it| resource.among(&it.max_allowed)).filter(|it| *it > 0);
+            let bound = |amount: u64| amount.max(least).min(most.unwrap_or(u64::MAX));
+            wished[resource as usize].map(|range| range.map(bound))
+        });
+        let is_steered = Resource::ALL.map(|resource| {
+            let mut horizontals = self.matched.iter().flat_map(|it| &it.horizontals);
+            controls(resource) && horizontals.any(|it| it.steers_by(name, resource.name()))
+        });
+        let draft = Draft { at, wished, bounded, is_capped: [false; 2], is_steered };
+        wished.iter().any(Option::is_some).then_some(draft)
+    }
+}
+
+impl Draft {
+    fn applied(&self, resource: Resource) -> Option<Range> {
+        self.bounded[resource as usize].filter(|_| !self.is_steered[resource as usize])
+    }
+}
+
+fn estimate_in(status: &ContainerRecommendation) -> Estimate {
+    Resource::ALL.map(|resource| {
+        let target = resource.among(&status.uncapped_target).or(resource.among(&status.target))?;
+        let lower = resource.among(&status.lower_bound).map_or(target, |it| it.min(target));
+        let upper = resource.among(&status.upper_bound).map_or(target, |it| it.max(target));
+        Some(Range { lower, target, upper })
+    })
+}
+
+impl Autoscaler {
+    fn policy_of(&self, vertical: &Vertical) -> Policy {
+        let resizes = vertical.object.update.mode.resizes_in_place() && !self.state.has_stock_vpa;
+        let usual = if resizes { Policy::Follow } else { Policy::Steady };
+        vertical.annotated_policy().or(self.settings.policy).unwrap_or(usual)
+    }
+
+    pub(crate) fn recommend(&mut self, at: usize, now: Duration) {
+        let policy = self.policy_of(&self.state.verticals[at]);
+        let (vertical, writer) = (&mut self.state.verticals[at], &mut self.checkpoints.writer);
+        let is_stored = writer.may_publish(&vertical.id);
+        let containers = vertical.histories.iter().filter(|it| vertical.has(&it.name)).count();
+        for tracked in vertical.histories.iter_mut().filter(|_| vertical.load == Load::Done) {
+            if tracked.published.is_none() || !self.is_leading {
+                let mut listed = vertical.object.status.recommendations.iter();
+                tracked.published = listed.find(|it| it.container == tracked.name).map(estimate_in);
+            }
+            if is_stored {
+                tracked.release();
+            }
+            if tracked.propose(&policy.recommend(&tracked.history, containers)) {
+                writer.changed(&vertical.id, &tracked.name, Urgency::Urgent);
+            }
+        }
+        self.publish(at, now);
+    }
+
+    /// Makes the advice and the status from the estimates that may be published.
+    pub(crate) fn publish(&mut self, at: usize, now: Duration) {
+        let vertical = &self.state.verticals[at];
+        if vertical.matched.is_none() {
+            return;
+        }
+        let mut drafts: Vec<_> =
+            (0..vertical.histories.len()).filter_map(|it| vertical.draft(it)).collect();
+        self.cap(at, &mut drafts);
+
+        let vertical = &self.state.verticals[at];
+        let advise = |draft: &Draft| {
+            let tracked = &vertical.histories[draft.at];
+            ContainerAdvice {
+                name: tracked.name.clone(),
+                ranges: Resource::ALL.map(|it| draft.applied(it)),
+                may_shrink: tracked.has_a_day(),
+                is_current: tracked.measured.is_some_and(|time| self.is_fresh(time, now)),
+                least_memory_limit: tracked.history.least_memory_limit(),
+            }
+        };
+        let containers = drafts.iter().map(advise).collect();
+        self.state.verticals[at].advice = Advice { policy: self.policy_of(vertical), containers };
+        if self.is_leading {
+            self.report(at, &drafts, now);
+        }
+    }
+
+    fn cap(&mut self, at: usize, drafts: &mut [Draft]) {
+        let vertical = &self.state.verticals[at];
+        let Some(matched) = &vertical.matched else { return };
+        let template = || Some(Pod { shape: vertical.aim.template.clone()?, ..Pod::default() });
+        let Some(pod) = matched.example.clone().or_else(template) else { return };
+        // What the pod needs beside the amounts that are ours to choose, and those amounts.
+        let mut fixed = Resource::ALL.map(|it| it.of(size_of(&pod.spec().overhead)));
+        let mut wishes = [Vec::new(), Vec::new()];
+        for container in pod.spec().running_containers() {
+            let draft = drafts.iter().find(|it| vertical.histories[it.at].name == container.name);
+            for resource in Resource::ALL {
+                let fixed = &mut fixed[resource as usize];
+                match draft.and_then(|it| it.applied(resource)) {
+                    Some(range) => wishes[resource as usize].push(range.target),
+                    None => {
+                        *fixed = fixed.saturating_add(resource.of(size_of(&container.requests)))
+                    }
+                }
+            }
+        }
+        let [cpu, memory] =
+            [0, 1].map(|it| wishes[it].iter().fold(fixed[it], |sum, it| sum.saturating_add(*it)));
+        let peers = if pod.is_daemon() { matched.pods.clone() } else { Vec::new() };
+        let room = self.caps.shortfall(&mut self.state, &pod, &peers, Size::new(cpu, memory));
+        for resource in Resource::ALL {
+            let it = resource as usize;
+            let available = room.map(|room| resource.of(room).saturating_sub(fixed[it]));
+            let most = available.and_then(|left| ceiling(resource, &mut wishes[it], left));
+            let Some(most) = most else { continue };
+            for draft in drafts.iter_mut() {
+                if let Some(range) = draft.applied(resource).filter(|range| range.target > most) {
+                    draft.bounded[it] = Some(range.map(|amount| amount.min(most)));
+                    draft.is_capped[it] = true;
+                }
+            }
+        }
+    }
+}

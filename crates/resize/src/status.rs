@@ -1,0 +1,126 @@
+//! A VPA's status is written when it has changed, and only then.
+
+use std::time::Duration;
+
+use kubefit_model::{AutoscalerStatus, ContainerRecommendation, Resources};
+use kubefit_size::AutoscalerId;
+
+use crate::advice::{Range, Resource};
+use crate::recommend::Draft;
+use crate::state::Vertical;
+use crate::tracked::Estimate;
+use crate::{Autoscaler, Decision, seconds};
+
+#[derive(Default)]
+pub(crate) struct Delivery {
+    /// The API server lacks the status that we hold.
+    is_behind: bool,
+    is_queued: bool,
+    is_in_flight: bool,
+}
+
+impl Delivery {
+    pub fn is_owed(&self) -> bool {
+        self.is_behind || self.is_in_flight
+    }
+}
+
+impl Autoscaler {
+    pub(crate) fn report(&mut self, at: usize, drafts: &[Draft], now: Duration) {
+        let vertical = &self.state.verticals[at];
+        // One write will do, once the checkpoint or the target's scale has been answered.
+        let is_storing = !self.checkpoints.writer.may_publish(&vertical.id);
+        if is_storing && vertical.unstored.is_empty() || vertical.aim.is_awaited() {
+            return;
+        }
+        let recommendations = self.recommendations(vertical, drafts);
+        let mut conditions = self.conditions(vertical, drafts, !recommendations.is_empty());
+        let vertical = &mut self.state.verticals[at];
+        let (generation, held) = (vertical.object.generation, &mut vertical.object.status);
+        for new in &mut conditions {
+            let same =
+                held.conditions.iter().find(|it| it.kind == new.kind && it.holds == new.holds);
+            new.since = same.map_or(Some(seconds(now)), |it| it.since);
+        }
+        // An older definition of the resource drops the generation.
+        let is_observed = [0, generation].contains(&held.observed_generation);
+        if !is_observed || held.recommendations != recommendations || held.conditions != conditions
+        {
+            conditions.shrink_to_fit();
+            *held =
+                AutoscalerStatus { observed_generation: generation, recommendations, conditions };
+            vertical.delivery.is_behind = true;
+        }
+        self.queue_status(at);
+    }
+
+    fn recommendations(
+        &self,
+        vertical: &Vertical,
+        drafts: &[Draft],
+    ) -> Vec<ContainerRecommendation> {
+        // Stock VPA's updater applies whatever the status has.
+        let is_applied_whole = self.state.has_stock_vpa && vertical.is_active();
+        let recommend = |draft: &Draft| {
+            let list = |estimate: &Estimate, pick: fn(Range) -> u64| -> Resources {
+                let shown = |it: &Resource| !(is_applied_whole && draft.is_steered[*it as usize]);
+                let amount =
+                    |it: Resource| Some((it.name(), it.quantity(pick(estimate[it as usize]?))));
+                Resource::ALL.into_iter().filter(shown).filter_map(amount).collect()
+            };
+            ContainerRecommendation {
+                container: vertical.histories[draft.at].name.clone(),
+                target: list(&draft.bounded, |it| it.target),
+                lower_bound: list(&draft.bounded, |it| it.lower),
+                upper_bound: list(&draft.bounded, |it| it.upper),
+                uncapped_target: list(&draft.wished, |it| it.target),
+            }
+        };
+        let mut all: Vec<_> = drafts.iter().map(recommend).collect();
+        all.retain(|it| !it.target.is_empty());
+        // Missing metrics change nothing, so what stood there stays until we know better.
+        let unmeasured = vertical.object.status.recommendations.iter().filter(|it| {
+            let name = &it.container;
+            !vertical.histories.iter().any(|it| it.name == *name && it.published.is_some())
+                && vertical.has(name)
+                && !vertical.object.container_policy(name).is_some_and(|policy| policy.off)
+        });
+        all.extend(unmeasured.cloned());
+        all.sort_by(|a, b| a.container.cmp(&b.container));
+        all
+    }
+
+    fn queue_status(&mut self, at: usize) {
+        let Vertical { id, delivery, .. } = &mut self.state.verticals[at];
+        if delivery.is_behind && !delivery.is_queued && !delivery.is_in_flight {
+            delivery.is_queued = true;
+            self.statuses.push_back(id.clone());
+        }
+    }
+
+    pub(crate) fn next_status(&mut self) -> Option<Decision> {
+        while let Some(id) = self.statuses.pop_front().filter(|_| !self.is_stopping) {
+            let Some(at) = self.state.find(&id) else { continue };
+            let Vertical { delivery, object, is_ours, .. } = &mut self.state.verticals[at];
+            let is_due = *is_ours && delivery.is_behind;
+            (delivery.is_queued, delivery.is_behind) = (false, false);
+            if is_due {
+                delivery.is_in_flight = true;
+                return Some(Decision::WriteStatus(id, object.status.clone()));
+            }
+        }
+        None
+    }
+
+    /// One that failed is tried again in the next pass.
+    pub(crate) fn status_written(&mut self, id: &AutoscalerId, is_written: bool) {
+        let Some(at) = self.state.find(id) else { return };
+        let delivery = &mut self.state.verticals[at].delivery;
+        delivery.is_in_flight = false;
+        if is_written {
+            self.queue_status(at);
+        } else {
+            delivery.is_behind = true;
+        }
+    }
+}
