@@ -52,7 +52,9 @@ fn decoded(json: &Value) -> Autoscaler {
 fn our_definitions_keep_every_field_and_refuse_bad_values() {
     let (plane, full) = (ControlPlane::start(), full_autoscaler());
     plane.define_autoscaling();
-    assert_eq!(plane.create(&full)["status"], Value::Null);
+    let post = |object: &Value| plane.send("POST", &collection_path(object), Some(object)).unwrap();
+    let created = post(&full);
+    assert_eq!((created.status, &created.body["status"]), (201, &Value::Null));
     let status = json!({"status": decoded(&full).status.to_json()});
     let stored = plane.patch(&format!("{}/status", object_path(&full)), &status);
     assert_eq!((&stored["spec"], &stored["status"]), (&full["spec"], &full["status"]));
@@ -66,13 +68,12 @@ fn our_definitions_keep_every_field_and_refuse_bad_values() {
         let mut wrong = full.clone();
         wrong["metadata"]["name"] = "wrong".into();
         *wrong.pointer_mut(field).unwrap() = bad.into();
-        let reply = plane.send("POST", &collection_path(&wrong), Some(&wrong)).unwrap();
-        assert_eq!(reply.status, 422, "{field}");
+        assert_eq!(post(&wrong).status, 422, "{field}");
     }
 
     let folder = Folder::with("usage.csv", usage(&["default,web,app"], 0..72));
     let advice = folder.advice("--usage usage.csv --write-checkpoints out");
-    folder.write("stored", plane.create(&folder.items("out")[0]));
+    folder.write("stored", post(&folder.items("out")[0]).body);
     assert_eq!(folder.advice("--checkpoints stored"), advice);
     assert!(!folder.notes("--checkpoints stored").contains(STATUS_ONLY));
 }
