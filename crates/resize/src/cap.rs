@@ -41,7 +41,7 @@ fn room_of<'a>(node: &Node, daemons: impl Iterator<Item = &'a Pod>) -> Size {
 }
 
 /// Whether the node's lasting taints and its labels let the pod in, affinities aside.
-fn admits(node: &Node, spec: &PodSpec) -> bool {
+pub(crate) fn admits(node: &Node, spec: &PodSpec) -> bool {
     let mut barring = node.taints.iter().filter(|it| it.effect != Effect::PreferNoSchedule);
     node.labels.include(&spec.node_selector)
         && barring.all(|taint| is_passing_taint(&taint.key) || spec.tolerates(taint))

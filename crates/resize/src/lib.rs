@@ -7,6 +7,7 @@
 //! This crate is internal to kubefit and promises no stable API.
 
 mod advice;
+pub mod apply;
 mod cap;
 mod checkpoints;
 mod conditions;
@@ -23,9 +24,10 @@ use std::collections::VecDeque;
 use std::time::Duration;
 
 use hashbrown::HashSet;
-use kubefit_model::{Kind, Text};
+use kubefit_model::{Kind, Pod, Text};
 pub use kubefit_size::{AutoscalerId, Policy, Write};
 
+use self::apply::{Applier, ContainerSize};
 use self::cap::Caps;
 use self::checkpoints::Checkpoints;
 pub use self::messages::*;
@@ -36,6 +38,7 @@ pub struct Autoscaler {
     state: State,
     checkpoints: Checkpoints,
     caps: Caps,
+    applier: Applier,
     outbox: VecDeque<Decision>,
     /// The VPAs whose status is to be written.
     statuses: VecDeque<AutoscalerId>,
@@ -53,6 +56,7 @@ impl Autoscaler {
             state: State::new(),
             checkpoints: Checkpoints::default(),
             caps: Caps::default(),
+            applier: Applier::default(),
             outbox: VecDeque::new(),
             statuses: VecDeque::new(),
             loading: HashSet::new(),
@@ -84,6 +88,7 @@ impl Autoscaler {
             Event::Scale(id, target, result) => self.scale_found(&id, &target, result, now),
             Event::History(container, samples) => self.history_read(&container, &samples),
             Event::HistoryLoaded(namespace, result) => self.history_loaded(&namespace, result),
+            Event::Applied(answer) => self.applier.answered(&mut self.state, answer, now),
         }
     }
 
@@ -93,6 +98,11 @@ impl Autoscaler {
         }
         self.write_checkpoints(now);
         self.outbox.pop_front()
+    }
+
+    /// For the webhook: the requests and limits to change in a pod that is being created.
+    pub fn size_new_pod(&self, pod: &Pod) -> Vec<ContainerSize> {
+        self.applier.size_new_pod(&self.state, &self.settings.node_types, pod)
     }
 
     /// After [`Event::Stopping`]: every changed checkpoint has been tried, and answered.
@@ -126,6 +136,7 @@ impl Autoscaler {
         }
         self.remove_orphans(now);
         if self.is_leading {
+            self.outbox.extend(self.applier.pass(&mut self.state, &self.settings, now));
             self.begin_writing(now);
         }
     }

@@ -8,6 +8,8 @@ use kubefit_model::{
 };
 use kubefit_size::{AutoscalerId, Policy, Write};
 
+use crate::apply::{Action, Answer};
+
 #[derive(Clone, Debug)]
 pub struct Settings {
     pub recommender: Text,
@@ -19,6 +21,8 @@ pub struct Settings {
     pub node_types: Vec<Node>,
     /// The driver can answer [`Decision::LoadHistory`].
     pub loads_history: bool,
+    /// The webhook never sees these, so nothing is evicted there.
+    pub skipped_namespaces: Vec<Text>,
 }
 
 /// A failure is given in words, which may go into a condition.
@@ -53,6 +57,7 @@ pub enum Event {
     History(ContainerId, Vec<Sample>),
     /// All of that namespace's [`Event::History`] has been sent.
     HistoryLoaded(Text, Result<(), String>),
+    Applied(Answer),
 }
 
 /// One item of `metrics.k8s.io`.
@@ -79,6 +84,8 @@ pub enum Decision {
     LookUpScale(AutoscalerId, Target),
     /// Reads the past usage of a namespace.
     LoadHistory(Text),
+    /// Resizes or evicts a pod.
+    Apply(Action),
     Warn(String),
 }
 
@@ -90,6 +97,7 @@ impl Default for Settings {
             interval: Duration::from_secs(60),
             node_types: Vec::new(),
             loads_history: false,
+            skipped_namespaces: Vec::new(),
         }
     }
 }

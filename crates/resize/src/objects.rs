@@ -14,6 +14,7 @@ use crate::usage::{Load, kills_of};
 
 impl Autoscaler {
     pub(crate) fn changed(&mut self, object: Object, now: Duration) {
+        self.applier.changed(&self.state, &object, now);
         let state = &mut self.state;
         match object {
             Object::Pod(pod) => self.pod_changed(pod, now),
@@ -37,6 +38,7 @@ impl Autoscaler {
     }
 
     pub(crate) fn deleted(&mut self, key: &Key, now: Duration) {
+        self.applier.deleted(&self.state, key);
         let (state, name) = (&mut self.state, (key.namespace.clone(), key.name.clone()));
         match key.kind {
             Kind::Pod => {

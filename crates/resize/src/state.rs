@@ -105,6 +105,10 @@ impl State {
         Some(&self.pods[*self.pod_ids.get(&(namespace.clone(), name.clone()))?].pod)
     }
 
+    pub fn quotas_in(&self, namespace: &str) -> impl Iterator<Item = &Quota> + use<'_> {
+        self.quotas.get(namespace).into_iter().flat_map(BTreeMap::values)
+    }
+
     pub fn ours(&self) -> Vec<usize> {
         self.verticals.iter().filter(|(_, it)| it.is_ours).map(|(at, _)| at).collect()
     }

@@ -1,0 +1,120 @@
+//! The pods that need another size, and what is known of their workloads.
+
+use std::borrow::Cow;
+
+use hashbrown::HashMap;
+use kubefit_model::{Phase, Pod, PodSpec, UpdatePolicy};
+use kubefit_size::AutoscalerId;
+
+use super::need::{self, Cause, Need};
+use super::steps::{self, Step};
+use super::waiting::Wait;
+use crate::state::{State, Vertical};
+
+pub(super) struct Candidate {
+    pub pod: Pod,
+    pub autoscaler: AutoscalerId,
+    pub update: UpdatePolicy,
+    /// From its spec to the targets. There may be none while a resize is unfinished.
+    pub steps: Vec<Step>,
+    pub needs: Vec<Need>,
+    pub cause: Option<Cause>,
+    pub replicas: Replicas,
+}
+
+/// The pods of one controller.
+#[derive(Clone, Copy, Default)]
+pub(super) struct Replicas {
+    pub live: usize,
+    pub unready: usize,
+}
+
+/// Whether it is running, or stuck for want of a node.
+pub(super) fn is_settled(pod: &Pod) -> bool {
+    let is_refused = pod.node.is_none() && pod.attempt.is_some() && !pod.is_finished();
+    !pod.terminating && (pod.phase == Phase::Running || is_refused)
+}
+
+/// The spec with the sizes that the containers run with.
+pub(super) fn in_effect(pod: &Pod) -> Cow<'_, PodSpec> {
+    let mut spec = Cow::Borrowed(pod.spec());
+    if pod.shape.resize.is_some() {
+        let PodSpec { init_containers, containers, .. } = spec.to_mut();
+        for container in init_containers.iter_mut().chain(containers) {
+            let size = pod.shape.allocation(container).in_effect;
+            (container.requests, container.limits) = (size.requests, size.limits);
+        }
+    }
+    spec
+}
+
+/// The steps for the containers whose advice can be trusted now.
+pub(super) fn current_steps(
+    state: &State,
+    vertical: &Vertical,
+    pod: &Pod,
+    needs: &[Need],
+) -> Result<Vec<Step>, Wait> {
+    let (spec, _) = state.admission.admitted(pod.namespace(), pod.spec());
+    let mut steps = steps::to_targets(&state.admission, vertical, &spec)?;
+    steps.retain(|step| {
+        vertical.advice.container(&step.container).is_some_and(|it| it.is_current)
+            || need::met(needs, std::slice::from_ref(step)).is_some()
+    });
+    Ok(steps)
+}
+
+/// Adds a VPA's candidates to `found`, and the pods that cannot be sized at all to `hopeless`.
+pub(super) fn gather(
+    state: &State,
+    vertical: &Vertical,
+    now: i64,
+    found: &mut Vec<Candidate>,
+    hopeless: &mut Vec<(Pod, Wait)>,
+) {
+    let (first, update) = (found.len(), &vertical.object.update);
+    for pod in state.pods_of(vertical).filter(|pod| is_settled(pod)) {
+        let needs = need::needs(vertical, pod, pod.spec(), now);
+        let is_resizing = pod.shape.resize.is_some();
+        if needs.is_empty() && !is_resizing {
+            continue;
+        }
+        match current_steps(state, vertical, pod, &needs) {
+            Ok(steps) => {
+                let cause = need::met(&needs, &steps);
+                found.extend((cause.is_some() || is_resizing).then(|| Candidate {
+                    pod: pod.clone(),
+                    autoscaler: vertical.id.clone(),
+                    update: update.clone(),
+                    steps,
+                    needs,
+                    cause,
+                    replicas: Replicas::default(),
+                }));
+            }
+            Err(why) => hopeless.push((pod.clone(), why)),
+        }
+    }
+    if found.len() > first {
+        let mut by_owner: HashMap<_, Replicas> = HashMap::new();
+        for pod in state.pods_of(vertical).filter(|it| !it.terminating && !it.is_finished()) {
+            let replicas = by_owner.entry(&pod.shape.owner).or_default();
+            replicas.live += 1;
+            replicas.unready += usize::from(!pod.ready);
+        }
+        for candidate in &mut found[first..] {
+            candidate.replicas =
+                by_owner.get(&&candidate.pod.shape.owner).copied().unwrap_or_default();
+        }
+    }
+}
+
+impl Candidate {
+    /// Kills come first, then shrinks, as they make room, and pods that are down before others.
+    pub fn rank(&self) -> impl Ord + use<> {
+        let grows = self.steps.iter().any(Step::grows);
+        let Pod { ready, name, shape, .. } = &self.pod;
+        let is_killed = self.cause == Some(Cause::Killed);
+        (!is_killed, grows, *ready, self.cause, shape.namespace.clone(), name.clone())
+    }
+}

@@ -1,0 +1,140 @@
+//! Resizing a running pod, and following what the kubelet makes of it.
+
+use std::time::Duration;
+
+use kubefit_model::{Pod, PodSpec, ResizePending, Resources, Unpromised};
+
+use super::candidate::Candidate;
+use super::commitments::{Commitment, Kind, excess};
+use super::need::{self, Cause};
+use super::steps::{self, Step};
+use super::waiting::Wait;
+use super::{Change, Pass, quotas};
+
+/// How long the kubelet is given before the pod is moved instead, as in VPA.
+pub(super) const DEFERRED_TIME: Duration = Duration::from_secs(5 * 60);
+const IN_PROGRESS_TIME: Duration = Duration::from_secs(60 * 60);
+
+impl Wait {
+    /// Whether a new pod could have what a resize cannot give.
+    pub(super) fn calls_for_a_move(&self) -> bool {
+        use Wait::*;
+        matches!(self, NodeLacks(..) | Deferred | Infeasible | Stuck | Refused(_) | NewDefaults)
+    }
+}
+
+impl Pass<'_> {
+    pub(super) fn resize_in_place(&mut self, candidate: &Candidate) -> Result<(), Wait> {
+        let Candidate { pod, needs, .. } = candidate;
+        // A container is not restarted for a change that it does not need.
+        let is_wanted = |step: &&Step| {
+            !step.restarts || need::met(needs, std::slice::from_ref(*step)).is_some()
+        };
+        let steps: Vec<Step> = candidate.steps.iter().filter(is_wanted).cloned().collect();
+        if pod.shape.resize.is_some() && !supersedes(candidate) {
+            return Err(self.follow_kubelet(pod));
+        }
+        self.is_resizable(pod, candidate.cause == Some(Cause::Killed))?;
+
+        let Err(why) = self.try_resize(candidate, &steps) else { return Ok(()) };
+        if let Wait::NodeLacks(_, lacks) = &why
+            && self.make_room(pod, lacks)
+        {
+            return Err(Wait::Neighbours);
+        }
+        // What can be had here is taken meanwhile; a move is then left to a later pass.
+        let mut parts = steps::choices(&steps);
+        parts.push(steps.iter().filter(|it| !it.restarts).cloned().collect());
+        parts.retain(|part| *part != steps && need::met(needs, part).is_some());
+        match parts.iter().any(|part| self.try_resize(candidate, part).is_ok()) {
+            true => Ok(()),
+            false => Err(why),
+        }
+    }
+
+    pub(super) fn is_resizable(&self, pod: &Pod, is_killed: bool) -> Result<(), Wait> {
+        let (admitted, _) = self.state.admission.admitted(pod.namespace(), pod.spec());
+        let sizes = |spec: &PodSpec| {
+            Vec::from_iter(spec.init_containers.iter().chain(&spec.containers).map(|it| it.size()))
+        };
+        if pod.shape.mirror {
+            return Err(Wait::Static);
+        } else if sizes(&admitted) != sizes(pod.spec()) {
+            return Err(Wait::NewDefaults);
+        }
+        let record = self.applier.records.get(&pod.uid);
+        record.map_or(Ok(()), |it| it.resize.check(self.now, is_killed))
+    }
+
+    fn try_resize(&mut self, candidate: &Candidate, steps: &[Step]) -> Result<(), Wait> {
+        let Candidate { pod, autoscaler, cause, .. } = candidate;
+        let is_down = *cause == Some(Cause::Killed) && !pod.ready;
+        let restarts = steps.iter().any(|it| it.restarts) && !is_down;
+        if restarts {
+            self.may_disrupt(candidate)?;
+        }
+        let charges = self.promise_resize(pod, steps)?;
+        let (pod, autoscaler, kind) = (pod.clone(), autoscaler.clone(), Kind::Resize { restarts });
+        let note = if *cause == Some(Cause::Killed) { ", after an OOM kill" } else { "" };
+        self.commit(
+            Commitment { pod, autoscaler, kind, charges, answered: None },
+            Change::Resize(steps::sizes(steps)),
+            steps::summary(steps) + note,
+        );
+        Ok(())
+    }
+
+    pub(super) fn promise_resize(
+        &mut self,
+        pod: &Pod,
+        steps: &[Step],
+    ) -> Result<quotas::Charges, Wait> {
+        let spec = steps::applied(pod.spec(), steps);
+        let charges = quotas::admit_change(self.state, &self.promised, pod, &spec)?;
+        let room = self.room_on_node_of(pod).ok_or(Wait::Kubelet)?;
+        match self.state.ledger.promise(&pod.uid, &spec, &room) {
+            Ok(()) => Ok(charges),
+            Err(Unpromised::UnknownPod) => Err(Wait::Kubelet),
+            Err(Unpromised::Lacks(lacks)) => {
+                Err(Wait::NodeLacks(pod.node.clone().unwrap_or_default(), lacks))
+            }
+        }
+    }
+
+    /// What is allocatable, and not kept for replacements.
+    fn room_on_node_of(&self, pod: &Pod) -> Option<Resources> {
+        let node = self.state.cluster.node(pod.node.as_ref()?)?.node;
+        let kept = self.promised.room.get(&node.name);
+        Some(excess(&node.allocatable, kept.unwrap_or(&Resources::default())))
+    }
+
+    fn follow_kubelet(&mut self, pod: &Pod) -> Wait {
+        let waited = self.applier.time_resizing(&pod.uid, self.now);
+        match pod.shape.resize_pending() {
+            Some(ResizePending::Infeasible) => Wait::Infeasible,
+            Some(ResizePending::Deferred) => {
+                let room = self.room_on_node_of(pod).unwrap_or_default();
+                let lacks = self.state.ledger.lacks(&pod.uid, pod.spec(), &room);
+                if lacks.is_some_and(|lacks| self.make_room(pod, &lacks)) {
+                    Wait::Neighbours
+                } else if waited < DEFERRED_TIME {
+                    Wait::Kubelet
+                } else {
+                    Wait::Deferred
+                }
+            }
+            None if waited < IN_PROGRESS_TIME => Wait::Kubelet,
+            None => Wait::Stuck,
+        }
+    }
+}
+
+/// Whether a new resize should replace an unfinished one. One that the kubelet would not take is
+/// replaced only by one that asks for less.
+fn supersedes(candidate: &Candidate) -> bool {
+    match (candidate.cause, candidate.pod.shape.resize_pending()) {
+        (None, _) => false,
+        (Some(_), Some(_)) => candidate.steps.iter().any(|it| it.to.request < it.from.request),
+        (Some(cause), None) => cause != Cause::TooLarge && cause != Cause::Drifted,
+    }
+}

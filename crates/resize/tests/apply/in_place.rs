@@ -1,0 +1,138 @@
+use kubefit_model::UpdateMode::*;
+use kubefit_model::{ContainerRestarts, OomKill, Restarts};
+use kubefit_resize::Event;
+use kubefit_resize::apply::Outcome;
+
+use crate::world::*;
+
+fn web(nodes: &str, requests: Pair) -> World {
+    let mut world = World::new(&[(8000, 8000)]);
+    world.app("web", nodes, requests);
+    world
+}
+
+#[test]
+fn a_single_replica_is_resized_once_and_only_in_the_in_place_modes() {
+    for mode in [Off, Initial, Recreate, InPlaceOrRecreate, InPlace] {
+        let mut world = web("a", (100, 500));
+        world.advise("web", mode, (300, 900));
+        assert_eq!(world.passes(5).len(), usize::from(mode.resizes_in_place()), "{mode:?}");
+        assert_eq!(world.requests("web-0") == (300, 900), mode.resizes_in_place());
+    }
+}
+
+#[test]
+fn nothing_shrinks_on_less_than_a_day() {
+    let mut world = web("a", (100, 2000));
+    world.advise("web", InPlace, (300, 900));
+    world.passes(5);
+    assert_eq!(world.requests("web-0"), (300, 2000));
+    world.vpa("web", |it| it.update.mode = Off);
+    world.live_a_day();
+    world.vpa("web", |it| it.update.mode = InPlace);
+    world.passes(2);
+    assert_eq!(world.requests("web-0"), (300, 900));
+}
+
+#[test]
+fn a_guaranteed_pod_keeps_whole_cores_and_a_limit_above_its_peak() {
+    let mut world = web("a", (4000, 4000));
+    world.edit("web-0", |pod| main_of(pod).limits = amounts((4000, 4000)));
+    world.usage.insert("web".into(), (10, 1000));
+    world.live_a_day();
+    world.advise("web", InPlace, (1200, 500));
+    assert_eq!(world.passes(5), ["resize web-0"]);
+    assert_eq!([world.requests("web-0"), world.limits("web-0")], [(2000, 1100); 2]);
+}
+
+#[test]
+fn requests_only_leaves_the_limits_and_the_class() {
+    let mut world = web("aa", (100, 500));
+    world.edit("web-0", |pod| main_of(pod).limits = amounts((1000, 800)));
+    world.edit("web-1", |pod| main_of(pod).limits = amounts((100, 500)));
+    world.vpa("web", |it| it.containers[0].requests_only = true);
+    world.advise("web", InPlace, (300, 900));
+    assert_eq!(world.passes(5), ["resize web-0"]);
+    assert_eq!([world.requests("web-0"), world.limits("web-0")], [(300, 799), (1000, 800)]);
+}
+
+#[test]
+fn a_best_effort_pod_is_left_alone() {
+    let mut world = web("a", (0, 0));
+    world.advise("web", InPlace, (300, 900));
+    assert!(world.passes(5).is_empty());
+    world.assert_said_once("web-0", "QoS class");
+}
+
+#[test]
+fn stale_metrics_or_stock_vpa_change_nothing() {
+    let causes: [fn(&mut World); 2] =
+        [|it| it.has_metrics = false, |it| it.tell(Event::StockVpa(true))];
+    for cause in causes {
+        let mut world = web("a", (100, 500));
+        world.passes(2);
+        cause(&mut world);
+        world.passes(15);
+        world.advise("web", InPlace, (300, 900));
+        assert!(world.passes(3).is_empty());
+    }
+}
+
+#[test]
+fn two_resizes_do_not_share_the_rest_of_a_quota() {
+    let mut world = web("aa", (100, 500));
+    world.put(quota((9000, 1500), (200, 1000)));
+    world.advise("web", InPlace, (100, 900));
+    assert_eq!(world.pass(), ["resize web-0"]);
+    world.assert_said_once("web-1", "ResourceQuota \"team\"");
+}
+
+#[test]
+fn a_resize_that_restarts_is_a_disruption() {
+    let mut world = web("aa", (100, 500));
+    for name in ["web-0", "web-1"] {
+        world.edit(name, |pod| main_of(pod).restarts_for_memory = true);
+    }
+    world.put(budget(0));
+    world.advise("web", InPlace, (300, 900));
+    world.passes(3);
+    assert_eq!(world.requests("web-0"), (300, 500));
+    world.assert_said_once("web-0", "PodDisruptionBudget");
+    world.put(budget(2));
+    assert_eq!(world.pass(), ["resize web-0"]);
+    world.delete("web-0");
+    assert!(world.passes(3).is_empty());
+    world.assert_said_once("web-1", "minReplicas (2)");
+}
+
+#[test]
+fn a_refused_resize_is_not_repeated() {
+    let mut world = web("a", (100, 500));
+    world.outcome = Outcome::Refused("no".into());
+    world.advise("web", InPlace, (300, 900));
+    assert_eq!(world.passes(50), ["resize web-0"]);
+    world.assert_said_once("web-0", "refused: no");
+}
+
+#[test]
+fn a_pod_in_an_oom_loop_is_raised_without_metrics() {
+    for (quick, writes) in [(None, 1), (Some(20), 0)] {
+        let mut world = web("a", (100, 500));
+        world.edit("web-0", |pod| main_of(pod).limits = amounts((200, 500)));
+        world.passes(2);
+        world.has_metrics = false;
+        world.passes(15);
+        world.vpa("web", |it| {
+            (it.update.mode, it.update.evict_after_oom_seconds) = (InPlace, quick)
+        });
+        let now = world.now.as_secs() as i64;
+        let kill = OomKill { started: Some(now - 30), finished: Some(now), is_current: false };
+        world.edit("web-0", |pod| {
+            let main = ContainerRestarts { name: "main".into(), count: 3, oom_kill: Some(kill) };
+            (pod.ready, pod.restarts) = (false, Some(Restarts(vec![main]).into()));
+            main_of(pod).restarts_for_memory = true;
+        });
+        assert_eq!(world.pass().len(), writes);
+        assert_eq!(world.limits("web-0").1 >= 660, writes == 1);
+    }
+}
