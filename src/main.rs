@@ -1,6 +1,7 @@
 //! The `kubefit` command: arguments, wiring and exit codes.
 
 mod answer;
+mod autoscaler;
 mod checkpoints;
 mod connection;
 mod explain;
@@ -15,6 +16,7 @@ mod scheduler;
 mod serving_flags;
 mod size;
 mod snapshot;
+mod webhook_flags;
 
 use std::process::ExitCode;
 
@@ -47,6 +49,7 @@ enum Command {
     Size(Box<size::Arguments>),
     Snapshot(snapshot::Arguments),
     Scheduler(Box<scheduler::Arguments>),
+    Autoscaler(Box<autoscaler::Arguments>),
 }
 
 fn main() -> ExitCode {
@@ -56,6 +59,7 @@ fn main() -> ExitCode {
         Command::Size(arguments) => size::run(*arguments),
         Command::Snapshot(arguments) => snapshot::run(arguments),
         Command::Scheduler(arguments) => scheduler::run(*arguments),
+        Command::Autoscaler(arguments) => autoscaler::run(*arguments),
     };
     outcome.unwrap_or_else(|failure| failure.report())
 }

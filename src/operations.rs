@@ -30,7 +30,7 @@ pub struct OperationFlags {
         help_heading = "Log")]
     logging_format: String,
 
-    /// From 2, each binding is logged
+    /// From 2, each write is logged
     #[arg(short, long = "v", value_name = "LEVEL", default_value_t = 0, help_heading = "Log")]
     verbosity: u8,
 

@@ -5,6 +5,7 @@ mod app;
 mod restarts;
 mod restraint;
 mod sizing;
+mod starting;
 mod webhook;
 mod world;
 

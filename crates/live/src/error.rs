@@ -28,6 +28,13 @@ pub enum Error {
     )]
     LeaseDenied { lease: String, cause: String },
 
+    #[error(
+        "{rival} already serves the recommender {name:?}; two would overwrite each other\n  \
+         help: stop it, or pass another --recommender-name and list that in your VPAs' \
+         spec.recommenders"
+    )]
+    NameTaken { name: String, rival: String },
+
     #[error("lost the lease {lease}: {cause}")]
     LeaseLost { lease: String, cause: String },
 

@@ -3,7 +3,9 @@
 //! Everything runs on one thread. This crate is internal to kubefit and promises no stable API.
 
 mod api;
+mod autoscaler;
 mod error;
+mod event;
 mod operations;
 mod pacing;
 pub mod prometheus;
@@ -12,6 +14,8 @@ mod shadow;
 pub mod snapshot;
 mod watch;
 
+pub use autoscaler::webhook::{WebhookOptions, WebhookService, WebhookUrl};
+pub use autoscaler::{AutoscalerOptions, HistorySource, run_autoscaler};
 pub use error::Error;
 pub use operations::{Access, Certificate, Logging, Operations, Serving, TlsLimits};
 pub use scheduler::{SchedulerOptions, run_scheduler};

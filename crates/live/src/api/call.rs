@@ -7,6 +7,8 @@ use serde::Serialize;
 const JSON: HeaderValue = HeaderValue::from_static("application/json");
 const STRATEGIC_MERGE_PATCH: HeaderValue =
     HeaderValue::from_static("application/strategic-merge-patch+json");
+const MERGE_PATCH: HeaderValue = HeaderValue::from_static("application/merge-patch+json");
+const JSON_PATCH: HeaderValue = HeaderValue::from_static("application/json-patch+json");
 const PROTOBUF_OR_JSON: HeaderValue =
     HeaderValue::from_static("application/vnd.kubernetes.protobuf, application/json");
 
@@ -15,12 +17,21 @@ pub struct Call {
     /// With its query.
     pub(super) path: String,
     body: Option<Bytes>,
+    format: HeaderValue,
     reads_reply: bool,
+    pub(super) waits_if_throttled: bool,
 }
 
 impl Call {
     pub fn get(path: String) -> Self {
-        Self { method: Method::GET, path, body: None, reads_reply: true }
+        Self {
+            method: Method::GET,
+            path,
+            body: None,
+            format: JSON,
+            reads_reply: true,
+            waits_if_throttled: true,
+        }
     }
 
     pub fn post(path: String, object: &impl Serialize) -> Self {
@@ -37,7 +48,22 @@ impl Call {
 
     /// A strategic merge patch.
     pub fn patch(path: String, patch: &impl Serialize) -> Self {
-        Self { method: Method::PATCH, body: Some(to_json(patch)), ..Self::get(path) }
+        Self { method: Method::PATCH, format: STRATEGIC_MERGE_PATCH, ..Self::post(path, patch) }
+    }
+
+    /// A JSON merge patch, which custom resources take too.
+    pub fn merge(path: String, patch: &impl Serialize) -> Self {
+        Self { format: MERGE_PATCH, ..Self::patch(path, patch) }
+    }
+
+    /// A JSON patch.
+    pub fn edit(path: String, steps: &impl Serialize) -> Self {
+        Self { format: JSON_PATCH, ..Self::patch(path, steps) }
+    }
+
+    /// For a request to which 429 is an answer, as it is to an eviction.
+    pub fn only_once(self) -> Self {
+        Self { waits_if_throttled: false, ..self }
     }
 
     /// Asks for protobuf, the cheapest for the server to make. A failure then has only its status.
@@ -48,8 +74,7 @@ impl Call {
     pub(super) fn head(&self, uri: Uri, mut headers: HeaderMap) -> Request<()> {
         headers.insert(header::ACCEPT, if self.reads_reply { JSON } else { PROTOBUF_OR_JSON });
         if self.body.is_some() {
-            let format = if self.method == Method::PATCH { STRATEGIC_MERGE_PATCH } else { JSON };
-            headers.insert(header::CONTENT_TYPE, format);
+            headers.insert(header::CONTENT_TYPE, self.format.clone());
         }
         let mut head = Request::new(());
         (*head.method_mut(), *head.uri_mut(), *head.headers_mut()) =

@@ -95,7 +95,8 @@ impl Client {
             }
             let body = within_timeout(reply.collect()).await.unwrap_or_default();
             tries += 1;
-            if reply.status != StatusCode::TOO_MANY_REQUESTS || tries == MOST_THROTTLED_TRIES {
+            let is_throttled = reply.status == StatusCode::TOO_MANY_REQUESTS;
+            if !is_throttled || !call.waits_if_throttled || tries == MOST_THROTTLED_TRIES {
                 return Err(Failure::answered(reply.status, &body));
             }
             let seconds = reply.retry_after.unwrap_or(1).min(LONGEST_RETRY_AFTER);

@@ -37,7 +37,6 @@ impl Election {
         name: &str,
         fence: Fence,
     ) -> Result<Self, Error> {
-        let host = rustix::system::uname().nodename().to_string_lossy().into_owned();
         let gauge = Opts::new("leader_election_master_status", "1 while leading, 0 on standby");
         Ok(Self {
             // A connection of its own, so that no backlog of writes holds up a renewal.
@@ -45,7 +44,7 @@ impl Election {
             fence,
             settings: settings.clone(),
             name: name.to_owned(),
-            identity: format!("{host}_kubefit-{:016x}", fastrand::u64(..)),
+            identity: unique_identity(),
             lease: Value::Null,
             changed_at: Fence::now(),
             is_leading: register(
@@ -235,6 +234,11 @@ impl Election {
     fn path(&self) -> String {
         format!("{}/{}", self.collection(), self.name)
     }
+}
+
+pub fn unique_identity() -> String {
+    let host = rustix::system::uname().nodename().to_string_lossy().into_owned();
+    format!("{host}_kubefit-{:016x}", fastrand::u64(..))
 }
 
 async fn within<T>(

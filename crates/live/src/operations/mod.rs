@@ -14,7 +14,7 @@ use prometheus::core::Collector;
 use tokio::signal::unix::{SignalKind, signal};
 use tokio::sync::watch;
 
-pub use self::election::Election;
+pub use self::election::{Election, unique_identity};
 use self::health::Health;
 pub use self::logging::Logging;
 pub use self::serving::{Access, Certificate, Mount, Serving, TlsLimits, provider};

@@ -93,7 +93,8 @@ impl Driver {
             match update {
                 Update::Changed(object) => self.scheduler.observe(Event::Changed(object), now),
                 Update::Deleted(key) => self.scheduler.observe(Event::Deleted(key), now),
-                Update::Synced | Update::Interrupted | Update::Resumed => {}
+                Update::Unreadable(..) | Update::Synced | Update::Interrupted | Update::Resumed => {
+                }
             }
         }
     }

@@ -9,7 +9,8 @@ use jiff::Timestamp;
 use kubefit_model::Text;
 use kubefit_place::scheduler::{News, Notice};
 
-use super::event::{EventWrite, Occurrence, Series};
+use super::event::{EventWrite, Occurrence};
+use crate::event::Series;
 
 /// Beyond this many unwritten events, new ones are dropped.
 const MOST_WAITING: usize = 50_000;

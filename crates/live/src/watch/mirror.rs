@@ -117,6 +117,10 @@ impl Mirror {
         } else if let Some(pod) = (self.kind == Kind::Pod).then(|| stand_in(json)).flatten() {
             self.updates.push(Update::Changed(pod));
             "its node gets no more pods"
+        } else if matches!(self.kind, Kind::Autoscaler | Kind::Checkpoint) {
+            let key = Key::new(self.kind.clone(), namespace.clone(), name.clone());
+            self.updates.push(Update::Unreadable(key, printable(cause)));
+            "it is left as it is"
         } else {
             "its last readable version counts, if there was one"
         };
@@ -224,6 +228,15 @@ mod tests {
         cluster.put(bound.clone());
         assert!(
             cluster.choose(idle, &profile).is_err() && cluster.preempt(idle, &profile).is_err()
+        );
+    }
+
+    #[test]
+    fn an_unreadable_checkpoint_is_not_taken_for_absent() {
+        let mut mirror = Mirror::new(Kind::Checkpoint);
+        page(&mut mirror, &[json!({"metadata": {"name": "web-app"}, "spec": {}})], "");
+        assert!(
+            matches!(&mirror.updates[..], [Update::Unreadable(key, _)] if key.name == "web-app")
         );
     }
 

@@ -13,7 +13,7 @@ use tokio::sync::{Notify, mpsc};
 use tokio::time::{sleep, timeout};
 
 use self::mirror::Mirror;
-pub use self::resource::{PLACEMENT, Resource};
+pub use self::resource::{PLACEMENT, Resource, VERTICAL_AUTOSCALING, autoscaling};
 use crate::Error;
 use crate::api::{Call, Client, Failure};
 
@@ -27,6 +27,8 @@ pub const GRANT_SCHEDULER_ROLES: &str =
 pub enum Update {
     Changed(Object),
     Deleted(Key),
+    /// A VPA or a checkpoint exists, and this is why it cannot be decoded.
+    Unreadable(Key, String),
     /// The first list is complete. Sent once, and again for each list that is asked for.
     Synced,
     /// Changes will be late, or merged by a new list, until `Resumed`.
@@ -175,6 +177,9 @@ impl Watcher {
         let help = match failure.status() {
             Some(401) => Some("check the credentials in the kubeconfig"),
             Some(403) => Some(GRANT_SCHEDULER_ROLES),
+            Some(404) if self.resource.is_custom() => {
+                Some("install VPA's CRDs: kubefit autoscaler --print-crds | kubectl apply -f -")
+            }
             Some(404) => Some("check that the address is that of a current Kubernetes API server"),
             _ => None,
         };

@@ -1,0 +1,124 @@
+//! `kubefit autoscaler`
+
+use std::io::{self, Write};
+use std::path::PathBuf;
+use std::process::ExitCode;
+use std::sync::Arc;
+use std::time::Duration;
+
+use clap::builder::NonEmptyStringValueParser;
+use kubefit_live::{AutoscalerOptions, HistorySource};
+use kubefit_model::{DEFAULT_RECOMMENDER, SchedulerConfig};
+use kubefit_resize::Settings;
+use kubefit_size::Policy;
+
+use crate::failure::Failure;
+use crate::operations::{ElectionFlags, OperationFlags, duration};
+use crate::prometheus_flags::PrometheusFlags;
+use crate::serving_flags::Component;
+use crate::size::advise::policy_name;
+use crate::webhook_flags::WebhookFlags;
+
+const COMPONENT: Component = Component { name: "kubefit-autoscaler", port: 10260 };
+const INTERVALS: std::ops::RangeInclusive<Duration> =
+    Duration::from_secs(1)..=Duration::from_secs(3600);
+
+const AFTER_HELP: &str = "\
+The port is 10260. The Lease is kubefit-autoscaler, with any other recommender's name added.
+
+Examples:
+  kubefit autoscaler --print-crds | kubectl apply -f -
+  kubefit autoscaler --kubeconfig ~/.kube/config --dry-run --secure-port=0
+  kubefit autoscaler --recommender-name kubefit --prometheus http://prometheus:9090
+
+Exit codes: 0 stopped by a signal, 1 lost the lease, 2 cannot start.";
+
+/// Size the pods of a live cluster, as the Vertical Pod Autoscaler does
+#[derive(clap::Args)]
+#[command(next_line_help = true, after_help = AFTER_HELP, args_override_self = true)]
+pub struct Arguments {
+    #[command(flatten)]
+    autoscaler: AutoscalerFlags,
+    #[command(flatten)]
+    operations: OperationFlags,
+}
+
+#[derive(clap::Args)]
+struct AutoscalerFlags {
+    /// How often to read usage and act on it
+    #[arg(long, value_name = "DURATION", default_value = "1m", value_parser = interval)]
+    interval: Duration,
+
+    /// For VPAs that name none [default: follow where it resizes in place, else steady]
+    #[arg(long, value_parser = policy_name())]
+    policy: Option<Policy>,
+
+    /// Serve the VPAs that list this name in spec.recommenders
+    #[arg(long, value_name = "NAME", default_value = DEFAULT_RECOMMENDER)]
+    #[arg(value_parser = NonEmptyStringValueParser::new())]
+    recommender_name: String,
+
+    /// The nodes that the cluster's node autoscaler can add, which count as room
+    #[arg(long, value_name = "FILE")]
+    node_types: Option<PathBuf>,
+
+    /// Write nothing: log what would be done
+    #[arg(long)]
+    dry_run: bool,
+
+    /// Print the CustomResourceDefinitions, for a cluster that lacks VPA's
+    #[arg(long)]
+    print_crds: bool,
+
+    #[command(flatten, next_help_heading = "History")]
+    prometheus: PrometheusFlags,
+    #[command(flatten)]
+    webhook: WebhookFlags,
+    #[command(flatten)]
+    election: ElectionFlags,
+}
+
+pub fn run(Arguments { autoscaler, operations }: Arguments) -> Result<ExitCode, Failure> {
+    if autoscaler.print_crds {
+        return match writeln!(io::stdout(), "{:#}", kubefit_model::autoscaling_definitions()) {
+            Err(error) if error.kind() != io::ErrorKind::BrokenPipe => Err(Failure::Output(error)),
+            _ => Ok(ExitCode::SUCCESS),
+        };
+    }
+    operations.run(COMPONENT, |operations| {
+        Ok(kubefit_live::run_autoscaler(autoscaler.options()?, operations)?)
+    })
+}
+
+impl AutoscalerFlags {
+    fn options(self) -> Result<AutoscalerOptions, Failure> {
+        let node_types = self.node_types.as_deref().map(kubefit_input::read_node_types);
+        let node_types = node_types.transpose()?.into_iter().flatten();
+        let history = history(self.prometheus)?;
+        let mut election = SchedulerConfig::default().leader_election;
+        self.election.apply_to(&mut election);
+        let settings = Settings {
+            recommender: self.recommender_name.into(),
+            policy: self.policy,
+            interval: self.interval,
+            node_types: node_types.map(|it| it.node).collect(),
+            loads_history: history.is_some(),
+            ..Settings::default()
+        };
+        let (webhook, is_dry_run) = (self.webhook.options(), self.dry_run);
+        Ok(AutoscalerOptions { settings, election, webhook, history, is_dry_run })
+    }
+}
+
+fn history(flags: PrometheusFlags) -> Result<Option<HistorySource>, Failure> {
+    let Some(first) = flags.source(None)? else { return Ok(None) };
+    first.check()?;
+    Ok(Some(Arc::new(move |namespace| {
+        let source = flags.source(Some(namespace)).map_err(|failure| failure.to_string())?;
+        Ok(source.unwrap_or_else(|| first.clone()))
+    })))
+}
+
+fn interval(text: &str) -> Result<Duration, &'static str> {
+    Some(duration(text)?).filter(|it| INTERVALS.contains(it)).ok_or("it must be from 1s to 1h")
+}

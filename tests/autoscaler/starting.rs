@@ -1,0 +1,114 @@
+//! What the autoscaler needs in order to start, and when it must not.
+
+use std::process::Command;
+
+use kubefit_testkit::build::{Build, object, pod};
+use kubefit_testkit::{ControlPlane, Process, Signal, collection_path, object_path, wait_until};
+use serde_json::json;
+
+use crate::app::{App, is_sized, resources};
+use crate::world::World;
+
+const KUBEFIT: &str = env!("CARGO_BIN_EXE_kubefit");
+
+fn start(plane: &ControlPlane, flags: &str) -> Process {
+    let mut command = Command::new(KUBEFIT);
+    command.args(["autoscaler", "--interval=1s", "--secure-port=0", "--leader-elect=false"]);
+    command.arg("--kubeconfig").arg(plane.kubeconfig()).args(flags.split_whitespace());
+    plane.spawn("autoscaler", &mut command)
+}
+
+fn working(plane: &ControlPlane, flags: &str) -> Process {
+    let mut process = start(plane, flags);
+    process.wait_for_log("recommending");
+    process
+}
+
+fn assert_refused(mut process: Process, words: &str) {
+    assert_eq!(process.wait_for_exit().code(), Some(2), "{}", process.log());
+    assert!(process.log().contains(words), "{}", process.log());
+}
+
+fn apply(plane: &ControlPlane, manifest: impl AsRef<[u8]>) {
+    let file = plane.new_file("manifest", "yaml");
+    std::fs::write(&file, manifest).unwrap();
+    plane.kubectl(&["apply", "-f", file.to_str().unwrap()]);
+}
+
+#[test]
+fn it_needs_the_definitions_and_a_name_that_no_other_recommender_serves() {
+    let plane = ControlPlane::start();
+    assert_refused(start(&plane, ""), "--print-crds");
+    let printed = Command::new(KUBEFIT).args(["autoscaler", "--print-crds"]).output().unwrap();
+    apply(&plane, printed.stdout);
+    plane.kubectl(&["wait", "--for=condition=Established", "crd", "--all"]);
+
+    let mut first = working(&plane, "");
+    assert_refused(start(&plane, ""), "another kubefit");
+    let elsewhere = "--leader-elect --leader-elect-resource-namespace=default";
+    assert_refused(start(&plane, elsewhere), "another kubefit");
+    let frugal = working(&plane, "--recommender-name=frugal");
+    first.assert_running();
+    first.kill();
+    let mut second = working(&plane, "");
+
+    let stock = |name: &str, part: &str, arguments: &[&str]| {
+        let container =
+            json!({"name": "main", "image": format!("vpa-{part}:1"), "args": arguments});
+        pod(name).spec(json!({"containers": [container]}))
+    };
+    plane.create(&stock("theirs", "recommender", &["--recommender-name", "frugal"]));
+    assert_refused(frugal, "Pod default/theirs");
+    let updater = stock("evicter", "updater", &[]);
+    plane.create(&updater);
+    second.wait_for_log("only recommends");
+    plane.delete(&object_path(&updater));
+    second.wait_for_log("stock VPA is gone");
+
+    let now = format!("{:.6}", jiff::Timestamp::now());
+    let held = json!({"holderIdentity": "host_1", "leaseDurationSeconds": 600, "renewTime": now});
+    plane.create(&object("coordination.k8s.io/v1", "Lease", "vpa-recommender-lease").spec(held));
+    assert_refused(second, "Lease default/vpa-recommender-lease");
+}
+
+#[test]
+fn the_documented_rights_are_enough_and_a_stop_stores_the_history() {
+    let world = World::start();
+    let page = include_str!("../../docs/autoscaler.md");
+    apply(&world.plane, page.split("```yaml").nth(1).unwrap().split("```").next().unwrap());
+    let as_user = |name, roles| {
+        let kubeconfig = world.plane.user(name, roles).kubeconfig;
+        world.autoscaler(&format!("--leader-elect --kubeconfig={}", kubeconfig.display())).process
+    };
+    assert_refused(as_user("nobody", &[]), "docs/autoscaler.md");
+
+    let app = App::new(&world, "shop");
+    let pod = app.deploy(1, app.pod()).remove(0);
+    app.remember("app");
+    app.autoscale("InPlace");
+    let kind = "VerticalPodAutoscalerCheckpoint";
+    let stored = object("autoscaling.k8s.io/v1", kind, "web-app").namespace("shop");
+    let path = object_path(&stored);
+    world.patch(&path, &json!({"metadata": {"annotations": null, "labels": {"team": "shop"}}}));
+    let samples = || world.get(&path)["status"]["totalSamplesCount"].as_u64().unwrap();
+    let before = samples();
+    let doomed = app.vpa("Off").with(json!({"metadata": {"name": "gone"}}));
+    let doomed = world.create(&doomed.spec(json!({"targetRef": {"name": "gone"}})));
+    let orphan = world.get(&path).spec(json!({"vpaObjectName": "gone"}));
+    let orphan = orphan.with(json!({"metadata": {"name": "gone-app", "resourceVersion": null}}));
+    assert_eq!(world.send("POST", &collection_path(&orphan), Some(&orphan)).unwrap().status, 201);
+
+    let mut process = as_user("sizer", &["kubefit-autoscaler"]);
+    process.wait_for_log("the webhook is serving");
+    wait_until("the pod to be resized", || is_sized(resources(&app.reread(&pod))));
+    wait_until("its event", || {
+        let events = world.list("/api/v1/namespaces/shop/events");
+        events.iter().any(|event| event["reason"] == "InPlaceResizedByVPA")
+    });
+    world.delete(&object_path(&doomed));
+    wait_until("the orphan to go", || app.checkpoints().len() == 1);
+    process.signal(Signal::Terminate);
+    assert!(process.wait_for_exit().success());
+    assert!(samples() > before);
+    assert_eq!(world.get(&path)["metadata"]["labels"]["team"], "shop");
+}
