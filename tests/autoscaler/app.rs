@@ -82,7 +82,9 @@ impl App {
             stored: history.store(now),
             ..Checkpoint::default()
         };
-        self.client.send("POST", &self.path("checkpoints"), Some(&checkpoint.to_json())).unwrap();
+        let reply =
+            self.client.send("POST", &self.path("checkpoints"), Some(&checkpoint.to_json()));
+        assert_eq!(reply.unwrap().status, 201);
     }
 
     pub fn checkpoints(&self) -> Vec<Value> {

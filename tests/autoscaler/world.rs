@@ -34,7 +34,8 @@ impl World {
         let plane = ControlPlane::start();
         let programs = [plane.controllers(&CONTROLLERS), plane.kube_scheduler(json!({}), &[])];
         plane.define_autoscaling();
-        plane.create(&node("a").allocatable("cpu", "64").allocatable("memory", "256Gi"));
+        let node = node("a").allocatable("cpu", "64").allocatable("memory", "256Gi");
+        plane.create(&node.allocatable("ephemeral-storage", "100Gi"));
         let players = [Player::kubelet, Player::resizes, Player::metrics_api].map(|it| it(&plane));
         Self { _players: players, _programs: programs, plane }
     }
