@@ -48,7 +48,8 @@ impl Pass<'_> {
             }
         }
         let ours = disrupted.iter().filter(|(id, _)| id == autoscaler).count();
-        let down = ours + if pod.ready { *unready } else { 0 };
+        let missing = self.applier.controller_of(pod).replicas.saturating_sub(*live);
+        let down = if pod.ready { ours.max(missing) + unready } else { ours };
         if down >= (live / ONE_IN).max(1) || self.applier.rate.is_spent(self.now) {
             return Err(Wait::Turn);
         }

@@ -49,7 +49,7 @@ impl Pass<'_> {
         let (spec, steps) = self.replacement(pod)?;
         let charges = quotas::admit_change(self.state, &self.promised, pod, &spec)?;
         let shape = Arc::new(PodShape { spec, resize: None, ..PodShape::clone(&pod.shape) });
-        let node = pod.node.clone().filter(|_| self.applier.is_pinned(pod));
+        let node = pod.node.clone().filter(|_| self.applier.controller_of(pod).names_node);
         let (name, uid) = (pod.name.clone(), pod.uid.clone());
         let mut replacement = Pod { name, uid, node, shape, ..Pod::default() };
         replacement.node = self.find_node(pod, &replacement)?;
@@ -92,7 +92,10 @@ impl Pass<'_> {
     fn find_node(&mut self, evicted: &Pod, replacement: &Pod) -> Result<Option<Text>, Wait> {
         let (cluster, profile) = (&mut self.state.cluster, &self.state.profile);
         let mark = cluster.mark();
-        cluster.remove(&evicted.key());
+        // Without a scheduler to hold it back, the replacement starts beside the old pod.
+        if replacement.node.is_none() {
+            cluster.remove(&evicted.key());
+        }
         let found =
             cluster.choose(replacement, profile).map(|it| Some(it.node)).or_else(|refusal| {
                 let takes = |kind: &Node| {

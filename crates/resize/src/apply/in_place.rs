@@ -45,7 +45,9 @@ impl Pass<'_> {
         // What can be had here is taken meanwhile; a move is then left to a later pass.
         let mut parts = steps::choices(&steps);
         parts.push(steps.iter().filter(|it| !it.restarts).cloned().collect());
-        parts.retain(|part| *part != steps && need::met(needs, part).is_some());
+        let is_urgent = candidate.cause == Some(Cause::Killed) && candidate.update.mode.evicts();
+        let helps = |cause| !is_urgent || cause == Cause::Killed;
+        parts.retain(|part| *part != steps && need::met(needs, part).is_some_and(helps));
         match parts.iter().any(|part| self.try_resize(candidate, part).is_ok()) {
             true => Ok(()),
             false => Err(why),

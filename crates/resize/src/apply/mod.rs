@@ -19,7 +19,7 @@ use std::collections::BTreeMap;
 use std::mem::{discriminant, take};
 use std::time::Duration;
 
-use hashbrown::{HashMap, HashSet};
+use hashbrown::HashMap;
 use kubefit_model::{Key, Pod, Text};
 use kubefit_size::AutoscalerId;
 
@@ -27,14 +27,17 @@ use self::candidate::Candidate;
 use self::commitments::{Commitment, Kind, Promised};
 use self::disruption::Rate;
 pub use self::messages::*;
+use self::need::Cause;
 use self::neighbours::Offer;
-use self::records::{Pause, Record, Said};
+use self::records::{Controller, Pause, Record, Said};
 use self::waiting::Wait;
 use crate::state::State;
 use crate::{Decision, Settings};
 
 /// More would be out of date by the time that they were sent.
 const MOST_WRITES_UNDER_WAY: usize = 1000;
+/// In one pass, so that a full cluster does not make it slow. The other pods come first next time.
+const MOST_VAIN_SEARCHES: usize = 200;
 
 #[derive(Default)]
 pub(crate) struct Applier {
@@ -44,8 +47,7 @@ pub(crate) struct Applier {
     said: HashMap<Text, Said>,
     /// The VPAs whose last eviction changed nothing.
     futile: HashMap<AutoscalerId, Pause>,
-    /// The workloads whose templates name a node.
-    pinned: HashSet<Key>,
+    controllers: HashMap<Key, Controller>,
     rate: Rate,
 }
 
@@ -121,17 +123,28 @@ impl Pass<'_> {
         moves
     }
 
-    fn evict_all(&mut self, moves: Vec<(&Candidate, Option<Wait>)>) {
+    fn evict_all(&mut self, mut moves: Vec<(&Candidate, Option<Wait>)>) {
         if moves.is_empty() {
             return;
         }
-        let mark = self.state.cluster.mark();
+        moves.sort_by_cached_key(|(Candidate { pod, cause, .. }, _)| {
+            let unplaced = self.applier.records.get(&pod.uid).and_then(|it| it.unplaced);
+            (*cause != Some(Cause::Killed), unplaced)
+        });
+        let (mark, mut vain_searches) = (self.state.cluster.mark(), 0);
         self.assume_commitments();
-        for (candidate, not_in_place) in moves {
-            if !self.applier.commitments.contains_key(&candidate.pod.uid)
-                && let Err(why) = self.evict(candidate)
+        for (candidate @ Candidate { pod, .. }, not_in_place) in moves {
+            if vain_searches == MOST_VAIN_SEARCHES
+                || self.applier.commitments.contains_key(&pod.uid)
             {
-                self.say(&candidate.pod, not_in_place.as_ref(), &why);
+                self.keep_said(pod);
+            } else if let Err(why) = self.evict(candidate) {
+                if let Wait::NoNode(_) = why {
+                    vain_searches += 1;
+                    self.applier.records.entry(pod.uid.clone()).or_default().unplaced =
+                        Some(self.now);
+                }
+                self.say(pod, not_in_place.as_ref(), &why);
             }
         }
         self.state.cluster.rollback(mark);

@@ -21,7 +21,10 @@ impl Applier {
         let ending = state.pods_of(vertical).filter(|it| it.terminating);
         let leaving = ending.filter(|it| !self.commitments.contains_key(&it.uid)).chain(evicted);
         let leaving: Vec<&Pod> = leaving.collect();
-        let is_allowed = |spec: &_| quotas::admit_new(state, pod.namespace(), spec, &leaving);
+        let is_allowed = |spec: &PodSpec| {
+            quotas::admit_new(state, pod.namespace(), spec, &leaving)
+                && pod.node.as_ref().is_none_or(|node| has_room(state, node, spec))
+        };
         steps::sizes(&first_steps(state, types, vertical, &spec, is_allowed))
     }
 }
@@ -45,6 +48,13 @@ pub(super) fn first_steps(
         (!choice.iter().any(Step::grows) || nodes.any(holds)) && is_allowed(spec)
     };
     steps::choices(&all).into_iter().find(fits).unwrap_or_default()
+}
+
+/// A pod that names its node cannot wait for room: the kubelet would fail it.
+fn has_room(state: &State, node: &str, spec: &PodSpec) -> bool {
+    let mut held = PodShape { spec: spec.clone(), ..PodShape::default() }.requests();
+    held.add(&state.ledger.held_on(node));
+    state.cluster.node(node).is_some_and(|it| excess(&held, &it.node.allocatable).is_empty())
 }
 
 fn is_eligible(spec: &PodSpec, node: &Node) -> bool {

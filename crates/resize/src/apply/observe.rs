@@ -6,7 +6,7 @@ use kubefit_model::{Key, Kind, Object, Owner, Pod, Text, WorkloadKind};
 use kubefit_size::AutoscalerId;
 
 use super::candidate::in_effect;
-use super::records::Pause;
+use super::records::{Controller, Pause};
 use super::waiting::Wait;
 use super::{Answer, Applier, Outcome};
 use crate::state::State;
@@ -16,10 +16,14 @@ impl Applier {
     pub fn changed(&mut self, state: &State, object: &Object, now: Duration) {
         match object {
             Object::Pod(pod) => self.pod_changed(state, pod, now),
-            Object::Workload(it) if it.template.node.is_some() => {
-                _ = self.pinned.insert(object.key())
+            Object::Workload(it) => {
+                let replicas = it.replicas.unwrap_or(0) as usize;
+                let controller = Controller { replicas, names_node: it.template.node.is_some() };
+                match controller == Controller::default() {
+                    true => self.controllers.remove(&object.key()),
+                    false => self.controllers.insert(object.key(), controller),
+                };
             }
-            Object::Workload(_) => _ = self.pinned.remove(&object.key()),
             _ => {}
         }
     }
@@ -32,7 +36,7 @@ impl Applier {
                 _ = state.pod(&namespace, &name).and_then(|it| self.records.remove(&it.uid))
             }
             Kind::Autoscaler => _ = self.futile.remove(&AutoscalerId { namespace, name }),
-            _ => _ = self.pinned.remove(key),
+            _ => _ = self.controllers.remove(key),
         }
     }
 
@@ -103,12 +107,12 @@ impl Applier {
         now.saturating_sub(since.unwrap_or(now))
     }
 
-    /// Whether its controller's template names a node.
-    pub(super) fn is_pinned(&self, pod: &Pod) -> bool {
+    pub(super) fn controller_of(&self, pod: &Pod) -> Controller {
         let key = |owner: &Owner| {
             let kind: WorkloadKind = owner.workload_kind()?;
             Some(Key::new(Kind::Workload(kind), pod.namespace().clone(), owner.name.clone()))
         };
-        pod.shape.owner.as_ref().and_then(key).is_some_and(|key| self.pinned.contains(&key))
+        let key = pod.shape.owner.as_ref().and_then(key);
+        key.and_then(|key| self.controllers.get(&key).copied()).unwrap_or_default()
     }
 }

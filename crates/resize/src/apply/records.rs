@@ -1,4 +1,4 @@
-//! What is remembered of a pod between passes.
+//! What is remembered of pods and their controllers between passes.
 
 use std::mem::Discriminant;
 use std::time::Duration;
@@ -14,6 +14,16 @@ pub(super) struct Record {
     pub eviction: Pause,
     /// Since when its status has differed from its spec.
     pub resizing_since: Option<Duration>,
+    /// When no node would last take its replacement.
+    pub unplaced: Option<Duration>,
+}
+
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
+pub(super) struct Controller {
+    /// Zero if it states none.
+    pub replicas: usize,
+    /// Its pods go to the node in its template, past the scheduler.
+    pub names_node: bool,
 }
 
 /// The kinds of reason that have been given since a pod began to wait.

@@ -64,10 +64,9 @@ fn a_pod_without_a_controller_or_a_webhook_stays() {
 fn a_quarter_of_a_workload_and_ten_pods_a_minute_at_most() {
     assert_eq!(web(Settings::default(), &"a".repeat(12)).pass().len(), 3);
     let mut world = World::new(&[(64_000, 64_000)]);
-    for name in (0..15).map(|number| format!("app{number}")) {
-        world.app(&name, "aa", (100, 500));
-        world.advise(&name, Recreate, (300, 900));
-    }
+    let names = Vec::from_iter((0..15).map(|number| format!("app{number}")));
+    names.iter().for_each(|name| world.app(name, "aa", (100, 500)));
+    names.iter().for_each(|name| world.advise(name, Recreate, (300, 900)));
     assert_eq!([world.pass().len(), world.pass().len()], [10, 5]);
 }
 
@@ -97,4 +96,10 @@ fn an_eviction_that_the_server_holds_is_tried_again() {
     assert_eq!(world.pass(), ["evict web-0"]);
     world.outcome = Outcome::Done;
     assert_eq!(world.passes(3), ["evict web-0"]);
+}
+
+#[test]
+fn a_replacement_that_never_comes_stops_the_evictions() {
+    let mut world = web(Settings::default(), "aaaaa");
+    assert_eq!(world.passes(60), ["evict web-0"]);
 }

@@ -1,5 +1,5 @@
 use kubefit_model::UpdateMode::*;
-use kubefit_model::{ContainerRestarts, OomKill, Restarts};
+use kubefit_model::{ContainerRestarts, LimitRange, LimitRule, Object, OomKill, Restarts};
 use kubefit_resize::Event;
 use kubefit_resize::apply::Outcome;
 
@@ -135,4 +135,22 @@ fn a_pod_in_an_oom_loop_is_raised_without_metrics() {
         assert_eq!(world.pass().len(), writes);
         assert_eq!(world.limits("web-0").1 >= 660, writes == 1);
     }
+}
+
+#[test]
+fn a_limit_range_bounds_a_resize_and_its_defaults_are_not_forced_on_a_pod() {
+    let mut world = web("aa", (100, 500));
+    world.edit("web-0", |pod| main_of(pod).limits = amounts((200, 1000)));
+    let most = amounts((2000, 1600));
+    let limits =
+        vec![LimitRule { max: most.clone(), default_limits: most, ..LimitRule::default() }];
+    world.put(Object::LimitRange(LimitRange {
+        namespace: "shop".into(),
+        limits,
+        ..Default::default()
+    }));
+    world.advise("web", InPlace, (300, 900));
+    assert_eq!(world.passes(5), ["resize web-0"]);
+    assert_eq!([world.requests("web-0"), world.limits("web-0")], [(300, 800), (600, 1600)]);
+    world.assert_said_once("web-1", "defaults of a LimitRange");
 }

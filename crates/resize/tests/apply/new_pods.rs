@@ -43,3 +43,13 @@ fn whole_cores_do_not_take_a_new_pod_beyond_every_node() {
     give(&mut new, &sizes);
     assert_eq!(pair(&new.shape.requests()), (1000, 900));
 }
+
+#[test]
+fn a_pod_that_names_its_node_grows_only_into_free_room() {
+    let mut world = World::new(&[(8000, 1200), (8000, 8000)]);
+    world.app("web", "a", (100, 500));
+    world.advise("web", Initial, (300, 900));
+    world.passes(2);
+    let sizes = world.autoscaler.size_new_pod(&pod("web-new", "a", (100, 500)));
+    assert_eq!(pair(&sizes[0].requests), (300, 0));
+}

@@ -61,6 +61,8 @@ fn two_replacements_are_not_promised_one_node() {
     let mut world = World::new(&[(8000, 2000), (8000, 2000)]);
     for name in ["cart", "web"] {
         world.app(name, "aa", (100, 500));
+    }
+    for name in ["cart", "web"] {
         world.advise(name, Recreate, (100, 1800));
     }
     assert_eq!(world.passes(5), ["evict cart-0"]);
@@ -69,13 +71,13 @@ fn two_replacements_are_not_promised_one_node() {
 
 #[test]
 fn a_node_that_could_be_added_is_room() {
-    for (size, evictions) in [(1000, 0), (4000, 1)] {
+    for (size, writes) in [(1000, &[][..]), (4000, &["evict web-0", "resize web-1"])] {
         let node_types = vec![node("type", (4000, size))];
         let mut world =
             World::with(Settings { node_types, ..Settings::default() }, &[(8000, 2000)]);
         world.app("web", "aa", (100, 1000));
         world.advise("web", InPlaceOrRecreate, (100, 1800));
-        assert_eq!(world.passes(3), vec!["evict web-0"; evictions]);
+        assert_eq!(world.passes(3), writes);
     }
 }
 

@@ -144,6 +144,7 @@ impl World {
             namespace: namespace.clone(),
             name: name.into(),
             selector,
+            replicas: Some(nodes.len() as u32),
             ..Workload::default()
         };
         self.put(Object::Workload(workload.into()));
@@ -164,6 +165,8 @@ impl World {
         };
         self.vpas.insert(name.into(), vpa);
         self.vpa(name, |it| it.update.mode = UpdateMode::Off);
+        // The first estimate is published only once it is stored.
+        assert_eq!(self.decide(), []);
     }
 
     pub fn vpa(&mut self, name: &str, edit: impl FnOnce(&mut model::Autoscaler)) {
