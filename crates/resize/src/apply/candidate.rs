@@ -64,7 +64,7 @@ pub(super) fn current_steps(
     Ok(steps)
 }
 
-/// Adds a VPA's candidates to `found`, and the pods that cannot be sized at all to `hopeless`.
+/// Adds a VPA's candidates to `found`, and the pods that cannot be given what they need to `hopeless`.
 pub(super) fn gather(
     state: &State,
     vertical: &Vertical,
@@ -82,6 +82,9 @@ pub(super) fn gather(
         match current_steps(state, vertical, pod, &needs) {
             Ok(steps) => {
                 let cause = need::met(&needs, &steps);
+                if cause.is_none() && needs.iter().any(|it| it.cause <= Cause::TooSmall) {
+                    hopeless.push((pod.clone(), Wait::Bounded));
+                }
                 found.extend((cause.is_some() || is_resizing).then(|| Candidate {
                     pod: pod.clone(),
                     autoscaler: vertical.id.clone(),

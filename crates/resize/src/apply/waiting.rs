@@ -8,6 +8,7 @@ use kubefit_model::{Resources, Text};
 pub(super) enum Wait {
     PodLevelResources,
     QosClass,
+    Bounded,
     Forbidden(String),
     Quota(Text, Text),
     Static,
@@ -38,6 +39,7 @@ impl fmt::Display for Wait {
         f.write_str(match self {
             Self::PodLevelResources => "it has pod-level resources",
             Self::QosClass => "its QoS class would change",
+            Self::Bounded => "its limits or a LimitRange allow no more",
             Self::Forbidden(why) => return write!(f, "the new size would be refused: {why}"),
             Self::Quota(name, resource) => {
                 return write!(f, "ResourceQuota {name:?} does not allow that much {resource}");

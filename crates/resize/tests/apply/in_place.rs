@@ -54,6 +54,7 @@ fn requests_only_leaves_the_limits_and_the_class() {
     world.advise("web", InPlace, (300, 900));
     assert_eq!(world.passes(5), ["resize web-0"]);
     assert_eq!([world.requests("web-0"), world.limits("web-0")], [(300, 799), (1000, 800)]);
+    world.assert_said_once("web-1", "allow no more");
 }
 
 #[test]
@@ -141,9 +142,8 @@ fn a_pod_in_an_oom_loop_is_raised_without_metrics() {
 fn a_limit_range_bounds_a_resize_and_its_defaults_are_not_forced_on_a_pod() {
     let mut world = web("aa", (100, 500));
     world.edit("web-0", |pod| main_of(pod).limits = amounts((200, 1000)));
-    let most = amounts((2000, 1600));
-    let limits =
-        vec![LimitRule { max: most.clone(), default_limits: most, ..LimitRule::default() }];
+    let (max, default_limits) = (amounts((2000, 1600)), amounts((200, 1000)));
+    let limits = vec![LimitRule { max, default_limits, ..LimitRule::default() }];
     world.put(Object::LimitRange(LimitRange {
         namespace: "shop".into(),
         limits,

@@ -38,6 +38,7 @@ fn whole_cores_do_not_take_a_new_pod_beyond_every_node() {
     world.advise("web", Initial, (1500, 900));
     world.passes(2);
     let mut new = pod("web-new", "a", (1000, 500));
+    new.node = None;
     main_of(&mut new).limits = amounts((1000, 500));
     let sizes = world.autoscaler.size_new_pod(&new);
     give(&mut new, &sizes);
