@@ -78,7 +78,14 @@ fn weaknesses(containers: &[ContainerAdvice], policy: Policy) -> Vec<Note> {
             "Too little history: the {} policy needs {needed}, and with less may miss a peak",
             policy.name()
         ),
-        &|it| it.is_short_for(policy),
+        &|it| it.is_young_for(policy),
+    );
+    note(
+        &format!(
+            "Too little history: the {} policy needs {needed}, and gaps leave less of CPU or memory",
+            policy.name()
+        ),
+        &|it| it.is_short_for(policy) && !it.is_young_for(policy),
     );
     note("No CPU samples, so the CPU request is unknown and left alone", &|it| {
         !it.grounds.basis.has_cpu

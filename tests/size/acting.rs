@@ -98,3 +98,20 @@ fn plan_takes_the_recommended_sizes() {
     assert_eq!(resized["nodes"][0]["requested"]["cpuMillis"], 1650);
     assert!(plan("--policy follow").error().contains("--usage"));
 }
+
+#[test]
+fn beside_patches_what_was_not_checked_is_called_so() {
+    let patch = shop(&[flat("shop,web,app", 8, 0.5, 400)]).size("-f web.yaml -o patch");
+    assert!(patch.stderr.contains("not checked: Whether the new sizes fit"), "{}", patch.stderr);
+}
+
+#[test]
+fn horizontal_autoscalers_beside_a_change_are_named() {
+    let autoscalers = ["namespace: shop, name: web", "namespace: far, name: off", "name: bare"]
+        .map(|metadata| {
+            format!("---\napiVersion: autoscaling/v2\nkind: HorizontalPodAutoscaler\nmetadata: {{{metadata}}}\n")
+        });
+    let folder = shop(&[flat("shop,web,app", 8, 0.5, 400)]).and("hpa.yaml", &autoscalers.concat());
+    let answer = folder.size("-f web.yaml -f hpa.yaml -o json").json(0);
+    assert!(note(&answer, "raises utilisation").ends_with(": bare, shop/web."), "{answer}");
+}

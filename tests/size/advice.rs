@@ -95,3 +95,62 @@ fn flags_that_cannot_work_are_refused_before_anything_is_written() {
     assert_eq!(folder.read("usage.csv"), usage);
     assert!(kubefit("size").error().contains("--usage"));
 }
+
+#[test]
+fn history_is_short_if_gaps_leave_too_little_of_either_resource() {
+    let late = |hour, cell| if hour < 195 { "" } else { cell };
+    let paused = flat("a,paused,app", 9, 0.5, 400);
+    let lines: Vec<_> = paused.split_inclusive('\n').collect();
+    let folder = Folder::with(&[
+        rows("a,cpu,app", 200, |hour| format!("{},1e9", late(hour, "0.5"))),
+        rows("a,memory,app", 200, |hour| format!("0.5,{}", late(hour, "1e9"))),
+        [&lines[..30], &lines[200..]].concat().concat(),
+        flat("a,whole,app", 7, 0.5, 400),
+    ]);
+    for (policy, names) in [
+        ("steady", ": a/cpu (app), a/memory (app) and a/paused (app)."),
+        ("follow", ": a/cpu (app) and a/memory (app)."),
+    ] {
+        let answer = folder.size(&format!("--policy {policy} -o json")).json(0);
+        assert!(note(&answer, "gaps leave less").ends_with(names), "{answer}");
+    }
+}
+
+#[test]
+fn a_peak_from_vpas_checkpoint_is_not_called_a_measured_one() {
+    let checkpoint = "
+apiVersion: autoscaling.k8s.io/v1
+kind: VerticalPodAutoscalerCheckpoint
+metadata: {name: web-app, namespace: a}
+spec: {vpaObjectName: web, containerName: app}
+status:
+  version: v3
+  firstSampleStart: 2026-02-01T00:00:00Z
+  lastSampleStart: 2026-03-01T00:00:00Z
+  totalSamplesCount: 40000
+  memoryHistogram:
+    {referenceTimestamp: 2026-03-01T00:00:00Z, totalWeight: 2, bucketWeights: {'9': 10000, '30': 5}}
+";
+    let spike = rows("a,web,app", 200, |hour| format!("0.5,{}Mi", if hour == 3 { 900 } else { 9 }));
+    let folder = Folder::with(&[spike]).and("vpa.yaml", checkpoint);
+    let alone = folder.kubefit("size --checkpoints vpa.yaml").answer(0);
+    assert!(alone.contains("memory: VPA's top bucket, 675Mi"), "{alone}");
+    let continued = folder.size("--checkpoints vpa.yaml").answer(0);
+    assert!(continued.contains("memory: two-week peak, 900Mi"), "{continued}");
+}
+
+#[test]
+fn replicas_without_pod_names_are_pointed_out() {
+    let folder = Folder::with(&[flat("a,web,app", 1, 0.5, 400), flat("a,web,app", 1, 0.7, 400)]);
+    let answer = folder.size("-o json").json(0);
+    assert!(note(&answer, "add a pod column").starts_with("Took the highest value of 24 samples"));
+}
+
+#[test]
+fn a_pattern_in_a_legend_is_not_taken_for_a_pod() {
+    let export = r#""Time","container_memory_working_set_bytes{namespace=""a"", pod=~""web.*""}"
+1772409600000,536870912
+"#;
+    let error = Folder::with(&[]).and("usage.csv", export).size("").error();
+    assert!(error.contains("names no pod or workload"), "{error}");
+}

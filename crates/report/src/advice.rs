@@ -45,8 +45,12 @@ impl Advice {
 
 impl ContainerAdvice {
     pub fn is_short_for(&self, policy: Policy) -> bool {
-        // The samples of a whole week span a week less one step.
-        self.grounds.basis.seconds() + HOUR < policy.history_needed()
+        falls_short(self.grounds.basis.coverage, policy)
+    }
+
+    /// From its first sample to its last, whatever lies between.
+    pub fn is_young_for(&self, policy: Policy) -> bool {
+        falls_short(self.grounds.basis.seconds(), policy)
     }
 
     /// The millicores and bytes of `size`, but for a resource that has no samples.
@@ -54,6 +58,11 @@ impl ContainerAdvice {
         let basis = &self.grounds.basis;
         [basis.has_cpu.then_some(size.cpu_millis), basis.has_memory.then_some(size.memory_bytes)]
     }
+}
+
+fn falls_short(seconds: i64, policy: Policy) -> bool {
+    // The samples of a whole week span a week less one step.
+    seconds + HOUR < policy.history_needed()
 }
 
 /// The millicores and bytes, where they are set.

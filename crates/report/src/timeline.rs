@@ -36,7 +36,7 @@ pub fn write_timeline(
     for (time, index, size) in rows {
         let time = Timestamp::from_second(time).map_err(io::Error::other)?;
         let (workload, last_cells) = &names[index];
-        let [millis, bytes] = timelines[index].0.known(size);
+        let [millis, bytes] = [size.cpu_millis, size.memory_bytes].map(|it| (it > 0).then_some(it));
         let cores = millis.map_or(String::new(), |it| format!("{}.{:03}", it / 1000, it % 1000));
         let bytes = bytes.map_or(String::new(), |it| it.to_string());
         writeln!(out, "{time},{workload},{cores},{bytes}{last_cells}")?;

@@ -22,6 +22,8 @@ pub struct Backtest {
     chosen: Policy,
     /// The time of the first sample, and of the next decision.
     clock: Option<(i64, i64)>,
+    /// Whether the last decision had samples of CPU, and of memory, to go by.
+    decided: [bool; 2],
     krr: Krr,
     entries: Vec<Entry>,
     timeline: Vec<(i64, Size)>,
@@ -39,6 +41,7 @@ pub struct Outcome {
     /// Empty if the history ended before scoring began.
     pub scores: Vec<(Contender, Score)>,
     /// Each change of the chosen policy's request, with the time from which it is in force.
+    /// A resource that had no samples yet is 0.
     pub timeline: Vec<(i64, Size)>,
 }
 
@@ -57,6 +60,7 @@ impl Backtest {
             containers,
             chosen,
             clock: None,
+            decided: [false; 2],
             krr: Krr::default(),
             entries: entries.map(entry).collect(),
             timeline: Vec::new(),
@@ -82,29 +86,41 @@ impl Backtest {
             self.krr.add_cpu(time, millis);
         }
         if time - start >= Self::WARM_UP.max(self.every) {
+            let [cpu, memory] = self.decided;
+            let scored = Sample {
+                cpu_millis: sample.cpu_millis.filter(|_| cpu),
+                memory_bytes: sample.memory_bytes.filter(|_| memory),
+                oom_kill: sample.oom_kill.filter(|_| memory),
+                ..*sample
+            };
             for Entry { request, scorer, .. } in &mut self.entries {
-                request.inspect(|&request| scorer.add(sample, request, start));
+                request.inspect(|&request| scorer.add(&scored, request, start));
             }
         }
     }
 
     fn decide(&mut self, history: &History, time: i64) {
+        let [cpu, memory] = [!history.cpu.is_empty(), !history.memory.is_empty()];
+        let knows_more = std::mem::replace(&mut self.decided, [cpu, memory]) != [cpu, memory];
         for Entry { contender, request, .. } in &mut self.entries {
             let changed = match *contender {
                 Contender::Policy(policy) => {
                     let advice = policy.recommend(history, self.containers);
                     request
-                        .is_none_or(|held| policy.wants_change(held, &advice))
+                        .is_none_or(|held| knows_more || policy.wants_change(held, &advice))
                         .then_some(advice.target)
                 }
                 Contender::Krr => Some(self.krr.request(history)),
                 Contender::Current => None,
             };
             if let Some(size) = changed
-                && request.replace(size) != changed
+                && (request.replace(size) != changed || knows_more)
                 && *contender == Contender::Policy(self.chosen)
             {
-                self.timeline.push((time, size));
+                let if_known = |is_known, amount| if is_known { amount } else { 0 };
+                let known =
+                    Size::new(if_known(cpu, size.cpu_millis), if_known(memory, size.memory_bytes));
+                self.timeline.push((time, known));
             }
         }
     }

@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::buckets::{CPU, MEMORY};
 use crate::histogram::Histogram;
-use crate::peaks::Peaks;
+use crate::peaks::{KIB, Peaks};
 use crate::replicas::{Replicas, Window};
 use crate::{DAY, MIB, MOST, TIMES, scaled};
 
@@ -43,6 +43,8 @@ pub struct OomBump {
 pub struct Basis {
     /// The first and the last sample, in Unix seconds.
     pub span: Option<(i64, i64)>,
+    /// About how many seconds have samples, of the resource with fewer. Days without any are left out.
+    pub coverage: i64,
     pub cpu_samples: u64,
     /// Without samples of a resource, the advice for it is only a floor, and must not be applied.
     pub has_cpu: bool,
@@ -117,6 +119,7 @@ impl History {
     pub fn basis(&self) -> Basis {
         Basis {
             span: self.span,
+            coverage: self.coverage(),
             cpu_samples: self.cpu_samples,
             has_cpu: !self.cpu.is_empty(),
             has_memory: !self.memory.is_empty(),
@@ -124,6 +127,24 @@ impl History {
             oom_kills: self.oom_kills,
             inherited: self.inherited_until.is_some(),
         }
+    }
+
+    fn coverage(&self) -> i64 {
+        let whole = self.span.map_or(0, |(first, last)| last - first);
+        // VPA's checkpoint has no record of gaps.
+        if self.inherited_until.is_some() {
+            return whole;
+        }
+        let cpu = self.cpu_span.map(|_| self.seconds_measured().min(self.peaks.cpu_coverage()));
+        let memory = (!self.memory.is_empty()).then(|| self.peaks.memory_coverage());
+        cpu.into_iter().chain(memory).fold(whole, i64::min)
+    }
+
+    /// Whether the highest memory of two weeks is only the end of a bucket of VPA's checkpoint.
+    pub(crate) fn is_peak_inherited(&self) -> bool {
+        let peak = self.peaks.memory_of_the_fortnight();
+        let end = MEMORY.end(MEMORY.find(peak.saturating_sub(1)));
+        self.inherited_until.is_some() && end / KIB == peak / KIB
     }
 
     /// From the first sample of CPU to the last. Unlike [`Basis::seconds`], no old kill widens it.

@@ -14,7 +14,7 @@ const WEEK: usize = 7 + 1;
 const FORTNIGHT: usize = 14 + 1;
 const SWING_HOURS: usize = 3;
 /// Memory is kept in KiB, so that it fits 32 bits.
-const KIB: u64 = 1024;
+pub(crate) const KIB: u64 = 1024;
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub(crate) struct Peaks {
@@ -124,6 +124,23 @@ impl Peaks {
         let dip = u64::from(u32::MAX) - self.memory_dips.highest(SWING_HOURS);
         let lowest = dip.min(self.memory_by_step.highest(1));
         self.memory_by_hour.highest(SWING_HOURS).saturating_sub(lowest) * KIB
+    }
+
+    /// At most so many seconds have samples of CPU, up to two weeks.
+    pub fn cpu_coverage(&self) -> i64 {
+        // The newest step counts for its day only once it is closed.
+        let is_new_day = self.cpu_by_day.closed_by(i64::from(self.cpu_by_step.newest) * STEP);
+        (self.cpu_by_day.values.len() as i64 + i64::from(is_new_day.is_some())).max(1) * DAY
+    }
+
+    /// The same for memory.
+    pub fn memory_coverage(&self) -> i64 {
+        match self.memory_by_day.values.len() as i64 {
+            ..=2 if !self.memory_by_hour.values.is_full() => {
+                self.memory_by_hour.values.len() as i64 * HOUR
+            }
+            days => days * DAY,
+        }
     }
 
     pub fn has_seen_a_day(&self) -> bool {

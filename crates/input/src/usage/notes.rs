@@ -18,6 +18,7 @@ pub enum Remark {
     NoValues,
     Repeat,
     Conflict,
+    Unnamed,
     NoZone,
     NoUnit,
     Warning,
@@ -73,6 +74,10 @@ impl Remark {
             Self::Conflict => {
                 format!("Took the highest value of {n} sample{s} given with different values")
             }
+            Self::Unnamed => format!(
+                "Took the highest value of {n} sample{s} given with different values (if they are \
+                 of several replicas, add a pod column)"
+            ),
             Self::NoZone => format!("Read times without a zone as UTC in {n} file{s}"),
             Self::NoUnit => format!("Read numbers without a unit as cores or bytes in {n} file{s}"),
             Self::Warning => format!("Prometheus gave {n} warning{s}"),

@@ -39,6 +39,7 @@ struct Track {
     is_open: bool,
     repeats: u64,
     conflicts: u64,
+    names_pods: bool,
 }
 
 #[derive(Clone, Copy, Default, PartialEq)]
@@ -123,7 +124,7 @@ impl<'a> Order<'a> {
         let mut tracks: Vec<_> = self.tracks.into_iter().enumerate().collect();
         tracks.sort_unstable_by(|(_, a), (_, b)| b.id.cmp(&a.id));
         let mut kept: Vec<(usize, ContainerId)> = Vec::new();
-        for (index, Track { id, is_open, repeats, conflicts, .. }) in tracks {
+        for (index, Track { id, is_open, repeats, conflicts, names_pods, .. }) in tracks {
             let parts = [&id.namespace, &id.workload, &id.container].map(|part| part.as_str());
             let name = parts.into_iter().filter(|it| !it.is_empty()).collect::<Vec<_>>().join("/");
             let is_sibling = |(_, other): &(usize, ContainerId)| {
@@ -135,7 +136,8 @@ impl<'a> Order<'a> {
                 notes.add(Remark::WholePod, 1, name);
             } else {
                 notes.add(Remark::Repeat, repeats, &name);
-                notes.add(Remark::Conflict, conflicts, &name);
+                let conflict = if names_pods { Remark::Conflict } else { Remark::Unnamed };
+                notes.add(conflict, conflicts, &name);
                 kept.push((index, id));
             }
         }
@@ -169,6 +171,7 @@ impl Track {
             }
             self.repeats += u64::from(repeats && !conflicts);
             self.conflicts += u64::from(conflicts);
+            self.names_pods |= merged.replica != ReplicaId::default();
             deliver(index, (!self.is_open).then_some(&self.id), &merged);
             self.is_open = true;
         }

@@ -76,11 +76,16 @@ fn label_set(name: &str, labels: &str) -> Option<(Series, Option<Metric>)> {
     let mut rest = labels.rsplit_once('}')?.0.trim();
     while !rest.is_empty() {
         let (label, after) = rest.split_once('=')?;
+        // An unnamed series has its query for a legend, where patterns and exclusions name nobody.
+        let is_exact = !after.starts_with('~') && !label.ends_with('!');
+        let after = after.trim_start_matches('~');
         let (value, after) = match after.trim_start().strip_prefix('"') {
             Some(quoted) => quoted.split_once('"')?,
             None => after.split_once(',').unwrap_or((after, "")),
         };
-        series.labels.insert(label.trim().to_owned(), value.trim().to_owned());
+        if is_exact {
+            series.labels.insert(label.trim().to_owned(), value.trim().to_owned());
+        }
         rest = after.trim_start_matches([',', ' ']);
     }
     let name = Some(series.label("__name__")).filter(|it| !it.is_empty()).unwrap_or(name);

@@ -154,7 +154,7 @@ fn gaps_and_repeats_are_counted() {
             "Skipped 3 empty",
             "no values at all: idle",
             "1 repeated sample once: Deployment/db-0",
-            "1 sample given with different values: web",
+            "1 sample given with different values (if they are of several replicas, add a pod column): web",
         ],
     );
 }

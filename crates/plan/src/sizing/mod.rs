@@ -50,6 +50,7 @@ impl Workloads {
             remarks::on_patch(id, &self.all[id], patch.is_some(), &mut notes);
             patches.extend(patch);
         }
+        remarks::on_autoscalers(&question, &specs, &mut notes);
         let [cpu, memory] = self.saved(&specs);
         Ok(Sizing {
             containers,

@@ -1,13 +1,14 @@
 //! What a user should know about a workload's new size, or its lack of one.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
-use kubefit_model::{Departure, LeftAlone, Resized, Text, Wish};
+use kubefit_model::{Departure, LeftAlone, Object, Resized, Text, Wish};
 
+use super::Specs;
 use super::workloads::{Origin, Sizable};
 use crate::NoteKind::{Assumed, Finding};
-use crate::WorkloadId;
 use crate::notes::Notes;
+use crate::{Question, WorkloadId};
 
 /// `Deployment shop/web (app)`
 pub(super) fn container(id: &WorkloadId, name: &str) -> String {
@@ -67,6 +68,25 @@ fn cause_of(departure: Departure) -> &'static str {
             "These share pod-level resources, which shrink only if every container has usage"
         }
     }
+}
+
+/// Their targets are not read, so this names all that share a namespace with a changed workload.
+pub(super) fn on_autoscalers(question: &Question, changed: &Specs, notes: &mut Notes) {
+    let namespaces: BTreeSet<_> = changed.keys().map(|id| id.namespace.as_str()).collect();
+    let mut names = BTreeSet::new();
+    for object in question.cluster.iter().chain(&question.apply) {
+        let Object::Other(it) = object else { continue };
+        if it.kind == "HorizontalPodAutoscaler" {
+            if it.namespace.is_empty() && !namespaces.is_empty() {
+                names.insert(it.name.to_string());
+            } else if namespaces.contains(it.namespace.as_str()) {
+                names.insert(format!("{}/{}", it.namespace, it.name));
+            }
+        }
+    }
+    let cause = "A smaller request raises utilisation, so a HorizontalPodAutoscaler may add pods \
+                 and undo the saving; check the targets of";
+    names.into_iter().for_each(|name| notes.about(Finding, cause, name));
 }
 
 pub(super) fn on_patch(id: &WorkloadId, sizable: &Sizable, has_patch: bool, notes: &mut Notes) {

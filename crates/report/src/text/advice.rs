@@ -3,7 +3,7 @@
 use std::cmp::Reverse;
 
 use kubefit_model::{CPU, ContainerId, MEMORY, Quantity};
-use kubefit_plan::{Resizing, Sizing, Verdict};
+use kubefit_plan::{NoteKind, Resizing, Sizing, Verdict};
 
 use super::grounds::{self, bytes, cores, duration};
 use super::page::{FAINT, PLAIN, Page, WARNING};
@@ -54,7 +54,10 @@ pub fn remarks(advice: &Advice) -> String {
     if advice.sizing.as_ref().is_none_or(|it| it.patches.is_empty()) {
         lines.push("note: There is nothing to patch.\n".to_owned());
     }
-    lines.extend(advice.notes.iter().map(|it| format!("note: {}\n", printable(&it.message))));
+    for note in &advice.notes {
+        let label = if note.kind == NoteKind::NotChecked { "not checked" } else { "note" };
+        lines.push(format!("{label}: {}\n", printable(&note.message)));
+    }
     lines.concat()
 }
 

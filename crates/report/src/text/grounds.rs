@@ -36,6 +36,7 @@ fn name(measure: Measure) -> &'static str {
         Measure::PeakOfTheHour => "last hour's peak",
         Measure::PeakOfTheDay => "last day's peak",
         Measure::PeakOfTheFortnight => "two-week peak",
+        Measure::InheritedPeak => "VPA's top bucket",
     }
 }
 

@@ -91,6 +91,8 @@ pub enum Measure {
     PeakOfTheHour,
     PeakOfTheDay,
     PeakOfTheFortnight,
+    /// The end of the highest bucket in VPA's checkpoint, which keeps no exact peak.
+    InheritedPeak,
 }
 
 impl Recommendation {

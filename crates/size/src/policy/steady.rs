@@ -28,7 +28,11 @@ pub(super) fn grounds(history: &History, mut grounds: Grounds) -> Grounds {
         grounds.cpu = (Measure::BusiestHalfHour, peaks.cpu_millis);
     }
     if plus_percent(peaks.memory_bytes, MARGIN) >= usual.memory_bytes {
-        grounds.memory = (Measure::PeakOfTheFortnight, peaks.memory_bytes);
+        let measure = match history.is_peak_inherited() {
+            true => Measure::InheritedPeak,
+            false => Measure::PeakOfTheFortnight,
+        };
+        grounds.memory = (measure, peaks.memory_bytes);
     }
     grounds
 }
