@@ -158,6 +158,10 @@ pub fn resources(pod: &Value) -> &Value {
     &pod["spec"]["containers"][0]["resources"]
 }
 
+pub fn requests(pod: &Value) -> &Value {
+    &resources(pod)["requests"]
+}
+
 /// Whether the requests cover the usual usage, without being twice that.
 pub fn is_sized(resources: &Value) -> bool {
     let requests = &resources["requests"];

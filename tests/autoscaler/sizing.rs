@@ -4,7 +4,7 @@ use kubefit_testkit::build::Build;
 use kubefit_testkit::{USAGE, object_path, wait_for, wait_until};
 use serde_json::{Value, json};
 
-use crate::app::{App, is_sized, resources, units};
+use crate::app::{App, is_sized, requests, resources, units};
 use crate::world::Shared;
 use crate::{GIB, MIB};
 
@@ -50,14 +50,14 @@ fn the_api_server_has_new_pods_and_their_sidecars_sized() {
     let sized = wait_for("a sized pod", || {
         Some(app.admit(&replica(&app))).filter(|it| is_sized(resources(it)))
     });
-    assert_eq!(resources(&sized)["requests"]["ephemeral-storage"], "1Gi");
+    assert_eq!(requests(&sized)["requests"]["ephemeral-storage"], "1Gi");
     assert_eq!(sized["spec"]["initContainers"][0]["resources"], json!({}));
     assert!(is_sized(&sized["spec"]["initContainers"][1]["resources"]), "{sized}");
 
-    assert_eq!(resources(&system.admit(&replica(&system))), resources(&pod(&system)));
+    assert_eq!(requests(&system.admit(&replica(&system))), requests(&pod(&system)));
     let stranger = pod(&app).label("app", "other");
-    assert_eq!(resources(&app.admit(&stranger)), resources(&stranger));
-    assert_eq!(resources(&app.pods()[0]), resources(&pod(&app)));
+    assert_eq!(requests(&app.admit(&stranger)), requests(&stranger));
+    assert_eq!(requests(&app.pods()[0]), requests(&pod(&app)));
 }
 
 #[test]

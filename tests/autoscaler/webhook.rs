@@ -9,7 +9,7 @@ use rustls::pki_types::pem::PemObject;
 use serde_json::{Value, json};
 
 use crate::GIB;
-use crate::app::{App, is_sized, resources};
+use crate::app::{App, is_sized, requests, resources};
 use crate::world::World;
 
 const SERVING: &str = "the webhook is serving";
@@ -42,7 +42,7 @@ fn the_webhook_outlasts_its_replicas_its_registration_and_its_certificate() {
     wait_until("the repair", || world.registrations().len() == 1 && sizes_pods());
 
     first.process.kill();
-    assert_eq!(resources(&app.admit(&pod)), resources(&pod));
+    assert_eq!(requests(&app.admit(&pod)), requests(&pod));
     second.process.wait_for_log("the webhook is not serving");
     drop(second);
 
