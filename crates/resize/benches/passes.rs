@@ -19,6 +19,7 @@ const START: i64 = 1_767_571_200;
 const CONTAINERS: [&str; 3] = ["app", "logs", "proxy"];
 const REPLICAS: usize = 2;
 const KINDS_OF_LOAD: usize = 64;
+const PODS_A_PAGE: usize = 500;
 const VPAS_A_NODE: usize = 20;
 const VPAS_A_NAMESPACE: usize = 50;
 
@@ -32,6 +33,12 @@ fn cpu_seconds() -> f64 {
     // Yielding brings the kernel's count up to date.
     std::thread::yield_now();
     number_in("/proc/thread-self/schedstat", "") / 1e9
+}
+
+fn cpu_for(work: impl FnOnce()) -> f64 {
+    let started = cpu_seconds();
+    work();
+    cpu_seconds() - started
 }
 
 /// CPU swings threefold in a day, and by 30% from sample to sample; memory by 20% and 2%.
@@ -138,7 +145,7 @@ fn at(time: i64) -> Duration {
 /// checkpoints written.
 fn pass(autoscaler: &mut Autoscaler, vpas: usize, time: i64) -> (f64, [usize; 2]) {
     let (mut rng, now) = (Rng::with_seed(time.unsigned_abs()), at(time));
-    let pods = (0..vpas * REPLICAS).map(|pod| {
+    let mut pods = (0..vpas * REPLICAS).map(|pod| {
         let (vpa, (namespace, name)) = (pod / REPLICAS, names(pod / REPLICAS));
         let used = |(number, name): (usize, &str)| {
             (name.into(), usage(&mut rng, kind_of_load(vpa, number), time))
@@ -151,11 +158,13 @@ fn pass(autoscaler: &mut Autoscaler, vpas: usize, time: i64) -> (f64, [usize; 2]
             containers,
         }
     });
-    let pods: Vec<_> = pods.collect();
-    let started = cpu_seconds();
-    pods.into_iter().for_each(|pod| autoscaler.observe(Event::Usage(pod), now));
-    autoscaler.observe(Event::Pass, now);
-    let (took, mut writes) = (cpu_seconds() - started, [0, 0]);
+    let (mut took, mut writes) = (0.0, [0, 0]);
+    for _ in 0..(vpas * REPLICAS).div_ceil(PODS_A_PAGE) {
+        let page: Vec<_> = pods.by_ref().take(PODS_A_PAGE).collect();
+        took +=
+            cpu_for(|| page.into_iter().for_each(|it| autoscaler.observe(Event::Usage(it), now)));
+    }
+    took += cpu_for(|| autoscaler.observe(Event::Pass, now));
     while let Some(decision) = autoscaler.next_decision(now) {
         let (kind, answer) = match decision {
             Decision::WriteStatus(id, _) => (0, Event::StatusWritten(id, Ok(()))),
@@ -190,5 +199,5 @@ fn run(vpas: usize, minutes: usize) -> f64 {
 
 fn main() {
     let usual = run(10_000, 30);
-    println!("ten times the containers cost {:.1} times the CPU", run(100_000, 10) / usual);
+    println!("ten times the containers cost {:.1} times the CPU", run(100_000, 6) / usual);
 }

@@ -14,6 +14,7 @@ mod conditions;
 mod messages;
 mod objects;
 mod recommend;
+mod scales;
 mod state;
 mod status;
 mod targets;

@@ -9,6 +9,7 @@ use kubefit_size::AutoscalerId;
 
 use crate::Autoscaler;
 use crate::state::{KnownPod, Vertical};
+use crate::status::Listed;
 use crate::tracked::Tracked;
 use crate::usage::{Load, kills_of};
 
@@ -26,10 +27,9 @@ impl Autoscaler {
             Object::Quota(it) => {
                 state.quotas.entry(it.namespace.clone()).or_default().insert(it.name.clone(), *it);
             }
+            // The engine would use its selector only to prefer one node to another.
+            Object::Workload(it) => state.workload_changed(&it),
             other => {
-                if let Object::Workload(workload) = &other {
-                    state.workload_changed(workload);
-                }
                 state.admission.learn(&other);
                 let changes = state.cluster.put(other);
                 self.nodes_changed(changes);
@@ -84,7 +84,7 @@ impl Autoscaler {
         state.ledger.observe(&pod);
         state.cluster.put(pod.clone());
         // The slot that was freed last is taken first, so a pod keeps its place.
-        let at = state.pods.insert(KnownPod { pod, kills, sized_by });
+        let at = state.pods.insert(KnownPod { pod, kills, sized_by, matching: None });
         state.pod_ids.insert(name, at);
         // The pod may be gone by the next pass.
         if !state.pods[at].kills.is_empty() {
@@ -97,11 +97,13 @@ impl Autoscaler {
     fn vertical_changed(&mut self, mut object: model::Autoscaler, now: Duration) {
         let id = AutoscalerId { namespace: object.namespace.clone(), name: object.name.clone() };
         let is_ours = object.is_served_by(&self.settings.recommender);
+        let listed = Listed::take_from(&mut object.status);
         let Some(at) = self.state.find(&id) else {
             let at = self.state.verticals.insert(Vertical {
                 histories: self.checkpoints.claim(&id),
                 id: id.clone(),
                 object,
+                listed,
                 is_ours: false,
                 aim: Default::default(),
                 advice: Default::default(),
@@ -122,6 +124,8 @@ impl Autoscaler {
         let known = &mut vertical.object;
         if is_ours && vertical.delivery.is_owed() {
             object.status = mem::take(&mut known.status);
+        } else {
+            vertical.listed = listed;
         }
         let is_edited = (known.generation, &known.policy, &known.containers)
             != (object.generation, &object.policy, &object.containers);
@@ -139,6 +143,9 @@ impl Autoscaler {
 
     fn assign(&mut self, at: usize, is_ours: bool, now: Duration) {
         let was_ours = mem::replace(&mut self.state.verticals[at].is_ours, is_ours);
+        if was_ours != is_ours {
+            self.state.targets.revise(&self.state.verticals[at].id.namespace);
+        }
         if was_ours && !is_ours {
             self.hand_over(at);
         } else if is_ours && !was_ours {

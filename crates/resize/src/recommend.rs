@@ -2,13 +2,14 @@
 
 use std::time::Duration;
 
-use kubefit_model::{ContainerRecommendation, Pod, Size};
+use kubefit_model::{Pod, Size};
 use kubefit_size::{Policy, Urgency};
 
 use crate::Autoscaler;
 use crate::advice::{Advice, ContainerAdvice, Range, Resource};
 use crate::cap::{ceiling, size_of};
 use crate::state::Vertical;
+use crate::status::Listed;
 use crate::tracked::{Estimate, Tracked};
 use crate::usage::Load;
 
@@ -33,7 +34,7 @@ impl Vertical {
     /// Whether the container is still in the workload, as far as can be told.
     pub fn has(&self, container: &str) -> bool {
         let seen = self.matched.as_ref().map_or(&[][..], |it| &it.containers);
-        let listed = &self.object.status.recommendations;
+        let listed = &self.listed;
         match &self.aim.template {
             _ if !seen.is_empty() => seen.iter().any(|name| name == container),
             _ if listed.iter().any(|it| it.container == container) => true,
@@ -69,15 +70,6 @@ impl Draft {
     }
 }
 
-fn estimate_in(status: &ContainerRecommendation) -> Estimate {
-    Resource::ALL.map(|resource| {
-        let target = resource.among(&status.uncapped_target).or(resource.among(&status.target))?;
-        let lower = resource.among(&status.lower_bound).map_or(target, |it| it.min(target));
-        let upper = resource.among(&status.upper_bound).map_or(target, |it| it.max(target));
-        Some(Range { lower, target, upper })
-    })
-}
-
 impl Autoscaler {
     fn policy_of(&self, vertical: &Vertical) -> Policy {
         let resizes = vertical.object.update.mode.resizes_in_place() && !self.state.has_stock_vpa;
@@ -88,12 +80,14 @@ impl Autoscaler {
     pub(crate) fn recommend(&mut self, at: usize, now: Duration) {
         let policy = self.policy_of(&self.state.verticals[at]);
         let (vertical, writer) = (&mut self.state.verticals[at], &mut self.checkpoints.writer);
-        let is_stored = writer.may_publish(&vertical.id);
+        let is_stored =
+            vertical.histories.iter().any(Tracked::is_waiting) && writer.may_publish(&vertical.id);
         let containers = vertical.histories.iter().filter(|it| vertical.has(&it.name)).count();
         for tracked in vertical.histories.iter_mut().filter(|_| vertical.load == Load::Done) {
             if tracked.published.is_none() || !self.is_leading {
-                let mut listed = vertical.object.status.recommendations.iter();
-                tracked.published = listed.find(|it| it.container == tracked.name).map(estimate_in);
+                let mut listed = vertical.listed.iter();
+                tracked.published =
+                    listed.find(|it| it.container == tracked.name).map(Listed::estimate);
             }
             if is_stored {
                 tracked.release();

@@ -13,8 +13,8 @@ use kubefit_size::AutoscalerId;
 use slab::Slab;
 
 use crate::advice::Advice;
-use crate::status::Delivery;
-use crate::targets::{Aim, Targets};
+use crate::status::{Delivery, Listed};
+use crate::targets::{Aim, Targets, Verticals};
 use crate::tracked::Tracked;
 use crate::usage::{Kill, Load};
 
@@ -44,6 +44,8 @@ pub(crate) struct KnownPod {
     pub kills: Vec<Kill>,
     /// The VPA that sizes it, as of the last pass.
     pub sized_by: Option<usize>,
+    /// The VPAs that select it, and the revision of its namespace at which they did.
+    pub matching: Option<(u64, Verticals)>,
 }
 
 /// A VPA, and all that is kept for it.
@@ -51,6 +53,8 @@ pub(crate) struct Vertical {
     pub id: AutoscalerId,
     /// Its status is the one that is being written, if one is.
     pub object: Autoscaler,
+    /// The recommendations of that status, which are kept here instead.
+    pub listed: Vec<Listed>,
     pub is_ours: bool,
     pub aim: Aim,
     pub advice: Advice,
@@ -102,7 +106,23 @@ impl State {
     }
 
     pub fn pod(&self, namespace: &Text, name: &Text) -> Option<&Pod> {
-        Some(&self.pods[*self.pod_ids.get(&(namespace.clone(), name.clone()))?].pod)
+        Some(&self.pods[self.find_pod(namespace, name)?].pod)
+    }
+
+    pub fn find_pod(&self, namespace: &Text, name: &Text) -> Option<usize> {
+        self.pod_ids.get(&(namespace.clone(), name.clone())).copied()
+    }
+
+    /// [`Self::matching`], worked out again only after a change in the pod's namespace.
+    pub fn matching_known(&mut self, at: usize) -> Verticals {
+        let KnownPod { pod, matching, .. } = &self.pods[at];
+        let revision = self.targets.revision(pod.namespace());
+        if let Some((_, found)) = matching.as_ref().filter(|it| it.0 == revision) {
+            return found.clone();
+        }
+        let found = self.matching(pod);
+        self.pods[at].matching = Some((revision, found.clone()));
+        found
     }
 
     pub fn quotas_in(&self, namespace: &str) -> impl Iterator<Item = &Quota> + use<'_> {
@@ -153,7 +173,7 @@ impl State {
             matched.overruled_by = None;
         }
         for pod in self.pods.iter().map(|(at, _)| at).collect::<Vec<_>>() {
-            let matching = self.matching(&self.pods[pod].pod);
+            let matching = self.matching_known(pod);
             let sized_by = self.oldest_active(&matching);
             self.pods[pod].sized_by = sized_by;
             for at in matching {

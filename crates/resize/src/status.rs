@@ -2,13 +2,13 @@
 
 use std::time::Duration;
 
-use kubefit_model::{AutoscalerStatus, ContainerRecommendation, Resources};
+use kubefit_model::{AutoscalerStatus, ContainerRecommendation, Resources, Text};
 use kubefit_size::AutoscalerId;
 
 use crate::advice::{Range, Resource};
 use crate::recommend::Draft;
 use crate::state::Vertical;
-use crate::tracked::Estimate;
+use crate::tracked::{Estimate, Tracked};
 use crate::{Autoscaler, Decision, seconds};
 
 #[derive(Default)]
@@ -17,6 +17,54 @@ pub(crate) struct Delivery {
     is_behind: bool,
     is_queued: bool,
     is_in_flight: bool,
+}
+
+/// A container's entry in a status, in a quarter of the memory.
+#[derive(Clone, PartialEq)]
+pub(crate) struct Listed {
+    pub container: Text,
+    bounded: Estimate,
+    uncapped: [Option<u64>; 2],
+}
+
+impl Listed {
+    pub fn take_from(status: &mut AutoscalerStatus) -> Vec<Self> {
+        let read = |entry: &ContainerRecommendation| Self {
+            container: entry.container.clone(),
+            bounded: Resource::ALL.map(|resource| {
+                let target = resource.among(&entry.target)?;
+                let [lower, upper] = [&entry.lower_bound, &entry.upper_bound]
+                    .map(|it| resource.among(it).unwrap_or(target));
+                Some(Range { lower, target, upper })
+            }),
+            uncapped: Resource::ALL.map(|it| it.among(&entry.uncapped_target)),
+        };
+        std::mem::take(&mut status.recommendations).iter().map(read).collect()
+    }
+
+    /// What it was made from, as far as that shows.
+    pub fn estimate(&self) -> Estimate {
+        [0, 1].map(|it| {
+            let Range { lower, target, upper } = self.bounded[it]?;
+            let target = self.uncapped[it].unwrap_or(target);
+            Some(Range { lower: lower.min(target), target, upper: upper.max(target) })
+        })
+    }
+
+    fn in_full(&self) -> ContainerRecommendation {
+        let list = |amounts: [Option<u64>; 2]| -> Resources {
+            let named = |it: Resource| Some((it.name(), it.quantity(amounts[it as usize]?)));
+            Resource::ALL.into_iter().filter_map(named).collect()
+        };
+        let part = |pick: fn(Range) -> u64| list(self.bounded.map(|it| it.map(pick)));
+        ContainerRecommendation {
+            container: self.container.clone(),
+            target: part(|it| it.target),
+            lower_bound: part(|it| it.lower),
+            upper_bound: part(|it| it.upper),
+            uncapped_target: list(self.uncapped),
+        }
+    }
 }
 
 impl Delivery {
@@ -29,7 +77,7 @@ impl Autoscaler {
     pub(crate) fn report(&mut self, at: usize, drafts: &[Draft], now: Duration) {
         let vertical = &self.state.verticals[at];
         // One write will do, once the checkpoint or the target's scale has been answered.
-        let is_storing = !self.checkpoints.writer.may_publish(&vertical.id);
+        let is_storing = vertical.histories.iter().any(Tracked::is_waiting);
         if is_storing && vertical.unstored.is_empty() || vertical.aim.is_awaited() {
             return;
         }
@@ -44,42 +92,32 @@ impl Autoscaler {
         }
         // An older definition of the resource drops the generation.
         let is_observed = [0, generation].contains(&held.observed_generation);
-        if !is_observed || held.recommendations != recommendations || held.conditions != conditions
-        {
-            conditions.shrink_to_fit();
-            *held =
-                AutoscalerStatus { observed_generation: generation, recommendations, conditions };
+        if !is_observed || vertical.listed != recommendations || held.conditions != conditions {
+            (held.observed_generation, held.conditions) = (generation, conditions.to_vec());
+            vertical.listed = recommendations;
             vertical.delivery.is_behind = true;
         }
         self.queue_status(at);
     }
 
-    fn recommendations(
-        &self,
-        vertical: &Vertical,
-        drafts: &[Draft],
-    ) -> Vec<ContainerRecommendation> {
+    fn recommendations(&self, vertical: &Vertical, drafts: &[Draft]) -> Vec<Listed> {
         // Stock VPA's updater applies whatever the status has.
         let is_applied_whole = self.state.has_stock_vpa && vertical.is_active();
         let recommend = |draft: &Draft| {
-            let list = |estimate: &Estimate, pick: fn(Range) -> u64| -> Resources {
-                let shown = |it: &Resource| !(is_applied_whole && draft.is_steered[*it as usize]);
-                let amount =
-                    |it: Resource| Some((it.name(), it.quantity(pick(estimate[it as usize]?))));
-                Resource::ALL.into_iter().filter(shown).filter_map(amount).collect()
+            let shown = |estimate: Estimate| {
+                [0, 1]
+                    .map(|it| estimate[it].filter(|_| !(is_applied_whole && draft.is_steered[it])))
             };
-            ContainerRecommendation {
+            Listed {
                 container: vertical.histories[draft.at].name.clone(),
-                target: list(&draft.bounded, |it| it.target),
-                lower_bound: list(&draft.bounded, |it| it.lower),
-                upper_bound: list(&draft.bounded, |it| it.upper),
-                uncapped_target: list(&draft.wished, |it| it.target),
+                bounded: shown(draft.bounded),
+                uncapped: shown(draft.wished).map(|it| Some(it?.target)),
             }
         };
         let mut all: Vec<_> = drafts.iter().map(recommend).collect();
-        all.retain(|it| !it.target.is_empty());
+        all.retain(|it| it.bounded != [None; 2]);
         // Missing metrics change nothing, so what stood there stays until we know better.
-        let unmeasured = vertical.object.status.recommendations.iter().filter(|it| {
+        let unmeasured = vertical.listed.iter().filter(|it| {
             let name = &it.container;
             !vertical.histories.iter().any(|it| it.name == *name && it.published.is_some())
                 && vertical.has(name)
@@ -101,12 +139,14 @@ impl Autoscaler {
     pub(crate) fn next_status(&mut self) -> Option<Decision> {
         while let Some(id) = self.statuses.pop_front().filter(|_| !self.is_stopping) {
             let Some(at) = self.state.find(&id) else { continue };
-            let Vertical { delivery, object, is_ours, .. } = &mut self.state.verticals[at];
+            let Vertical { delivery, object, listed, is_ours, .. } = &mut self.state.verticals[at];
             let is_due = *is_ours && delivery.is_behind;
             (delivery.is_queued, delivery.is_behind) = (false, false);
             if is_due {
                 delivery.is_in_flight = true;
-                return Some(Decision::WriteStatus(id, object.status.clone()));
+                let recommendations = listed.iter().map(Listed::in_full).collect();
+                let status = AutoscalerStatus { recommendations, ..object.status.clone() };
+                return Some(Decision::WriteStatus(id, status));
             }
         }
         None

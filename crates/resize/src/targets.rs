@@ -7,17 +7,14 @@ use hashbrown::HashMap;
 use kubefit_model::{
     Operator, Owner, Pod, PodShape, Selector, Target, Text, Workload, WorkloadKind,
 };
-use kubefit_size::AutoscalerId;
 use smallvec::SmallVec;
 
 use crate::state::State;
-use crate::{Autoscaler, Decision};
 
-const SCALE_LIFETIME: Duration = Duration::from_secs(600);
 /// Owners can form a ring.
 const MOST_OWNERS: usize = 4;
 
-type Verticals = SmallVec<[usize; 2]>;
+pub(crate) type Verticals = SmallVec<[usize; 2]>;
 /// A namespace, a label and its value; the last two are empty for a selector that names no value.
 type Anchor = (Text, Text, Text);
 
@@ -28,6 +25,8 @@ pub(crate) struct Targets {
     by_target: HashMap<(Text, Text), Verticals>,
     /// Each under one requirement of its selector.
     by_label: HashMap<Anchor, Verticals>,
+    /// By namespace: counts the changes that can give a pod other VPAs.
+    revisions: HashMap<Text, u64>,
 }
 
 #[derive(PartialEq)]
@@ -42,14 +41,14 @@ struct Controller {
 #[derive(Default)]
 pub(crate) struct Aim {
     /// `None` for a kind that is known by its scale subresource.
-    kind: Option<WorkloadKind>,
-    selector: Option<Selector>,
+    pub kind: Option<WorkloadKind>,
+    pub selector: Option<Selector>,
     anchors: Vec<Anchor>,
     /// Why it has no pods.
     pub fault: Option<String>,
     pub template: Option<Arc<PodShape>>,
-    looked_up: Option<Duration>,
-    is_looking_up: bool,
+    pub looked_up: Option<Duration>,
+    pub is_looking_up: bool,
 }
 
 impl Aim {
@@ -63,7 +62,22 @@ impl Targets {
         self.by_target.get(&(namespace.clone(), name.clone())).map_or(&[], |it| it)
     }
 
-    fn select(&mut self, at: usize, namespace: &Text, aim: &mut Aim, selector: Option<Selector>) {
+    pub fn revision(&self, namespace: &Text) -> u64 {
+        self.revisions.get(namespace).copied().unwrap_or(0)
+    }
+
+    pub fn revise(&mut self, namespace: &Text) {
+        *self.revisions.entry(namespace.clone()).or_default() += 1;
+    }
+
+    pub fn select(
+        &mut self,
+        at: usize,
+        namespace: &Text,
+        aim: &mut Aim,
+        selector: Option<Selector>,
+    ) {
+        self.revise(namespace);
         aim.anchors.drain(..).for_each(|anchor| unlist(&mut self.by_label, anchor, at));
         aim.selector = selector.filter(|it| !it.selects_everything());
         let Some(selector) = &aim.selector else { return };
@@ -164,7 +178,10 @@ impl State {
             let (namespace, spec) = (namespace.clone(), template.spec.clone());
             Arc::new(PodShape { namespace, spec, ..PodShape::default() })
         });
-        let selector = workload.selector.clone().filter(|_| *kind != WorkloadKind::CronJob);
+        let selector = workload.selector.clone().filter(|_| {
+            *kind != WorkloadKind::CronJob
+                && workload.owner.as_ref().and_then(Owner::workload_kind).is_none()
+        });
         let controller = Controller { owner: workload.owner.clone(), selector, template };
         let key = (*kind, namespace.clone(), name.clone());
         if self.targets.workloads.get(&key) != Some(&controller) {
@@ -179,6 +196,7 @@ impl State {
     }
 
     fn aim_anew_at(&mut self, namespace: &Text, name: &Text) {
+        self.targets.revise(namespace);
         Verticals::from(self.targets.aimed_at(namespace, name))
             .into_iter()
             .for_each(|at| self.resolve(at));
@@ -191,6 +209,7 @@ impl State {
         if target.kind.is_empty() || target.name.is_empty() {
             vertical.aim.fault = Some("targetRef names no workload".into());
         }
+        self.targets.revise(&vertical.id.namespace);
         let key = (vertical.id.namespace.clone(), target.name.clone());
         self.targets.by_target.entry(key).or_default().push(at);
         self.resolve(at);
@@ -215,46 +234,5 @@ impl State {
         vertical.aim.template = known.and_then(|it| it.template.clone());
         let selector = known.and_then(|it| it.selector.clone());
         self.targets.select(at, namespace, &mut vertical.aim, selector);
-    }
-}
-
-impl Autoscaler {
-    pub(crate) fn look_up_scale(&mut self, at: usize, now: Duration) {
-        let vertical = &mut self.state.verticals[at];
-        let (aim, target) = (&mut vertical.aim, &vertical.object.target);
-        let is_due = aim.looked_up.is_none_or(|then| now.abs_diff(then) >= SCALE_LIFETIME);
-        let is_named = !target.kind.is_empty() && !target.name.is_empty();
-        if aim.kind.is_none() && is_named && is_due && !aim.is_looking_up {
-            aim.is_looking_up = true;
-            self.outbox.push_back(Decision::LookUpScale(vertical.id.clone(), target.clone()));
-        }
-    }
-
-    /// A failure keeps the selector that was known, and is tried again in the next pass.
-    pub(crate) fn scale_found(
-        &mut self,
-        id: &AutoscalerId,
-        target: &Target,
-        result: Result<Selector, String>,
-        now: Duration,
-    ) {
-        let Some(at) = self.state.find(id) else { return };
-        let State { verticals, targets, .. } = &mut self.state;
-        if verticals[at].object.target != *target {
-            return;
-        }
-        let aim = &mut verticals[at].aim;
-        aim.is_looking_up = false;
-        let cause = match result {
-            Ok(selector) if selector.selects_everything() => "it has no selector".into(),
-            Ok(selector) => {
-                (aim.looked_up, aim.fault) = (Some(now), None);
-                return targets.select(at, &id.namespace, aim, Some(selector));
-            }
-            Err(cause) => cause,
-        };
-        let Target { kind, name, .. } = target;
-        let fault = format!("the scale subresource of {kind} {name} names no pods: {cause}");
-        aim.fault = aim.selector.is_none().then_some(fault);
     }
 }

@@ -43,11 +43,10 @@ impl Tracked {
         &mut all[at]
     }
 
-    /// Returns whether the sample was news.
+    /// Returns whether the sample is the first news since the last checkpoint.
     pub fn add(&mut self, sample: &Sample, bump: OomBump) -> bool {
         let is_news = self.history.add_with(sample, bump);
-        self.has_news |= is_news;
-        is_news
+        is_news && !std::mem::replace(&mut self.has_news, true)
     }
 
     pub fn restore(&mut self, history: History) {
@@ -68,6 +67,10 @@ impl Tracked {
 
     pub fn forget_estimates(&mut self) {
         (self.published, self.waiting) = (None, None);
+    }
+
+    pub fn is_waiting(&self) -> bool {
+        self.waiting.is_some()
     }
 
     pub fn has_a_day(&self) -> bool {

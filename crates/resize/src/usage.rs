@@ -85,10 +85,11 @@ impl Autoscaler {
     }
 
     pub(crate) fn measured(&mut self, usage: &PodUsage, now: Duration) {
-        let pod = self.state.pod(&usage.namespace, &usage.name);
-        let Some(pod) = pod.filter(|_| self.is_fresh(usage.time, now)) else { return };
-        let (shape, replica) = (pod.shape.clone(), ReplicaId::of(&pod.name));
-        let mut matching = self.state.matching(pod);
+        let known = self.state.find_pod(&usage.namespace, &usage.name);
+        let Some(known) = known.filter(|_| self.is_fresh(usage.time, now)) else { return };
+        let (shape, replica) =
+            (self.state.pods[known].pod.shape.clone(), ReplicaId::of(&usage.name));
+        let mut matching = self.state.matching_known(known);
         matching.retain(|at| self.takes_samples(*at));
         for (name, used) in usage.containers.iter().filter(|(_, used)| used.memory_bytes > 0) {
             if !shape.spec.running_containers().any(|it| it.name == *name) {

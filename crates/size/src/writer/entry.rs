@@ -1,6 +1,5 @@
 //! What has been stored of one VPA, and what has not.
 
-use std::collections::BTreeMap;
 use std::time::Duration;
 
 use kubefit_model::Text;
@@ -12,7 +11,8 @@ const ROUTINE_INTERVAL: Duration = Duration::from_secs(600);
 #[derive(Default)]
 pub(super) struct Entry {
     pub is_loaded: bool,
-    pub slots: BTreeMap<Text, Slot>,
+    /// In the order of their containers. A map would take a kilobyte for each VPA.
+    pub slots: Vec<(Text, Slot)>,
     /// One at a time, so that an older state cannot overtake a newer one.
     pub batch: Option<Batch>,
     /// When it was last written whole, and by which batch.
@@ -40,7 +40,12 @@ pub(super) struct Slot {
 
 impl Entry {
     pub fn slot(&mut self, container: &Text) -> &mut Slot {
-        self.slots.entry(container.clone()).or_default()
+        let at = self.slots.binary_search_by(|it| it.0.cmp(container)).unwrap_or_else(|at| {
+            self.slots.reserve_exact(1);
+            self.slots.insert(at, (container.clone(), Slot::default()));
+            at
+        });
+        &mut self.slots[at].1
     }
 
     /// Returns the name that the container had been given, and never used.
@@ -53,11 +58,13 @@ impl Entry {
     }
 
     pub fn is_urgent(&self) -> bool {
-        self.slots.values().any(Slot::is_urgent)
+        self.slots.iter().any(|(_, slot)| slot.is_urgent())
     }
 
     pub fn is_due(&self, pass: Pass, now: Duration) -> bool {
-        self.is_loaded && self.batch.is_none() && self.slots.values().any(|it| it.is_due(pass, now))
+        self.is_loaded
+            && self.batch.is_none()
+            && self.slots.iter().any(|(_, slot)| slot.is_due(pass, now))
     }
 
     /// The least goes first. One that keeps failing waits its turn, or it would use up the
@@ -72,7 +79,7 @@ impl Entry {
     /// Returns the batch if this was its last write.
     pub fn finish(&mut self, write: &Write, is_stored: bool, now: Duration) -> Option<Batch> {
         let batch = self.batch.as_mut().filter(|batch| batch.serial == write.batch)?;
-        let slot = self.slots.get_mut(&write.container)?;
+        let (_, slot) = self.slots.iter_mut().find(|it| it.0 == write.container)?;
         if is_stored && slot.name.as_ref() == Some(&write.name) {
             (slot.exists, slot.stored, slot.written) = (true, write.revision, Some(now));
         } else {
