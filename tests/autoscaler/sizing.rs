@@ -50,7 +50,7 @@ fn the_api_server_has_new_pods_and_their_sidecars_sized() {
     let sized = wait_for("a sized pod", || {
         Some(app.admit(&replica(&app))).filter(|it| is_sized(resources(it)))
     });
-    assert_eq!(requests(&sized)["requests"]["ephemeral-storage"], "1Gi");
+    assert_eq!(requests(&sized)["ephemeral-storage"], "1Gi");
     assert_eq!(sized["spec"]["initContainers"][0]["resources"], json!({}));
     assert!(is_sized(&sized["spec"]["initContainers"][1]["resources"]), "{sized}");
 

@@ -3,7 +3,7 @@
 use std::fs;
 
 use kubefit_testkit::build::Build;
-use kubefit_testkit::{Client, Port, wait_until};
+use kubefit_testkit::{Client, Port, Signal, wait_until};
 use rustls::pki_types::CertificateDer;
 use rustls::pki_types::pem::PemObject;
 use serde_json::{Value, json};
@@ -12,6 +12,7 @@ use crate::GIB;
 use crate::app::{App, is_sized, requests, resources};
 use crate::world::World;
 
+const ELECTED: &str = "--leader-elect=true";
 const SERVING: &str = "the webhook is serving";
 
 #[test]
@@ -25,15 +26,16 @@ fn the_webhook_outlasts_its_replicas_its_registration_and_its_certificate() {
     app.autoscale("Initial");
     let sizes_pods = || is_sized(resources(&app.admit(&pod)));
 
-    let portless = world.autoscaler("--secure-port=0");
+    let mut portless = world.autoscaler("--secure-port=0");
     app.wait_for_memory_target(GIB);
     assert_eq!(world.registrations(), [Value::Null; 0]);
-    drop(portless);
+    portless.process.signal(Signal::Terminate);
+    portless.process.wait_for_exit();
 
     // The second is behind the same address, as if behind one Service, but is never reached.
-    let mut first = world.autoscaler("");
+    let mut first = world.autoscaler(ELECTED);
     first.process.wait_for_log(SERVING);
-    let url = format!("--webhook-url={}", first.port.url("https"));
+    let url = format!("{ELECTED} --webhook-url={}", first.port.url("https"));
     let mut second = world.autoscaler(&url);
     second.process.wait_for_log(SERVING);
     wait_until("pods to be sized", sizes_pods);
@@ -56,7 +58,7 @@ fn the_webhook_outlasts_its_replicas_its_registration_and_its_certificate() {
     };
     let old = issue();
     let [chain, key] = files.each_ref().map(|it| it.display());
-    let flags = format!("--tls-cert-file={chain} --tls-private-key-file={key}");
+    let flags = format!("{ELECTED} --tls-cert-file={chain} --tls-private-key-file={key}");
     let mut third = world.autoscaler_on(first.port, &flags);
     third.process.wait_for_log(SERVING);
     wait_until("pods to be sized", sizes_pods);
