@@ -20,7 +20,7 @@ type Anchor = (Text, Text, Text);
 
 #[derive(Default)]
 pub(crate) struct Targets {
-    workloads: HashMap<(WorkloadKind, Text, Text), Controller>,
+    workloads: HashMap<(WorkloadKind, Text, Text), Box<Controller>>,
     /// By the namespace and the name of their target.
     by_target: HashMap<(Text, Text), Verticals>,
     /// Each under one requirement of its selector.
@@ -182,7 +182,7 @@ impl State {
             *kind != WorkloadKind::CronJob
                 && workload.owner.as_ref().and_then(Owner::workload_kind).is_none()
         });
-        let controller = Controller { owner: workload.owner.clone(), selector, template };
+        let controller = Box::new(Controller { owner: workload.owner.clone(), selector, template });
         let key = (*kind, namespace.clone(), name.clone());
         if self.targets.workloads.get(&key) != Some(&controller) {
             self.targets.workloads.insert(key, controller);

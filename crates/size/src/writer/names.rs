@@ -12,7 +12,7 @@ type Holder = (AutoscalerId, Text);
 
 /// By namespace and name. A name without a holder is reserved.
 #[derive(Default)]
-pub(super) struct Names(HashMap<(Text, Text), Option<Holder>>);
+pub(super) struct Names(HashMap<(Text, Text), Option<Box<Holder>>>);
 
 impl Names {
     pub fn choose(&mut self, autoscaler: &AutoscalerId, container: &Text) -> Text {
@@ -25,12 +25,12 @@ impl Names {
 
     pub fn give(&mut self, name: &Text, autoscaler: &AutoscalerId, container: &Text) {
         let holder = (autoscaler.clone(), container.clone());
-        self.0.insert((autoscaler.namespace.clone(), name.clone()), Some(holder));
+        self.0.insert((autoscaler.namespace.clone(), name.clone()), Some(Box::new(holder)));
     }
 
     /// Returns who held it.
     pub fn reserve(&mut self, namespace: &Text, name: &Text) -> Option<Holder> {
-        self.0.insert((namespace.clone(), name.clone()), None).flatten()
+        self.0.insert((namespace.clone(), name.clone()), None).flatten().map(|holder| *holder)
     }
 
     pub fn free(&mut self, namespace: &Text, name: &Text) {
