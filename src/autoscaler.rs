@@ -49,8 +49,8 @@ struct AutoscalerFlags {
     #[arg(long, value_name = "DURATION", default_value = "1m", value_parser = interval)]
     interval: Duration,
 
-    /// For VPAs that name none [default: follow where it resizes in place, else steady]
-    #[arg(long, value_parser = policy_name())]
+    /// vpa, steady or follow [default: follow where it resizes in place, else steady]
+    #[arg(long, value_parser = policy_name(), hide_possible_values = true)]
     policy: Option<Policy>,
 
     /// Serve the VPAs that list this name in spec.recommenders
