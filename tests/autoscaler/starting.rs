@@ -82,6 +82,12 @@ fn the_documented_rights_are_enough_and_a_stop_stores_the_history() {
     };
     assert_refused(as_user("nobody", &[]), "docs/autoscaler.md");
 
+    let moved = App::new(&world, "moved");
+    moved.deploy(2, moved.pod());
+    moved.remember("app");
+    moved.autoscale("Recreate");
+    world.autoscaler("--dry-run").process.wait_for_log("would evict moved/web");
+
     let app = App::new(&world, "shop");
     let pod = app.deploy(1, app.pod()).remove(0);
     app.remember("app");
@@ -106,6 +112,7 @@ fn the_documented_rights_are_enough_and_a_stop_stores_the_history() {
         events.iter().any(|event| event["reason"] == "InPlaceResizedByVPA")
     });
     world.delete(&object_path(&doomed));
+    process.wait_for_log("evicted moved/web");
     wait_until("the orphan to go", || app.checkpoints().len() == 1);
     process.signal(Signal::Terminate);
     assert!(process.wait_for_exit().success());

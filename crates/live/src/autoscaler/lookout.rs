@@ -59,6 +59,8 @@ impl Lookout {
             }
         }
         let State { is_serving, has_stock_webhook } = *self.webhook.borrow_and_update();
+        // A dry run registers no webhook, and should still show what it would evict.
+        let is_serving = is_serving || self.is_dry_run;
         stock.applier = stock.applier.or(has_stock_webhook.then(|| "its webhook".into()));
         match (&self.stock.applier, &stock.applier) {
             (None, Some(sign)) => tracing::warn!(
