@@ -3,7 +3,9 @@
 use std::process::Command;
 
 use kubefit_testkit::build::{Build, object, pod};
-use kubefit_testkit::{ControlPlane, Process, Signal, collection_path, object_path, wait_until};
+use kubefit_testkit::{
+    ControlPlane, Port, Process, Signal, collection_path, object_path, wait_until,
+};
 use serde_json::json;
 
 use crate::app::{App, is_sized, resources};
@@ -86,7 +88,10 @@ fn the_documented_rights_are_enough_and_a_stop_stores_the_history() {
     moved.deploy(2, moved.pod());
     moved.remember("app");
     moved.autoscale("Recreate");
-    world.autoscaler("--dry-run").process.wait_for_log("would evict moved/web");
+    // Nothing listens there, which must only delay it.
+    let prometheus = Port::reserve();
+    let flags = format!("--dry-run --prometheus={}", prometheus.url("http"));
+    world.autoscaler(&flags).process.wait_for_log("would evict moved/web");
 
     let app = App::new(&world, "shop");
     let pod = app.deploy(1, app.pod()).remove(0);

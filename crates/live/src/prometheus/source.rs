@@ -9,7 +9,7 @@ use rustls::pki_types::CertificateDer;
 use rustls::pki_types::pem::PemObject;
 
 use crate::Error;
-use crate::api::{Client, with_our_settings};
+use crate::api::with_our_settings;
 
 // No `Debug`: the URL and the token are secrets.
 #[derive(Clone)]
@@ -56,7 +56,7 @@ impl FromStr for Label {
 impl Source {
     /// Finds what is wrong without asking the server.
     pub fn check(&self) -> Result<(), Error> {
-        Client::new(&self.config()?).map(drop)
+        self.config().map(drop)
     }
 
     pub(super) fn config(&self) -> Result<kube::Config, Error> {
