@@ -124,3 +124,30 @@ fn the_documented_rights_are_enough_and_a_stop_stores_the_history() {
     assert!(samples() > before);
     assert_eq!(world.get(&path)["metadata"]["labels"]["team"], "shop");
 }
+
+#[test]
+fn it_starts_from_prometheus_and_settles_without_a_status_subresource() {
+    let world = World::start();
+    let removal = r#"-p=[{"op": "remove", "path": "/spec/versions/0/subresources"}]"#;
+    let definition = "crd/verticalpodautoscalers.autoscaling.k8s.io";
+    world.plane.kubectl(&["patch", definition, "--type=json", removal]);
+    let app = App::new(&world, "shop");
+    let name = app.deploy(1, app.pod())[0]["metadata"]["name"].clone();
+    app.autoscale("Off");
+    let now = jiff::Timestamp::now().as_second() / 60;
+    let values = Vec::from_iter((now - 200..now).map(|minute| json!([minute * 60, "4e9"])));
+    let labels = json!({"namespace": "shop", "pod": name, "container": "app"});
+    let url = crate::front::serve(move |request| {
+        let series = json!({"metric": labels, "values": values});
+        let result = Vec::from_iter(request.path.contains("working_set").then_some(series));
+        let reply =
+            json!({"status": "success", "data": {"resultType": "matrix", "result": result}});
+        ("200 OK".into(), reply.to_string())
+    });
+    let _autoscaler = world.autoscaler(&format!("--prometheus={url} --since=4h"));
+    app.wait_for_memory_target(4_000_000_000);
+    // Each write of the status adds one.
+    let generation = world.get(&object_path(&app.vpa("Off")))["metadata"]["generation"].clone();
+    assert!(generation.as_u64().unwrap() < 8, "{generation}");
+    assert!(app.status()["observedGeneration"].is_null());
+}

@@ -123,7 +123,10 @@ impl Autoscaler {
         let vertical = &mut self.state.verticals[at];
         let known = &mut vertical.object;
         if is_ours && vertical.delivery.is_owed() {
+            // Without a status subresource, our own writes move the generation on.
+            let observed_generation = object.status.observed_generation;
             object.status = mem::take(&mut known.status);
+            object.status.observed_generation = observed_generation;
         } else {
             vertical.listed = listed;
         }

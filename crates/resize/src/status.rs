@@ -145,7 +145,9 @@ impl Autoscaler {
             if is_due {
                 delivery.is_in_flight = true;
                 let recommendations = listed.iter().map(Listed::in_full).collect();
-                let status = AutoscalerStatus { recommendations, ..object.status.clone() };
+                let (observed_generation, conditions) =
+                    (object.generation, object.status.conditions.clone());
+                let status = AutoscalerStatus { observed_generation, recommendations, conditions };
                 return Some(Decision::WriteStatus(id, status));
             }
         }

@@ -1,10 +1,11 @@
 //! Past usage from Prometheus, handed over as it is read.
 
 use std::sync::Arc;
+use std::time::Duration;
 
 use kubefit_model::{ContainerId, Sample, Text};
 use kubefit_resize::Event;
-use tokio::sync::mpsc;
+use tokio::sync::mpsc::{self, error::TrySendError};
 
 use super::driver::News;
 use crate::prometheus::{self, Error, Source};
@@ -19,14 +20,22 @@ pub type HistorySource = Arc<dyn Fn(&str) -> Result<Source, String> + Send + Syn
 pub fn start(source: HistorySource, news: News) -> mpsc::UnboundedSender<Text> {
     let (sender, mut namespaces) = mpsc::unbounded_channel::<Text>();
     std::thread::spawn(move || {
-        // The receiver goes only when the process is stopping.
-        let tell = |event| drop(news.blocking_send(vec![event]));
+        let tell = |event| tell(&news, event);
         while let Some(namespace) = namespaces.blocking_recv() {
             let result = source(&namespace).and_then(|source| load(&source, &tell));
             tell(Event::HistoryLoaded(namespace, result));
         }
     });
     sender
+}
+
+/// It is called from within the reader's runtime, where `blocking_send` would panic.
+fn tell(news: &News, event: Event) {
+    let mut events = vec![event];
+    while let Err(TrySendError::Full(unsent)) = news.try_send(events) {
+        events = unsent;
+        std::thread::sleep(Duration::from_millis(1));
+    }
 }
 
 fn load(source: &Source, tell: &impl Fn(Event)) -> Result<(), String> {

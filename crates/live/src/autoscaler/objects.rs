@@ -16,10 +16,12 @@ pub async fn write_status(
 ) -> Result<u64, Failure> {
     let path = autoscaler_path(&id.namespace, &id.name);
     let metadata = json!({"resourceVersion": version.to_string()});
-    let patch = json!({"metadata": metadata, "status": status.to_json()});
+    let mut patch = json!({"metadata": metadata, "status": status.to_json()});
     match write(client, Call::merge(format!("{path}/status"), &patch)).await {
         // The CRD had no such subresource before VPA 1.0.
         Err(failure) if failure.status() == Some(404) => {
+            // There a status moves the generation on, so none could ever name the current one.
+            patch["status"]["observedGeneration"] = Value::Null;
             write(client, Call::merge(path, &patch)).await
         }
         result => result,
