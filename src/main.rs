@@ -8,6 +8,7 @@ mod explain;
 mod failure;
 mod inert_flags;
 mod inputs;
+mod node;
 mod operations;
 mod plan;
 mod prometheus_flags;
@@ -50,6 +51,7 @@ enum Command {
     Snapshot(snapshot::Arguments),
     Scheduler(Box<scheduler::Arguments>),
     Autoscaler(Box<autoscaler::Arguments>),
+    Node(Box<node::Arguments>),
 }
 
 fn main() -> ExitCode {
@@ -60,6 +62,7 @@ fn main() -> ExitCode {
         Command::Snapshot(arguments) => snapshot::run(arguments),
         Command::Scheduler(arguments) => scheduler::run(*arguments),
         Command::Autoscaler(arguments) => autoscaler::run(*arguments),
+        Command::Node(arguments) => node::run(*arguments),
     };
     outcome.unwrap_or_else(|failure| failure.report())
 }

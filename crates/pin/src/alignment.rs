@@ -1,0 +1,196 @@
+//! The topology manager: which NUMA nodes a request is held to, judged from counts alone.
+//!
+//! NUMA nodes are named here by position, in ascending order of their ids.
+
+mod admission;
+mod search;
+
+use std::fmt;
+use std::str::FromStr;
+
+pub use admission::{Claim, Counts, NumaRefusal, PerNumaNode};
+
+/// The width of the kubelet's own mask.
+pub const MAX_NUMA_NODES: usize = 64;
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub enum TopologyPolicy {
+    #[default]
+    None,
+    BestEffort,
+    Restricted,
+    SingleNumaNode,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub enum TopologyScope {
+    #[default]
+    Container,
+    Pod,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub struct TopologyManager {
+    pub policy: TopologyPolicy,
+    pub scope: TopologyScope,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum ContainerRole {
+    /// Ends before the next container starts, which may then reuse what it held.
+    Init,
+    Sidecar,
+    App,
+}
+
+/// A set of NUMA nodes: bit `n` stands for the node at position `n`.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct NumaMask(pub u64);
+
+/// One resource that must be aligned. Both slices hold a count for each NUMA node.
+#[derive(Clone, Copy, Debug)]
+pub struct Need<'a> {
+    pub amount: u64,
+    pub capacity: &'a [u64],
+    /// Includes what the pod's init containers left for reuse.
+    pub free: &'a [u64],
+    /// The nodes where that reusable part lies, which any answer must include.
+    pub anchors: NumaMask,
+}
+
+/// What the kubelet calls a TopologyAffinityError.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Misaligned;
+
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+pub enum TopologySettingError {
+    #[error(
+        "{0:?} is not a topology manager policy: use none, best-effort, restricted or single-numa-node"
+    )]
+    Policy(String),
+    #[error("{0:?} is not a topology manager scope: use container or pod")]
+    Scope(String),
+}
+
+impl NumaMask {
+    pub fn positions(self) -> impl Iterator<Item = usize> + Clone {
+        let mut rest = self.0;
+        std::iter::from_fn(move || {
+            let lowest = (rest != 0).then_some(rest.trailing_zeros() as usize)?;
+            rest &= rest - 1;
+            Some(lowest)
+        })
+    }
+
+    /// The nodes whose count is not zero.
+    pub(crate) fn holding(counts: &[u64]) -> Self {
+        let held = counts.iter().take(MAX_NUMA_NODES).enumerate().filter(|(_, count)| **count > 0);
+        Self(held.fold(0, |mask, (position, _)| mask | 1 << position))
+    }
+}
+
+impl Need<'_> {
+    /// The fewest NUMA nodes that could hold the amount on an empty machine.
+    fn ideal_width(&self) -> usize {
+        if self.capacity.iter().any(|capacity| *capacity >= self.amount) {
+            return 1;
+        }
+        (2..self.capacity.len())
+            .find(|width| {
+                search::sum_of_largest(self.capacity.iter().copied(), *width) >= self.amount
+            })
+            .unwrap_or(self.capacity.len())
+    }
+}
+
+impl TopologyPolicy {
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::None => "none",
+            Self::BestEffort => "best-effort",
+            Self::Restricted => "restricted",
+            Self::SingleNumaNode => "single-numa-node",
+        }
+    }
+
+    /// Whether the policy ever turns a pod away.
+    pub fn can_refuse(self) -> bool {
+        matches!(self, Self::Restricted | Self::SingleNumaNode)
+    }
+
+    /// The NUMA nodes that `needs` are held to, or `None` if they may go anywhere.
+    pub fn align(self, needs: &[Need]) -> Result<Option<NumaMask>, Misaligned> {
+        let Some(first) = needs.first().filter(|_| self != Self::None) else {
+            return Ok(None);
+        };
+        if self == Self::BestEffort {
+            return Ok((1..=first.free.len()).find_map(|width| search::lowest_mask(needs, width)));
+        }
+        // Hints merge into a preferred one only if each is ideal and all name the same nodes.
+        let width = self.allowed_width(first);
+        if needs.iter().any(|need| need.ideal_width() != width) {
+            return Err(Misaligned);
+        }
+        search::lowest_mask(needs, width).map(Some).ok_or(Misaligned)
+    }
+
+    fn allowed_width(self, need: &Need) -> usize {
+        if self == Self::SingleNumaNode { 1 } else { need.ideal_width() }
+    }
+}
+
+impl TopologyScope {
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Container => "container",
+            Self::Pod => "pod",
+        }
+    }
+}
+
+/// The most that a pod holds at once, given its containers in starting order.
+pub(crate) fn pod_peak(containers: impl Iterator<Item = (ContainerRole, u64)>) -> u64 {
+    let (mut lasting, mut peak) = (0_u64, 0);
+    for (role, amount) in containers {
+        let running = lasting.saturating_add(amount);
+        peak = running.max(peak);
+        if role != ContainerRole::Init {
+            lasting = running;
+        }
+    }
+    peak
+}
+
+impl FromStr for TopologyPolicy {
+    type Err = TopologySettingError;
+
+    fn from_str(name: &str) -> Result<Self, Self::Err> {
+        [Self::None, Self::BestEffort, Self::Restricted, Self::SingleNumaNode]
+            .into_iter()
+            .find(|policy| policy.name() == name)
+            .ok_or_else(|| TopologySettingError::Policy(name.to_owned()))
+    }
+}
+
+impl FromStr for TopologyScope {
+    type Err = TopologySettingError;
+
+    fn from_str(name: &str) -> Result<Self, Self::Err> {
+        [Self::Container, Self::Pod]
+            .into_iter()
+            .find(|scope| scope.name() == name)
+            .ok_or_else(|| TopologySettingError::Scope(name.to_owned()))
+    }
+}
+
+impl fmt::Display for TopologyPolicy {
+    fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
+        formatter.pad(self.name())
+    }
+}
+
+impl fmt::Display for TopologyScope {
+    fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
+        formatter.pad(self.name())
+    }
+}

@@ -1,0 +1,145 @@
+//! A whole pod's admission, predicted from what each NUMA node has free.
+
+use smallvec::{SmallVec, smallvec};
+
+use super::{
+    ContainerRole, MAX_NUMA_NODES, Need, NumaMask, TopologyManager, TopologyScope, pod_peak,
+};
+
+pub type PerNumaNode = SmallVec<[u64; 8]>;
+
+/// One aligned resource of a machine, in any unit.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Counts {
+    /// What an empty machine has. For CPUs, that includes the reserved ones.
+    pub capacity: PerNumaNode,
+    pub free: PerNumaNode,
+    /// Whether a container must go where its pod's init containers left some of this resource.
+    /// True of CPUs and devices, but not of memory.
+    pub follows_init: bool,
+}
+
+/// What one container asks for.
+#[derive(Clone, Copy, Debug)]
+pub struct Claim<'a> {
+    pub role: ContainerRole,
+    /// One for each of the machine's [`Counts`]; 0 where the container needs no alignment.
+    pub amounts: &'a [u64],
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct NumaRefusal {
+    /// The position of the refused claim, or `None` if the pod was judged as a whole.
+    pub container: Option<usize>,
+    /// The position of the resource that falls short.
+    pub resource: usize,
+    pub amount: u64,
+    /// How many NUMA nodes the policy lets that amount span.
+    pub width: u32,
+    /// What was free at that point, after the pod's earlier containers.
+    pub free: PerNumaNode,
+    /// There is room for this resource alone, but not where the other resources, or the pod's init
+    /// containers, need to be.
+    pub room_elsewhere: bool,
+}
+
+impl TopologyManager {
+    /// Admits a pod, whose `claims` come in starting order, and takes what it holds from `machine`.
+    /// After a refusal `machine` is partly charged, so pass a copy. Nothing is allocated on the heap
+    /// for up to 8 NUMA nodes and 4 resources.
+    pub fn admit(self, machine: &mut [Counts], claims: &[Claim]) -> Result<(), NumaRefusal> {
+        // Until the pod is through, `free` includes what is reusable.
+        let mut reusable: SmallVec<[PerNumaNode; 4]> =
+            machine.iter().map(|counts| smallvec![0; counts.free.len()]).collect();
+        let mut mask = None;
+        if self.scope == TopologyScope::Pod {
+            let peak = |resource| {
+                pod_peak(claims.iter().map(|claim| (claim.role, claim.amount(resource))))
+            };
+            mask = self.judge(machine, &reusable, None, peak)?;
+        }
+        for (position, claim) in claims.iter().enumerate() {
+            if self.scope == TopologyScope::Container {
+                mask = self
+                    .judge(machine, &reusable, Some(position), |resource| claim.amount(resource))?;
+            }
+            for (resource, (counts, reusable)) in machine.iter_mut().zip(&mut reusable).enumerate()
+            {
+                counts.charge(reusable, claim.role, claim.amount(resource), mask);
+            }
+        }
+        // What no later container reused stays with the init container until the pod goes.
+        for (counts, stranded) in machine.iter_mut().zip(&reusable) {
+            counts.free.iter_mut().zip(stranded).for_each(|(free, stranded)| *free -= stranded);
+        }
+        Ok(())
+    }
+
+    fn judge(
+        self,
+        machine: &[Counts],
+        reusable: &[PerNumaNode],
+        container: Option<usize>,
+        amount_of: impl Fn(usize) -> u64,
+    ) -> Result<Option<NumaMask>, NumaRefusal> {
+        let asked = (0..machine.len()).filter(|resource| amount_of(*resource) > 0);
+        let need_of = |resource: usize| {
+            let Counts { capacity, free, follows_init } = &machine[resource];
+            let anchors =
+                if *follows_init { NumaMask::holding(&reusable[resource]) } else { NumaMask(0) };
+            Need { amount: amount_of(resource), capacity, free, anchors }
+        };
+        let needs: SmallVec<[Need; 4]> = asked.clone().map(need_of).collect();
+        self.policy.align(&needs).map_err(|_| {
+            let alone = |resource| Need { anchors: NumaMask(0), ..need_of(resource) };
+            let short =
+                asked.clone().find(|resource| self.policy.align(&[alone(*resource)]).is_err());
+            let resource = short.or(asked.clone().next()).unwrap_or(0);
+            NumaRefusal {
+                container,
+                resource,
+                amount: amount_of(resource),
+                width: self.policy.allowed_width(&alone(resource)) as u32,
+                free: machine[resource].free.clone(),
+                room_elsewhere: short.is_none(),
+            }
+        })
+    }
+}
+
+impl Claim<'_> {
+    fn amount(&self, resource: usize) -> u64 {
+        self.amounts.get(resource).copied().unwrap_or(0)
+    }
+}
+
+impl Counts {
+    /// Follows the allocator as far as counts can: whole nodes first, then the fullest.
+    fn charge(
+        &mut self,
+        reusable: &mut [u64],
+        role: ContainerRole,
+        mut amount: u64,
+        mask: Option<NumaMask>,
+    ) {
+        let mut open = mask.map_or(u64::MAX, |mask| mask.0);
+        while amount > 0 {
+            let nodes = 0..self.free.len().min(MAX_NUMA_NODES);
+            let next = nodes.filter(|node| open & 1 << node != 0).min_by_key(|&node| {
+                let free = self.free[node];
+                let whole = self.capacity.get(node) == Some(&free) && free <= amount;
+                (!whole, free)
+            });
+            let Some(node) = next else { return };
+            open &= !(1 << node);
+            let taken = amount.min(self.free[node]);
+            amount -= taken;
+            if role == ContainerRole::Init {
+                reusable[node] = reusable[node].max(taken);
+            } else {
+                reusable[node] = reusable[node].saturating_sub(taken);
+                self.free[node] -= taken;
+            }
+        }
+    }
+}

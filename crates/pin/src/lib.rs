@@ -1,0 +1,9 @@
+//! Which CPUs? The kubelet's static CPU policy, its topology manager and its state files.
+//!
+//! This crate is internal to kubefit and promises no stable API.
+
+mod alignment;
+mod cpu_set;
+
+pub use alignment::*;
+pub use cpu_set::*;
