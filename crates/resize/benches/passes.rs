@@ -198,6 +198,9 @@ fn run(vpas: usize, minutes: usize) -> f64 {
 }
 
 fn main() {
+    // As the live commands do.
+    #[cfg(target_os = "linux")]
+    rustix::thread::disable_transparent_huge_pages(true).expect("turn huge pages off");
     let usual = run(10_000, 30);
     println!("ten times the containers cost {:.1} times the CPU", run(100_000, 6) / usual);
 }

@@ -72,9 +72,13 @@ impl Draft {
 
 impl Autoscaler {
     fn policy_of(&self, vertical: &Vertical) -> Policy {
-        let resizes = vertical.object.update.mode.resizes_in_place() && !self.state.has_stock_vpa;
+        let resizes = vertical.object.update.mode.resizes_in_place();
         let usual = if resizes { Policy::Follow } else { Policy::Steady };
-        vertical.annotated_policy().or(self.settings.policy).unwrap_or(usual)
+        match vertical.annotated_policy().or(self.settings.policy).unwrap_or(usual) {
+            // Stock VPA's updater would evict a pod for each of its many changes.
+            Policy::Follow if self.state.has_stock_vpa => Policy::Steady,
+            policy => policy,
+        }
     }
 
     pub(crate) fn recommend(&mut self, at: usize, now: Duration) {

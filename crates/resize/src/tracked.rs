@@ -30,7 +30,7 @@ pub(crate) struct Tracked {
     /// These three compare the history with its last checkpoint.
     has_news: bool,
     stored_peak: u64,
-    stored_kills: u64,
+    stored_kills: u32,
 }
 
 impl Tracked {
@@ -57,7 +57,7 @@ impl Tracked {
     pub fn mark_stored(&mut self) {
         self.has_news = false;
         self.stored_peak = self.history.memory_peak_of_the_week();
-        self.stored_kills = self.history.basis().oom_kills;
+        self.stored_kills = self.history.basis().oom_kills as u32;
     }
 
     /// A write has failed, so what the checkpoint holds is not known.
@@ -96,7 +96,7 @@ impl Tracked {
         });
         let target = |range: Option<Range>| range.map(|it| it.target);
         let is_raise = estimate.iter().zip(held).any(|(new, old)| target(*new) > target(old))
-            || basis.oom_kills > self.stored_kills
+            || basis.oom_kills as u32 != self.stored_kills
             || self.history.memory_peak_of_the_week() * 100 > self.stored_peak * (100 + PEAK_RISE);
         if is_raise && self.has_news {
             self.waiting = Some(Box::new(estimate));

@@ -56,6 +56,9 @@ impl Operations {
         for setting in &self.without_effect {
             tracing::info!("{} has no effect in kubefit", printable(setting));
         }
+        // Huge pages add about a tenth to the memory of a process that mostly waits.
+        #[cfg(target_os = "linux")]
+        let _ = rustix::thread::disable_transparent_huge_pages(true);
         let pacing = Pacing::default();
         let runtime = pacing.runtime()?;
         let result = runtime.block_on(async { work(&self.start(pacing).await?).await });

@@ -22,6 +22,15 @@ pub(super) struct Candidate {
     pub replicas: Replicas,
 }
 
+/// A candidate without its steps, which would take much memory when every pod needs a change.
+pub(super) struct Ticket {
+    pub pod: Pod,
+    autoscaler: AutoscalerId,
+    pub cause: Option<Cause>,
+    grows: bool,
+    replicas: Replicas,
+}
+
 /// The pods of one controller.
 #[derive(Clone, Copy, Default)]
 pub(super) struct Replicas {
@@ -69,10 +78,10 @@ pub(super) fn gather(
     state: &State,
     vertical: &Vertical,
     now: i64,
-    found: &mut Vec<Candidate>,
+    found: &mut Vec<Ticket>,
     hopeless: &mut Vec<(Pod, Wait)>,
 ) {
-    let (first, update) = (found.len(), &vertical.object.update);
+    let first = found.len();
     for pod in state.pods_of(vertical).filter(|pod| is_settled(pod)) {
         let needs = need::needs(vertical, pod, pod.spec(), now);
         let is_resizing = pod.shape.resize.is_some();
@@ -85,12 +94,10 @@ pub(super) fn gather(
                 if cause.is_none() && needs.iter().any(|it| it.cause <= Cause::TooSmall) {
                     hopeless.push((pod.clone(), Wait::Bounded));
                 }
-                found.extend((cause.is_some() || is_resizing).then(|| Candidate {
+                found.extend((cause.is_some() || is_resizing).then(|| Ticket {
                     pod: pod.clone(),
                     autoscaler: vertical.id.clone(),
-                    update: update.clone(),
-                    steps,
-                    needs,
+                    grows: steps.iter().any(Step::grows),
                     cause,
                     replicas: Replicas::default(),
                 }));
@@ -112,12 +119,26 @@ pub(super) fn gather(
     }
 }
 
-impl Candidate {
+impl Ticket {
+    pub fn candidate(&self, state: &State, now: i64) -> Option<Candidate> {
+        let Self { pod, autoscaler, cause, replicas, .. } = self;
+        let vertical = &state.verticals[state.find(autoscaler)?];
+        let needs = need::needs(vertical, pod, pod.spec(), now);
+        Some(Candidate {
+            pod: pod.clone(),
+            autoscaler: autoscaler.clone(),
+            update: vertical.object.update.clone(),
+            steps: current_steps(state, vertical, pod, &needs).ok()?,
+            needs,
+            cause: *cause,
+            replicas: *replicas,
+        })
+    }
+
     /// Kills come first, then shrinks, as they make room, and pods that are down before others.
     pub fn rank(&self) -> impl Ord + use<> {
-        let grows = self.steps.iter().any(Step::grows);
         let Pod { ready, name, shape, .. } = &self.pod;
         let is_killed = self.cause == Some(Cause::Killed);
-        (!is_killed, grows, *ready, self.cause, shape.namespace.clone(), name.clone())
+        (!is_killed, self.grows, *ready, self.cause, shape.namespace.clone(), name.clone())
     }
 }

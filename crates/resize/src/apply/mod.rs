@@ -23,7 +23,7 @@ use hashbrown::HashMap;
 use kubefit_model::{Key, Pod, Text};
 use kubefit_size::AutoscalerId;
 
-use self::candidate::Candidate;
+use self::candidate::Ticket;
 use self::commitments::{Commitment, Kind, Promised};
 use self::disruption::Rate;
 pub use self::messages::*;
@@ -90,7 +90,7 @@ impl Pass<'_> {
         self.now.as_secs().cast_signed()
     }
 
-    fn candidates(&mut self) -> Vec<Candidate> {
+    fn candidates(&mut self) -> Vec<Ticket> {
         let (mut found, mut hopeless) = (Vec::new(), Vec::new());
         for vertical in self.state.verticals() {
             let mode = vertical.object.update.mode;
@@ -99,23 +99,26 @@ impl Pass<'_> {
             }
         }
         hopeless.iter().for_each(|(pod, why)| self.say(pod, None, why));
-        found.sort_by_cached_key(Candidate::rank);
+        found.sort_by_cached_key(Ticket::rank);
         found
     }
 
     /// Returns the pods that only an eviction can help, with what kept them from a resize.
-    fn resize_all<'c>(&mut self, all: &'c [Candidate]) -> Vec<(&'c Candidate, Option<Wait>)> {
+    fn resize_all<'c>(&mut self, all: &'c [Ticket]) -> Vec<(&'c Ticket, Option<Wait>)> {
         let mut moves = Vec::new();
-        for candidate in all {
-            let (pod, mode, commitments) =
-                (&candidate.pod, candidate.update.mode, &self.applier.commitments);
+        for ticket @ Ticket { pod, .. } in all {
+            let commitments = &self.applier.commitments;
             if commitments.contains_key(&pod.uid) || commitments.len() >= MOST_WRITES_UNDER_WAY {
                 self.keep_said(pod);
-            } else if !mode.resizes_in_place() || pod.node.is_none() {
-                moves.extend(candidate.cause.filter(|_| mode.evicts()).map(|_| (candidate, None)));
-            } else if let Err(why) = self.resize_in_place(candidate) {
+                continue;
+            }
+            let Some(candidate) = ticket.candidate(self.state, self.seconds()) else { continue };
+            let mode = candidate.update.mode;
+            if !mode.resizes_in_place() || pod.node.is_none() {
+                moves.extend(candidate.cause.filter(|_| mode.evicts()).map(|_| (ticket, None)));
+            } else if let Err(why) = self.resize_in_place(&candidate) {
                 match mode.evicts() && why.calls_for_a_move() {
-                    true => moves.push((candidate, Some(why))),
+                    true => moves.push((ticket, Some(why))),
                     false => self.say(pod, None, &why),
                 }
             }
@@ -123,22 +126,24 @@ impl Pass<'_> {
         moves
     }
 
-    fn evict_all(&mut self, mut moves: Vec<(&Candidate, Option<Wait>)>) {
+    fn evict_all(&mut self, mut moves: Vec<(&Ticket, Option<Wait>)>) {
         if moves.is_empty() {
             return;
         }
-        moves.sort_by_cached_key(|(Candidate { pod, cause, .. }, _)| {
+        moves.sort_by_cached_key(|(Ticket { pod, cause, .. }, _)| {
             let unplaced = self.applier.records.get(&pod.uid).and_then(|it| it.unplaced);
             (*cause != Some(Cause::Killed), unplaced)
         });
         let (mark, mut vain_searches) = (self.state.cluster.mark(), 0);
         self.assume_commitments();
-        for (candidate @ Candidate { pod, .. }, not_in_place) in moves {
+        for (ticket @ Ticket { pod, .. }, not_in_place) in moves {
             if vain_searches == MOST_VAIN_SEARCHES
                 || self.applier.commitments.contains_key(&pod.uid)
             {
                 self.keep_said(pod);
-            } else if let Err(why) = self.evict(candidate) {
+            } else if let Some(candidate) = ticket.candidate(self.state, self.seconds())
+                && let Err(why) = self.evict(&candidate)
+            {
                 if let Wait::NoNode(_) = why {
                     vain_searches += 1;
                     self.applier.records.entry(pod.uid.clone()).or_default().unplaced =

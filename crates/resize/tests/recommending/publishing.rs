@@ -166,6 +166,17 @@ fn follow_is_the_default_only_where_kubefit_resizes_in_place() {
 }
 
 #[test]
+fn follow_gives_way_to_steady_beside_stock_vpa_even_when_asked_for() {
+    let mut world = World::set_up(Settings {
+        policy: Some(kubefit_size::Policy::Follow),
+        ..Settings::default()
+    });
+    world.tell(Event::StockVpa(true));
+    (0..1500).for_each(|_| _ = world.uses(500));
+    assert!(world.status("web").recommendations[0].target.amount(CPU).millis() > 230);
+}
+
+#[test]
 fn past_usage_comes_before_anything_is_recommended() {
     let mut world = World::set_up(Settings { loads_history: true, ..Settings::default() });
     assert_eq!(world.uses(100), ["status web"]);
