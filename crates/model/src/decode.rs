@@ -16,6 +16,7 @@ mod fault;
 mod horizontal;
 mod list;
 mod node;
+mod node_topology;
 mod other;
 mod pod;
 mod pod_spec;
@@ -35,7 +36,7 @@ pub use envelope::describe;
 pub use fault::Error;
 pub use list::{ListMetadata, list};
 
-use crate::{AUTOSCALING_GROUP, Kind, Object, SchedulerConfig, WorkloadKind};
+use crate::{AUTOSCALING_GROUP, Kind, Object, SchedulerConfig, TOPOLOGY_GROUP, WorkloadKind};
 use fault::Read;
 use reader::Reader;
 
@@ -56,6 +57,9 @@ impl Default for Options<'_> {
 /// that placement does not read, autoscalers and quotas: whoever needs one names its [`Kind`].
 pub fn kind_of(api_version: Option<&str>, kind: &str) -> Kind {
     let group = group_of(api_version.unwrap_or_default());
+    if kind == Kind::NodeTopology.name() && matches!(group, "" | TOPOLOGY_GROUP) {
+        return Kind::NodeTopology;
+    }
     // A custom resource's group has a dot, so `v1 Deployment` is a slip, not another kind.
     let is_built_in = !group.contains('.')
         || matches!(group, "storage.k8s.io" | "node.k8s.io" | "scheduling.k8s.io");
@@ -132,6 +136,7 @@ fn read_value(r: &mut Reader, kind: &Kind, options: &Options) -> Read<Object> {
     Ok(match kind {
         Kind::Pod => pod::pod(r, options)?.into(),
         Kind::Node => node::node(r)?.into(),
+        Kind::NodeTopology => Object::NodeTopology(node_topology::node_topology(r)?.into()),
         Kind::Namespace => Object::Namespace(policy::namespace(r)?),
         Kind::Service => Object::Service(policy::service(r, options)?),
         Kind::Workload(kind) => Object::Workload(workload::workload(r, *kind, options)?.into()),

@@ -2,14 +2,15 @@
 
 use crate::{
     Attachment, Autoscaler, Budget, Checkpoint, Claim, CsiDriver, CsiNode, HorizontalAutoscaler,
-    LimitRange, Namespace, Node, Pod, PriorityClass, Quota, RuntimeClass, Service, StorageCapacity,
-    StorageClass, Text, Volume, Workload, WorkloadKind,
+    LimitRange, Namespace, Node, NodeTopology, Pod, PriorityClass, Quota, RuntimeClass, Service,
+    StorageCapacity, StorageClass, Text, Volume, Workload, WorkloadKind,
 };
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Object {
     Pod(Pod),
     Node(Box<Node>),
+    NodeTopology(Box<NodeTopology>),
     Namespace(Namespace),
     Service(Service),
     Workload(Box<Workload>),
@@ -48,6 +49,7 @@ pub struct Other {
 pub enum Kind {
     Pod,
     Node,
+    NodeTopology,
     Namespace,
     Service,
     Workload(WorkloadKind),
@@ -83,6 +85,7 @@ impl Kind {
         match self {
             Self::Pod => "Pod",
             Self::Node => "Node",
+            Self::NodeTopology => "NodeResourceTopology",
             Self::Namespace => "Namespace",
             Self::Service => "Service",
             Self::Workload(kind) => kind.name(),
@@ -137,6 +140,7 @@ impl Object {
         match self {
             Self::Pod(it) => (Kind::Pod, Some(it.namespace()), &it.name, it.version),
             Self::Node(it) => (Kind::Node, None, &it.name, it.version),
+            Self::NodeTopology(it) => (Kind::NodeTopology, None, &it.name, it.version),
             Self::Namespace(it) => (Kind::Namespace, None, &it.name, it.version),
             Self::Service(it) => (Kind::Service, Some(&it.namespace), &it.name, it.version),
             Self::Workload(it) => {

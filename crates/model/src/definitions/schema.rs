@@ -235,14 +235,14 @@ fn resource(description: &str, required: &[&str], spec: Value, status: Value) ->
     schema
 }
 
-fn object(required: &[&str], fields: impl IntoIterator<Item = Field>) -> Value {
+pub(super) fn object(required: &[&str], fields: impl IntoIterator<Item = Field>) -> Value {
     let described = |(name, schema, text): Field| (name, with(schema, "description", text));
     let properties: Value = fields.into_iter().map(described).collect();
     let schema = json!({"type": "object", "properties": properties});
     if required.is_empty() { schema } else { with(schema, "required", required) }
 }
 
-fn list(item: Value) -> Value {
+pub(super) fn list(item: Value) -> Value {
     json!({"type": "array", "items": item})
 }
 
@@ -250,7 +250,7 @@ fn choice<T>(names: &[(&str, T)]) -> Value {
     with(Text::schema(), "enum", Value::from_iter(names.iter().map(|(name, _)| *name)))
 }
 
-fn integer(format: &str) -> Value {
+pub(super) fn integer(format: &str) -> Value {
     json!({"type": "integer", "format": format})
 }
 
@@ -270,7 +270,7 @@ fn time_or_null() -> Value {
     with(time(), "nullable", true)
 }
 
-fn with(mut schema: Value, key: &str, value: impl Into<Value>) -> Value {
+pub(super) fn with(mut schema: Value, key: &str, value: impl Into<Value>) -> Value {
     schema[key] = value.into();
     schema
 }
