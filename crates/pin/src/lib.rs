@@ -4,6 +4,10 @@
 
 mod alignment;
 mod cpu_set;
+mod policy;
+mod topology;
 
 pub use alignment::*;
 pub use cpu_set::*;
+pub use policy::*;
+pub use topology::*;
