@@ -5,6 +5,8 @@
 mod alignment;
 mod cpu_set;
 mod policy;
+pub mod state;
+pub mod store;
 mod topology;
 
 pub use alignment::*;
