@@ -1,5 +1,7 @@
 //! `kubefit node`: the commands that work on one machine.
 
+mod run;
+
 use std::process::ExitCode;
 
 use crate::failure::Failure;
@@ -12,8 +14,12 @@ pub struct Arguments {
 }
 
 #[derive(clap::Subcommand)]
-enum Command {}
+enum Command {
+    Run(run::Arguments),
+}
 
 pub fn run(arguments: Arguments) -> Result<ExitCode, Failure> {
-    match arguments.command {}
+    match arguments.command {
+        Command::Run(arguments) => run::run(arguments),
+    }
 }
