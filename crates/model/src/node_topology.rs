@@ -74,11 +74,6 @@ impl TopologyPolicy {
         ("restricted", Self::Restricted),
         ("single-numa-node", Self::SingleNumaNode),
     ];
-
-    /// Whether a pod that cannot be aligned is rejected.
-    pub fn rejects(self) -> bool {
-        matches!(self, Self::Restricted | Self::SingleNumaNode)
-    }
 }
 
 impl TopologyScope {

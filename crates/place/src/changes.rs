@@ -18,6 +18,8 @@ bitflags::bitflags! {
         const STORAGE = 1 << 8;
         /// A namespace's labels, or the selector of a Service or a controller.
         const GROUPING = 1 << 9;
+        /// What a node reports of its NUMA nodes, or which pods that is known to include.
+        const NUMA_REPORT = 1 << 10;
     }
 }
 

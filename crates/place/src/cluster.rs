@@ -53,6 +53,29 @@ impl Cluster {
     /// finished. Kinds that placement does not read are dropped.
     pub fn put(&mut self, object: impl Into<Object>) -> Changes {
         let object = object.into();
+        let witnessed = match &object {
+            Object::Pod(pod) => self.witness(pod),
+            _ => Changes::empty(),
+        };
+        witnessed | self.store(object)
+    }
+
+    /// Lists come in any order, so a pod that is new to us may be in its node's NUMA report.
+    fn witness(&mut self, pod: &Pod) -> Changes {
+        let Some(node) = pod.node.as_ref() else { return Changes::empty() };
+        let is_new = |_: &_| {
+            let known = self.pod(pod.namespace(), &pod.name);
+            !pod.is_finished() && known.is_none_or(|it| it.uid != pod.uid)
+        };
+        let ledger = self.state.reports.get(node).filter(is_new);
+        let Some(ledger) = ledger.and_then(|it| it.with_latecomer(pod)) else {
+            return Changes::empty();
+        };
+        self.save(&Key::global(Kind::NodeTopology, node.clone()));
+        self.state.set_ledger(node, Some(ledger))
+    }
+
+    fn store(&mut self, object: Object) -> Changes {
         if self.open_marks > 0 {
             self.save(&object.key());
         }
@@ -154,7 +177,7 @@ impl Cluster {
             };
         }
         pod.node = Some(placement.node.clone());
-        changes | self.put(pod)
+        changes | self.store(pod.into())
     }
 
     /// Drops what was assumed of a claim or a volume, whoever uses it.

@@ -5,6 +5,8 @@ use std::mem::{Discriminant, discriminant};
 
 use kubefit_model::{HostPort, PODS, Plugin, Quantity, Requirement, Taint, Text};
 
+use crate::Misalignment;
+
 /// It displays as kube-scheduler words it; [`Reason::detail`] says more.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub enum Reason {
@@ -74,14 +76,15 @@ pub enum Reason {
     PodAffinity(Text),
     PodAntiAffinity(Text),
     Repelled(Text),
+    Misaligned(Box<Misalignment>),
 }
 
 impl Reason {
-    /// `None` for what stops a pod before the plugins see it.
+    /// `None` for what stops a pod before the plugins see it, and for what only a kubelet checks.
     pub fn plugin(&self) -> Option<Plugin> {
         use Reason::*;
         Some(match self {
-            NoNodes | Gated(_) | ResourceClaims(_) => return None,
+            NoNodes | Gated(_) | ResourceClaims(_) | Misaligned(_) => return None,
             Cordoned => Plugin::NodeUnschedulable,
             OtherNodeNamed(_) => Plugin::NodeName,
             Taint(_) => Plugin::TaintToleration,
@@ -113,11 +116,12 @@ impl Reason {
             }
             PortInUse(_) | DiskInUse(_) | ClaimInUse(_) | AttachLimit { .. } => true,
             Skew { .. } | PodAntiAffinity(_) | Repelled(_) => true,
+            Misaligned(it) => !it.is_hopeless,
             _ => false,
         }
     }
 
-    /// Equal for two of a node's reasons if and only if they display alike.
+    /// Equal for two of a node's reasons if and only if they are counted together.
     pub(crate) fn wording(&self) -> (Discriminant<Self>, Option<Text>) {
         match self {
             Self::Insufficient { resource, .. } => (discriminant(self), Some(resource.clone())),
@@ -192,6 +196,7 @@ impl Reason {
             PodAffinity(key) => format!("no pod that it must join is in this {key}"),
             PodAntiAffinity(key) => format!("a pod that it must avoid is in this {key}"),
             Repelled(key) => format!("a pod in this {key} has anti-affinity to it"),
+            Misaligned(it) => it.to_string(),
         }
     }
 }
@@ -249,6 +254,7 @@ impl fmt::Display for Reason {
             PodAffinity(_) => "node(s) didn't match pod affinity rules",
             PodAntiAffinity(_) => "node(s) didn't match pod anti-affinity rules",
             Repelled(_) => "node(s) didn't satisfy existing pods anti-affinity rules",
+            Misaligned(it) => &format!("node(s) could not align the pod (nearest: {it})"),
         };
         f.write_str(words)
     }

@@ -75,6 +75,12 @@ fn doubt_what_others_decide(world: &World, batch: &Batch, tries: &mut [Tried]) {
             && refusal.reasons.iter().all(is_only_full)
         {
             doubt(tried, Caveat::KubeletEvicts);
+        } else if refusal
+            .reasons
+            .iter()
+            .any(|it| matches!(&it.0, Reason::Misaligned(it) if !it.is_sure))
+        {
+            doubt(tried, Caveat::NumaUnknown);
         }
     }
 }

@@ -42,6 +42,11 @@ impl Inventory {
                 Object::Namespace(it) => {
                     inventory.namespaces.insert(it.name.clone());
                 }
+                Object::NodeTopology(it) => {
+                    let cause = "Whole-core alignment (full-pcpus-only) cannot be told from the \
+                                 NUMA counts of these nodes";
+                    notes.about(NotChecked, cause, it.name.as_str());
+                }
                 Object::StorageClass(_) => inventory.has_storage_classes = true,
                 Object::Volume(_) => inventory.has_volumes = true,
                 Object::LimitRange(_) => has_limit_ranges = true,

@@ -38,6 +38,8 @@ pub(crate) enum Caveat {
     KubeletEvicts,
     /// A scheduler has refused it on nodes, and the input has none.
     NodesAbsent,
+    /// A NUMA node may have room for it, but none is sure to.
+    NumaUnknown,
     /// It fits if the pods that have gaps are placed.
     Depends,
     /// The pod before it in an ordered group has no node.

@@ -241,6 +241,11 @@ fn caveat_cause(caveat: Caveat) -> Option<(crate::NoteKind, &'static str)> {
             Doubt,
             "The input has no nodes, though the scheduler counted some when it refused these",
         ),
+        Caveat::NumaUnknown => (
+            Doubt,
+            "Whether a NUMA node has room depends on the order in which pods reach it, or on which \
+             of them a leaving pod frees",
+        ),
         Caveat::Depends => (Doubt, "Whether these fit depends on other pods that are in doubt"),
         Caveat::Follows => return None,
     })

@@ -157,6 +157,7 @@ impl Scene {
 /// Also returns the claims that are not bound.
 fn load(world: &mut World, objects: Vec<Object>, owners: Owners) -> (Existing, Vec<Claim>) {
     let (mut pods, mut workloads, mut unbound) = (Vec::new(), BTreeMap::new(), Vec::new());
+    let mut reports = Vec::new();
     for object in objects {
         match &object {
             Object::Workload(it) => _ = workloads.insert(WorkloadId::of(it), (**it).clone()),
@@ -167,6 +168,7 @@ fn load(world: &mut World, objects: Vec<Object>, owners: Owners) -> (Existing, V
         }
         match object {
             Object::Pod(pod) => pods.push(pod),
+            Object::NodeTopology(_) => reports.push(object),
             object => _ = world.cluster.put(object),
         }
     }
@@ -191,6 +193,8 @@ fn load(world: &mut World, objects: Vec<Object>, owners: Owners) -> (Existing, V
             world.cluster.put(pod.clone());
         }
     }
+    // After the pods, so that a report can include those that were written by hand.
+    reports.into_iter().for_each(|report| _ = world.cluster.put(report));
     (Existing::new(pods, workloads, owners), unbound)
 }
 

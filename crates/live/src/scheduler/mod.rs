@@ -88,6 +88,7 @@ impl<'a> Replica<'a> {
                 watches.spawn(watch::follow(client, resource, sender));
             }
         }
+        watches.spawn(watch::follow_node_topologies(Arc::clone(&reader), sender));
         let fence = Fence::default();
         let client = Client::fenced(&service.server, fence.clone())?;
         let driver = Driver {

@@ -1,6 +1,7 @@
 //! Follows one kind for ever: list, watch, resume, and list again when the watch has expired.
 
 mod mirror;
+mod optional;
 mod resource;
 mod stand_in;
 pub mod wire;
@@ -13,6 +14,7 @@ use tokio::sync::{Notify, mpsc};
 use tokio::time::{sleep, timeout};
 
 use self::mirror::Mirror;
+pub use self::optional::follow_node_topologies;
 pub use self::resource::{PLACEMENT, Resource, VERTICAL_AUTOSCALING, autoscaling};
 use crate::Error;
 use crate::api::{Call, Client, Failure};
@@ -62,20 +64,7 @@ pub async fn follow_with_relists(
     updates: Updates,
     relist: Arc<Notify>,
 ) -> Error {
-    let mirror = Mirror::new(resource.kind.clone());
-    let (is_listed, is_synced, has_watched) = (false, false, false);
-    let is_interrupted = false;
-    let mut watcher = Watcher {
-        client,
-        resource,
-        mirror,
-        updates,
-        relist,
-        is_listed,
-        is_synced,
-        has_watched,
-        is_interrupted,
-    };
+    let mut watcher = Watcher::new(client, resource, updates, relist);
     let mut pause = FIRST_PAUSE;
     loop {
         let started = Instant::now();
@@ -98,6 +87,28 @@ pub async fn follow_with_relists(
 }
 
 impl Watcher {
+    fn new(
+        client: Arc<Client>,
+        resource: &'static Resource,
+        updates: Updates,
+        relist: Arc<Notify>,
+    ) -> Self {
+        let mirror = Mirror::new(resource.kind.clone());
+        let (is_listed, is_synced, has_watched) = (false, false, false);
+        let is_interrupted = false;
+        Self {
+            client,
+            resource,
+            mirror,
+            updates,
+            relist,
+            is_listed,
+            is_synced,
+            has_watched,
+            is_interrupted,
+        }
+    }
+
     async fn list_and_watch(&mut self) -> Result<(), Failure> {
         let relist = Arc::clone(&self.relist);
         loop {

@@ -40,6 +40,20 @@ pub static PLACEMENT: [Resource; 15] = [
     Resource::new(Kind::Attachment, STORAGE, "volumeattachments"),
 ];
 
+/// The current version, and the one that older definitions have alone.
+pub(super) static NODE_TOPOLOGIES: [Resource; 2] = [
+    Resource::new(
+        Kind::NodeTopology,
+        "/apis/topology.node.k8s.io/v1alpha2",
+        "noderesourcetopologies",
+    ),
+    Resource::new(
+        Kind::NodeTopology,
+        "/apis/topology.node.k8s.io/v1alpha1",
+        "noderesourcetopologies",
+    ),
+];
+
 static RESIZING: [Resource; 12] = [
     Resource::new(Kind::Autoscaler, VERTICAL_AUTOSCALING, "verticalpodautoscalers"),
     Resource::new(Kind::Checkpoint, VERTICAL_AUTOSCALING, "verticalpodautoscalercheckpoints"),

@@ -13,6 +13,7 @@ mod node_ports;
 mod node_resources_fit;
 mod node_unschedulable;
 mod node_volume_limits;
+pub(crate) mod numa_alignment;
 mod pod_topology_spread;
 mod taint_toleration;
 mod volume_binding;

@@ -129,6 +129,10 @@ impl Query {
 
     /// Whether a placed pod matters to this one through more than its requests.
     pub fn is_entangled_with(&self, state: &State, other: PodId) -> bool {
+        let node = state.pods.pod(other).node.as_deref().unwrap_or_default();
+        if state.reports.get(node).is_some() {
+            return true;
+        }
         let (spec, other) = (self.pod.spec(), state.shapes.entry(state.pods.placed(other).shape));
         self.rules.probes.iter().any(|probe| other.counters.contains(&probe.counter()))
             || (!other.demand.ports.is_empty() && spec.host_ports().next().is_some())

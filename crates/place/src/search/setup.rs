@@ -14,7 +14,7 @@ use crate::{Changes, Reason, rules};
 pub(super) struct Rules {
     /// What refuses the pod wherever it goes, with what could lift that.
     pub blockers: Vec<(Reason, Changes)>,
-    /// In the order that they run. `None` stands for a narrowing that precedes all plugins.
+    /// In the order that they run. `None` stands for what precedes or follows all plugins.
     pub filters: Vec<(Option<Plugin>, Box<dyn Filter>)>,
     pub node_scores: Vec<(Plugin, i64, Box<dyn NodeScore>)>,
     pub relative_scores: Vec<(Plugin, i64, Box<dyn RelativeScore>)>,
@@ -65,6 +65,7 @@ impl Rules {
         }
         let order = |plugin| profile.filters.iter().position(|&have| Some(have) == plugin);
         rules.filters.sort_by_key(|&(plugin, _)| order(plugin));
+        rules.filters.extend(rules::numa_alignment::prepare(state, pod).map(|it| (None, it)));
         rules
     }
 }

@@ -15,7 +15,7 @@ mod shapes;
 mod storage;
 mod topology;
 
-use kubefit_model::{Key, Kind, Node, Object, Pod};
+use kubefit_model::{Key, Kind, Node, Object, Pod, Text};
 
 pub(crate) use census::{CounterId, Role};
 pub(crate) use columns::{ColumnId, Measure};
@@ -27,6 +27,7 @@ pub(crate) use pods::PodId;
 pub(crate) use topology::{Domains, Partition, Trait};
 
 use crate::Changes;
+use crate::numa::{Ledger, Reports};
 use budgets::Budgets;
 use census::Census;
 use grouping::Grouping;
@@ -45,6 +46,7 @@ pub(crate) struct State {
     pub grouping: Grouping,
     pub storage: Storage,
     pub budgets: Budgets,
+    pub reports: Reports,
     /// Rises with each change that a prepared search cannot follow node by node.
     pub epoch: u64,
 }
@@ -54,6 +56,7 @@ pub(crate) enum Saved {
     Present(Object),
     Absent(Key),
     Storage(SavedStorage),
+    Report(Text, Option<Ledger>),
 }
 
 impl State {
@@ -67,6 +70,7 @@ impl State {
             grouping: Grouping::default(),
             storage: Storage::default(),
             budgets: Budgets::default(),
+            reports: Reports::default(),
             epoch: 0,
         }
     }
@@ -75,6 +79,12 @@ impl State {
         match object {
             Object::Pod(pod) => self.put_pod(pod),
             Object::Node(node) => self.set_node(&node.name.clone(), Some(*node)),
+            Object::NodeTopology(report) => {
+                let name = report.name.clone();
+                let pods = self.nodes.find(&name).into_iter().flat_map(|node| self.pods_on(node));
+                let ledger = self.reports.open(*report, &pods.collect::<Vec<_>>());
+                self.set_ledger(&name, ledger)
+            }
             Object::Namespace(_) | Object::Service(_) | Object::Workload(_) => {
                 self.regroup(&object.key(), Some(object))
             }
@@ -94,6 +104,7 @@ impl State {
                 None => Changes::empty(),
             },
             Kind::Node => self.set_node(&key.name, None),
+            Kind::NodeTopology => self.set_ledger(&key.name, None),
             Kind::Namespace | Kind::Service | Kind::Workload(_) => self.regroup(key, None),
             Kind::Budget => {
                 self.budgets.remove(key);
@@ -114,6 +125,9 @@ impl State {
             }
             Kind::Namespace | Kind::Service | Kind::Workload(_) => self.grouping.object(key),
             Kind::Budget => self.budgets.get(key).map(|it| Object::Budget(Box::new(it.clone()))),
+            Kind::NodeTopology => {
+                return Saved::Report(key.name.clone(), self.reports.get(&key.name).cloned());
+            }
             _ => return Saved::Storage(self.storage.save(key)),
         };
         object.map_or_else(|| Saved::Absent(key.clone()), Saved::Present)
@@ -124,6 +138,7 @@ impl State {
             Saved::Present(object) => _ = self.put(object),
             Saved::Absent(key) => _ = self.remove(&key),
             Saved::Storage(saved) => self.storage.reinstate(saved),
+            Saved::Report(node, ledger) => _ = self.set_ledger(&node, ledger),
         }
     }
 
@@ -141,6 +156,19 @@ impl State {
         if self.census.trim() | self.nodes.trim_columns() {
             self.epoch += 1;
         }
+    }
+
+    pub fn set_ledger(&mut self, node: &Text, ledger: Option<Ledger>) -> Changes {
+        let (was_empty, is_present) = (self.reports.is_empty(), ledger.is_some());
+        if self.reports.set(node, ledger).is_none() && !is_present {
+            return Changes::empty();
+        }
+        // Searches that were prepared while there were no reports lack the rule.
+        self.epoch += u64::from(was_empty);
+        if let Some(node) = self.nodes.find_existing(node) {
+            self.nodes.touch(node);
+        }
+        Changes::NUMA_REPORT
     }
 
     fn set_node(&mut self, name: &str, node: Option<Node>) -> Changes {

@@ -210,7 +210,7 @@ impl Nodes {
         self.free_if_unused(id);
     }
 
-    fn touch(&mut self, id: NodeId) {
+    pub fn touch(&mut self, id: NodeId) {
         let slot = &self.slots[id.index()];
         // Drawn again with each pod, so that one lucky node does not win every tie.
         self.luck[id.index()] = (mix(slot.hash ^ slot.pods.len() as u64) >> 48) as u16;

@@ -77,6 +77,7 @@ fn passes_when_new(reason: &Reason) -> bool {
         Reason::PodAntiAffinity(key) | Reason::Repelled(key) | Reason::Skew { key, .. } => {
             key == HOSTNAME_LABEL
         }
+        Reason::Misaligned(it) => !it.is_hopeless,
         Reason::Insufficient { .. }
         | Reason::Cordoned
         | Reason::PortInUse(_)

@@ -32,7 +32,10 @@ pub fn print(page: &mut Page, nodes: &[NodeVerdict]) {
         for (at, first) in group[0].reasons.iter().enumerate() {
             let reasons = group.iter().map(|node| &node.reasons[at]);
             let (least, most) = reasons.fold((first, first), |(a, b), it| (a.min(it), b.max(it)));
-            let mut text = span(&least.detail(), &most.detail());
+            let mut text = match least {
+                Reason::Misaligned(_) if least != most => format!("nearest: {}", least.detail()),
+                _ => span(&least.detail(), &most.detail()),
+            };
             if is_too_small(first) {
                 text += "; too small even if empty";
             }
@@ -64,6 +67,7 @@ fn likeness(reason: &Reason) -> Reason {
         }
         Reason::NoCapacity { free, .. } => *free = Quantity::ZERO,
         Reason::AttachLimit { attached, .. } => *attached = 0,
+        Reason::Misaligned(it) => **it = it.likeness(),
         Reason::Skew { skew, .. } => *skew = 0,
         _ => {}
     }

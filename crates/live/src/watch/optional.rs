@@ -1,0 +1,52 @@
+//! Follows NodeResourceTopologies, which a cluster may lack, forbid, or gain at any time.
+
+use std::sync::Arc;
+
+use tokio::time::sleep;
+
+use super::resource::NODE_TOPOLOGIES;
+use super::{FIRST_PAUSE, LONGEST_PAUSE, Update, Updates, Watcher};
+use crate::Error;
+use crate::api::Client;
+
+/// Never returns. A kind that is closed to us counts as listed, and is asked for again.
+pub async fn follow_node_topologies(client: Arc<Client>, updates: Updates) -> Error {
+    let [current, old] = &NODE_TOPOLOGIES;
+    let mut watcher = Watcher::new(client, current, updates, Arc::default());
+    let (mut pause, mut told) = (FIRST_PAUSE, None);
+    loop {
+        let mut result = watcher.list_and_watch().await;
+        if !watcher.is_listed && result.as_ref().is_err_and(|it| it.status() == Some(404)) {
+            watcher.resource = old;
+            result = watcher.list_and_watch().await;
+        }
+        if std::mem::take(&mut watcher.has_watched) {
+            (pause, told) = (FIRST_PAUSE, None);
+        }
+        if let Err(failure) = result {
+            let status = failure.status();
+            let is_news = told.replace(status) != Some(status);
+            match status {
+                Some(403) if is_news => tracing::warn!(
+                    "placement ignores NUMA nodes until this user may list and watch \
+                     noderesourcetopologies.topology.node.k8s.io"
+                ),
+                Some(404) if is_news => tracing::info!(
+                    "placement ignores NUMA nodes until the NodeResourceTopology CRD is installed"
+                ),
+                Some(403 | 404) => {}
+                _ => {
+                    tracing::warn!("cannot read {}, and will try again: {failure}", current.plural)
+                }
+            }
+            if matches!(status, Some(403 | 404)) && !std::mem::replace(&mut watcher.is_synced, true)
+            {
+                watcher.mirror.updates.push(Update::Synced);
+                watcher.pass_on().await;
+            }
+            (watcher.resource, watcher.is_listed) = (current, false);
+        }
+        sleep(pause).await;
+        pause = (pause * 2).min(LONGEST_PAUSE);
+    }
+}

@@ -1,0 +1,131 @@
+//! Reports and pods, as the counts and claims that the topology manager judges.
+
+use kubefit_model::{
+    CPU, Container, EPHEMERAL_STORAGE, MEMORY, NodeTopology, NumaZone, PODS, PodSpec, QosClass,
+    Quantity, Text, TopologyPolicy, TopologyScope, ZoneResource, is_extended_resource,
+    is_huge_pages,
+};
+use kubefit_pin::{self as pin, Claim, ContainerRole, Counts, PerNumaNode, TopologyManager};
+
+/// A node as it was reported. The lists have an item for each aligned resource.
+#[derive(Debug)]
+pub(super) struct Machine {
+    pub manager: TopologyManager,
+    /// CPU comes first.
+    pub resources: Vec<Text>,
+    pub counts: Vec<Counts>,
+    pub allocatable: Vec<PerNumaNode>,
+}
+
+/// The containers that need alignment, in starting order, with an amount of each resource.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub(super) struct Needs(pub Vec<(ContainerRole, Vec<u64>)>);
+
+/// False if no report can keep the pod off a node.
+pub fn may_need_alignment(spec: &PodSpec) -> bool {
+    let mut containers = spec.init_containers.iter().chain(&spec.containers);
+    can_be_pinned(spec)
+        || containers.any(|it| it.requests.iter().any(|(name, _)| is_extended_resource(name)))
+}
+
+fn can_be_pinned(spec: &PodSpec) -> bool {
+    spec.requests.is_empty() && spec.limits.is_empty() && spec.qos_class() == QosClass::Guaranteed
+}
+
+fn is_memory(resource: &str) -> bool {
+    resource == MEMORY || is_huge_pages(resource)
+}
+
+pub(super) fn manager(report: &NodeTopology) -> TopologyManager {
+    let policy = match report.policy {
+        TopologyPolicy::None => pin::TopologyPolicy::None,
+        TopologyPolicy::BestEffort => pin::TopologyPolicy::BestEffort,
+        TopologyPolicy::Restricted => pin::TopologyPolicy::Restricted,
+        TopologyPolicy::SingleNumaNode => pin::TopologyPolicy::SingleNumaNode,
+    };
+    let scope = match report.scope {
+        TopologyScope::Container => pin::TopologyScope::Container,
+        TopologyScope::Pod => pin::TopologyScope::Pod,
+    };
+    TopologyManager { policy, scope }
+}
+
+/// Whole units, rounded down, and few enough that sums over zones and containers cannot wrap.
+pub(super) fn units(amount: Quantity) -> u64 {
+    (amount.millis() / 1000).clamp(0, 1 << 48) as u64
+}
+
+impl Machine {
+    /// Exporters list a resource that the kubelet does not align with nothing allocatable.
+    pub fn new(report: &NodeTopology) -> Self {
+        let zones = &report.zones[..report.zones.len().min(pin::MAX_NUMA_NODES)];
+        let mut resources: Vec<Text> = (zones.iter().flat_map(|zone| &zone.resources))
+            .filter(|(name, it)| {
+                units(it.allocatable) > 0 && ![EPHEMERAL_STORAGE, PODS].contains(&name.as_str())
+            })
+            .map(|(name, _)| name.clone())
+            .collect();
+        resources.sort_by_key(|name| (name != CPU, name.clone()));
+        resources.dedup();
+        let column = |name: &Text, field: fn(&ZoneResource) -> Quantity| -> PerNumaNode {
+            let of_zone = |zone: &NumaZone| zone.resources.get(name).map(field);
+            zones.iter().map(|zone| of_zone(zone).map_or(0, units)).collect()
+        };
+        let counts = resources.iter().map(|name| Counts {
+            capacity: match is_memory(name) {
+                true => column(name, |it| it.allocatable),
+                false => column(name, |it| it.capacity),
+            },
+            free: column(name, |it| it.available),
+            follows_init: !is_memory(name),
+        });
+        let counts = counts.collect();
+        let allocatable = resources.iter().map(|name| column(name, |it| it.allocatable)).collect();
+        Self { manager: manager(report), resources, counts, allocatable }
+    }
+
+    /// What pods held of a resource in all zones together.
+    pub fn used(&self, resource: usize) -> u64 {
+        let zones = self.allocatable[resource].iter().zip(&self.counts[resource].free);
+        zones.map(|(all, free)| all.saturating_sub(*free)).sum()
+    }
+
+    /// `None` if nothing of the pod is aligned here.
+    pub fn needs(&self, spec: &PodSpec) -> Option<Needs> {
+        let is_pinned = can_be_pinned(spec);
+        let amount = |container: &Container, name: &Text| {
+            let asked = container.requests.amount(name);
+            let is_aligned = match name.as_str() {
+                CPU => is_pinned && asked.millis() % 1000 == 0,
+                name => is_pinned || !is_memory(name),
+            };
+            if is_aligned { units(Quantity::from_units(asked.units())) } else { 0 }
+        };
+        let early = spec.init_containers.iter().map(|it| match it.sidecar {
+            true => (ContainerRole::Sidecar, it),
+            false => (ContainerRole::Init, it),
+        });
+        let containers = early.chain(spec.containers.iter().map(|it| (ContainerRole::App, it)));
+        let claims: Vec<(ContainerRole, Vec<u64>)> = containers
+            .map(|(role, it)| (role, self.resources.iter().map(|name| amount(it, name)).collect()))
+            .filter(|(_, amounts): &(_, Vec<u64>)| amounts.iter().any(|amount| *amount > 0))
+            .collect();
+        (!claims.is_empty()).then_some(Needs(claims))
+    }
+}
+
+impl Needs {
+    pub fn claims(&self) -> Vec<Claim<'_>> {
+        self.0.iter().map(|(role, amounts)| Claim { role: *role, amounts }).collect()
+    }
+
+    /// Those of the containers that run for as long as the pod does.
+    pub fn lasting_amounts(&self) -> impl Iterator<Item = &Vec<u64>> {
+        self.0.iter().filter(|(role, _)| *role != ContainerRole::Init).map(|(_, amounts)| amounts)
+    }
+
+    /// What the pod is sure to hold of a resource.
+    pub fn lasting(&self, resource: usize) -> u64 {
+        self.lasting_amounts().map(|amounts| amounts[resource]).fold(0, u64::saturating_add)
+    }
+}

@@ -1,0 +1,183 @@
+//! Whether a kubelet would admit a pod, and the pods that its report lacks, in whatever order they
+//! reach it: bindings overtake each other, and the order decides which NUMA node each pod gets.
+
+use hashbrown::HashSet;
+use kubefit_model::Pod;
+use kubefit_pin::{ContainerRole, Counts, NumaRefusal, PerNumaNode, TopologyScope};
+
+use super::ledger::{Ledger, Witness};
+use super::needs::{Machine, Needs};
+use super::refusal::Misalignment;
+
+/// Beyond this, the pod waits for a report that includes more of the others.
+const MOST_STEPS: usize = 4096;
+
+/// Pods with equal needs, and how many there are. The last kind is the pod in question.
+type Arrivals = Vec<(Needs, usize)>;
+
+struct Search<'a> {
+    machine: &'a Machine,
+    arrivals: &'a Arrivals,
+    /// Room was given back, maybe after some pods had come, so they may be in any zone.
+    is_shuffled: bool,
+    seen: HashSet<(Vec<usize>, Vec<PerNumaNode>)>,
+    /// The first that was found, and whether it is that of the pod in question.
+    refusal: Option<(NumaRefusal, bool)>,
+    can_succeed: bool,
+}
+
+impl Ledger {
+    /// Why `pod` may not join `pods`, which are on the node.
+    pub fn objection<'a>(
+        &self,
+        pod: &Pod,
+        pods: impl Iterator<Item = &'a Pod>,
+    ) -> Option<Misalignment> {
+        let machine = &*self.machine;
+        let needs = machine.needs(pod.spec())?;
+        let pods: Vec<(&Pod, Needs)> =
+            pods.filter_map(|it| Some((it, machine.needs(it.spec())?))).collect();
+        let has_left = |it: &Witness| !pods.iter().any(|(pod, _)| it.is(pod));
+        let departed: Vec<&Witness> = self
+            .aligned()
+            .filter(|&(it, is_included)| is_included && has_left(it))
+            .map(|it| it.0)
+            .collect();
+        let layouts = self.layouts_without(&departed);
+
+        let mut arrivals = Arrivals::new();
+        for (pod, needs) in pods {
+            // One that the report may include, and has no room for, is in it or was rejected.
+            let has_room = || layouts.all.iter().any(|it| machine.admit(it, &needs).is_ok());
+            if self.aligned().any(|(it, is_included)| it.is(pod) && (is_included || !has_room())) {
+                continue;
+            }
+            match arrivals.iter_mut().find(|(kind, _)| *kind == needs) {
+                Some((_, count)) => *count += 1,
+                None => arrivals.push((needs, 1)),
+            }
+        }
+        arrivals.sort_by_cached_key(|(needs, _)| {
+            needs.0.iter().map(|it| it.1.clone()).collect::<Vec<_>>()
+        });
+        arrivals.push((needs.clone(), 1));
+        if layouts.all.iter().all(|it| machine.is_roomy(it, &arrivals)) {
+            return None;
+        }
+
+        let mut search = Search {
+            machine,
+            arrivals: &arrivals,
+            is_shuffled: !departed.is_empty(),
+            seen: HashSet::new(),
+            refusal: None,
+            can_succeed: false,
+        };
+        let mut waiting: Vec<usize> = arrivals.iter().map(|&(_, count)| count).collect();
+        layouts.all.iter().for_each(|layout| search.explore(layout, &mut waiting));
+        let is_cut_short = search.seen.len() >= MOST_STEPS;
+        let Some((refusal, is_own)) = search.refusal else {
+            return is_cut_short.then(Misalignment::too_many_orders);
+        };
+        let is_hopeless = machine.admit(&machine.emptied(), &needs).is_err()
+            && layouts.all.iter().all(|it| machine.admit(it, &needs).is_err());
+        let is_sure =
+            is_hopeless || !(search.can_succeed || is_cut_short || layouts.is_understated);
+        Some(Misalignment::new(machine, &refusal, is_own, is_sure, is_hopeless))
+    }
+}
+
+impl Search<'_> {
+    /// The pod in question is tried last first, so that a refusal has the numbers that people expect.
+    fn explore(&mut self, layout: &[Counts], waiting: &mut Vec<usize>) {
+        let free = layout.iter().map(|counts| counts.free.clone()).collect();
+        let is_decided = self.can_succeed && self.refusal.is_some();
+        if is_decided || self.seen.len() >= MOST_STEPS || !self.seen.insert((waiting.clone(), free))
+        {
+            return;
+        }
+        self.can_succeed |= waiting.iter().all(|count| *count == 0);
+        let own = waiting.len() - 1;
+        for (kind, (needs, _)) in self.arrivals.iter().enumerate() {
+            if waiting[kind] == 0 {
+                continue;
+            }
+            waiting[kind] -= 1;
+            match self.machine.admit(layout, needs) {
+                Ok(after) => self.explore(&after, waiting),
+                // Rejected through no fault of the pod in question, it holds nothing.
+                Err(_) if waiting[own] > 0 => self.explore(layout, waiting),
+                Err(refusal) => _ = self.refusal.get_or_insert((refusal, kind == own)),
+            }
+            if self.is_shuffled && kind != own {
+                for after in self.machine.admit_in_each_zone(layout, needs) {
+                    self.explore(&after, waiting);
+                }
+            }
+            waiting[kind] += 1;
+        }
+    }
+}
+
+impl Machine {
+    fn admit(&self, layout: &[Counts], needs: &Needs) -> Result<Vec<Counts>, NumaRefusal> {
+        let mut after = layout.to_vec();
+        self.manager.admit(&mut after, &needs.claims()).map(|()| after)
+    }
+
+    fn admit_in_each_zone(&self, layout: &[Counts], needs: &Needs) -> Vec<Vec<Counts>> {
+        let in_zone = |zone: usize| {
+            let mut alone = layout.to_vec();
+            for (counts, before) in alone.iter_mut().zip(layout) {
+                counts.free.fill(0);
+                counts.free[zone] = before.free[zone];
+            }
+            let mut after = layout.to_vec();
+            for (counts, charged) in after.iter_mut().zip(self.admit(&alone, needs).ok()?) {
+                counts.free[zone] = charged.free[zone];
+            }
+            Some(after)
+        };
+        (0..layout[0].free.len()).filter_map(in_zone).collect()
+    }
+
+    fn emptied(&self) -> Vec<Counts> {
+        let all = self.counts.iter().zip(&self.allocatable);
+        all.map(|(counts, free)| Counts { free: free.clone(), ..counts.clone() }).collect()
+    }
+
+    /// Whether all the pods together cannot leave every zone too small for one of them.
+    fn is_roomy(&self, layout: &[Counts], arrivals: &Arrivals) -> bool {
+        let has_init = |needs: &Needs| needs.0.iter().any(|(role, _)| *role == ContainerRole::Init);
+        // An init container ties the others to its zone, whatever room there is elsewhere.
+        if self.manager.scope == TopologyScope::Container
+            && arrivals.iter().any(|it| has_init(&it.0))
+        {
+            let total = |it| {
+                arrivals.iter().map(|(needs, n)| sum(needs, it, *n)).fold(0, u64::saturating_add)
+            };
+            return (0..layout.len())
+                .all(|it| layout[it].free.iter().all(|free| *free >= total(it)));
+        }
+        let spoilable = layout.iter().enumerate().map(|(resource, counts)| {
+            let totals = arrivals.iter().map(|(needs, count)| sum(needs, resource, *count));
+            let mut total = totals.fold(0, u64::saturating_add);
+            let largest =
+                arrivals.iter().map(|(needs, _)| sum(needs, resource, 1)).max().unwrap_or(0);
+            let mut free = counts.free.clone();
+            free.sort_unstable();
+            let spoil = |free: &&u64| {
+                let left = total.checked_sub((**free + 1).saturating_sub(largest));
+                left.map(|left| total = left).is_some()
+            };
+            free.iter().take_while(spoil).count()
+        });
+        spoilable.sum::<usize>() < layout[0].free.len()
+    }
+}
+
+/// No less than `count` such pods can take of a resource.
+fn sum(needs: &Needs, resource: usize, count: usize) -> u64 {
+    let one = needs.0.iter().map(|(_, amounts)| amounts[resource]).fold(0, u64::saturating_add);
+    one.saturating_mul(count as u64)
+}

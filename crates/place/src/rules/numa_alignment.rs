@@ -1,0 +1,33 @@
+//! A kubelet rejects a pod that its topology manager cannot align. kube-scheduler has no such rule.
+
+use kubefit_model::Pod;
+
+use crate::numa::may_need_alignment;
+use crate::search::{Filter, Objections, Scope, View};
+use crate::state::{NodeId, State};
+use crate::{Changes, Reason};
+
+struct Aligned(Pod);
+
+pub(crate) fn prepare(state: &State, pod: &Pod) -> Option<Box<dyn Filter>> {
+    let matters = !state.reports.is_empty() && may_need_alignment(pod.spec());
+    matters.then(|| Box::new(Aligned(pod.clone())) as _)
+}
+
+impl Filter for Aligned {
+    fn scope(&self) -> Scope {
+        Scope::Node
+    }
+
+    fn woken_by(&self) -> Changes {
+        Changes::NUMA_REPORT | Changes::POD_REMOVED | Changes::POD_SHRUNK
+    }
+
+    fn check(&self, view: View<'_>, node: NodeId, objections: &mut Objections<'_>) {
+        if let Some(ledger) = view.state.reports.get(&view.node(node).name)
+            && let Some(objection) = ledger.objection(&self.0, view.state.pods_on(node))
+        {
+            objections.raise(|| Reason::Misaligned(Box::new(objection)));
+        }
+    }
+}
