@@ -15,7 +15,7 @@ struct Header {
 pub(super) fn parse(text: &str) -> Result<Topology, TopologyError> {
     let mut header = None;
     let mut cpus = Vec::new();
-    for (line, number) in text.lines().map(str::trim).zip(1..) {
+    for (line, number) in text.lines().zip(1..) {
         let at_line = |cause| TopologyError::Line { line: number, cause };
         if let Some(found) = Header::recognise(line) {
             if found.position("core").is_none() {
@@ -29,7 +29,7 @@ pub(super) fn parse(text: &str) -> Result<Topology, TopologyError> {
         if header.is_none() && has_default_columns(line) {
             header = Header::recognise(DEFAULT_HEADER);
         }
-        if let Some(header) = header.as_ref().filter(|_| !is_decoration(line)) {
+        if let Some(header) = header.as_ref().filter(|_| !is_decoration(line.trim())) {
             cpus.extend(header.online_cpu(line).map_err(at_line)?);
         }
     }
@@ -60,7 +60,7 @@ fn split(line: &str, separator: Option<char>) -> Vec<&str> {
 
 impl Header {
     fn recognise(line: &str) -> Option<Self> {
-        let line = line.trim_start_matches(['#', '"', ' ']).to_ascii_lowercase();
+        let line = line.trim().trim_start_matches(['#', '"', ' ']).to_ascii_lowercase();
         let separator = [',', ';', '\t'].into_iter().find(|separator| line.contains(*separator));
         let names = split(&line, separator).into_iter().map(str::to_owned).collect();
         let header = Self { separator, names };
