@@ -30,6 +30,7 @@ mod selector;
 mod shape_pool;
 mod snapshot;
 mod storage;
+mod topology_manager;
 mod usage;
 mod workload;
 
@@ -58,6 +59,7 @@ pub use selector::*;
 pub use shape_pool::*;
 pub use snapshot::*;
 pub use storage::*;
+pub use topology_manager::*;
 pub use usage::*;
 pub use workload::*;
 

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use serde_json::{Value, json};
 use xxhash_rust::xxh64::xxh64;
 
-use crate::{Kind, Quantity, Resources, Text};
+use crate::{Kind, Quantity, Resources, Text, TopologyPolicy, TopologyScope};
 
 pub const TOPOLOGY_GROUP: &str = "topology.node.k8s.io";
 pub(crate) const POLICY_ATTRIBUTE: &str = "topologyManagerPolicy";
@@ -31,22 +31,6 @@ pub struct NodeTopology {
     pub zones: Vec<NumaZone>,
 }
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub enum TopologyPolicy {
-    #[default]
-    None,
-    BestEffort,
-    Restricted,
-    SingleNumaNode,
-}
-
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub enum TopologyScope {
-    #[default]
-    Container,
-    Pod,
-}
-
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct NumaZone {
     pub id: u32,
@@ -66,26 +50,12 @@ pub struct ZoneResource {
     pub available: Quantity,
 }
 
-impl TopologyPolicy {
-    /// As the kubelet spells them.
-    pub const NAMES: &[(&str, Self)] = &[
-        ("none", Self::None),
-        ("best-effort", Self::BestEffort),
-        ("restricted", Self::Restricted),
-        ("single-numa-node", Self::SingleNumaNode),
-    ];
-}
-
-impl TopologyScope {
-    pub const NAMES: &[(&str, Self)] = &[("container", Self::Container), ("pod", Self::Pod)];
-}
-
 impl NodeTopology {
     /// As `v1alpha2` takes it. A zero version is left out.
     pub fn to_json(&self) -> Value {
         let attributes = [
-            (POLICY_ATTRIBUTE, name_of(TopologyPolicy::NAMES, &self.policy)),
-            (SCOPE_ATTRIBUTE, name_of(TopologyScope::NAMES, &self.scope)),
+            (POLICY_ATTRIBUTE, Some(self.policy.name())),
+            (SCOPE_ATTRIBUTE, Some(self.scope.name())),
             (FINGERPRINT_ATTRIBUTE, self.fingerprint.as_deref()),
             (HOLDERS_ATTRIBUTE.0, self.lists_holders.then_some(HOLDERS_ATTRIBUTE.1)),
         ];
@@ -127,10 +97,6 @@ impl NumaZone {
             "attributes": Value::from_iter(holders),
         })
     }
-}
-
-fn name_of<T: PartialEq>(names: &[(&'static str, T)], choice: &T) -> Option<&'static str> {
-    names.iter().find(|(_, it)| it == choice).map(|&(name, _)| name)
 }
 
 fn pair(name: &str, value: impl Into<Value>) -> Value {

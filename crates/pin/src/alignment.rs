@@ -5,29 +5,11 @@
 mod admission;
 mod search;
 
-use std::fmt;
-use std::str::FromStr;
-
 pub use admission::{Claim, Counts, NumaRefusal, PerNumaNode};
+pub use kubefit_model::{TopologyPolicy, TopologyScope};
 
 /// The width of the kubelet's own mask.
 pub const MAX_NUMA_NODES: usize = 64;
-
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
-pub enum TopologyPolicy {
-    #[default]
-    None,
-    BestEffort,
-    Restricted,
-    SingleNumaNode,
-}
-
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
-pub enum TopologyScope {
-    #[default]
-    Container,
-    Pod,
-}
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 pub struct TopologyManager {
@@ -62,16 +44,6 @@ pub struct Need<'a> {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Misaligned;
 
-#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
-pub enum TopologySettingError {
-    #[error(
-        "{0:?} is not a topology manager policy: use none, best-effort, restricted or single-numa-node"
-    )]
-    Policy(String),
-    #[error("{0:?} is not a topology manager scope: use container or pod")]
-    Scope(String),
-}
-
 impl NumaMask {
     pub fn positions(self) -> impl Iterator<Item = usize> + Clone {
         let mut rest = self.0;
@@ -103,27 +75,13 @@ impl Need<'_> {
     }
 }
 
-impl TopologyPolicy {
-    pub fn name(self) -> &'static str {
-        match self {
-            Self::None => "none",
-            Self::BestEffort => "best-effort",
-            Self::Restricted => "restricted",
-            Self::SingleNumaNode => "single-numa-node",
-        }
-    }
-
-    /// Whether the policy ever turns a pod away.
-    pub fn can_refuse(self) -> bool {
-        matches!(self, Self::Restricted | Self::SingleNumaNode)
-    }
-
+impl TopologyManager {
     /// The NUMA nodes that `needs` are held to, or `None` if they may go anywhere.
     pub fn align(self, needs: &[Need]) -> Result<Option<NumaMask>, Misaligned> {
-        let Some(first) = needs.first().filter(|_| self != Self::None) else {
+        let Some(first) = needs.first().filter(|_| self.policy != TopologyPolicy::None) else {
             return Ok(None);
         };
-        if self == Self::BestEffort {
+        if self.policy == TopologyPolicy::BestEffort {
             return Ok((1..=first.free.len()).find_map(|width| search::lowest_mask(needs, width)));
         }
         // Hints merge into a preferred one only if each is ideal and all name the same nodes.
@@ -135,16 +93,7 @@ impl TopologyPolicy {
     }
 
     fn allowed_width(self, need: &Need) -> usize {
-        if self == Self::SingleNumaNode { 1 } else { need.ideal_width() }
-    }
-}
-
-impl TopologyScope {
-    pub fn name(self) -> &'static str {
-        match self {
-            Self::Container => "container",
-            Self::Pod => "pod",
-        }
+        if self.policy == TopologyPolicy::SingleNumaNode { 1 } else { need.ideal_width() }
     }
 }
 
@@ -159,38 +108,4 @@ pub(crate) fn pod_peak(containers: impl Iterator<Item = (ContainerRole, u64)>) -
         }
     }
     peak
-}
-
-impl FromStr for TopologyPolicy {
-    type Err = TopologySettingError;
-
-    fn from_str(name: &str) -> Result<Self, Self::Err> {
-        [Self::None, Self::BestEffort, Self::Restricted, Self::SingleNumaNode]
-            .into_iter()
-            .find(|policy| policy.name() == name)
-            .ok_or_else(|| TopologySettingError::Policy(name.to_owned()))
-    }
-}
-
-impl FromStr for TopologyScope {
-    type Err = TopologySettingError;
-
-    fn from_str(name: &str) -> Result<Self, Self::Err> {
-        [Self::Container, Self::Pod]
-            .into_iter()
-            .find(|scope| scope.name() == name)
-            .ok_or_else(|| TopologySettingError::Scope(name.to_owned()))
-    }
-}
-
-impl fmt::Display for TopologyPolicy {
-    fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
-        formatter.pad(self.name())
-    }
-}
-
-impl fmt::Display for TopologyScope {
-    fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
-        formatter.pad(self.name())
-    }
 }

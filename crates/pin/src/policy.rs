@@ -62,7 +62,7 @@ pub enum Rejection {
     #[error("needs {needed} CPUs in whole cores; {free} are free (SMTAlignmentError)")]
     NotEnoughCores { needed: usize, free: usize },
     #[error(
-        "needs {needed} CPUs aligned as {policy} demands; the NUMA nodes have {free:?} free (TopologyAffinityError)"
+        "needs {needed} CPUs aligned as {} demands; the NUMA nodes have {free:?} free (TopologyAffinityError)", policy.name()
     )]
     Misaligned { needed: usize, policy: TopologyPolicy, free: Vec<u64> },
 }
@@ -193,7 +193,7 @@ impl StaticPolicy {
             anchors: NumaMask::holding(&by_node(reusable)),
         };
         let policy = self.manager.policy;
-        policy.align(&[need]).map_err(|_| Rejection::Misaligned {
+        self.manager.align(&[need]).map_err(|_| Rejection::Misaligned {
             needed: count,
             policy,
             free: need.free.to_vec(),

@@ -90,16 +90,15 @@ impl TopologyManager {
             Need { amount: amount_of(resource), capacity, free, anchors }
         };
         let needs: SmallVec<[Need; 4]> = asked.clone().map(need_of).collect();
-        self.policy.align(&needs).map_err(|_| {
+        self.align(&needs).map_err(|_| {
             let alone = |resource| Need { anchors: NumaMask(0), ..need_of(resource) };
-            let short =
-                asked.clone().find(|resource| self.policy.align(&[alone(*resource)]).is_err());
+            let short = asked.clone().find(|resource| self.align(&[alone(*resource)]).is_err());
             let resource = short.or(asked.clone().next()).unwrap_or(0);
             NumaRefusal {
                 container,
                 resource,
                 amount: amount_of(resource),
-                width: self.policy.allowed_width(&alone(resource)) as u32,
+                width: self.allowed_width(&alone(resource)) as u32,
                 free: machine[resource].free.clone(),
                 room_elsewhere: short.is_none(),
             }

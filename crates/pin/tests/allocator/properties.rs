@@ -106,6 +106,6 @@ fn the_hint_is_the_narrowest_and_then_the_lowest_of_all_that_have_room() {
             mask & anchors.0 == anchors.0 && needs.iter().all(|need| room(need) >= need.amount)
         };
         let best = (1..64).filter(has_room).min_by_key(|mask| mask.count_ones());
-        assert_eq!(BestEffort.align(&needs), Ok(best.map(NumaMask)));
+        assert_eq!(manager(BestEffort, Container).align(&needs), Ok(best.map(NumaMask)));
     }
 }

@@ -32,7 +32,7 @@ impl Reports {
     /// What follows from a new report, given the pods that are on its node.
     pub fn open(&self, report: NodeTopology, pods: &[&Pod]) -> Option<Ledger> {
         let previous = self.get(&report.name);
-        needs::manager(&report).policy.can_refuse().then(|| Ledger::new(report, pods, previous))
+        report.policy.can_refuse().then(|| Ledger::new(report, pods, previous))
     }
 
     /// Returns the ledger that it replaces.

@@ -2,10 +2,9 @@
 
 use kubefit_model::{
     CPU, Container, EPHEMERAL_STORAGE, MEMORY, NodeTopology, NumaZone, PODS, PodSpec, QosClass,
-    Quantity, Text, TopologyPolicy, TopologyScope, ZoneResource, is_extended_resource,
-    is_huge_pages,
+    Quantity, Text, ZoneResource, is_extended_resource, is_huge_pages,
 };
-use kubefit_pin::{self as pin, Claim, ContainerRole, Counts, PerNumaNode, TopologyManager};
+use kubefit_pin::{Claim, ContainerRole, Counts, PerNumaNode, TopologyManager};
 
 /// A node as it was reported. The lists have an item for each aligned resource.
 #[derive(Debug)]
@@ -36,20 +35,6 @@ fn is_memory(resource: &str) -> bool {
     resource == MEMORY || is_huge_pages(resource)
 }
 
-pub(super) fn manager(report: &NodeTopology) -> TopologyManager {
-    let policy = match report.policy {
-        TopologyPolicy::None => pin::TopologyPolicy::None,
-        TopologyPolicy::BestEffort => pin::TopologyPolicy::BestEffort,
-        TopologyPolicy::Restricted => pin::TopologyPolicy::Restricted,
-        TopologyPolicy::SingleNumaNode => pin::TopologyPolicy::SingleNumaNode,
-    };
-    let scope = match report.scope {
-        TopologyScope::Container => pin::TopologyScope::Container,
-        TopologyScope::Pod => pin::TopologyScope::Pod,
-    };
-    TopologyManager { policy, scope }
-}
-
 /// Whole units, rounded down, and few enough that sums over zones and containers cannot wrap.
 pub(super) fn units(amount: Quantity) -> u64 {
     (amount.millis() / 1000).clamp(0, 1 << 48) as u64
@@ -58,7 +43,7 @@ pub(super) fn units(amount: Quantity) -> u64 {
 impl Machine {
     /// Exporters list a resource that the kubelet does not align with nothing allocatable.
     pub fn new(report: &NodeTopology) -> Self {
-        let zones = &report.zones[..report.zones.len().min(pin::MAX_NUMA_NODES)];
+        let zones = &report.zones[..report.zones.len().min(kubefit_pin::MAX_NUMA_NODES)];
         let mut resources: Vec<Text> = (zones.iter().flat_map(|zone| &zone.resources))
             .filter(|(name, it)| {
                 units(it.allocatable) > 0 && ![EPHEMERAL_STORAGE, PODS].contains(&name.as_str())
@@ -81,7 +66,8 @@ impl Machine {
         });
         let counts = counts.collect();
         let allocatable = resources.iter().map(|name| column(name, |it| it.allocatable)).collect();
-        Self { manager: manager(report), resources, counts, allocatable }
+        let manager = TopologyManager { policy: report.policy, scope: report.scope };
+        Self { manager, resources, counts, allocatable }
     }
 
     /// What pods held of a resource in all zones together.
