@@ -1,5 +1,6 @@
 //! `kubefit scheduler` against a real etcd and kube-apiserver.
 
+mod numa;
 mod preemption;
 mod scheduling;
 mod starting;

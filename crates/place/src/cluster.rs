@@ -7,6 +7,7 @@ use kubefit_model::{
 };
 
 use crate::nominations::Nominations;
+use crate::numa::Ledger;
 use crate::preemption::preempt;
 use crate::search::{Attempt, Searches};
 use crate::state::{Saved, State};
@@ -54,23 +55,36 @@ impl Cluster {
     pub fn put(&mut self, object: impl Into<Object>) -> Changes {
         let object = object.into();
         let witnessed = match &object {
-            Object::Pod(pod) => self.witness(pod),
+            Object::Pod(pod) => self.witness(pod.namespace(), &pod.name, Some(pod)),
             _ => Changes::empty(),
         };
         witnessed | self.store(object)
     }
 
-    /// Lists come in any order, so a pod that is new to us may be in its node's NUMA report.
-    fn witness(&mut self, pod: &Pod) -> Changes {
-        let Some(node) = pod.node.as_ref() else { return Changes::empty() };
-        let is_new = |_: &_| {
-            let known = self.pod(pod.namespace(), &pod.name);
-            !pod.is_finished() && known.is_none_or(|it| it.uid != pod.uid)
-        };
-        let ledger = self.state.reports.get(node).filter(is_new);
-        let Some(ledger) = ledger.and_then(|it| it.with_latecomer(pod)) else {
+    /// Tells a node's NUMA ledger of a pod that really comes or goes, unlike one that is only tried.
+    fn witness(&mut self, namespace: &str, name: &str, now: Option<&Pod>) -> Changes {
+        if self.state.reports.is_empty() {
             return Changes::empty();
-        };
+        }
+        let (before, now) =
+            (self.pod(namespace, name).cloned(), now.filter(|it| !it.is_finished()));
+        if before.as_ref().map(|it| (&it.uid, &it.node)) == now.map(|it| (&it.uid, &it.node)) {
+            return Changes::empty();
+        }
+        self.revise_ledger(before.as_ref(), Ledger::after_departure)
+            | self.revise_ledger(now, Ledger::with_latecomer)
+    }
+
+    fn revise_ledger(
+        &mut self,
+        pod: Option<&Pod>,
+        revise: fn(&Ledger, &Pod) -> Option<Ledger>,
+    ) -> Changes {
+        let revised = pod.and_then(|pod| {
+            let node = pod.node.as_ref()?;
+            Some((node, revise(self.state.reports.get(node)?, pod)?))
+        });
+        let Some((node, ledger)) = revised else { return Changes::empty() };
         self.save(&Key::global(Kind::NodeTopology, node.clone()));
         self.state.set_ledger(node, Some(ledger))
     }
@@ -89,7 +103,10 @@ impl Cluster {
     pub fn remove(&mut self, key: &Key) -> Changes {
         self.save(key);
         let released = match key.kind {
-            Kind::Pod => self.set_nomination(&key.namespace, &key.name, None),
+            Kind::Pod => {
+                self.witness(&key.namespace, &key.name, None)
+                    | self.set_nomination(&key.namespace, &key.name, None)
+            }
             _ => Changes::empty(),
         };
         released | self.state.remove(key)

@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use kubefit_model::{Kind, Pod, PodVolume};
+use kubefit_place::may_need_alignment;
 
 use crate::NoteKind::{Doubt, NotChecked};
 use crate::claims::claims_of;
@@ -39,6 +40,7 @@ fn matters(world: &World, kind: &Kind, candidate: &Candidate, tried: &Tried) -> 
         Kind::PriorityClass => takes_default_priority(candidate) && (in_doubt || tried.preempted),
         Kind::RuntimeClass => !candidate.exists && pod.spec().runtime_class.is_some(),
         Kind::Budget => tried.preempted,
+        Kind::NodeTopology => tried.outcome.is_ok() && may_need_alignment(pod.spec()),
         _ => matters_to_volumes(world, kind, pod),
     }
 }

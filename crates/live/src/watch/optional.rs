@@ -7,18 +7,21 @@ use tokio::time::sleep;
 use super::resource::NODE_TOPOLOGIES;
 use super::{FIRST_PAUSE, LONGEST_PAUSE, Update, Updates, Watcher};
 use crate::Error;
-use crate::api::Client;
+use crate::api::{Client, Failure};
 
 /// Never returns. A kind that is closed to us counts as listed, and is asked for again.
 pub async fn follow_node_topologies(client: Arc<Client>, updates: Updates) -> Error {
-    let [current, old] = &NODE_TOPOLOGIES;
+    let [current, _] = &NODE_TOPOLOGIES;
     let mut watcher = Watcher::new(client, current, updates, Arc::default());
-    let (mut pause, mut told) = (FIRST_PAUSE, None);
+    let (mut pause, mut told, mut is_ignored) = (FIRST_PAUSE, None, false);
     loop {
-        let mut result = watcher.list_and_watch().await;
-        if !watcher.is_listed && result.as_ref().is_err_and(|it| it.status() == Some(404)) {
-            watcher.resource = old;
-            result = watcher.list_and_watch().await;
+        let mut result =
+            if watcher.is_listed { Ok(()) } else { watcher.list_either_version().await };
+        if result.is_ok() {
+            if std::mem::take(&mut is_ignored) {
+                tracing::info!("placement now reads NUMA nodes");
+            }
+            result = watcher.watch().await;
         }
         if std::mem::take(&mut watcher.has_watched) {
             (pause, told) = (FIRST_PAUSE, None);
@@ -41,12 +44,28 @@ pub async fn follow_node_topologies(client: Arc<Client>, updates: Updates) -> Er
             }
             if matches!(status, Some(403 | 404)) && !std::mem::replace(&mut watcher.is_synced, true)
             {
+                is_ignored = true;
                 watcher.mirror.updates.push(Update::Synced);
                 watcher.pass_on().await;
             }
-            (watcher.resource, watcher.is_listed) = (current, false);
+            watcher.is_listed = false;
         }
         sleep(pause).await;
         pause = (pause * 2).min(LONGEST_PAUSE);
+    }
+}
+
+impl Watcher {
+    async fn list_either_version(&mut self) -> Result<(), Failure> {
+        let mut result = Ok(());
+        for resource in &NODE_TOPOLOGIES {
+            self.resource = resource;
+            result = self.list().await;
+            if !result.as_ref().is_err_and(|it| it.status() == Some(404)) {
+                break;
+            }
+        }
+        self.is_listed = result.is_ok();
+        result
     }
 }

@@ -17,8 +17,6 @@ enum Standing {
     Started,
     /// It was bound before the report was stored, but its kubelet had not spoken of it.
     Bound,
-    /// The same, but the report may instead include a pod that had just left.
-    Successor,
 }
 
 /// A pod that was on the node when the report was made, or may have been. It may have left since.
@@ -33,6 +31,11 @@ pub(super) struct Witness {
 pub(crate) struct Ledger {
     pub(super) report: Arc<NodeTopology>,
     pub(super) machine: Arc<Machine>,
+    /// A pod that left may have pushed others into zones that they would not get now. This is for
+    /// how many reports, this one included, that matters: the next may have been on its way.
+    pub(super) unsettled_for: u8,
+    /// The report may still include a pod that left before it arrived.
+    follows_departure: bool,
     witnesses: Vec<Arc<Witness>>,
     /// For each witness, whether the counts include it.
     included: OnceLock<Vec<bool>>,
@@ -55,17 +58,23 @@ impl Ledger {
     pub(super) fn new(report: NodeTopology, pods: &[&Pod], previous: Option<&Self>) -> Self {
         let machine = Arc::new(Machine::new(&report));
         let (witnesses, included) = Default::default();
-        let mut ledger = Self { report: Arc::new(report), machine, witnesses, included };
+        let unsettled_for = previous.map_or(0, |it| it.unsettled_for.saturating_sub(1));
+        let mut ledger = Self {
+            report: Arc::new(report),
+            machine,
+            unsettled_for,
+            follows_departure: unsettled_for > 0,
+            witnesses,
+            included,
+        };
         let known: Vec<&Witness> = previous
             .iter()
             .flat_map(|it| it.aligned())
             .filter_map(|(it, is)| is.then_some(it))
             .collect();
-        let has_departures = known.iter().any(|it| !pods.iter().any(|pod| it.is(pod)));
         for pod in pods {
             let standing = match ledger.standing(pod) {
                 _ if known.iter().any(|it| it.is(pod)) => Some(Standing::Known),
-                Some(Standing::Bound) if has_departures => Some(Standing::Successor),
                 // Written by hand, and so to be taken as running.
                 None if pod.version == 0 => Some(Standing::Started),
                 standing => standing,
@@ -82,6 +91,12 @@ impl Ledger {
         let mut ledger = Self { included: OnceLock::new(), ..self.clone() };
         ledger.add(pod, standing);
         Some(ledger)
+    }
+
+    /// `None` if the pod's leaving changes nothing here. A planned pod has never run.
+    pub fn after_departure(&self, pod: &Pod) -> Option<Self> {
+        let matters = pod.version != 0 && self.machine.needs(pod.spec()).is_some();
+        matters.then(|| Self { unsettled_for: 2, ..self.clone() })
     }
 
     fn standing(&self, pod: &Pod) -> Option<Standing> {
@@ -131,10 +146,14 @@ impl Ledger {
 
     fn infer(&self) -> Vec<bool> {
         let printed = self.printed();
+        let least_trusted = match (self.report.fingerprint.is_some(), self.follows_departure) {
+            (true, true) => Standing::Known,
+            (true, false) | (false, true) => Standing::Started,
+            (false, false) => Standing::Bound,
+        };
         let is_candidate = |(at, it): (usize, &Arc<Witness>)| match printed {
             Some(count) => at < count,
-            None if self.report.fingerprint.is_some() => it.standing <= Standing::Started,
-            None => it.standing <= Standing::Bound,
+            None => it.standing <= least_trusted,
         };
         let mut included: Vec<bool> = self.witnesses.iter().enumerate().map(is_candidate).collect();
         for resource in 0..self.machine.resources.len() {
@@ -161,7 +180,7 @@ impl Ledger {
     fn balance(&self, resource: usize, is_printed: bool, included: &mut [bool]) {
         let mut unexplained = self.machine.used(resource);
         let amount = |at: usize| self.witnesses[at].lasting(resource);
-        for standing in [Standing::Known, Standing::Started, Standing::Bound, Standing::Successor] {
+        for standing in [Standing::Known, Standing::Started, Standing::Bound] {
             let peers: Vec<usize> = (0..included.len())
                 .filter(|&at| {
                     included[at] && self.witnesses[at].standing == standing && amount(at) > 0
@@ -169,7 +188,13 @@ impl Ledger {
                 .collect();
             let total = peers.iter().map(|&at| amount(at)).fold(0, u64::saturating_add);
             // Use that no pod explains could be mistaken for that of a pod which was just bound.
-            let is_masked = standing >= Standing::Bound && !is_printed && total < unexplained;
+            let is_masked = !is_printed
+                && match standing {
+                    Standing::Known => false,
+                    _ if self.follows_departure => total != unexplained,
+                    Standing::Started => false,
+                    Standing::Bound => total < unexplained,
+                };
             let shortfall = if is_masked { total } else { total.saturating_sub(unexplained) };
             for (position, &at) in peers.iter().enumerate() {
                 // Any mix of sizes may be missing, so of each kind enough go to make it all up.

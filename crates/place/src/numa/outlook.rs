@@ -18,7 +18,7 @@ type Arrivals = Vec<(Needs, usize)>;
 struct Search<'a> {
     machine: &'a Machine,
     arrivals: &'a Arrivals,
-    /// Room was given back, maybe after some pods had come, so they may be in any zone.
+    /// Pods may have come while others held room that is now free, and so be in any zone.
     is_shuffled: bool,
     seen: HashSet<(Vec<usize>, Vec<PerNumaNode>)>,
     /// The first that was found, and whether it is that of the pod in question.
@@ -45,11 +45,15 @@ impl Ledger {
             .collect();
         let layouts = self.layouts_without(&departed);
 
+        let is_vague = !self.report.lists_holders
+            && self.report.fingerprint.is_none()
+            && self.unsettled_for == 0;
         let mut arrivals = Arrivals::new();
         for (pod, needs) in pods {
-            // One that the report may include, and has no room for, is in it or was rejected.
-            let has_room = || layouts.all.iter().any(|it| machine.admit(it, &needs).is_ok());
-            if self.aligned().any(|(it, is_included)| it.is(pod) && (is_included || !has_room())) {
+            // One that a vague report has no room for is in it, unless it took a leaver's place.
+            let is_inside =
+                || is_vague && layouts.all.iter().all(|it| machine.admit(it, &needs).is_err());
+            if self.aligned().any(|(it, is_included)| it.is(pod) && (is_included || is_inside())) {
                 continue;
             }
             match arrivals.iter_mut().find(|(kind, _)| *kind == needs) {
@@ -68,7 +72,9 @@ impl Ledger {
         let mut search = Search {
             machine,
             arrivals: &arrivals,
-            is_shuffled: !departed.is_empty(),
+            is_shuffled: self.unsettled_for > 0
+                || !departed.is_empty()
+                || self.aligned().any(|(it, is_included)| !is_included && it.pod.started.is_some()),
             seen: HashSet::new(),
             refusal: None,
             can_succeed: false,

@@ -1,6 +1,7 @@
 //! The engine against a plain implementation of the same rules, and each rule by example.
 
 mod histories;
+mod numa;
 mod pair;
 mod plain;
 mod preemption;

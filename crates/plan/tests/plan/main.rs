@@ -5,6 +5,7 @@ mod expansion;
 mod explain;
 mod fixes;
 mod manifests;
+mod numa;
 mod preemption;
 mod sizing;
 mod storage;

@@ -1,0 +1,64 @@
+use kubefit_model::Kind;
+use kubefit_plan::{NoteKind, Question, Verdict};
+
+use crate::manifests::*;
+
+/// Two zones of 8 CPUs, of which these are free.
+fn report(name: &str, free: [u32; 2]) -> String {
+    let [first, second] = [0, 1].map(|id| {
+        let cpu = format!("{{name: cpu, capacity: 8, allocatable: 8, available: {}}}", free[id]);
+        format!("{{name: node-{id}, type: Node, resources: [{cpu}]}}")
+    });
+    let body =
+        format!("topologyPolicies: [SingleNUMANodeContainerLevel], zones: [{first}, {second}]");
+    object("topology.node.k8s.io/v1alpha2", "NodeResourceTopology", name, &body)
+}
+
+fn pinned(manifest: String) -> String {
+    manifest.replace("requests: {", "limits: {memory: 1Gi, ")
+}
+
+#[test]
+fn a_pod_that_no_zone_can_hold_is_refused_with_the_numbers() {
+    let held = ["p", "q"].map(|name| pinned(running(name, "2", "a")));
+    let cluster = [&[report("a", [6, 6]), node("a", 16)], &held[..]].concat();
+    let plan = plan(&cluster, &[pinned(pod("big", "8", ""))]);
+    assert_eq!(plan.verdict, Verdict::DoesNotFit);
+    assert!(messages(&plan)[0].contains("needs 8 cpu in one NUMA node; 6 and 6 are free"));
+    assert_noted(&plan, NoteKind::NotChecked, "Whole-core alignment");
+}
+
+#[test]
+fn replicas_are_counted_and_a_node_without_a_report_takes_any() {
+    let cluster = [node("a", 16), report("a", [8, 8])];
+    let apply = [pinned(deployment("web", 3, "5", ""))];
+    let alone = plan(&cluster, &apply);
+    assert_eq!((alone.verdict, messages(&alone).len()), (Verdict::DoesNotFit, 1));
+    assert_eq!(plan(&[node("a", 16), report("b", [8, 8])], &apply).verdict, Verdict::Fits);
+}
+
+#[test]
+fn an_update_may_use_what_its_old_pods_held() {
+    let old = ["web-a", "web-b"].map(|name| pinned(member("ReplicaSet", "web", name, "6", "a")));
+    let cluster = [&[node("a", 16), report("a", [2, 2])], &old[..]].concat();
+    assert_eq!(plan(&cluster, &[pinned(deployment("web", 2, "8", ""))]).verdict, Verdict::Fits);
+}
+
+#[test]
+fn a_fit_that_depends_on_the_order_of_arrival_is_in_doubt() {
+    let apply = [pinned(pod("large", "8", "")), pinned(pod("small", "4", ""))];
+    let plan = plan(&[node("a", 16), report("a", [8, 4])], &apply);
+    assert_eq!(plan.verdict, Verdict::CannotTell);
+    assert_noted(&plan, NoteKind::Doubt, "the order in which pods reach it");
+}
+
+#[test]
+fn reports_that_could_not_be_listed_leave_only_pinned_pods_in_doubt() {
+    let verdict = |pod| {
+        let asked =
+            Question { unlisted: vec![Kind::NodeTopology], ..question(&[node("a", 4)], &[pod]) };
+        kubefit_plan::plan(asked).unwrap().verdict
+    };
+    assert_eq!(verdict(pinned(pod("p", "2", ""))), Verdict::CannotTell);
+    assert_eq!(verdict(pod("p", "2", "")), Verdict::Fits);
+}
