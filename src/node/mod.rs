@@ -1,5 +1,8 @@
 //! `kubefit node`: the commands that work on one machine.
 
+mod checkup;
+mod liveness;
+mod root;
 mod run;
 
 use std::process::ExitCode;
@@ -15,11 +18,15 @@ pub struct Arguments {
 
 #[derive(clap::Subcommand)]
 enum Command {
+    Inspect(checkup::Inspect),
+    Repair(checkup::Repair),
     Run(run::Arguments),
 }
 
 pub fn run(arguments: Arguments) -> Result<ExitCode, Failure> {
     match arguments.command {
+        Command::Inspect(arguments) => checkup::inspect(&arguments),
+        Command::Repair(arguments) => checkup::repair(&arguments),
         Command::Run(arguments) => run::run(arguments),
     }
 }

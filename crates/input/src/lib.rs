@@ -13,6 +13,7 @@ mod impostor;
 mod infer;
 mod item;
 mod json;
+mod kubelet;
 mod limits;
 mod node_types;
 mod notes;
@@ -28,7 +29,7 @@ mod yaml;
 use std::io::Read;
 use std::path::{Path, PathBuf};
 
-use kubefit_model::{Kind, Object, SchedulerConfig, Text};
+use kubefit_model::{Kind, KubeletConfig, Object, SchedulerConfig, Text};
 
 pub use checkpoints::read_checkpoints;
 pub use error::Error;
@@ -80,6 +81,16 @@ pub fn read_stream(name: &str, mut stream: impl Read, options: &Options) -> Resu
     let mut loader = Loader::new(options);
     loader.stream(name, &mut stream)?;
     Ok(loader.finish())
+}
+
+/// Reads a short text file in any encoding; `-` is standard input.
+pub fn read_small_text(path: &Path) -> Result<String, Error> {
+    text::read_small(path).map_err(|error| error.in_file(&source::name_of(path)))
+}
+
+/// Reads a KubeletConfiguration; `-` is standard input.
+pub fn read_kubelet_config(path: &Path) -> Result<KubeletConfig, Error> {
+    kubelet::read(path).map_err(|error| error.in_file(&source::name_of(path)))
 }
 
 /// Reads a KubeSchedulerConfiguration; `-` is standard input.

@@ -26,6 +26,18 @@ pub struct Window<'a> {
     place: Place,
 }
 
+pub fn read_small(path: &std::path::Path) -> Result<String, Error> {
+    const LARGEST: usize = 16 << 20;
+    let mut reader = crate::limits::Budget::default().meter(crate::source::open(path)?.0);
+    let mut window = Window::open(&mut reader)?;
+    while window.extend()? {
+        if window.text().len() > LARGEST {
+            return Err(Error::new("the file is far too large for what it should hold"));
+        }
+    }
+    Ok(window.text().to_owned())
+}
+
 impl<'a> Window<'a> {
     /// Opens on the first few hundred KiB.
     pub fn open(reader: &'a mut dyn Read) -> Result<Self, Error> {

@@ -14,6 +14,7 @@ mod container_status;
 mod envelope;
 mod fault;
 mod horizontal;
+mod kubelet;
 mod list;
 mod node;
 mod node_topology;
@@ -112,6 +113,12 @@ pub fn object(kind: &Kind, json: &[u8], options: &Options) -> Result<Object, Err
 pub fn scheduler_config(json: &[u8]) -> Result<SchedulerConfig, Error> {
     let json = as_text(json);
     config::config(&json).map_err(|fault| fault.explain(&json, config::KIND.to_owned()))
+}
+
+/// Decodes a KubeletConfiguration, which needs no `kind` field.
+pub fn kubelet_config(json: &[u8]) -> Result<crate::KubeletConfig, Error> {
+    let json = as_text(json);
+    kubelet::config(&json).map_err(|fault| fault.explain(&json, kubelet::KIND.to_owned()))
 }
 
 /// Like Go, reads bytes that are not UTF-8 as a placeholder; one byte long, so offsets hold.

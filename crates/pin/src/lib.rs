@@ -3,6 +3,7 @@
 //! This crate is internal to kubefit and promises no stable API.
 
 mod alignment;
+pub mod checkup;
 mod cpu_set;
 mod policy;
 pub mod state;

@@ -4,6 +4,7 @@
 
 mod advice;
 mod json;
+mod node;
 mod printable;
 pub mod text;
 mod timeline;
@@ -13,6 +14,7 @@ use std::io::{self, Write};
 use kubefit_plan::{Explanation, Fix, Plan, Verdict};
 
 pub use advice::{Advice, ContainerAdvice, Replay};
+pub use node::RepairOutcome;
 pub use timeline::write_timeline;
 
 pub trait Answer {

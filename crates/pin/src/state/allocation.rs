@@ -21,7 +21,8 @@ pub struct AllocationState {
     pub layout: AllocationLayout,
     /// The UIDs of the pods that it lists.
     pub pods: BTreeSet<String>,
-    data: String,
+    /// The content of a wrapped file, as JSON.
+    pub data: String,
     unknown: Fields,
 }
 

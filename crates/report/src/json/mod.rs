@@ -2,6 +2,7 @@
 
 mod advice;
 mod layout;
+mod node;
 
 use std::fmt::Display;
 use std::io::{self, BufWriter, Write};
@@ -13,6 +14,7 @@ use serde::{Serialize, Serializer};
 
 use crate::destination;
 pub use advice::advice;
+pub use node::{inspection, repair};
 
 const BUFFER_BYTES: usize = 64 << 10;
 

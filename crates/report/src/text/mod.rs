@@ -4,6 +4,7 @@ mod advice;
 mod explain;
 pub(crate) mod grounds;
 mod loads;
+mod node;
 mod notes;
 mod page;
 mod placements;
@@ -21,6 +22,7 @@ pub(crate) use advice::advice;
 pub use advice::{names, remarks};
 pub(crate) use explain::explanation;
 pub use grounds::duration;
+pub(crate) use node::{inspection, repair};
 pub(crate) use plan::plan;
 
 use crate::printable::printable;

@@ -26,16 +26,19 @@ impl Page {
             Verdict::DoesNotFit => ("Does not fit", BAD),
             Verdict::CannotTell => ("Cannot tell", WARNING),
         };
+        Self::opening(style, &format!("{words}: {summary}"))
+    }
+
+    /// A page that opens with a verdict in other words.
+    pub fn opening(style: Style, verdict: &str) -> Self {
         let mut page = Self(String::new());
-        page.paragraph("", style.bold(), &format!("{words}: {summary}"));
+        page.paragraph("", style.bold(), verdict);
         page
     }
 
     /// A page for an answer that has no verdict.
     pub fn headed(summary: &str) -> Self {
-        let mut page = Self(String::new());
-        page.paragraph("", STRONG, summary);
-        page
+        Self::opening(PLAIN, summary)
     }
 
     pub fn heading(&mut self, text: &str) {

@@ -1,0 +1,39 @@
+//! The release of a kubelet.
+
+use std::fmt;
+use std::str::FromStr;
+
+/// The minor number of 1.x: nothing that is checked depends on the patch.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct KubeletVersion(pub u32);
+
+impl KubeletVersion {
+    pub(super) const ENTRIES_BY_POD: Self = Self(18);
+    /// Also the first to compare memory by group of NUMA nodes.
+    pub(super) const WRAPPED_ALLOCATIONS: Self = Self(32);
+    pub(super) const TWO_ALLOCATION_FILES: Self = Self(33);
+    pub(super) const POD_ENTRIES: Self = Self(36);
+    /// The newest that is known.
+    pub(super) const TWO_HALVES: Self = Self(37);
+}
+
+#[derive(Debug, thiserror::Error)]
+#[error("write it as 1.34 or v1.34.2")]
+pub struct NotAVersion;
+
+/// Also takes what `kubelet --version` prints, and a vendor's suffix.
+impl FromStr for KubeletVersion {
+    type Err = NotAVersion;
+
+    fn from_str(text: &str) -> Result<Self, NotAVersion> {
+        let text = text.trim().trim_start_matches("Kubernetes ").trim_start_matches(['v', 'V']);
+        let minor = text.strip_prefix("1.").and_then(|rest| rest.split(['.', '-', '+']).next());
+        minor.and_then(|it| it.parse().ok()).map(Self).ok_or(NotAVersion)
+    }
+}
+
+impl fmt::Display for KubeletVersion {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "1.{}", self.0)
+    }
+}

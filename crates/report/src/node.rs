@@ -1,0 +1,56 @@
+//! The answers of `node inspect` and `node repair`.
+
+use std::io::{self, Write};
+use std::path::PathBuf;
+
+use kubefit_pin::checkup::{Inspection, Repair, Start};
+use kubefit_plan::{Note, NoteKind, Verdict};
+
+use crate::{Answer, json, text};
+
+/// A repair, and what became of it.
+pub struct RepairOutcome {
+    pub repair: Repair,
+    /// One for each change, if they were written.
+    pub backups: Option<Vec<PathBuf>>,
+}
+
+impl Answer for Inspection {
+    fn verdict(&self) -> Verdict {
+        match self.start() {
+            Start::Yes => Verdict::Fits,
+            Start::No => Verdict::DoesNotFit,
+            Start::CannotTell => Verdict::CannotTell,
+        }
+    }
+
+    fn text(&self) -> String {
+        text::inspection(self)
+    }
+
+    fn write_json(&self, out: impl Write) -> io::Result<()> {
+        json::inspection(self, out)
+    }
+}
+
+impl Answer for RepairOutcome {
+    fn verdict(&self) -> Verdict {
+        self.repair.after.verdict()
+    }
+
+    fn text(&self) -> String {
+        text::repair(self)
+    }
+
+    fn write_json(&self, out: impl Write) -> io::Result<()> {
+        json::repair(self, out)
+    }
+}
+
+pub(crate) fn notes(inspection: &Inspection) -> Vec<Note> {
+    let of = |kind, messages: &[String]| -> Vec<Note> {
+        messages.iter().map(|it| Note { kind, message: it.clone() }).collect()
+    };
+    [of(NoteKind::Assumed, &inspection.assumed), of(NoteKind::NotChecked, &inspection.unchecked)]
+        .concat()
+}

@@ -1,0 +1,100 @@
+//! A kubelet's root folder, read and repaired.
+
+use std::fs::{self, File};
+use std::io::{self, ErrorKind, Read};
+use std::path::{Path, PathBuf};
+
+use kubefit_pin::checkup::{Change, Root, StateFile};
+use kubefit_pin::store::replace_file;
+
+use super::liveness::require_stopped;
+use crate::failure::Failure;
+
+/// A real one is a thousandth of this.
+const LARGEST_FILE: u64 = 64 << 20;
+
+pub fn read(folder: &Path) -> Result<Root, Failure> {
+    fs::read_dir(folder).map_err(|cause| unreadable(folder, &cause))?;
+    let mut root = Root::default();
+    for file in StateFile::ALL {
+        let bytes = if_present(&folder.join(file.name()), read_file)?;
+        root.files.extend(bytes.map(|bytes| (file, bytes)));
+    }
+    root.pods = if_present(&folder.join("pods"), |pods| {
+        fs::read_dir(pods)?.map(|it| Ok(it?.file_name().to_string_lossy().into_owned())).collect()
+    })?;
+    Ok(root)
+}
+
+/// Makes the changes to what was read as `before`, and returns the backup of each.
+pub fn write(folder: &Path, before: &Root, changes: &[Change]) -> Result<Vec<PathBuf>, Failure> {
+    require_stopped(folder)?;
+    if read(folder)? != *before {
+        let cause = format!("{} changed while it was being read", folder.display());
+        return Err(Failure::Usage { cause, help: "stop the kubelet, and try again" });
+    }
+    let path_of = |change: &Change| folder.join(change.file.name());
+    let backups = changes.iter().map(|it| back_up(&path_of(it), &before.files[&it.file]));
+    let backups = backups.collect::<Result<_, _>>()?;
+    for change in changes {
+        let path = path_of(change);
+        let written = match &change.content {
+            Some(content) => replace_file(&path, content),
+            None => fs::remove_file(&path).and_then(|()| sync(folder)),
+        };
+        written.map_err(|cause| Failure::File { path, cause })?;
+    }
+    Ok(backups)
+}
+
+fn back_up(path: &Path, bytes: &[u8]) -> Result<PathBuf, Failure> {
+    let mut number = 0_u64;
+    loop {
+        number += 1;
+        let backup = path.with_extension(format!("backup-{number}"));
+        // Claiming the name first means that no earlier backup can be replaced.
+        match File::create_new(&backup) {
+            Err(cause) if cause.kind() == ErrorKind::AlreadyExists => continue,
+            Err(cause) => return Err(Failure::File { path: backup, cause }),
+            Ok(_) => {}
+        }
+        let filled = fs::metadata(path)
+            .and_then(|original| fs::set_permissions(&backup, original.permissions()))
+            .and_then(|()| replace_file(&backup, bytes));
+        let Err(cause) = filled else { return Ok(backup) };
+        // The failure to fill it is the one to tell.
+        let _ = fs::remove_file(&backup);
+        return Err(Failure::File { path: backup, cause });
+    }
+}
+
+fn sync(folder: &Path) -> io::Result<()> {
+    if cfg!(unix) { File::open(folder)?.sync_all() } else { Ok(()) }
+}
+
+fn read_file(path: &Path) -> io::Result<Vec<u8>> {
+    // Opening a pipe would wait for ever.
+    if !fs::metadata(path)?.is_file() {
+        return Err(io::Error::other("it is not a plain file"));
+    }
+    let mut bytes = Vec::new();
+    if File::open(path)?.take(LARGEST_FILE).read_to_end(&mut bytes)? as u64 == LARGEST_FILE {
+        return Err(io::Error::other("it is far too large for a state file"));
+    }
+    Ok(bytes)
+}
+
+fn if_present<T>(path: &Path, read: impl Fn(&Path) -> io::Result<T>) -> Result<Option<T>, Failure> {
+    match read(path) {
+        Err(cause) if cause.kind() == ErrorKind::NotFound => Ok(None),
+        outcome => outcome.map(Some).map_err(|cause| unreadable(path, &cause)),
+    }
+}
+
+fn unreadable(path: &Path, cause: &io::Error) -> Failure {
+    let help = match cause.kind() {
+        ErrorKind::PermissionDenied => "a kubelet's files are for root alone: use sudo",
+        _ => "give --root-dir the kubelet's root folder, or a copy of it",
+    };
+    Failure::Usage { cause: format!("cannot read {}: {cause}", path.display()), help }
+}
