@@ -1,5 +1,7 @@
 //! The engine's front: objects go in, answers come out, and any of it can be undone.
 
+mod ledgers;
+
 use std::sync::Arc;
 
 use kubefit_model::{
@@ -7,7 +9,6 @@ use kubefit_model::{
 };
 
 use crate::nominations::Nominations;
-use crate::numa::Ledger;
 use crate::preemption::preempt;
 use crate::search::{Attempt, Searches};
 use crate::state::{Saved, State};
@@ -59,34 +60,6 @@ impl Cluster {
             _ => Changes::empty(),
         };
         witnessed | self.store(object)
-    }
-
-    /// Tells a node's NUMA ledger of a pod that really comes or goes, unlike one that is only tried.
-    fn witness(&mut self, namespace: &str, name: &str, now: Option<&Pod>) -> Changes {
-        if self.state.reports.is_empty() {
-            return Changes::empty();
-        }
-        let (before, now) =
-            (self.pod(namespace, name).cloned(), now.filter(|it| !it.is_finished()));
-        if before.as_ref().map(|it| (&it.uid, &it.node)) == now.map(|it| (&it.uid, &it.node)) {
-            return Changes::empty();
-        }
-        self.revise_ledger(before.as_ref(), Ledger::after_departure)
-            | self.revise_ledger(now, Ledger::with_latecomer)
-    }
-
-    fn revise_ledger(
-        &mut self,
-        pod: Option<&Pod>,
-        revise: fn(&Ledger, &Pod) -> Option<Ledger>,
-    ) -> Changes {
-        let revised = pod.and_then(|pod| {
-            let node = pod.node.as_ref()?;
-            Some((node, revise(self.state.reports.get(node)?, pod)?))
-        });
-        let Some((node, ledger)) = revised else { return Changes::empty() };
-        self.save(&Key::global(Kind::NodeTopology, node.clone()));
-        self.state.set_ledger(node, Some(ledger))
     }
 
     fn store(&mut self, object: Object) -> Changes {
