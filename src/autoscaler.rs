@@ -1,6 +1,5 @@
 //! `kubefit autoscaler`
 
-use std::io::{self, Write};
 use std::path::PathBuf;
 use std::process::ExitCode;
 use std::sync::Arc;
@@ -13,15 +12,13 @@ use kubefit_resize::Settings;
 use kubefit_size::Policy;
 
 use crate::failure::Failure;
-use crate::operations::{ElectionFlags, OperationFlags, duration};
+use crate::operations::{ElectionFlags, OperationFlags, interval, print_definitions};
 use crate::prometheus_flags::PrometheusFlags;
 use crate::serving_flags::Component;
 use crate::size::advise::policy_name;
 use crate::webhook_flags::WebhookFlags;
 
 const COMPONENT: Component = Component { name: "kubefit-autoscaler", port: 10260 };
-const INTERVALS: std::ops::RangeInclusive<Duration> =
-    Duration::from_secs(1)..=Duration::from_secs(3600);
 
 const AFTER_HELP: &str = "\
 The port is 10260. The Lease is kubefit-autoscaler, with any other recommender's name added.
@@ -80,10 +77,7 @@ struct AutoscalerFlags {
 
 pub fn run(Arguments { autoscaler, operations }: Arguments) -> Result<ExitCode, Failure> {
     if autoscaler.print_crds {
-        return match writeln!(io::stdout(), "{:#}", kubefit_model::autoscaling_definitions()) {
-            Err(error) if error.kind() != io::ErrorKind::BrokenPipe => Err(Failure::Output(error)),
-            _ => Ok(ExitCode::SUCCESS),
-        };
+        return print_definitions(kubefit_model::autoscaling_definitions());
     }
     operations.run(COMPONENT, |operations| {
         Ok(kubefit_live::run_autoscaler(autoscaler.options()?, operations)?)
@@ -117,8 +111,4 @@ fn history(flags: PrometheusFlags) -> Result<Option<HistorySource>, Failure> {
         let source = flags.source(Some(namespace)).map_err(|failure| failure.to_string())?;
         Ok(source.unwrap_or_else(|| first.clone()))
     })))
-}
-
-fn interval(text: &str) -> Result<Duration, &'static str> {
-    Some(duration(text)?).filter(|it| INTERVALS.contains(it)).ok_or("it must be from 1s to 1h")
 }

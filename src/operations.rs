@@ -1,5 +1,7 @@
 //! The flags that long-running commands share with Kubernetes' own components.
 
+use std::fmt::Display;
+use std::io::{self, Write};
 use std::path::PathBuf;
 use std::process::ExitCode;
 use std::time::Duration;
@@ -10,6 +12,9 @@ use kubefit_model::LeaderElection;
 
 use crate::failure::Failure;
 use crate::serving_flags::{Component, ServingFlags};
+
+const INTERVALS: std::ops::RangeInclusive<Duration> =
+    Duration::from_secs(1)..=Duration::from_secs(3600);
 
 #[derive(clap::Args)]
 pub struct OperationFlags {
@@ -131,4 +136,16 @@ pub fn boolean(text: &str) -> Result<bool, &'static str> {
 
 pub fn duration(text: &str) -> Result<Duration, &'static str> {
     kubefit_model::parse_duration(text).ok_or("write a duration such as 15s or 1m30s")
+}
+
+pub fn interval(text: &str) -> Result<Duration, &'static str> {
+    Some(duration(text)?).filter(|it| INTERVALS.contains(it)).ok_or("it must be from 1s to 1h")
+}
+
+/// For `--print-crds`.
+pub fn print_definitions(json: impl Display) -> Result<ExitCode, Failure> {
+    match writeln!(io::stdout(), "{json:#}") {
+        Err(error) if error.kind() != io::ErrorKind::BrokenPipe => Err(Failure::Output(error)),
+        _ => Ok(ExitCode::SUCCESS),
+    }
 }

@@ -1,7 +1,9 @@
 //! `kubefit node`: the commands that work on one machine.
 
+mod agent;
 mod checkup;
 mod liveness;
+mod machine;
 mod root;
 mod run;
 
@@ -21,6 +23,7 @@ enum Command {
     Inspect(checkup::Inspect),
     Repair(checkup::Repair),
     Run(run::Arguments),
+    Agent(Box<agent::Arguments>),
 }
 
 pub fn run(arguments: Arguments) -> Result<ExitCode, Failure> {
@@ -28,5 +31,6 @@ pub fn run(arguments: Arguments) -> Result<ExitCode, Failure> {
         Command::Inspect(arguments) => checkup::inspect(&arguments),
         Command::Repair(arguments) => checkup::repair(&arguments),
         Command::Run(arguments) => run::run(arguments),
+        Command::Agent(arguments) => agent::run(*arguments),
     }
 }

@@ -2,6 +2,7 @@
 //!
 //! Everything runs on one thread. This crate is internal to kubefit and promises no stable API.
 
+mod agent;
 mod api;
 mod autoscaler;
 mod error;
@@ -14,6 +15,7 @@ mod shadow;
 pub mod snapshot;
 mod watch;
 
+pub use agent::{AgentOptions, run_agent};
 pub use autoscaler::webhook::{WebhookOptions, WebhookService, WebhookUrl};
 pub use autoscaler::{AutoscalerOptions, HistorySource, run_autoscaler};
 pub use error::Error;

@@ -8,11 +8,13 @@ mod managed;
 mod memory;
 mod memory_repair;
 mod memory_tables;
+mod occupancy;
 mod options;
 mod oversights;
 mod repair;
 mod settings;
 mod version;
+mod zone_report;
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -21,6 +23,7 @@ use kubefit_model::KubeletConfig;
 pub use findings::{FileReport, Findings, Holder, Holdings, Inspection, Severity, Start};
 pub use repair::{Change, Repair, repair};
 pub use version::KubeletVersion;
+pub use zone_report::zone_report;
 
 use crate::Topology;
 use crate::state::{AllocationState, CpuState, MemoryState};
