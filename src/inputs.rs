@@ -91,6 +91,7 @@ impl Inputs {
             unlisted: cluster.unlisted,
             config,
             seed: self.seed,
+            ..Question::default()
         };
         Ok((question, options.default_namespace))
     }

@@ -1,6 +1,7 @@
 //! The `kubefit` command: arguments, wiring and exit codes.
 
 mod answer;
+mod asks;
 mod autoscaler;
 mod checkpoints;
 mod connection;

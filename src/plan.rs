@@ -3,10 +3,11 @@
 use std::path::PathBuf;
 use std::process::ExitCode;
 
-use kubefit_plan::{Note, NoteKind, Verdict, Workloads};
+use kubefit_plan::{Note, NoteKind, Question, Verdict, Workloads};
 use kubefit_size::Policy;
 
 use crate::answer::Output;
+use crate::asks::AskFlags;
 use crate::failure::Failure;
 use crate::inputs::Inputs;
 use crate::size::advise;
@@ -44,10 +45,16 @@ pub struct Arguments {
 
     #[command(flatten)]
     output: Output,
+
+    #[command(flatten)]
+    asks: AskFlags,
 }
 
-pub fn run(Arguments { inputs, usage, policy, output }: Arguments) -> Result<ExitCode, Failure> {
-    let (question, _) = inputs.read_beside(&usage)?;
+pub fn run(
+    Arguments { inputs, usage, policy, output, asks }: Arguments,
+) -> Result<ExitCode, Failure> {
+    let asks = asks.read()?;
+    let question = Question { asks, ..inputs.read_beside(&usage)?.0 };
     if usage.is_empty() {
         return output.deliver(kubefit_plan::plan(question)?);
     }

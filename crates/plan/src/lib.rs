@@ -3,6 +3,7 @@
 //! This crate is internal to kubefit and promises no stable API.
 
 mod answer;
+mod asks;
 mod budgets;
 mod certainty;
 mod claims;
@@ -31,6 +32,7 @@ mod world;
 use kubefit_model::{Kind, Object, SchedulerConfig};
 
 pub use answer::*;
+pub use asks::*;
 pub use explain::explain;
 pub use kubefit_place::{NodeVerdict, Reason, Refusal};
 pub use plan::plan;
@@ -52,4 +54,5 @@ pub struct Question {
     pub unlisted: Vec<Kind>,
     pub config: Option<SchedulerConfig>,
     pub seed: u64,
+    pub asks: Asks,
 }
