@@ -17,6 +17,7 @@ mod namespaces;
 mod node_patches;
 mod notes;
 mod owners;
+mod packing;
 mod plan;
 mod preemption;
 mod queue;
