@@ -6,7 +6,7 @@ use kubefit_model::{Kind, Object, Other, SchedulerConfig, Text};
 
 use crate::NoteKind::{self, Assumed, NotChecked};
 use crate::notes::Notes;
-use crate::{Error, MAX_NODES, Question};
+use crate::{Error, MAX_NODES, Question, node_autoscalers};
 
 #[derive(Default)]
 pub(crate) struct Inventory {
@@ -30,6 +30,11 @@ impl Inventory {
             match object {
                 Object::Node(node) => {
                     nodes.insert(&node.name);
+                    if let Some(name) = node_autoscalers::managing(node) {
+                        let cause =
+                            "A node autoscaler may add or remove nodes, which is not counted";
+                        notes.about(NoteKind::Finding, cause, name);
+                    }
                     if node.ready == Some(false) && node.taints.is_empty() && !node.cordoned {
                         let cause = "Nodes that are not ready take pods, since they have no taint";
                         notes.about(Assumed, cause, node.name.as_str());

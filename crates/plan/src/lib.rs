@@ -14,6 +14,7 @@ mod fixes;
 mod gaps;
 mod inventory;
 mod namespaces;
+mod node_autoscalers;
 mod node_patches;
 mod notes;
 mod owners;

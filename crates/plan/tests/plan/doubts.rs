@@ -137,3 +137,10 @@ fn quotas_and_skipped_files_are_told_as_not_checked() {
     assert_noted(&plan, NoteKind::NotChecked, "default/cap");
     assert_noted(&plan, NoteKind::NotChecked, "Skipped a.txt.");
 }
+
+#[test]
+fn a_node_autoscaler_is_noted_where_the_labels_show_one() {
+    let managed = node("a", 4).replace("labels: {", "labels: {karpenter.sh/nodepool: spot, ");
+    assert_noted(&plan(&[managed], &[]), NoteKind::Finding, "not counted: Karpenter.");
+    assert!(!plan(&[node("a", 4)], &[]).notes.iter().any(|it| it.message.contains("autoscaler")));
+}
