@@ -7,8 +7,17 @@ use crate::failure::Failure;
 #[derive(clap::Args)]
 #[command(next_help_heading = "Capacity questions")]
 pub struct AskFlags {
-    // Outages
+    /// Drain this node: what moves, what is stuck, and which budgets block it
+    #[arg(long, value_name = "NODE")]
+    drain: Vec<String>,
 
+    /// Let these nodes fail: a node's name, or label=value
+    #[arg(long, value_name = "SELECTOR")]
+    fail: Vec<String>,
+
+    /// Try every single failure in turn: `node`, `zone` or a node label
+    #[arg(long, value_name = "UNIT")]
+    fail_each: Option<String>,
     // Rollouts
 
     // Replicas and trials
@@ -21,8 +30,11 @@ pub struct AskFlags {
 impl AskFlags {
     pub fn read(self) -> Result<Asks, Failure> {
         Ok(Asks {
-            // Outages
-
+            outages: kubefit_plan::Outages {
+                drain: self.drain,
+                fail: self.fail,
+                fail_each: self.fail_each,
+            },
             // Rollouts
 
             // Replicas and trials

@@ -18,6 +18,8 @@ pub struct Plan {
     pub verdict: Verdict,
     /// The steady workloads of `-f`, and those of `-c` with pending or preempted pods; by namespace and name.
     pub workloads: Vec<WorkloadPlan>,
+    pub outage: Option<crate::Outage>,
+    pub failures: Option<crate::Failures>,
     /// As they end up, by name.
     pub nodes: Vec<NodeUse>,
     /// In the order of [`NoteKind`].
@@ -53,6 +55,8 @@ pub enum Change {
     Pending,
     /// Nothing: it is only in `-c`, and loses pods to preemption.
     Preempted,
+    /// Nothing: it is only in `-c`, and loses pods to a drain or a failure.
+    Moved,
     Created,
     Unchanged,
     /// The same template, and another number of pods.
@@ -202,6 +206,8 @@ pub enum Error {
         choices.join(" or ").escape_debug()
     )]
     AmbiguousUsage { workload: String, choices: Vec<String> },
+    #[error("{flag} {given:?} matches no node{}", help("did you mean", near, "?"))]
+    NoSuchNode { flag: &'static str, given: String, near: Vec<String> },
     #[error("{workload} has no pod to explain: {cause}")]
     NoPods { workload: String, cause: &'static str },
 }

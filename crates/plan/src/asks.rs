@@ -2,8 +2,7 @@
 
 #[derive(Clone, Debug, Default)]
 pub struct Asks {
-    // Outages
-
+    pub outages: crate::Outages,
     // Rollouts
 
     // Replicas and trials

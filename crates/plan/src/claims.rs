@@ -79,7 +79,7 @@ fn serves(volume: &Volume, claim: &Claim) -> bool {
         && claim.spec.access_modes.iter().all(|mode| volume.access_modes.contains(mode))
 }
 
-fn is_shared(claim: &Claim) -> bool {
+pub(crate) fn is_shared(claim: &Claim) -> bool {
     let many = |mode: &_| matches!(mode, AccessMode::ReadWriteMany | AccessMode::ReadOnlyMany);
     claim.spec.access_modes.iter().any(many)
 }

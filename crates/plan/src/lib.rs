@@ -17,6 +17,7 @@ mod namespaces;
 mod node_autoscalers;
 mod node_patches;
 mod notes;
+mod outage;
 mod owners;
 mod packing;
 mod plan;
@@ -37,6 +38,7 @@ pub use answer::*;
 pub use asks::*;
 pub use explain::explain;
 pub use kubefit_place::{NodeVerdict, Reason, Refusal};
+pub use outage::{Failure, Failures, Fate, Move, Outage, Outages};
 pub use plan::plan;
 pub use sizing::{Current, Patch, Resizing, Sizing, Workloads};
 

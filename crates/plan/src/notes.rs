@@ -19,6 +19,16 @@ impl Notes {
         self.0.entry((kind, cause.into())).or_default().insert(subject.into());
     }
 
+    pub fn absorb(&mut self, other: Self) {
+        for (cause, subjects) in other.0 {
+            self.0.entry(cause).or_default().extend(subjects);
+        }
+    }
+
+    pub fn has_doubts(&self) -> bool {
+        self.0.keys().any(|(kind, _)| *kind == NoteKind::Doubt)
+    }
+
     pub fn finish(self) -> Vec<Note> {
         let tell = |((kind, mut message), subjects): ((NoteKind, String), BTreeSet<String>)| {
             if !subjects.is_empty() {

@@ -24,12 +24,14 @@ pub(crate) fn plan_resized(
     question: Question,
     is_resized: &dyn Fn(&WorkloadId) -> bool,
 ) -> Result<Plan, Error> {
+    let outages = question.asks.outages.clone();
     let mut scene = Scene::set(question)?;
     let tries = settle(&mut scene.world, &scene.existing, &mut scene.batch);
     trials::rollouts(&mut scene, &tries);
     trials::occasional_runs(&mut scene, is_resized);
     let refused = scene.batch.pods.iter().zip(&tries);
     trials::after_termination(&mut scene.world, refused, &mut scene.notes);
+    let aftermath = outages.strike(&mut scene, &tries)?;
 
     let Scene { world, existing, batch, inventory, mut notes, .. } = scene;
     inventory.note_pod_makers(NoteKind::Doubt, &mut notes);
@@ -41,12 +43,16 @@ pub(crate) fn plan_resized(
     batch.evictions.iter().for_each(|eviction| review.eviction(eviction));
     drop(review);
     let notes = notes.finish();
-    Ok(Plan {
+    let mut plan = Plan {
+        outage: None,
+        failures: None,
         verdict: verdict(tries.iter(), &notes),
         nodes: node_uses(&world.cluster, &tries),
         workloads: workload_plans(&existing, batch, tries),
         notes,
-    })
+    };
+    aftermath.add_to(&mut plan);
+    Ok(plan)
 }
 
 fn workload_plans(existing: &Existing, batch: Batch, tries: Vec<Tried>) -> Vec<WorkloadPlan> {

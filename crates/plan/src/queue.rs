@@ -107,7 +107,7 @@ pub(crate) fn run(
 ) -> Vec<Tried> {
     batch.reset();
     let mut run = Run {
-        controllers: Controllers::start(world, existing),
+        controllers: Controllers::start(existing),
         queue: tickets(batch).collect(),
         tries: vec![None; batch.pods.len()],
         world,

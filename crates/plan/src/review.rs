@@ -51,13 +51,18 @@ impl<'a> Review<'a> {
                 node.as_str(),
             );
         }
-        Self {
-            world,
-            inventory,
-            notes,
-            repellents: repellents(world),
-            crowded: claims_on_many_nodes(world),
-        }
+        Self::knowing(world, inventory, notes, repellents(world), claims_on_many_nodes(world))
+    }
+
+    /// Without the look at every pod that [`Self::new`] takes.
+    pub fn knowing(
+        world: &'a World,
+        inventory: &'a Inventory,
+        notes: &'a mut Notes,
+        repellents: Vec<&'a PodTerm>,
+        crowded: HashSet<(&'a Text, &'a Text)>,
+    ) -> Self {
+        Self { world, inventory, notes, repellents, crowded }
     }
 
     pub fn pods(&mut self, id: &WorkloadId, batch: &Batch, tries: &[Tried], pods: Range<usize>) {

@@ -135,7 +135,7 @@ impl Scene {
         });
         let patched: Vec<Node> = patched.collect();
         let (applied, new_nodes) = apply(&mut world, question.apply, unbound, &mut notes);
-        world.budgets.complete(&existing);
+        world.budgets.complete(&existing, &mut world.cluster);
         let running = existing.pods.iter().filter(|pod| !pod.is_finished() && !pod.terminating);
         let named = running.filter_map(|pod| pod.node.as_ref());
         world.missing_nodes =

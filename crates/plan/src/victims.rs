@@ -5,7 +5,7 @@ use std::sync::Arc;
 use hashbrown::HashMap;
 use kubefit_model::{Pod, Text, WorkloadKind};
 
-use crate::budgets::Budgets;
+use crate::budgets::spend;
 use crate::expand::{Existing, create_ephemeral_claims, pin};
 use crate::gaps::only_node;
 use crate::queue::Tried;
@@ -26,7 +26,6 @@ pub(crate) struct Eviction {
 /// The controllers that answer the preemptions of one run.
 pub(crate) struct Controllers<'a> {
     existing: &'a Existing,
-    budgets: Budgets,
     /// The batch's pods by namespace and name; empty until the first preemption.
     positions: HashMap<(Text, Text), usize>,
     /// The next `<n>` for each workload.
@@ -34,10 +33,8 @@ pub(crate) struct Controllers<'a> {
 }
 
 impl<'a> Controllers<'a> {
-    pub fn start(world: &mut World, existing: &'a Existing) -> Self {
-        let budgets = world.budgets.clone();
-        budgets.publish(&mut world.cluster);
-        Self { existing, budgets, positions: HashMap::new(), counters: HashMap::new() }
+    pub fn start(existing: &'a Existing) -> Self {
+        Self { existing, positions: HashMap::new(), counters: HashMap::new() }
     }
 
     /// Where in the batch the pod is, if this run placed it.
@@ -58,62 +55,72 @@ impl<'a> Controllers<'a> {
         preemptor: usize,
     ) -> Option<usize> {
         let workload = self.existing.owners.root(&victim);
-        let violated_budget = self.budgets.spend(&mut world.cluster, &victim);
-        let successor = self.successor(world, &victim, &workload).map(|candidate| {
-            let at = batch.pods.len();
-            self.positions.insert(full_name(&candidate.pod), at);
-            batch.pods.push(candidate);
-            let group = Group::new(workload.clone(), Change::Preempted, at..at + 1);
-            batch.groups.push(group);
-            at
-        });
+        let violated_budget = spend(&mut world.cluster, &victim);
+        let name = self.free_name(world, &workload);
+        let successor =
+            successor(world, self.existing, &victim, &workload, name).map(|candidate| {
+                let at = batch.pods.len();
+                self.positions.insert(full_name(&candidate.pod), at);
+                batch.pods.push(candidate);
+                let group = Group::new(workload.clone(), Change::Preempted, at..at + 1);
+                batch.groups.push(group);
+                at
+            });
         batch.evictions.push(Eviction { victim, workload, preemptor, successor, violated_budget });
         successor
     }
 
-    fn successor(&mut self, world: &mut World, victim: &Pod, id: &WorkloadId) -> Option<Candidate> {
-        let mut shape = Arc::clone(&victim.shape);
-        if id.kind == "Pod" && !shape.mirror {
-            return None;
-        }
-        let kind = shape.owner.as_ref().and_then(|owner| owner.workload_kind());
-        let name = match shape.mirror || kind == Some(WorkloadKind::StatefulSet) {
-            true => victim.name.clone(),
-            false => self.free_name(id),
-        };
-        // A static pod goes on running, whatever happens to its mirror.
-        let node = match shape.mirror {
-            true => victim.node.clone(),
-            false => self.existing.workloads.get(id).and_then(|it| it.template.node.clone()),
-        };
-        if node.is_some() {
-            Arc::make_mut(&mut shape).spec.tolerations.push(no_schedule_toleration());
-        }
-        if shape.resize.is_some() {
-            Arc::make_mut(&mut shape).resize = None;
-        }
-        let mut pod = Pod { name, node, shape, ..Pod::default() };
-        if let (Some(WorkloadKind::DaemonSet), Some(node)) = (kind, &victim.node)
-            && only_node(&pod).is_none()
-        {
-            pin(&mut Arc::make_mut(&mut pod.shape).spec, node.clone());
-        }
-        let hindrance = create_ephemeral_claims(world, &mut pod).err();
-        Some(Candidate { pod, exists: false, hindrance })
-    }
-
-    fn free_name(&mut self, id: &WorkloadId) -> Text {
+    fn free_name(&mut self, world: &World, id: &WorkloadId) -> Text {
         let next = self.counters.entry(id.clone()).or_default();
         loop {
             let name = smol_str::format_smolstr!("{}-{next}", id.name);
             *next += 1;
             if self.existing.pod(&id.namespace, &name).is_none()
+                && world.cluster.pod(&id.namespace, &name).is_none()
                 && !self.positions.contains_key(&(id.namespace.clone(), name.clone()))
             {
                 return name;
             }
         }
     }
+}
+
+/// The pod that a controller makes in the stead of `victim`, named `name` unless its name is fixed.
+pub(crate) fn successor(
+    world: &mut World,
+    existing: &Existing,
+    victim: &Pod,
+    id: &WorkloadId,
+    name: Text,
+) -> Option<Candidate> {
+    let mut shape = Arc::clone(&victim.shape);
+    if id.kind == "Pod" && !shape.mirror {
+        return None;
+    }
+    let kind = shape.owner.as_ref().and_then(|owner| owner.workload_kind());
+    let name = match shape.mirror || kind == Some(WorkloadKind::StatefulSet) {
+        true => victim.name.clone(),
+        false => name,
+    };
+    // A static pod goes on running, whatever happens to its mirror.
+    let node = match shape.mirror {
+        true => victim.node.clone(),
+        false => existing.workloads.get(id).and_then(|it| it.template.node.clone()),
+    };
+    if node.is_some() {
+        Arc::make_mut(&mut shape).spec.tolerations.push(no_schedule_toleration());
+    }
+    if shape.resize.is_some() {
+        Arc::make_mut(&mut shape).resize = None;
+    }
+    let mut pod = Pod { name, node, shape, ..Pod::default() };
+    if let (Some(WorkloadKind::DaemonSet), Some(node)) = (kind, &victim.node)
+        && only_node(&pod).is_none()
+    {
+        pin(&mut Arc::make_mut(&mut pod.shape).spec, node.clone());
+    }
+    let hindrance = create_ephemeral_claims(world, &mut pod).err();
+    Some(Candidate { pod, exists: false, hindrance })
 }
 
 fn full_name(pod: &Pod) -> (Text, Text) {

@@ -172,9 +172,13 @@ impl State {
     }
 
     fn set_node(&mut self, name: &str, node: Option<Node>) -> Changes {
+        let before = self.nodes.find(name).and_then(|id| self.nodes.load(id));
+        let same_labels = before.zip(node.as_ref()).is_some_and(|(a, b)| a.node.labels == b.labels);
         let (changes, images_changed) = self.nodes.set(name, node);
         let reshaped = !(changes - Changes::NODE_ROOM).is_empty();
-        if reshaped {
+        if reshaped && same_labels {
+            self.topology.forget_taints();
+        } else if reshaped {
             self.topology = Topology::default();
         }
         self.epoch += u64::from(reshaped || images_changed);

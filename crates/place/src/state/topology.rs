@@ -29,6 +29,7 @@ pub(crate) enum Trait {
 }
 
 /// The nodes in classes that agree on some traits, so that one node can answer for its class.
+#[derive(Clone)]
 pub(crate) struct Partition {
     /// Past the last class for an id that has no node.
     pub class_of: Vec<u32>,
@@ -66,6 +67,12 @@ impl Domains {
 }
 
 impl Partition {
+    fn whole(nodes: &Nodes) -> Self {
+        let mut partition = Self { class_of: vec![NOWHERE; nodes.span()], examples: Vec::new() };
+        partition.refine(nodes, |_, _| ());
+        partition
+    }
+
     pub fn class(&self, node: NodeId) -> Option<usize> {
         let class = *self.class_of.get(node.index())? as usize;
         (class < self.examples.len()).then_some(class)
@@ -86,6 +93,10 @@ impl Partition {
 }
 
 impl Topology {
+    pub fn forget_taints(&mut self) {
+        self.partitions.retain(|traits, _| !traits.contains(&Trait::Taints));
+    }
+
     pub fn domains(&mut self, nodes: &Nodes, key: &Text) -> Arc<Domains> {
         cached(&mut self.domains, key, || {
             let (mut members, mut by_value) = (Vec::new(), HashMap::new());
@@ -106,11 +117,18 @@ impl Topology {
     pub fn partition(&mut self, nodes: &Nodes, mut traits: Vec<Trait>) -> Arc<Partition> {
         traits.sort_unstable();
         traits.dedup();
+        // Taints change far more often than labels, so what the labels give is kept apart.
+        let by_labels = match traits.split_first() {
+            Some((Trait::Taints, others)) if !self.partitions.contains_key(&traits) => {
+                Some(self.partition(nodes, others.to_vec()))
+            }
+            _ => None,
+        };
         cached(&mut self.partitions, &traits, || {
-            let class_of = vec![NOWHERE; nodes.span()];
-            let mut partition = Partition { class_of, examples: Vec::new() };
-            partition.refine(nodes, |_, _| ());
-            for read in &traits {
+            let unread = if by_labels.is_some() { &traits[..1] } else { &traits[..] };
+            let mut partition =
+                by_labels.map_or_else(|| Partition::whole(nodes), Arc::unwrap_or_clone);
+            for read in unread {
                 match read {
                     Trait::Taints => partition.refine(nodes, |_, it| (&it.taints, it.cordoned)),
                     Trait::Label(key) => partition.refine(nodes, |_, it| it.labels.get(key)),

@@ -43,11 +43,6 @@ impl Existing {
         self.pods.binary_search_by(order).ok().map(|at| &self.pods[at])
     }
 
-    pub fn pods_in(&self, namespace: &Text) -> &[Pod] {
-        let from = &self.pods[self.pods.partition_point(|pod| pod.namespace() < namespace)..];
-        &from[..from.partition_point(|pod| pod.namespace() == namespace)]
-    }
-
     pub fn members(&self, id: &WorkloadId) -> impl Iterator<Item = &Pod> + use<'_> {
         self.members.get(id).into_iter().flatten().map(|&at| &self.pods[at])
     }

@@ -3,6 +3,7 @@
 mod advice;
 mod layout;
 mod node;
+mod outage;
 
 use std::fmt::Display;
 use std::io::{self, BufWriter, Write};
@@ -20,16 +21,19 @@ const BUFFER_BYTES: usize = 64 << 10;
 
 pub fn plan(plan: &Plan, out: impl Write) -> io::Result<()> {
     #[derive(Serialize)]
-    struct Document<P, N, T> {
+    struct Document<O, P, N, T> {
         verdict: &'static str,
+        #[serde(flatten)]
+        outages: O,
         pods: P,
         nodes: N,
         notes: T,
     }
 
     let nodes = List(|| plan.nodes.iter().map(node_use));
+    let outages = outage::fields(plan);
     let (verdict, pods) = (plan.verdict.name(), List(|| plan.pods().map(placement)));
-    write(&Document { verdict, pods, nodes, notes: notes(&plan.notes) }, out)
+    write(&Document { verdict, outages, pods, nodes, notes: notes(&plan.notes) }, out)
 }
 
 fn placement<'a>((workload, pod): (&'a WorkloadId, &'a PodPlan)) -> impl Serialize {

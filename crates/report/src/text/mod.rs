@@ -6,6 +6,7 @@ pub(crate) mod grounds;
 mod loads;
 mod node;
 mod notes;
+mod outage;
 mod page;
 mod placements;
 mod plan;

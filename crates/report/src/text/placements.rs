@@ -17,7 +17,8 @@ const MOST_NODES_IN_A_ZONE: usize = 4;
 
 pub fn print(page: &mut Page, plan: &Plan) {
     let has_news = |it: &&WorkloadPlan| changed(it) + it.kept > 0 || it.pods.is_empty();
-    let mut workloads: Vec<&WorkloadPlan> = plan.workloads.iter().filter(has_news).collect();
+    let mut workloads: Vec<&WorkloadPlan> =
+        plan.workloads.iter().filter(|it| it.change != Change::Moved).filter(has_news).collect();
     if workloads.is_empty() {
         return;
     }

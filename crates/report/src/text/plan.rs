@@ -7,10 +7,13 @@ use super::words::{count, number};
 use super::{loads, notes, placements, unplaced, victims};
 
 pub fn plan(plan: &Plan) -> String {
-    let mut page = Page::new(plan.verdict, &summary(plan));
+    let mut page =
+        Page::new(plan.verdict, &super::outage::summary(plan).unwrap_or_else(|| summary(plan)));
+    super::outage::warn(&mut page, plan);
     victims::warn(&mut page, plan.victims());
     notes::opening(&mut page, plan.verdict, &plan.notes);
     unplaced::print(&mut page, plan);
+    super::outage::print(&mut page, plan);
     victims::print(&mut page, with_preemptors(plan));
     placements::print(&mut page, plan);
     loads::print(&mut page, &plan.nodes);

@@ -29,6 +29,10 @@ struct Cause<'a> {
 
 pub fn print(page: &mut Page, plan: &Plan) {
     let Some((namespace, pod)) = print_causes(page, plan) else { return };
+    // `explain` would see the cluster without the outage.
+    if plan.outage.is_some() {
+        return;
+    }
     page.paragraph("  ", FAINT, "For every reason and for fixes, run this with the same files:");
     page.command(&format!("kubefit explain Pod/{pod} -n {namespace}"));
 }
@@ -121,7 +125,7 @@ fn title(Replicas { workload: plan, obstacle, pods }: &Replicas) -> String {
 }
 
 /// What kube-scheduler's message leaves out: the numbers and the names.
-fn details(refusal: &Refusal) -> Vec<String> {
+pub fn details(refusal: &Refusal) -> Vec<String> {
     match &refusal.blocker {
         // The message says it all.
         Some(Reason::NoNodes | Reason::ClaimMissing(_) | Reason::Gated(_)) => return Vec::new(),

@@ -1,0 +1,137 @@
+//! Nodes that are drained or fail, once all else in the plan is in place.
+
+mod allowances;
+mod answer;
+mod closure;
+mod doubts;
+mod each;
+mod evacuation;
+mod selection;
+
+use hashbrown::HashMap;
+use kubefit_model::{Resources, Text};
+
+pub use answer::{Failure, Failures, Fate, Move, Outage};
+pub(crate) use evacuation::Evacuator;
+
+use crate::NoteKind::NotChecked;
+use crate::queue::Tried;
+use crate::scene::Scene;
+use crate::{Change, Error, Plan, WorkloadId, WorkloadPlan};
+
+/// As the user wrote them.
+#[derive(Clone, Debug, Default)]
+pub struct Outages {
+    pub drain: Vec<String>,
+    /// Each a node's name, or `label=value`.
+    pub fail: Vec<String>,
+    /// `node`, `zone` or a label.
+    pub fail_each: Option<String>,
+}
+
+#[derive(Default)]
+pub(crate) struct Aftermath {
+    outage: Option<Outage>,
+    failures: Option<Failures>,
+    /// How many pods each workload that loses some had on nodes in `-c`.
+    running: HashMap<WorkloadId, usize>,
+    /// What the closed nodes offered while they were open.
+    sizes: HashMap<Text, Resources>,
+}
+
+impl Outages {
+    pub fn is_empty(&self) -> bool {
+        self.drain.is_empty() && self.fail.is_empty() && self.fail_each.is_none()
+    }
+
+    /// Leaves the cluster as `drain` and `fail` leave it. Each single failure comes on top of them.
+    pub(crate) fn strike(&self, scene: &mut Scene, tries: &[Tried]) -> Result<Aftermath, Error> {
+        let mut aftermath = Aftermath::default();
+        if self.is_empty() {
+            return Ok(aftermath);
+        }
+        let cluster = &scene.world.cluster;
+        let failed = selection::failed(cluster, &self.fail)?;
+        let mut drained = selection::drained(cluster, &self.drain)?;
+        drained.retain(|node| failed.binary_search(node).is_err());
+        let closed = drained.iter().chain(&failed).filter_map(|name| cluster.node(name));
+        aftermath.sizes =
+            closed.map(|it| (it.node.name.clone(), it.node.allocatable.clone())).collect();
+
+        if !aftermath.sizes.is_empty() {
+            let evacuator = Evacuator::new(scene, tries).sparing_unborn(&scene.batch);
+            let (outage, notes) = evacuator.clear(scene, &drained, &failed);
+            scene.notes.absorb(notes);
+            for Move { workload, .. } in &outage.moves {
+                let running = || scene.existing.running(workload).count();
+                aftermath.running.entry(workload.clone()).or_insert_with(running);
+            }
+            aftermath.outage = Some(outage);
+        }
+        if let Some(unit) = &self.fail_each {
+            let is_open = |node: &Text| !aftermath.sizes.contains_key(node);
+            aftermath.failures = Some(each::fail_each(scene, tries, unit, &is_open)?);
+        }
+        let order = "Pods that move are placed in one order, and the scheduler may take another";
+        scene.notes.add(NotChecked, order);
+        Ok(aftermath)
+    }
+}
+
+impl Aftermath {
+    pub fn add_to(self, plan: &mut Plan) {
+        if let Some(outage) = &self.outage {
+            list_moves(plan, &outage.moves, &self.running);
+            for node in &mut plan.nodes {
+                if let Some(size) = self.sizes.get(&node.name) {
+                    node.allocatable = size.clone();
+                }
+            }
+            plan.verdict = plan.verdict.or_worse(outage.verdict);
+        }
+        if let Some(failures) = &self.failures {
+            plan.verdict = plan.verdict.or_worse(failures.verdict());
+        }
+        (plan.outage, plan.failures) = (self.outage, self.failures);
+    }
+}
+
+/// A pod that the plan had placed is listed once, with the node that it ends up on.
+fn list_moves(plan: &mut Plan, moves: &[Move], running: &HashMap<WorkloadId, usize>) {
+    let mut added = Vec::new();
+    for moves in moves.chunk_by(|a, b| a.workload == b.workload) {
+        let id = &moves[0].workload;
+        let workload = match plan.workloads.binary_search_by(|it| it.id.cmp(id)) {
+            Ok(at) => &mut plan.workloads[at],
+            Err(_) => {
+                let (id, change, kept, pods) = (id.clone(), Change::Moved, running[id], Vec::new());
+                added.push(WorkloadPlan { id, change, kept, removed: 0, preempted: 0, pods });
+                added.last_mut().expect("it was just added")
+            }
+        };
+        let listed: HashMap<_, _> =
+            workload.pods.iter().map(|it| it.name.clone()).zip(0..).collect();
+        for Move { pod, .. } in moves {
+            match listed.get(&pod.name) {
+                Some(&at) => {
+                    workload.pods[at].outcome = pod.outcome.clone();
+                    workload.pods[at].victims.extend(pod.victims.iter().cloned());
+                }
+                None => {
+                    workload.kept = workload.kept.saturating_sub(1);
+                    workload.pods.push(pod.clone());
+                }
+            }
+        }
+    }
+    plan.workloads.extend(added);
+    plan.workloads.sort_by(|a, b| a.id.cmp(&b.id));
+
+    let mut arrivals: HashMap<Text, usize> = HashMap::new();
+    for node in plan.pods().filter_map(|(_, pod)| pod.outcome.as_ref().ok()) {
+        *arrivals.entry(node.clone()).or_default() += 1;
+    }
+    for node in &mut plan.nodes {
+        node.new_pods = arrivals.get(&node.name).map_or(0, |&pods| pods.min(node.pods));
+    }
+}

@@ -1,0 +1,76 @@
+//! The nodes that the user means.
+
+use std::collections::BTreeSet;
+
+use kubefit_model::{Node, Text};
+use kubefit_place::Cluster;
+
+use crate::Error;
+use crate::world::zone_of;
+
+const SUGGESTIONS: usize = 3;
+
+/// In order of name.
+pub(super) fn drained(cluster: &Cluster, names: &[String]) -> Result<Vec<Text>, Error> {
+    let nodes = names.iter().map(|name| named(cluster, "--drain", name));
+    Ok(Vec::from_iter(nodes.collect::<Result<BTreeSet<_>, _>>()?))
+}
+
+/// In order of name.
+pub(super) fn failed(cluster: &Cluster, selectors: &[String]) -> Result<Vec<Text>, Error> {
+    let mut nodes = BTreeSet::new();
+    for selector in selectors {
+        match selector.split_once('=') {
+            Some((key, value)) => nodes.extend(labelled(cluster, selector, key, value)?),
+            None => _ = nodes.insert(named(cluster, "--fail", selector)?),
+        }
+    }
+    Ok(Vec::from_iter(nodes))
+}
+
+/// `zone` stands for the well-known labels, on a node that has no label of that very name.
+pub(super) fn value_of<'a>(node: &'a Node, key: &str) -> Option<&'a Text> {
+    let zone = || zone_of(node).filter(|_| key == "zone").map(|(_, zone)| zone);
+    node.labels.get(key).or_else(zone)
+}
+
+pub(super) fn no_such_label(
+    cluster: &Cluster,
+    flag: &'static str,
+    given: &str,
+    key: &str,
+) -> Error {
+    let keys = cluster.nodes().flat_map(|load| load.node.labels.iter().map(|(key, _)| key));
+    Error::NoSuchNode { flag, given: given.into(), near: nearest(key, keys) }
+}
+
+fn named(cluster: &Cluster, flag: &'static str, given: &str) -> Result<Text, Error> {
+    let name = given.strip_prefix("node/").unwrap_or(given);
+    cluster.node(name).map(|load| load.node.name.clone()).ok_or_else(|| {
+        let near = nearest(name, cluster.nodes().map(|load| &load.node.name));
+        Error::NoSuchNode { flag, given: given.into(), near }
+    })
+}
+
+fn labelled(cluster: &Cluster, given: &str, key: &str, value: &str) -> Result<Vec<Text>, Error> {
+    let value = value.strip_prefix('=').unwrap_or(value);
+    let values = || cluster.nodes().filter_map(|it| Some((value_of(it.node, key)?, &it.node.name)));
+    let matching = values().filter(|(have, _)| *have == value);
+    let nodes: Vec<Text> = matching.map(|(_, name)| name.clone()).collect();
+    if !nodes.is_empty() {
+        return Ok(nodes);
+    }
+    let near = nearest(value, values().map(|(have, _)| have));
+    if near.is_empty() {
+        return Err(no_such_label(cluster, "--fail", given, key));
+    }
+    let near = near.iter().map(|value| format!("{key}={value}")).collect();
+    Err(Error::NoSuchNode { flag: "--fail", given: given.into(), near })
+}
+
+fn nearest<'a>(given: &str, known: impl Iterator<Item = &'a Text>) -> Vec<String> {
+    let known: BTreeSet<&Text> = known.collect();
+    let mut known = Vec::from_iter(known);
+    known.sort_by_cached_key(|it| (!it.contains(given), strsim::osa_distance(given, it)));
+    known.into_iter().take(SUGGESTIONS).map(Text::to_string).collect()
+}

@@ -1,0 +1,97 @@
+//! The fields of `--drain`, `--fail` and `--fail-each`.
+
+use kubefit_model::Text;
+use kubefit_plan::{Failure, Failures, Fate, Move, Outage, Plan, WorkloadId};
+use serde::Serialize;
+
+use super::{List, Shown};
+
+pub fn fields(plan: &Plan) -> impl Serialize {
+    #[derive(Serialize)]
+    struct Fields<O, F> {
+        #[serde(skip_serializing_if = "Option::is_none")]
+        outage: Option<O>,
+        #[serde(skip_serializing_if = "Option::is_none")]
+        failures: Option<F>,
+    }
+
+    Fields {
+        outage: plan.outage.as_ref().map(outage),
+        failures: plan.failures.as_ref().map(failures),
+    }
+}
+
+fn outage(outage: &Outage) -> impl Serialize {
+    #[derive(Serialize)]
+    struct Entry<N, P> {
+        verdict: &'static str,
+        drained: N,
+        failed: N,
+        pods: P,
+    }
+
+    Entry {
+        verdict: outage.verdict.name(),
+        drained: names(&outage.drained),
+        failed: names(&outage.failed),
+        pods: moves(&outage.moves),
+    }
+}
+
+fn failures(failures: &Failures) -> impl Serialize {
+    List(|| failures.cases.iter().map(failure))
+}
+
+fn failure(failure: &Failure) -> impl Serialize {
+    #[derive(Serialize)]
+    struct Entry<'a, P> {
+        name: &'a str,
+        verdict: &'static str,
+        nodes: usize,
+        moved: usize,
+        stuck: usize,
+        lost: usize,
+        pods: P,
+    }
+
+    Entry {
+        name: &failure.name,
+        verdict: failure.verdict.name(),
+        nodes: failure.nodes,
+        moved: failure.moved,
+        stuck: Fate::Stuck.count(&failure.casualties),
+        lost: Fate::Lost.count(&failure.casualties),
+        pods: moves(&failure.casualties),
+    }
+}
+
+fn moves(moves: &[Move]) -> impl Serialize {
+    #[derive(Serialize)]
+    struct Entry<'a> {
+        namespace: &'a str,
+        name: &'a str,
+        workload: Shown<&'a WorkloadId>,
+        fate: &'static str,
+        from: &'a str,
+        node: Option<&'a str>,
+        message: Option<&'a str>,
+        budgets: Vec<&'a str>,
+    }
+
+    List(move || {
+        moves.iter().map(|it| Entry {
+            namespace: &it.workload.namespace,
+            name: &it.pod.name,
+            workload: Shown(&it.workload),
+            fate: it.fate.name(),
+            from: &it.from,
+            node: it.pod.outcome.as_deref().ok(),
+            message: it.pod.outcome.as_ref().err().map(|obstacle| obstacle.message.as_str()),
+            budgets: names(&it.budgets),
+        })
+    })
+}
+
+fn names(names: &[Text]) -> Vec<&str> {
+    names.iter().map(Text::as_str).collect()
+}
