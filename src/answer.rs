@@ -1,12 +1,14 @@
 //! An answer's way out: its format, standard output and the exit code.
 
 use std::io::{self, Write};
+use std::path::PathBuf;
 use std::process::ExitCode;
 
 use kubefit_plan::Verdict;
-use kubefit_report::{Advice, Answer};
+use kubefit_report::{Advice, Answer, Report};
 
 use crate::failure::Failure;
+use crate::replacement;
 
 #[derive(clap::Args)]
 pub struct Output {
@@ -19,6 +21,61 @@ pub struct Output {
 pub enum Format {
     Text,
     Json,
+}
+
+/// The ways out of an answer that can be sent to others.
+#[derive(clap::Args)]
+pub struct ReportOutput {
+    /// `text` or `markdown` for a summary, `json` for all
+    #[arg(short, long, value_name = "FORMAT", default_value = "text", hide_possible_values = true)]
+    output: ReportFormat,
+
+    #[command(flatten)]
+    pub page: PageFlag,
+}
+
+#[derive(Clone, Copy, clap::ValueEnum)]
+enum ReportFormat {
+    Text,
+    Json,
+    Markdown,
+}
+
+#[derive(clap::Args)]
+pub struct PageFlag {
+    /// Also write the answer as one self-contained page, with drawings
+    #[arg(long, value_name = "FILE")]
+    html: Option<PathBuf>,
+}
+
+impl PageFlag {
+    pub fn is_given(&self) -> bool {
+        self.html.is_some()
+    }
+
+    /// `others` are the files that the command's other flags name.
+    pub fn check<'a>(&self, others: impl IntoIterator<Item = &'a PathBuf>) -> Result<(), Failure> {
+        replacement::check("--html", self.html.as_deref(), others)
+    }
+
+    pub fn save(&self, report: &impl Report) -> Result<(), Failure> {
+        let Some(path) = &self.html else { return Ok(()) };
+        replacement::save(path, |mut file| {
+            file.write_all(report.html().as_bytes())
+                .map_err(|cause| Failure::File { path: path.clone(), cause })
+        })
+    }
+}
+
+impl ReportOutput {
+    pub fn deliver(&self, report: impl Report) -> Result<ExitCode, Failure> {
+        self.page.save(&report)?;
+        match self.output {
+            ReportFormat::Text => Format::Text.deliver(report),
+            ReportFormat::Json => Format::Json.deliver(report),
+            ReportFormat::Markdown => deliver_markdown(report),
+        }
+    }
 }
 
 impl Output {
@@ -38,6 +95,10 @@ impl Format {
         std::mem::forget(answer);
         conclude(written, verdict)
     }
+}
+
+pub fn deliver_markdown(report: impl Report) -> Result<ExitCode, Failure> {
+    conclude(io::stdout().write_all(report.markdown().as_bytes()), report.verdict())
 }
 
 pub fn deliver_patches(advice: &Advice) -> Result<ExitCode, Failure> {

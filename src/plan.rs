@@ -6,7 +6,7 @@ use std::process::ExitCode;
 use kubefit_plan::{Note, NoteKind, Question, Verdict, Workloads};
 use kubefit_size::Policy;
 
-use crate::answer::Output;
+use crate::answer::ReportOutput;
 use crate::asks::AskFlags;
 use crate::failure::Failure;
 use crate::inputs::Inputs;
@@ -44,7 +44,7 @@ pub struct Arguments {
     policy: Option<Policy>,
 
     #[command(flatten)]
-    output: Output,
+    output: ReportOutput,
 
     #[command(flatten)]
     asks: AskFlags,
@@ -53,6 +53,7 @@ pub struct Arguments {
 pub fn run(
     Arguments { inputs, usage, policy, output, asks }: Arguments,
 ) -> Result<ExitCode, Failure> {
+    output.page.check(inputs.paths().chain(&usage))?;
     let asks = asks.read()?;
     let question = Question { asks, ..inputs.read_beside(&usage)?.0 };
     if usage.is_empty() {

@@ -1,11 +1,30 @@
 //! Saving a command's output without harm to the file that was there.
 
 use std::fs::File;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use kubefit_pin::store::Replacement;
 
 use crate::failure::Failure;
+
+/// Refuses a `flag` whose file is standard output, or one of the `others` that the command names.
+pub fn check<'a>(
+    flag: &str,
+    path: Option<&Path>,
+    others: impl IntoIterator<Item = &'a PathBuf>,
+) -> Result<(), Failure> {
+    let Some(path) = path else { return Ok(()) };
+    let refuse = |cause, help| Err(Failure::Usage { cause, help });
+    if path == Path::new("-") {
+        return refuse(format!("{flag} cannot share standard output"), "name a file");
+    }
+    let resolved = |path: &Path| path.canonicalize().or_else(|_| std::path::absolute(path)).ok();
+    if others.into_iter().any(|other| resolved(path) == resolved(other)) {
+        let cause = format!("{flag} would overwrite {}", path.display());
+        return refuse(cause, "name a file that no other flag names");
+    }
+    Ok(())
+}
 
 /// Has `write` fill the file at `path`, which is left as it was if that fails.
 pub fn save<T>(path: &Path, write: impl FnOnce(&File) -> Result<T, Failure>) -> Result<T, Failure> {

@@ -4,7 +4,7 @@ pub mod advise;
 mod replay;
 pub mod usage;
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::process::ExitCode;
 
 use kubefit_model::{CPU, ContainerId, MEMORY, Size};
@@ -12,11 +12,12 @@ use kubefit_plan::{Current, Workloads};
 use kubefit_report::Advice;
 use kubefit_size::Policy;
 
-use crate::answer::{self, Format};
+use crate::answer::{self, Format, PageFlag};
 use crate::checkpoints;
 use crate::failure::Failure;
 use crate::inputs::Inputs;
 use crate::prometheus_flags::PrometheusFlags;
+use crate::replacement;
 use replay::ReplayFlags;
 use usage::Sources;
 
@@ -53,9 +54,12 @@ pub struct Arguments {
     #[arg(value_parser = advise::policy_name())]
     policy: Policy,
 
-    /// `text` for a summary, `json` for everything, or `patch` for kubectl
+    /// `text` or `markdown` for a summary, `json` for everything, or `patch` for kubectl
     #[arg(short, long, value_name = "FORMAT", default_value = "text", hide_possible_values = true)]
     output: Output,
+
+    #[command(flatten)]
+    page: PageFlag,
 
     /// VPA's checkpoints, to size from or to go on from. Repeatable
     #[arg(long, value_name = "PATH")]
@@ -79,13 +83,16 @@ pub struct Arguments {
 enum Output {
     Text,
     Json,
+    Markdown,
     Patch,
 }
 
 pub fn run(arguments: Arguments) -> Result<ExitCode, Failure> {
     arguments.check()?;
     let advice = arguments.advice()?;
+    arguments.page.save(&advice)?;
     match arguments.output {
+        Output::Markdown => answer::deliver_markdown(advice),
         Output::Text => Format::Text.deliver(advice),
         Output::Json => Format::Json.deliver(advice),
         Output::Patch => answer::deliver_patches(&advice),
@@ -99,7 +106,8 @@ impl Arguments {
         let (question, _) = self.inputs.read_beside(self.usage.iter().chain(&self.checkpoints))?;
         let workloads = Workloads::of(&question, namespace);
         let stored = checkpoints::read(&self.checkpoints)?;
-        let sources = Sources { files: self.usage.clone(), prometheus, stored };
+        let sources =
+            Sources { files: self.usage.clone(), prometheus, stored, traced: self.page.is_given() };
 
         // An ambiguous name is refused below, where it is looked up again.
         let today = |id: &ContainerId| match workloads.find(id) {
@@ -118,8 +126,10 @@ impl Arguments {
         }
 
         let (containers, notes) = advise::advise(&usage, self.policy);
+        let tracks = usage.containers.iter_mut();
+        let traces = tracks.filter_map(|(id, it)| Some((id.clone(), it.trace.take()?))).collect();
         let mut advice =
-            Advice { policy: self.policy, containers, sizing: None, replay: None, notes };
+            Advice { policy: self.policy, containers, sizing: None, replay: None, traces, notes };
         if self.inputs.is_given() {
             let sizing = workloads.size(question, &advise::wishes(&advice.containers, &usage))?;
             advice.notes.extend_from_slice(&sizing.notes);
@@ -145,16 +155,10 @@ impl Arguments {
             ("--timeline", &self.replay.timeline, beside_timeline),
             ("--write-checkpoints", &self.write_checkpoints, Vec::new()),
         ] {
-            let Some(path) = path else { continue };
-            if path == Path::new("-") {
-                return refuse(format!("{flag} cannot share standard output"), "name a file");
-            }
-            if read.iter().chain(&others).any(|other| is_same_file(path, other)) {
-                let cause = format!("{flag} would overwrite {}", path.display());
-                return refuse(cause, "name a file that no other flag names");
-            }
+            replacement::check(flag, path.as_deref(), read.iter().copied().chain(others))?;
         }
-        Ok(())
+        let written = self.replay.timeline.iter().chain(&self.write_checkpoints);
+        self.page.check(read.into_iter().chain(&self.checkpoints).chain(written))
     }
 }
 
@@ -163,9 +167,4 @@ fn requests(Current { requests, .. }: &Current) -> Option<Size> {
     let [cpu, memory] = [requests.amount(CPU).millis(), requests.amount(MEMORY).units()]
         .map(|amount| u64::try_from(amount).unwrap_or(u64::MAX));
     Some(Size::new(cpu, memory)).filter(|size| *size != Size::default())
-}
-
-fn is_same_file(one: &Path, other: &Path) -> bool {
-    let resolved = |path: &Path| path.canonicalize().or_else(|_| std::path::absolute(path)).ok();
-    resolved(one) == resolved(other)
 }

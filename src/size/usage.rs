@@ -6,6 +6,7 @@ use std::path::PathBuf;
 use kubefit_input::Usage;
 use kubefit_live::prometheus;
 use kubefit_model::{ContainerId, Sample};
+use kubefit_report::Trace;
 use kubefit_size::{Backtest, History};
 
 use crate::checkpoints::Checkpoints;
@@ -17,12 +18,15 @@ pub struct Sources {
     pub files: Vec<PathBuf>,
     pub prometheus: Option<prometheus::Source>,
     pub stored: Checkpoints,
+    /// Whether to keep an outline of the usage, for drawing.
+    pub traced: bool,
 }
 
 pub struct Track {
     pub history: History,
     /// With a history of its own: one from a checkpoint may know what comes later.
     pub replay: Option<Box<(Backtest, History)>>,
+    pub trace: Option<Trace>,
 }
 
 impl Sources {
@@ -36,6 +40,7 @@ impl Sources {
                 .continued_by(id)
                 .map_or_else(History::default, |key| stored.histories[key].clone()),
             replay: backtest(id).map(|it| Box::new((it, History::default()))),
+            trace: self.traced.then(Trace::default),
         };
         let mut usage = match &self.prometheus {
             Some(source) => prometheus::read(source, open, Track::add)?,
@@ -45,7 +50,9 @@ impl Sources {
         let continued: HashSet<_> =
             usage.containers.keys().filter_map(|id| stored.continued_by(id)).collect();
         for (id, history) in stored.histories.iter().filter(|(id, _)| !continued.contains(id)) {
-            usage.containers.insert(id.clone(), Track { history: history.clone(), replay: None });
+            usage
+                .containers
+                .insert(id.clone(), Track { history: history.clone(), replay: None, trace: None });
         }
         usage.notes.extend_from_slice(&stored.notes);
         if usage.containers.is_empty() {
@@ -83,6 +90,9 @@ pub fn keep_to(namespace: &str, usage: &mut Usage<Track>) -> Result<(), Failure>
 impl Track {
     fn add(&mut self, sample: &Sample) {
         self.history.add(sample);
+        if let Some(trace) = &mut self.trace {
+            trace.add(sample);
+        }
         if let Some((backtest, history)) = self.replay.as_deref_mut() {
             backtest.add(history, sample);
         }

@@ -4,6 +4,7 @@ mod errors;
 mod json;
 mod manifests;
 mod readme;
+mod reports;
 mod run;
 mod text;
 mod transcripts;

@@ -1,8 +1,12 @@
 //! The answer of `size`, as plain data.
 
+use std::collections::BTreeMap;
+
 use kubefit_model::{CPU, ContainerId, MEMORY, Resources, Size};
 use kubefit_plan::{Note, Plan, Resizing, Sizing};
 use kubefit_size::{Contender, Grounds, HOUR, Policy, Recommendation, Score};
+
+use crate::Trace;
 
 #[derive(Clone, Debug)]
 pub struct Advice {
@@ -12,6 +16,8 @@ pub struct Advice {
     /// With `-f`, `-c` or `--live`.
     pub sizing: Option<Sizing>,
     pub replay: Option<Replay>,
+    /// The usage over time, where it was kept for drawing.
+    pub traces: BTreeMap<ContainerId, Trace>,
     /// In the order of their kinds, with those of the sizing and of its plan.
     pub notes: Vec<Note>,
 }

@@ -1,13 +1,16 @@
-//! Answers as text for people and as JSON for programs.
+//! Answers as text, Markdown and HTML for people, and as JSON for programs.
 //!
 //! This crate is internal to kubefit and promises no stable API.
 
 mod advice;
+mod html;
 mod json;
+mod markdown;
 mod node;
 mod printable;
 pub mod text;
 mod timeline;
+mod trace;
 
 use std::io::{self, Write};
 
@@ -16,6 +19,7 @@ use kubefit_plan::{Explanation, Fix, Plan, Verdict};
 pub use advice::{Advice, ContainerAdvice, Replay};
 pub use node::RepairOutcome;
 pub use timeline::write_timeline;
+pub use trace::Trace;
 
 pub trait Answer {
     fn verdict(&self) -> Verdict;
@@ -27,13 +31,43 @@ pub trait Answer {
     fn write_json(&self, out: impl Write) -> io::Result<()>;
 }
 
+/// An answer that can be sent to others.
+pub trait Report: Answer {
+    /// The summary, for a pull request's comment.
+    fn markdown(&self) -> String;
+
+    /// The summary with drawings, as one self-contained page.
+    fn html(&self) -> String;
+}
+
+impl Report for Plan {
+    fn markdown(&self) -> String {
+        markdown::render(&text::plan(self))
+    }
+
+    fn html(&self) -> String {
+        html::render("kubefit plan", &text::plan(self), &html::nodes(&self.nodes))
+    }
+}
+
+impl Report for Advice {
+    fn markdown(&self) -> String {
+        markdown::render(&text::advice(self))
+    }
+
+    fn html(&self) -> String {
+        let nodes = self.fit().map(|plan| html::nodes(&plan.nodes)).unwrap_or_default();
+        html::render("kubefit size", &text::advice(self), &(html::usage(self) + &nodes))
+    }
+}
+
 impl Answer for Plan {
     fn verdict(&self) -> Verdict {
         self.verdict
     }
 
     fn text(&self) -> String {
-        text::plan(self)
+        text::plan(self).finish()
     }
 
     fn write_json(&self, out: impl Write) -> io::Result<()> {
@@ -61,7 +95,7 @@ impl Answer for Advice {
     }
 
     fn text(&self) -> String {
-        text::advice(self)
+        text::advice(self).finish()
     }
 
     fn write_json(&self, out: impl Write) -> io::Result<()> {

@@ -11,30 +11,52 @@ use crate::programs::{Program, run};
 pub(crate) fn unpack(programs: &[Program], folder: &Path) -> io::Result<()> {
     fs::create_dir_all(folder)?;
     let work = tempfile::tempdir_in(folder)?;
-    fs::create_dir_all(work.path().join("lists/partial"))?;
-    let apt = |arguments: &[&str]| {
-        let own = |setting, name| format!("-o{setting}={}", work.path().join(name).display());
-        let state = [own("Dir::State::Lists", "lists"), own("Dir::Cache", "")];
-        run(Command::new("apt-get").current_dir(&work).arg("-qq").args(state).args(arguments))
-    };
-    apt(&["update"])?;
+    update(work.path())?;
     for name in programs.iter().map(|program| program.name()) {
-        let unpacked = work.path().join("root/usr/bin").join(name);
+        let root = work.path().join("root");
+        let unpacked = root.join("usr/bin").join(name);
         if !unpacked.exists() {
-            apt(&["download", name])?;
-            for entry in fs::read_dir(&work)? {
-                let package = entry?.path();
-                if package.extension().is_some_and(|it| it == "deb") {
-                    run(Command::new("dpkg-deb")
-                        .current_dir(&work)
-                        .arg("-x")
-                        .arg(&package)
-                        .arg("root"))?;
-                    fs::remove_file(package)?;
-                }
-            }
+            apt(work.path(), &["download", name])?;
+            extract(work.path(), &root)?;
         }
         fs::rename(unpacked, folder.join(name))?;
+    }
+    Ok(())
+}
+
+/// The packages, and whatever they need that the system lacks, as a tree under `root`.
+pub(crate) fn unpack_with_libraries(packages: &[&str], root: &Path) -> io::Result<()> {
+    fs::create_dir_all(root)?;
+    let work = tempfile::tempdir_in(root)?;
+    update(work.path())?;
+    let fetch = ["install", "--download-only", "--reinstall", "--no-install-recommends", "--yes"];
+    apt(work.path(), &[&fetch, packages].concat())?;
+    extract(&work.path().join("archives"), root)
+}
+
+fn update(work: &Path) -> io::Result<()> {
+    fs::create_dir_all(work.join("lists/partial"))?;
+    fs::create_dir_all(work.join("archives/partial"))?;
+    apt(work, &["update"])
+}
+
+/// All that apt writes stays in `work`, so it needs none of the system's locks.
+fn apt(work: &Path, arguments: &[&str]) -> io::Result<()> {
+    let own = |setting, name| format!("-o{setting}={}", work.join(name).display());
+    run(Command::new("apt-get")
+        .current_dir(work)
+        .args(["-qq", "-oDebug::NoLocking=true"])
+        .args([own("Dir::State::Lists", "lists"), own("Dir::Cache", "")])
+        .args(arguments))
+}
+
+fn extract(downloads: &Path, root: &Path) -> io::Result<()> {
+    for entry in fs::read_dir(downloads)? {
+        let package = entry?.path();
+        if package.extension().is_some_and(|it| it == "deb") {
+            run(Command::new("dpkg-deb").arg("-x").arg(&package).arg(root))?;
+            fs::remove_file(package)?;
+        }
     }
     Ok(())
 }

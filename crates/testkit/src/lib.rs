@@ -13,6 +13,7 @@
 //! assert_eq!(wait_for("web to be bound", || plane.node_of("web")), "a");
 //! ```
 
+mod browser;
 pub mod build;
 mod client;
 mod containers;
@@ -32,6 +33,7 @@ mod seeds;
 mod users;
 mod wait;
 
+pub use browser::Dom;
 pub use client::{Client, Reply, Watch, collection_path, object_path, tls};
 pub use containers::USAGE;
 pub use control_plane::ControlPlane;

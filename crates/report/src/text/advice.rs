@@ -15,12 +15,12 @@ use crate::advice::amounts;
 use crate::printable::printable;
 use crate::{Advice, Answer, ContainerAdvice};
 
-const MOST_CONTAINERS: usize = 40;
+pub const MOST_CONTAINERS: usize = 40;
 const MOST_NAMES: usize = 5;
 /// To rank containers by both resources: nodes commonly have about 4Gi for each core.
 const BYTES_LIKE_A_MILLICORE: u64 = 4 << 20;
 
-pub fn advice(advice: &Advice) -> String {
+pub fn advice(advice: &Advice) -> Page {
     let mut page = match advice.fit() {
         Some(plan) => Page::new(plan.verdict, &format!("the {}", summary(advice))),
         None => Page::headed(&format!("The {}", summary(advice))),
@@ -39,8 +39,9 @@ pub fn advice(advice: &Advice) -> String {
     if let Some(replay) = &advice.replay {
         replay::print(&mut page, replay, advice.policy);
     }
+    page.drawings();
     notes::closing(&mut page, advice.verdict(), &advice.notes);
-    page.finish()
+    page
 }
 
 /// What goes beside the patches, on standard error.
@@ -98,14 +99,22 @@ fn savings(sizing: &Sizing) -> String {
     }
 }
 
-fn requests(page: &mut Page, advice: &Advice) {
+/// By name, or the largest first if not all can be shown.
+pub fn ranked(advice: &Advice) -> Vec<(&ContainerAdvice, Option<&Resizing>)> {
     let mut rows: Vec<_> = advice.containers.iter().map(|it| (it, advice.resizing(it))).collect();
+    if rows.len() > MOST_CONTAINERS {
+        rows.sort_by_cached_key(|&(container, resizing)| Reverse(weight(container, resizing)));
+    }
+    rows
+}
+
+fn requests(page: &mut Page, advice: &Advice) {
+    let rows = ranked(advice);
     let mut heading = "Requests".to_owned();
     if rows.iter().any(|(_, resizing)| resizing.is_some()) {
         heading += ", current -> recommended";
     }
     if rows.len() > MOST_CONTAINERS {
-        rows.sort_by_cached_key(|&(container, resizing)| Reverse(weight(container, resizing)));
         heading += ", the largest first";
     }
     page.heading(&heading);

@@ -13,7 +13,7 @@ use super::words::{count, list, number, range, rough};
 const MOST_SINGLE_NODES: usize = 20;
 const MOST_GROUPS: usize = 15;
 const FULLEST_NODES: usize = 5;
-const NEARLY_FULL_PERCENT: i128 = 90;
+pub const NEARLY_FULL_PERCENT: i128 = 90;
 
 pub fn print(page: &mut Page, nodes: &[NodeUse]) {
     if nodes.is_empty() {
@@ -150,7 +150,7 @@ fn share(nodes: &[&NodeUse], resource: &str) -> Cell {
 }
 
 /// Whatever else keeps pods off these nodes, and the other resources that are in use.
-fn remarks(nodes: &[&NodeUse]) -> Vec<String> {
+pub fn remarks(nodes: &[&NodeUse]) -> Vec<String> {
     let first = nodes[0];
     let is_full = |node: &&NodeUse| node.pods as i128 >= node.allocatable.amount(PODS).units();
     let states = [
@@ -178,7 +178,7 @@ fn remarks(nodes: &[&NodeUse]) -> Vec<String> {
     lines
 }
 
-fn percent(node: &NodeUse, resource: &str) -> i128 {
+pub fn percent(node: &NodeUse, resource: &str) -> i128 {
     percent_of(node.requested.amount(resource), node.allocatable.amount(resource))
 }
 

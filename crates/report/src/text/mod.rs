@@ -1,22 +1,22 @@
 //! Answers for people: the verdict first, like things grouped, and every list bounded.
 
-mod advice;
+pub(crate) mod advice;
 mod explain;
 pub(crate) mod grounds;
-mod loads;
+pub(crate) mod loads;
 mod node;
 mod notes;
 mod outage;
-mod page;
+pub(crate) mod page;
 mod placements;
 mod plan;
 mod refusals;
 mod replay;
 mod scores;
-mod table;
+pub(crate) mod table;
 mod unplaced;
 mod victims;
-mod words;
+pub(crate) mod words;
 mod wrap;
 
 pub(crate) use advice::advice;

@@ -1,8 +1,9 @@
-//! The page that all text goes through, to be made printable and wrapped.
+//! The page that every answer goes through: printable blocks, which each format renders.
 
 use anstyle::{AnsiColor, Style};
 use kubefit_plan::Verdict;
 
+use super::table::Table;
 use super::words::number;
 use super::wrap::wrap;
 use crate::printable::printable;
@@ -16,7 +17,25 @@ pub const GOOD: Style = AnsiColor::Green.on_default();
 pub const WARNING: Style = AnsiColor::Yellow.on_default();
 pub const BAD: Style = AnsiColor::Red.on_default();
 
-pub struct Page(String);
+pub struct Page(Vec<Block>);
+
+pub enum Block {
+    Verdict {
+        style: Style,
+        text: String,
+    },
+    Heading(String),
+    Paragraph {
+        lead: String,
+        style: Style,
+        text: String,
+    },
+    Command(String),
+    Table(Table),
+    /// Laid out already, perhaps with a terminal's styles.
+    Line(String),
+    Drawings,
+}
 
 impl Page {
     /// A page that opens with the verdict, followed by `summary`.
@@ -31,9 +50,7 @@ impl Page {
 
     /// A page that opens with a verdict in other words.
     pub fn opening(style: Style, verdict: &str) -> Self {
-        let mut page = Self(String::new());
-        page.paragraph("", style.bold(), verdict);
-        page
+        Self(vec![Block::Verdict { style, text: printable(verdict) }])
     }
 
     /// A page for an answer that has no verdict.
@@ -42,22 +59,26 @@ impl Page {
     }
 
     pub fn heading(&mut self, text: &str) {
-        self.0.push('\n');
-        self.paragraph("", STRONG, text);
+        self.0.push(Block::Heading(printable(text)));
     }
 
     /// `text` after `lead`, which is an indent or a bullet. Further lines align with the first.
     pub fn paragraph(&mut self, lead: &str, style: Style, text: &str) {
-        let indent = " ".repeat(lead.len());
-        for (index, line) in wrap(&printable(text), WIDTH - lead.len()).into_iter().enumerate() {
-            let lead = if index == 0 { lead } else { &indent };
-            self.finished_line(&format!("{lead}{style}{line}{style:#}"));
-        }
+        self.0.push(Block::Paragraph { lead: lead.to_owned(), style, text: printable(text) });
     }
 
     /// Never wrapped, so that it can be pasted.
     pub fn command(&mut self, command: &str) {
-        self.finished_line(&format!("    {}", printable(command)));
+        self.0.push(Block::Command(printable(command)));
+    }
+
+    pub fn table(&mut self, table: Table) {
+        self.0.push(Block::Table(table));
+    }
+
+    /// Marks the place of the drawings, in a format that has any.
+    pub fn drawings(&mut self) {
+        self.0.push(Block::Drawings);
     }
 
     /// Owns up to the end of a list that was cut after `shown` of its `all` items.
@@ -70,11 +91,37 @@ impl Page {
 
     /// A line that is printable, and narrow enough, already.
     pub fn finished_line(&mut self, line: &str) {
-        self.0.push_str(line.trim_end_matches(' '));
-        self.0.push('\n');
+        self.0.push(Block::Line(line.to_owned()));
     }
 
-    pub fn finish(self) -> String {
-        self.0
+    pub fn blocks(&self) -> &[Block] {
+        &self.0
     }
+
+    /// The page as text for a terminal.
+    pub fn finish(self) -> String {
+        let lines = self.0.iter().flat_map(Block::lines);
+        lines.map(|line| format!("{}\n", line.trim_end_matches(' '))).collect()
+    }
+}
+
+impl Block {
+    fn lines(&self) -> Vec<String> {
+        match self {
+            Self::Verdict { style, text } => wrapped("", style.bold(), text),
+            Self::Heading(text) => [vec![String::new()], wrapped("", STRONG, text)].concat(),
+            Self::Paragraph { lead, style, text } => wrapped(lead, *style, text),
+            Self::Command(command) => vec![format!("    {command}")],
+            Self::Table(table) => table.lines(),
+            Self::Line(line) => vec![line.clone()],
+            Self::Drawings => Vec::new(),
+        }
+    }
+}
+
+fn wrapped(lead: &str, style: Style, text: &str) -> Vec<String> {
+    let indent = " ".repeat(lead.len());
+    let leads = std::iter::once(lead).chain(std::iter::repeat(indent.as_str()));
+    let lines = wrap(text, WIDTH - lead.len()).into_iter().zip(leads);
+    lines.map(|(line, lead)| format!("{lead}{style}{line}{style:#}")).collect()
 }

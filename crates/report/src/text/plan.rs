@@ -6,7 +6,7 @@ use super::page::Page;
 use super::words::{count, number};
 use super::{loads, notes, placements, unplaced, victims};
 
-pub fn plan(plan: &Plan) -> String {
+pub fn plan(plan: &Plan) -> Page {
     let mut page =
         Page::new(plan.verdict, &super::outage::summary(plan).unwrap_or_else(|| summary(plan)));
     super::outage::warn(&mut page, plan);
@@ -15,10 +15,11 @@ pub fn plan(plan: &Plan) -> String {
     unplaced::print(&mut page, plan);
     super::outage::print(&mut page, plan);
     victims::print(&mut page, with_preemptors(plan));
+    page.drawings();
     placements::print(&mut page, plan);
     loads::print(&mut page, &plan.nodes);
     notes::closing(&mut page, plan.verdict, &plan.notes);
-    page.finish()
+    page
 }
 
 fn with_preemptors(plan: &Plan) -> Vec<(&Victim, String)> {

@@ -15,11 +15,13 @@ pub enum Align {
     Right,
 }
 
+#[derive(Clone)]
 pub struct Cell {
-    lines: Vec<String>,
-    style: Style,
+    pub lines: Vec<String>,
+    pub style: Style,
 }
 
+#[derive(Clone)]
 pub struct Table {
     aligns: Vec<Align>,
     header: Vec<Cell>,
@@ -58,10 +60,25 @@ impl Table {
     }
 
     pub fn print(&self, page: &mut Page) {
+        page.table(self.clone());
+    }
+
+    /// The header and then each row, without the columns that are empty.
+    pub fn grid(&self) -> Vec<Vec<(&Cell, Align)>> {
         let widths = self.widths();
+        let filled = || (0..widths.len()).filter(|&at| widths[at] > 0);
+        let rows = [&self.header].into_iter().chain(&self.rows);
+        let rows = rows.map(|row| filled().map(|at| (&row[at], self.aligns[at])).collect());
+        rows.filter(|row: &Vec<_>| !row.is_empty()).collect()
+    }
+
+    pub(super) fn lines(&self) -> Vec<String> {
+        let widths = self.widths();
+        let mut lines = Vec::new();
         for row in [&self.header].into_iter().chain(&self.rows) {
-            self.print_row(page, row, &widths);
+            self.print_row(&mut lines, row, &widths);
         }
+        lines
     }
 
     /// Zero for a column with nothing in it.
@@ -80,7 +97,7 @@ impl Table {
         widths
     }
 
-    fn print_row(&self, page: &mut Page, row: &[Cell], widths: &[usize]) {
+    fn print_row(&self, out: &mut Vec<String>, row: &[Cell], widths: &[usize]) {
         let columns: Vec<(usize, Vec<&str>)> = (0..row.len())
             .filter(|&at| widths[at] > 0)
             .map(|at| (at, row[at].lines.iter().flat_map(|it| wrap(it, widths[at])).collect()))
@@ -97,7 +114,7 @@ impl Table {
                     Align::Right => format!("{GAP}{padding}{style}{text}{style:#}"),
                 };
             }
-            page.finished_line(&line);
+            out.push(line);
         }
     }
 }
