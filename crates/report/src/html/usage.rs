@@ -63,8 +63,7 @@ impl Plot<'_> {
         let x = |number: i64| (number - first) as f64 / span as f64 * WIDTH;
 
         let (mut peaks, mut means) = (String::new(), String::new());
-        // A time without samples stays blank.
-        for run in steps.chunk_by(|a, b| a.number + 1 == b.number) {
+        for run in runs(&steps) {
             let stairs = |height: fn(&Level) -> u64| -> String {
                 let stair = |it: &&Step| {
                     format!("V{:.0}H{:.0}", y(height(&it.levels[self.resource])), x(it.number + 1))
@@ -79,7 +78,8 @@ impl Plot<'_> {
         let (mut lines, mut keys) = (String::new(), String::new());
         for (name, amount) in [("current", self.current), ("recommended", self.recommended)] {
             let Some(amount) = amount else { continue };
-            lines += &format!("<path class=\"{name}\" d=\"M0 {:.1}H{WIDTH}\"/>", y(amount));
+            // The dashes go on top, to be seen where the two requests are the same.
+            lines = format!("<path class=\"{name}\" d=\"M0 {:.1}H{WIDTH}\"/>{lines}", y(amount));
             keys += &format!(" <span class=\"key {name}\">{name} {}</span>", show(amount));
         }
         let [from, to] = [first, first + span].map(|it| moment(self.trace.start_of(it)));
@@ -93,7 +93,26 @@ impl Plot<'_> {
     }
 }
 
+/// Splits where samples are missing: at a gap of more than twice the usual one.
+fn runs<'a>(steps: &'a [&'a Step]) -> impl Iterator<Item = &'a [&'a Step]> {
+    let mut gaps: Vec<i64> = steps.windows(2).map(|it| it[1].number - it[0].number).collect();
+    gaps.sort_unstable();
+    let usual = gaps.get(gaps.len() / 2).copied().unwrap_or(1);
+    steps.chunk_by(move |a, b| b.number - a.number <= 2 * usual)
+}
+
 fn moment(seconds: i64) -> String {
     let time = Timestamp::from_second(seconds);
     time.map(|it| it.strftime("%Y-%m-%d %H:%M UTC").to_string()).unwrap_or_default()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn sparse_samples_are_joined_and_an_outage_stays_blank() {
+        let steps = [0, 4, 7, 11, 40, 44].map(|number| Step { number, ..Step::default() });
+        assert_eq!(runs(&steps.each_ref()).map(<[_]>::len).collect::<Vec<_>>(), [4, 2]);
+    }
 }

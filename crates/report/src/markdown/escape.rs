@@ -32,6 +32,9 @@ pub fn fence(text: &str, least: usize) -> String {
 }
 
 fn word(word: &str) -> String {
+    if word == "->" {
+        return word.to_owned();
+    }
     if needs_code_span(word) {
         let fence = fence(word, 1);
         let pad = if word.contains('`') { " " } else { "" };
@@ -52,7 +55,8 @@ fn needs_code_span(word: &str) -> bool {
     let lower = word.to_ascii_lowercase();
     word.contains(['@', '#', '$', '|'])
         || word.matches(':').count() > 1
-        || ["://", "www.", "gh-"].iter().any(|start| lower.contains(start))
+        || ["://", "www."].iter().any(|start| lower.contains(start))
+        || lower.split("gh-").skip(1).any(|rest| rest.starts_with(|it: char| it.is_ascii_digit()))
 }
 
 #[cfg(test)]
