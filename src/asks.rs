@@ -21,9 +21,9 @@ pub struct AskFlags {
     // Rollouts
 
     // Replicas and trials
-
-    // Nodes to buy
-
+    /// Buy the cheapest nodes that make everything fit, from these Nodes or this CSV
+    #[arg(long, value_name = "FILE")]
+    pub node_types: Option<std::path::PathBuf>,
     // Nodes to give up
 }
 
@@ -38,9 +38,10 @@ impl AskFlags {
             // Rollouts
 
             // Replicas and trials
-
-            // Nodes to buy
-
+            node_types: self
+                .node_types
+                .as_deref()
+                .map_or(Ok(Vec::new()), crate::node_types::read)?,
             // Nodes to give up
         })
     }

@@ -10,6 +10,7 @@ mod failure;
 mod inert_flags;
 mod inputs;
 mod node;
+mod node_types;
 mod operations;
 mod plan;
 mod prometheus_flags;

@@ -29,7 +29,11 @@ Exit codes: 0 fits, 1 does not fit, 2 bad input or usage, 3 cannot tell.";
 
 /// Tell whether workloads fit on a cluster, and where they land
 #[derive(clap::Args)]
-#[command(after_help = AFTER_HELP)]
+#[command(
+    after_help = AFTER_HELP,
+    mut_group("existing", |group| group.required(false)),
+    group = clap::ArgGroup::new("nodes").args(["cluster", "live", "node_types"]).multiple(true).required(true),
+)]
 pub struct Arguments {
     #[command(flatten)]
     inputs: Inputs,
@@ -53,9 +57,10 @@ pub struct Arguments {
 pub fn run(
     Arguments { inputs, usage, policy, output, asks }: Arguments,
 ) -> Result<ExitCode, Failure> {
-    output.page.check(inputs.paths().chain(&usage))?;
+    let others: Vec<PathBuf> = usage.iter().chain(&asks.node_types).cloned().collect();
+    output.page.check(inputs.paths().chain(&others))?;
     let asks = asks.read()?;
-    let question = Question { asks, ..inputs.read_beside(&usage)?.0 };
+    let question = Question { asks, ..inputs.read_beside(&others)?.0 };
     if usage.is_empty() {
         return output.deliver(kubefit_plan::plan(question)?);
     }

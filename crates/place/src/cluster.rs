@@ -119,13 +119,19 @@ impl Cluster {
         self.attempt(pod, profile).choose()
     }
 
+    /// The pod's placement on one node, if that exists and takes it. No other node is looked at.
+    pub fn try_on(&mut self, node: &str, pod: &Pod, profile: &Arc<Profile>) -> Option<Placement> {
+        let node = self.state.nodes.find_existing(node)?;
+        self.attempt(pod, profile).placement_on(node)
+    }
+
     /// Every reason and every score, on every node.
     pub fn survey(&mut self, pod: &Pod, profile: &Arc<Profile>) -> Survey {
         self.attempt(pod, profile).survey()
     }
 
     /// One node's reasons. `None` if it is unknown, or the pod is refused before any node is tried.
-    pub(crate) fn reasons_on(
+    pub fn reasons_on(
         &mut self,
         node: &str,
         pod: &Pod,

@@ -22,6 +22,8 @@ pub struct Plan {
     pub failures: Option<crate::Failures>,
     /// As they end up, by name.
     pub nodes: Vec<NodeUse>,
+    /// Present if node types were given.
+    pub purchase: Option<crate::Purchase>,
     /// In the order of [`NoteKind`].
     pub notes: Vec<Note>,
 }
@@ -109,6 +111,8 @@ pub struct NodeUse {
     pub name: Text,
     pub zone: Option<Text>,
     pub instance_type: Option<Text>,
+    /// The node type, for a node that the plan buys.
+    pub bought_as: Option<Text>,
     pub cordoned: bool,
     /// It has a `NoSchedule` or `NoExecute` taint.
     pub tainted: bool,

@@ -6,8 +6,7 @@ pub struct Asks {
     // Rollouts
 
     // Replicas and trials
-
-    // Nodes to buy
-
+    /// What may be bought; with none, nothing is.
+    pub node_types: Vec<crate::NodeType>,
     // Nodes to give up
 }

@@ -6,7 +6,7 @@ use kubefit_model::{Pod, PodVolume};
 use kubefit_place::{Changes, NoPreemption, Placement, Reason, Refusal};
 
 use crate::Obstacle;
-use crate::claims::{confine, may_be_in, unzoned_volumes};
+use crate::claims::{confine, may_be_in, provision_shared, unzoned_volumes};
 use crate::gaps::{Gap, gaps, stand_in};
 use crate::preemption::{Room, make_room};
 use crate::queue::Caveat;
@@ -58,7 +58,9 @@ pub(crate) fn decide(
         }
         Some(gap) => return Err(plain(format!("{}.", gap.cause()), false)),
     };
-    match world.cluster.choose(&pod, &world.rules(&pod)) {
+    let (rules, planned) = (world.rules(&pod), world.plan_for(&pod).cloned());
+    let as_planned = planned.and_then(|(_, node)| world.cluster.try_on(&node, &pod, &rules));
+    match as_planned.map_or_else(|| world.cluster.choose(&pod, &rules), Ok) {
         Ok(placement) => match placement.volumes.first().filter(|_| pod.node.is_some()) {
             Some(choice) => {
                 let claim = choice.claim();
@@ -81,6 +83,21 @@ pub(crate) fn decide(
             }
         },
     }
+}
+
+/// Puts the pod on its node, and makes its volumes.
+pub(crate) fn commit(
+    world: &mut World,
+    pod: Pod,
+    placement: &Placement,
+) -> (Option<Caveat>, Changes) {
+    if pod.spec().volumes.is_empty() {
+        return (None, world.cluster.assume(pod, placement));
+    }
+    let caveat = settle_zone(world, &pod, &placement.node);
+    let changes = world.cluster.assume(pod.clone(), placement);
+    provision_shared(&mut world.cluster, &pod, placement);
+    (caveat, changes)
 }
 
 fn refusal_message(pod: &Pod, refusal: &Refusal) -> String {

@@ -63,7 +63,7 @@ impl Inventory {
             return Err(Error::TooManyNodes { nodes: nodes.len(), limit: MAX_NODES });
         }
         let listed = |kind| !question.unlisted.contains(&kind);
-        if nodes.is_empty() && listed(Kind::Node) {
+        if nodes.is_empty() && listed(Kind::Node) && question.asks.node_types.is_empty() {
             let advice = "The input has no nodes. Give them with -c, as from \
                           `kubectl get nodes,pods -A -o yaml`";
             notes.add(NoteKind::Finding, advice);

@@ -22,6 +22,7 @@ mod owners;
 mod packing;
 mod plan;
 mod preemption;
+mod purchase;
 mod queue;
 mod review;
 mod scene;
@@ -40,6 +41,7 @@ pub use explain::explain;
 pub use kubefit_place::{NodeVerdict, Reason, Refusal};
 pub use outage::{Failure, Failures, Fate, Move, Outage, Outages};
 pub use plan::plan;
+pub use purchase::{Basket, Lot, NodeType, Purchase};
 pub use sizing::{Current, Patch, Resizing, Sizing, Workloads};
 
 pub const MAX_NODES: usize = 100_000;

@@ -29,6 +29,14 @@ impl Notes {
         self.0.keys().any(|(kind, _)| *kind == NoteKind::Doubt)
     }
 
+    /// Takes back what [`Self::about`] said.
+    pub fn withdraw(&mut self, kind: NoteKind, cause: &str, subject: &str) {
+        let key = (kind, cause.to_owned());
+        if self.0.get_mut(&key).is_some_and(|it| it.remove(subject) && it.is_empty()) {
+            self.0.remove(&key);
+        }
+    }
+
     pub fn finish(self) -> Vec<Note> {
         let tell = |((kind, mut message), subjects): ((NoteKind, String), BTreeSet<String>)| {
             if !subjects.is_empty() {

@@ -6,6 +6,7 @@ use kubefit_place::{Cluster, NodeLoad};
 
 use crate::certainty::settle;
 use crate::expand::Existing;
+use crate::purchase::{Bought, Order};
 use crate::queue::Tried;
 use crate::review::{Review, verdict};
 use crate::scene::{Batch, Scene};
@@ -25,8 +26,11 @@ pub(crate) fn plan_resized(
     is_resized: &dyn Fn(&WorkloadId) -> bool,
 ) -> Result<Plan, Error> {
     let outages = question.asks.outages.clone();
+    let order = Order::of(&question);
     let mut scene = Scene::set(question)?;
-    let tries = settle(&mut scene.world, &scene.existing, &mut scene.batch);
+    let (tries, bought) = order.map(|order| order.fill(&mut scene)).unzip();
+    let tries =
+        tries.unwrap_or_else(|| settle(&mut scene.world, &scene.existing, &mut scene.batch));
     trials::rollouts(&mut scene, &tries);
     trials::occasional_runs(&mut scene, is_resized);
     let refused = scene.batch.pods.iter().zip(&tries);
@@ -47,7 +51,8 @@ pub(crate) fn plan_resized(
         outage: None,
         failures: None,
         verdict: verdict(tries.iter(), &notes),
-        nodes: node_uses(&world.cluster, &tries),
+        nodes: node_uses(&world.cluster, &tries, bought.as_ref()),
+        purchase: bought.map(|it| it.purchase),
         workloads: workload_plans(&existing, batch, tries),
         notes,
     };
@@ -106,7 +111,7 @@ fn untouched(existing: &Existing, id: &WorkloadId) -> WorkloadPlan {
     }
 }
 
-fn node_uses(cluster: &Cluster, tries: &[Tried]) -> Vec<NodeUse> {
+fn node_uses(cluster: &Cluster, tries: &[Tried], bought: Option<&Bought>) -> Vec<NodeUse> {
     let mut new_pods: HashMap<&Text, usize> = HashMap::new();
     for node in tries.iter().filter_map(|tried| tried.outcome.as_ref().ok()) {
         *new_pods.entry(node).or_default() += 1;
@@ -119,6 +124,7 @@ fn node_uses(cluster: &Cluster, tries: &[Tried]) -> Vec<NodeUse> {
             name: node.name.clone(),
             zone: zone_of(node).map(|(_, zone)| zone.clone()),
             instance_type: instance_type_of(node).cloned(),
+            bought_as: bought.and_then(|it| it.types.get(&node.name)).cloned(),
             cordoned: node.cordoned,
             tainted: node.taints.iter().any(|taint| taint.effect != Effect::PreferNoSchedule),
             pods: load.pods,

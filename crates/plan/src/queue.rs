@@ -8,8 +8,7 @@ use kubefit_model::{Pod, Text};
 use kubefit_place::{Changes, Placement};
 
 use crate::Obstacle;
-use crate::claims::provision_shared;
-use crate::decision::{Refused, decide, fare_alike, settle_zone};
+use crate::decision::{Refused, commit, decide, fare_alike};
 use crate::expand::Existing;
 use crate::scene::{Batch, Candidate};
 use crate::victims::Controllers;
@@ -50,6 +49,8 @@ pub(crate) enum Caveat {
 /// equal priority, pods that are already pending are ahead of new ones.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 struct Ticket {
+    /// A packing's order goes before all else.
+    planned_turn: usize,
     needs_scheduler: bool,
     priority: Reverse<i32>,
     is_new: bool,
@@ -93,7 +94,15 @@ impl Ticket {
     fn new(batch: &Batch, at: usize, arrival: usize, follows: bool) -> Self {
         let Candidate { pod, exists, .. } = &batch.pods[at];
         let (needs_scheduler, priority) = (pod.node.is_none(), Reverse(pod.priority()));
-        Self { needs_scheduler, priority, is_new: !exists, arrival, at, follows }
+        Self {
+            planned_turn: usize::MAX,
+            needs_scheduler,
+            priority,
+            is_new: !exists,
+            arrival,
+            at,
+            follows,
+        }
     }
 }
 
@@ -106,9 +115,14 @@ pub(crate) fn run(
     last_turn: usize,
 ) -> Vec<Tried> {
     batch.reset();
+    let as_planned = |Reverse(ticket): Reverse<Ticket>| {
+        let planned = world.plan_for(&batch.pods[ticket.at].pod);
+        Reverse(Ticket { planned_turn: planned.map_or(usize::MAX, |it| it.0), ..ticket })
+    };
+    let queue = tickets(batch).map(as_planned).collect();
     let mut run = Run {
         controllers: Controllers::start(existing),
-        queue: tickets(batch).collect(),
+        queue,
         tries: vec![None; batch.pods.len()],
         world,
         batch,
@@ -129,6 +143,13 @@ pub(crate) fn run(
         run.queue = waiting.into();
     }
     run.tries.into_iter().flatten().collect()
+}
+
+/// The positions of the batch's pods, in the order in which the scheduler first tries them.
+pub(crate) fn usual_order(batch: &Batch) -> impl Iterator<Item = usize> + use<> {
+    let mut tickets: Vec<Ticket> = tickets(batch).map(|Reverse(ticket)| ticket).collect();
+    tickets.sort_unstable();
+    tickets.into_iter().map(|ticket| ticket.at)
 }
 
 /// Workloads arrive in the order of their first pods' names.
@@ -164,7 +185,8 @@ impl Run<'_> {
         match self.decide(at, changes) {
             Ok((pod, placement, victims)) => {
                 let preempted = !victims.is_empty();
-                let (caveat, changed) = self.commit(pod, &placement);
+                self.refused = None;
+                let (caveat, changed) = commit(self.world, pod, &placement);
                 *changes |= changed | Changes::POD_ADDED;
                 if preempted {
                     *changes |= Changes::POD_REMOVED;
@@ -231,16 +253,5 @@ impl Run<'_> {
                 *changes |= self.world.cluster.nominate(pod, None);
             }
         })
-    }
-
-    fn commit(&mut self, pod: Pod, placement: &Placement) -> (Option<Caveat>, Changes) {
-        self.refused = None;
-        if pod.spec().volumes.is_empty() {
-            return (None, self.world.cluster.assume(pod, placement));
-        }
-        let caveat = settle_zone(self.world, &pod, &placement.node);
-        let changes = self.world.cluster.assume(pod.clone(), placement);
-        provision_shared(&mut self.world.cluster, &pod, placement);
-        (caveat, changes)
     }
 }

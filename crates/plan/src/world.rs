@@ -3,6 +3,7 @@
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
+use hashbrown::HashMap;
 use kubefit_model::{
     Admission, DEFAULT_SCHEDULER, Effect, Kind, Labels, Node, OLD_ZONE_LABEL, Plugin, Pod, Profile,
     SchedulerConfig, Text, Toleration, ZONE_LABEL,
@@ -11,6 +12,8 @@ use kubefit_place::Cluster;
 
 use crate::budgets::Budgets;
 use crate::claims::VolumeController;
+
+pub(crate) const INSTANCE_TYPE_LABEL: &str = "node.kubernetes.io/instance-type";
 
 pub(crate) struct World {
     pub cluster: Cluster,
@@ -24,6 +27,8 @@ pub(crate) struct World {
     pub missing_nodes: BTreeSet<Text>,
     /// Namespaces that hold pods, and whose labels the input lacks.
     pub unknown_namespaces: BTreeSet<Text>,
+    /// The turn and the node that a packing gives a pod, by its namespace and name.
+    pub planned: HashMap<(Text, Text), (usize, Text)>,
     default_rules: Arc<Profile>,
     kubelet_rules: Arc<Profile>,
 }
@@ -45,6 +50,7 @@ impl World {
             config,
             missing_nodes: BTreeSet::new(),
             unknown_namespaces: BTreeSet::new(),
+            planned: HashMap::new(),
         }
     }
 
@@ -56,6 +62,11 @@ impl World {
     /// The pods that hold room on a node of the input.
     pub fn pods(&self) -> impl Iterator<Item = &Pod> {
         self.cluster.nodes().flat_map(|load| self.cluster.pods_on(&load.node.name))
+    }
+
+    pub fn plan_for(&self, pod: &Pod) -> Option<&(usize, Text)> {
+        let planned = Some(&self.planned).filter(|it| !it.is_empty())?;
+        planned.get(&(pod.namespace().clone(), pod.name.clone()))
     }
 
     /// The rules that decide on a pod. One that names its node meets only the kubelet's.
@@ -79,7 +90,7 @@ pub(crate) fn zone_of(node: &Node) -> Option<(&'static str, &Text)> {
 }
 
 pub(crate) fn instance_type_of(node: &Node) -> Option<&Text> {
-    let keys = ["node.kubernetes.io/instance-type", "beta.kubernetes.io/instance-type"];
+    let keys = [INSTANCE_TYPE_LABEL, "beta.kubernetes.io/instance-type"];
     first_label(&node.labels, keys).map(|(_, value)| value)
 }
 

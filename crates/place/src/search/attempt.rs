@@ -51,8 +51,8 @@ impl<'a> Attempt<'a> {
     }
 
     pub fn choose(&mut self) -> Result<Placement, Arc<Refusal>> {
-        if let Some(node) = self.open_nomination() {
-            return Ok(self.ask(false, |query, state| query.placement(state, node)));
+        if let Some(placement) = self.nominated.and_then(|node| self.placement_on(node)) {
+            return Ok(placement);
         }
         let withheld = self.withheld();
         let mut query = self.searches.take(self.state, self.pod, self.profile, false);
@@ -63,6 +63,10 @@ impl<'a> Attempt<'a> {
         placement.ok_or_else(|| self.refusal())
     }
 
+    pub fn placement_on(&mut self, node: NodeId) -> Option<Placement> {
+        self.is_open(node).then(|| self.ask(false, |query, state| query.placement(state, node)))
+    }
+
     pub fn survey(&mut self) -> Survey {
         let mut crowded = BTreeMap::new();
         for node in self.nominated_nodes() {
@@ -71,7 +75,7 @@ impl<'a> Attempt<'a> {
             });
             crowded.extend((!reasons.is_empty()).then_some((node, reasons)));
         }
-        let first_choice = self.open_nomination();
+        let first_choice = self.nominated.filter(|&node| self.is_open(node));
         let (nodes, best) = self.ask(true, |query, state| query.survey(state, crowded));
         let best = first_choice.or(best).map(|node| self.state.nodes.node(node).name.clone());
         let refusal = best.is_none().then(|| Arc::unwrap_or_clone(self.refusal()));
@@ -124,11 +128,10 @@ impl<'a> Attempt<'a> {
         self.nominees.keys().copied().collect()
     }
 
-    /// The pod's own nominated node, if that takes it now.
-    fn open_nomination(&mut self) -> Option<NodeId> {
-        let node = self.nominated?;
+    /// Whether the node takes the pod now.
+    fn is_open(&mut self, node: NodeId) -> bool {
         let is_blocked = self.ask(false, |query, _| !query.rules.blockers.is_empty());
-        (!is_blocked && !self.objection(node, None).refuses()).then_some(node)
+        !is_blocked && !self.objection(node, None).refuses()
     }
 
     /// The nodes that would take the pod but for their nominees.

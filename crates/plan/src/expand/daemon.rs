@@ -11,7 +11,11 @@ use kubefit_model::{
 use super::update::Revision;
 use super::{Expander, Mould};
 use crate::gaps::only_node;
+use crate::scene::{Batch, Candidate};
 use crate::{Change, NoteKind, WorkloadId};
+
+pub(crate) const NO_NODE_SUITS: &str =
+    "No node suits these, by their selectors and tolerations, so they make no pods";
 
 pub(super) fn add_tolerations(spec: &mut PodSpec) {
     let evicting = ["not-ready", "unreachable"].map(|state| (state, Effect::NoExecute));
@@ -75,9 +79,7 @@ impl Expander<'_> {
         self.daemon_pods(set, &revision.mould, |node| !served.contains(&Some(node)));
         let group = self.group();
         if group.pods.is_empty() && group.kept == 0 {
-            let cause =
-                "No node suits these, by their selectors and tolerations, so they make no pods";
-            self.notes.about(NoteKind::Finding, cause, WorkloadId::of(set).in_full());
+            self.notes.about(NoteKind::Finding, NO_NODE_SUITS, WorkloadId::of(set).in_full());
         }
     }
 
@@ -116,6 +118,25 @@ impl Expander<'_> {
                 self.batch.groups.pop();
             }
         }
+    }
+
+    /// The pods that the DaemonSets make for new nodes, named unlike those that are `made` already.
+    pub fn daemons(
+        mut self,
+        sets: &[Workload],
+        nodes: &HashSet<Text>,
+        made: &[Candidate],
+    ) -> Batch {
+        let names = made.iter().map(|it| (it.pod.namespace().clone(), it.pod.name.clone()));
+        self.fixed_names.extend(names);
+        for set in sets {
+            let id = WorkloadId::of(set);
+            self.open(id.clone(), Change::Scaled);
+            self.group().kept = self.existing.running(&id).count();
+            let revision = self.revise(set, self.existing.workloads.get(&id));
+            self.daemon_pods(set, &revision.mould, |node| nodes.contains(node));
+        }
+        self.batch
     }
 
     fn daemon_pods(&mut self, set: &Workload, mould: &Mould, lacks_one: impl Fn(&Text) -> bool) {

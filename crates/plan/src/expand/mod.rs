@@ -15,7 +15,7 @@ use kubefit_model::{
     Claim, ClaimSpec, Pod, PodShape, PodTemplate, PodVolume, Text, Workload, WorkloadKind,
 };
 
-pub(crate) use daemon::{nodes_served, pin};
+pub(crate) use daemon::{NO_NODE_SUITS, nodes_served, pin};
 pub(crate) use existing::{Existing, is_live, recorded_refusal};
 
 use crate::gaps::Gap;

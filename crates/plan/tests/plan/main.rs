@@ -7,6 +7,7 @@ mod fixes;
 mod manifests;
 mod numa;
 mod preemption;
+mod purchase;
 mod sizing;
 mod storage;
 mod unlisted;

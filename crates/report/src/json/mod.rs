@@ -4,6 +4,7 @@ mod advice;
 mod layout;
 mod node;
 mod outage;
+mod purchase;
 
 use std::fmt::Display;
 use std::io::{self, BufWriter, Write};
@@ -25,6 +26,8 @@ pub fn plan(plan: &Plan, out: impl Write) -> io::Result<()> {
         verdict: &'static str,
         #[serde(flatten)]
         outages: O,
+        #[serde(skip_serializing_if = "Option::is_none")]
+        purchase: Option<purchase::Totals>,
         pods: P,
         nodes: N,
         notes: T,
@@ -33,7 +36,8 @@ pub fn plan(plan: &Plan, out: impl Write) -> io::Result<()> {
     let nodes = List(|| plan.nodes.iter().map(node_use));
     let outages = outage::fields(plan);
     let (verdict, pods) = (plan.verdict.name(), List(|| plan.pods().map(placement)));
-    write(&Document { verdict, outages, pods, nodes, notes: notes(&plan.notes) }, out)
+    let purchase = plan.purchase.as_ref().map(purchase::Totals::of);
+    write(&Document { verdict, outages, purchase, pods, nodes, notes: notes(&plan.notes) }, out)
 }
 
 fn placement<'a>((workload, pod): (&'a WorkloadId, &'a PodPlan)) -> impl Serialize {
@@ -134,6 +138,8 @@ fn node_use(node: &NodeUse) -> impl Serialize {
     #[serde(rename_all = "camelCase")]
     struct Node<'a, O> {
         name: &'a str,
+        #[serde(rename = "type", skip_serializing_if = "Option::is_none")]
+        bought_as: Option<&'a str>,
         pods: usize,
         requested: Amounts,
         allocatable: Amounts,
@@ -158,6 +164,7 @@ fn node_use(node: &NodeUse) -> impl Serialize {
     let others = names.iter().filter(|(name, _)| *name != CPU && *name != MEMORY);
     Node {
         name: &node.name,
+        bought_as: node.bought_as.as_deref(),
         pods: node.pods,
         requested: Amounts::of(&node.requested),
         allocatable: Amounts::of(&node.allocatable),

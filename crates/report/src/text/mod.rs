@@ -10,6 +10,7 @@ mod outage;
 pub(crate) mod page;
 mod placements;
 mod plan;
+mod purchase;
 mod refusals;
 mod replay;
 mod scores;

@@ -4,7 +4,7 @@ use kubefit_plan::{Plan, Verdict, Victim};
 
 use super::page::Page;
 use super::words::{count, number};
-use super::{loads, notes, placements, unplaced, victims};
+use super::{loads, notes, placements, purchase, unplaced, victims};
 
 pub fn plan(plan: &Plan) -> Page {
     let mut page =
@@ -12,6 +12,7 @@ pub fn plan(plan: &Plan) -> Page {
     super::outage::warn(&mut page, plan);
     victims::warn(&mut page, plan.victims());
     notes::opening(&mut page, plan.verdict, &plan.notes);
+    purchase::print(&mut page, plan.purchase.as_ref());
     unplaced::print(&mut page, plan);
     super::outage::print(&mut page, plan);
     victims::print(&mut page, with_preemptors(plan));
@@ -48,6 +49,7 @@ fn summary(plan: &Plan) -> String {
         0 => outcome,
         preempted => format!("{}, and then {outcome}", victims::tally(preempted)),
     };
+    let outcome = purchase::qualify(outcome, plan.purchase.as_ref());
     match plan.verdict {
         Verdict::CannotTell => format!("{outcome}, but the doubts below could change that."),
         _ => format!("{outcome}."),

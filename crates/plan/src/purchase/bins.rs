@@ -1,0 +1,125 @@
+//! Pods and offers as the packer's items and bins, and the lower bound that follows.
+
+use std::rc::Rc;
+
+use hashbrown::HashMap;
+use kubefit_model::{HOSTNAME_LABEL, HostPort, Plugin, Pod, PodTerm, Text};
+
+use super::seating::Layout;
+use super::shop::{Shop, awaits_others, selects};
+use crate::packing::{BinType, Item, pack};
+use crate::world::World;
+
+pub(super) struct Packed {
+    /// Each node's offer and wants.
+    pub nodes: Vec<(usize, Vec<usize>)>,
+    pub lower_bound: f64,
+}
+
+/// What two pods cannot both have on one node.
+#[derive(PartialEq, Eq, Hash)]
+enum Exclusive<'a> {
+    Port(&'a HostPort),
+    Term(&'a Text, &'a PodTerm),
+}
+
+fn exclusive<'a>(world: &World, pod: &'a Pod) -> Option<Exclusive<'a>> {
+    let filters = &world.rules(pod).filters;
+    let repels_itself = |term: &&PodTerm| {
+        let at_home = term.namespaces.is_empty() && term.namespace_selector.is_none();
+        filters.contains(&Plugin::InterPodAffinity)
+            && term.topology_key == HOSTNAME_LABEL
+            && (at_home || term.namespaces.contains(pod.namespace()))
+            && selects(term, pod)
+    };
+    let term = pod.spec().anti_affinity.required.iter().find(repels_itself);
+    let port = pod.spec().host_ports().next().filter(|_| filters.contains(&Plugin::NodePorts));
+    term.map(|term| Exclusive::Term(pod.namespace(), term)).or(port.map(Exclusive::Port))
+}
+
+/// Each want comes with the offers that it may use.
+pub(super) fn pack_wants(
+    world: &World,
+    shop: &Shop,
+    wants: impl Iterator<Item = (usize, Rc<[bool]>)>,
+) -> Packed {
+    let (mut items, mut members) = (Vec::new(), Vec::<Vec<usize>>::new());
+    let mut known = HashMap::new();
+    for (at, allowed) in wants.filter(|(_, allowed)| allowed.contains(&true)) {
+        let want = &shop.wants[at];
+        let key = (&want.demand, allowed, exclusive(world, &want.pod));
+        let item = *known.entry(key).or_insert_with_key(|(demand, allowed, exclusive)| {
+            let most_per_bin = if exclusive.is_some() { 1 } else { usize::MAX };
+            let (demand, allowed) = (demand.to_vec(), allowed.to_vec());
+            items.push(Item { demand, count: 0, allowed, most_per_bin });
+            members.push(Vec::new());
+            items.len() - 1
+        });
+        items[item].count += 1;
+        members[item].push(at);
+    }
+
+    let kinds = alike_offers(shop, &items);
+    for item in &mut items {
+        item.allowed = kinds.iter().map(|offers| item.allowed[offers[0]]).collect();
+    }
+    let bin_type =
+        |at: usize| BinType { room: shop.rooms[at].clone(), price: shop.offers[at].price };
+    let types: Vec<BinType> = kinds.iter().map(|offers| bin_type(offers[0])).collect();
+    let packing = pack(&items, &types);
+
+    let mut members: Vec<_> = members.into_iter().map(Vec::into_iter).collect();
+    let nodes = packing.bins.iter().enumerate().map(|(turn, bin)| {
+        let mut wants = Vec::new();
+        bin.items
+            .iter()
+            .for_each(|&(item, count)| wants.extend(members[item].by_ref().take(count)));
+        let offers = &kinds[bin.kind];
+        (offers[turn % offers.len()], wants)
+    });
+    Packed { nodes: nodes.collect(), lower_bound: packing.lower_bound }
+}
+
+/// Groups the offers that no item tells apart, such as one type in several zones.
+fn alike_offers(shop: &Shop, items: &[Item]) -> Vec<Vec<usize>> {
+    let mut kinds: Vec<Vec<usize>> = Vec::new();
+    for (at, offer) in shop.offers.iter().enumerate() {
+        let is_alike = |other: usize| {
+            shop.offers[other].model.name == offer.model.name
+                && shop.rooms[other] == shop.rooms[at]
+                && items.iter().all(|item| item.allowed[other] == item.allowed[at])
+        };
+        match kinds.iter_mut().find(|kind| is_alike(kind[0])) {
+            Some(kind) => kind.push(at),
+            None => kinds.push(vec![at]),
+        }
+    }
+    kinds
+}
+
+/// For the pods that `layout` seats, however they are shared between existing and new nodes.
+pub(super) fn lower_bound(world: &mut World, shop: &Shop, layout: &Layout) -> f64 {
+    let mut seated: Vec<usize> = layout.seats.iter().map(|(want, _)| *want).collect();
+    seated.sort_unstable();
+    let by_totals = price_of_shortfall(world, shop, &seated);
+    seated.retain(|&want| {
+        let pod = &shop.wants[want].pod;
+        let refusal = world.cluster.choose(pod, &world.rules(pod)).err();
+        refusal.is_some_and(|it| !it.reasons.iter().any(|(reason, _)| awaits_others(reason)))
+    });
+    let must_be_new = seated.iter().map(|&want| (want, Rc::clone(&shop.wants[want].allowed)));
+    by_totals.max(pack_wants(world, shop, must_be_new).lower_bound)
+}
+
+/// What the existing nodes lack in all of the scarcest resource, at its best price.
+fn price_of_shortfall(world: &World, shop: &Shop, wants: &[usize]) -> f64 {
+    let free: Vec<Vec<u64>> = world.cluster.nodes().map(|load| shop.room(&load)).collect();
+    let price = |resource: usize| {
+        let asked: f64 = wants.iter().map(|&at| shop.wants[at].demand[resource] as f64).sum();
+        let lacking = asked - free.iter().map(|room| room[resource] as f64).sum::<f64>();
+        let sellers = shop.offers.iter().zip(&shop.rooms).filter(|(_, room)| room[resource] > 0);
+        let prices = sellers.map(|(offer, room)| lacking * offer.price / room[resource] as f64);
+        prices.min_by(f64::total_cmp)
+    };
+    (0..shop.rooms.first().map_or(0, Vec::len)).filter_map(price).fold(0.0, f64::max)
+}

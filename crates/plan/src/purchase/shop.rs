@@ -1,0 +1,142 @@
+//! The pods and the offers in numbers, and which offers each pod could use.
+
+use std::collections::BTreeSet;
+use std::rc::Rc;
+
+use hashbrown::HashSet;
+use kubefit_model::{CPU, PODS, Pod, PodTerm, Quantity, Resources, Text};
+use kubefit_place::{NodeLoad, Reason};
+
+use super::offers::Offer;
+use crate::decision::fare_alike;
+use crate::gaps::{Gap, gaps, stand_in};
+use crate::queue::usual_order;
+use crate::scene::{Batch, Candidate};
+use crate::world::World;
+
+pub(super) struct Shop {
+    pub offers: Vec<Offer>,
+    /// What each offer has left beside its daemons.
+    pub rooms: Vec<Vec<u64>>,
+    /// In the scheduler's usual order.
+    pub wants: Vec<Want>,
+    /// What rooms and demands count.
+    resources: Vec<Text>,
+}
+
+/// A pod that needs a node.
+#[derive(Clone)]
+pub(super) struct Want {
+    pub pod: Pod,
+    pub demand: Rc<[u64]>,
+    /// By offer: an empty such node takes it, or might once other pods are placed.
+    pub allowed: Rc<[bool]>,
+    /// Where it may go depends on other pods, or the reverse.
+    pub has_ties: bool,
+    /// It fares as the one before it does.
+    pub is_replica: bool,
+}
+
+/// Whether placing other pods could overcome it.
+pub(super) fn awaits_others(reason: &Reason) -> bool {
+    matches!(reason, Reason::Skew { .. } | Reason::PodAffinity(_))
+}
+
+pub(super) fn selects(term: &PodTerm, pod: &Pod) -> bool {
+    term.selector.as_ref().is_some_and(|it| it.matches(&pod.shape.labels))
+}
+
+/// The topology keys of the pod's required rules about other pods.
+pub(super) fn topology_keys(pod: &Pod) -> impl Iterator<Item = &Text> {
+    let spec = pod.spec();
+    let terms = spec.affinity.required.iter().chain(&spec.anti_affinity.required);
+    let spread = spec.spread.iter().filter(|it| it.required).map(|it| &it.topology_key);
+    terms.map(|term| &term.topology_key).chain(spread)
+}
+
+impl Shop {
+    pub fn new(world: &mut World, batch: &Batch, offers: Vec<Offer>) -> Self {
+        let mut pods = Vec::new();
+        let mut last: Option<&Candidate> = None;
+        for candidate in usual_order(batch).map(|at| &batch.pods[at]) {
+            let Some(pod) = at_best(world, candidate) else { continue };
+            pods.push((pod, last.replace(candidate).is_some_and(|it| fare_alike(it, candidate))));
+        }
+        let unlike = || pods.iter().filter(|(_, is_replica)| !is_replica).map(|(pod, _)| pod);
+        let mut resources = BTreeSet::from([Text::from(PODS)]);
+        for requests in unlike().map(|pod| pod.shape.requests()) {
+            resources.extend(requests.iter().map(|(name, _)| name.clone()));
+        }
+        let attractions: HashSet<PodTerm> =
+            unlike().flat_map(|pod| pod.spec().affinity.required.clone()).collect();
+        let resources = resources.into_iter().collect();
+        let mut shop = Self { offers, rooms: Vec::new(), wants: Vec::new(), resources };
+
+        let mark = world.cluster.mark();
+        shop.open_samples(world);
+        let samples = shop.offers.iter().filter_map(|offer| world.cluster.node(&offer.sample));
+        shop.rooms = samples.map(|load| shop.room(&load)).collect();
+        for (pod, is_replica) in pods {
+            let want = match shop.wants.last().filter(|_| is_replica) {
+                Some(last) => Want { pod, is_replica, ..last.clone() },
+                None => shop.want(world, pod, &attractions),
+            };
+            shop.wants.push(want);
+        }
+        world.cluster.rollback(mark);
+        shop
+    }
+
+    pub fn open_samples(&self, world: &mut World) {
+        self.offers.iter().for_each(|offer| offer.open(&mut world.cluster, &offer.sample));
+    }
+
+    pub fn room(&self, load: &NodeLoad) -> Vec<u64> {
+        let taken = |name: &str| match name {
+            PODS => Quantity::from_units(load.pods as i128),
+            _ => load.requested(name),
+        };
+        let free = |name: &Text| whole(name, load.node.allocatable.amount(name) - taken(name));
+        self.resources.iter().map(free).collect()
+    }
+
+    /// How many such pods an empty node of the offer has room for.
+    pub fn copies(&self, want: &Want, offer: usize) -> u64 {
+        let each = self.rooms[offer].iter().zip(&*want.demand);
+        each.filter_map(|(room, demand)| room.checked_div(*demand)).min().unwrap_or(0)
+    }
+
+    fn want(&self, world: &mut World, pod: Pod, attractions: &HashSet<PodTerm>) -> Want {
+        let mut requests: Resources = pod.shape.requests();
+        requests.set(PODS, Quantity::from_units(1));
+        let rules = world.rules(&pod);
+        let allows = |offer: &Offer| {
+            let reasons = world.cluster.reasons_on(&offer.sample, &pod, &rules);
+            reasons.is_some_and(|reasons| reasons.iter().all(awaits_others))
+        };
+        Want {
+            demand: self.resources.iter().map(|name| whole(name, requests.amount(name))).collect(),
+            allowed: self.offers.iter().map(allows).collect(),
+            has_ties: topology_keys(&pod).next().is_some()
+                || attractions.iter().any(|term| selects(term, &pod)),
+            is_replica: false,
+            pod,
+        }
+    }
+}
+
+/// The pod as it is if all that the input does not tell turns out well, if it then needs a node.
+fn at_best(world: &World, candidate: &Candidate) -> Option<Pod> {
+    let gaps = gaps(world, candidate);
+    if candidate.is_forbidden() || gaps.iter().any(|gap| matches!(gap, Gap::Node(_))) {
+        return None;
+    }
+    let pod = &candidate.pod;
+    Some(if gaps.is_empty() { pod.clone() } else { stand_in(world, pod, &gaps) })
+}
+
+/// In the units that the scheduler counts.
+fn whole(resource: &str, amount: Quantity) -> u64 {
+    let count = if resource == CPU { amount.millis() } else { amount.units() };
+    count.clamp(0, i64::MAX.into()) as u64
+}

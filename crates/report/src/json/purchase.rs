@@ -1,0 +1,53 @@
+//! The totals of `--node-types`.
+
+use kubefit_plan::{Basket, Purchase};
+use serde::Serialize;
+
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+pub(super) struct Totals {
+    #[serde(flatten)]
+    packed: Bill,
+    lower_bound: f64,
+    with_own_profile: Option<Bill>,
+}
+
+#[derive(Serialize)]
+struct Bill {
+    nodes: usize,
+    price: f64,
+    types: Vec<Line>,
+}
+
+#[derive(Serialize)]
+struct Line {
+    name: String,
+    zone: Option<String>,
+    nodes: usize,
+}
+
+impl Totals {
+    pub fn of(purchase: &Purchase) -> Self {
+        Self {
+            packed: Bill::of(&purchase.packed),
+            lower_bound: rounded(purchase.lower_bound),
+            with_own_profile: purchase.unpacked.as_ref().map(Bill::of),
+        }
+    }
+}
+
+impl Bill {
+    fn of(basket: &Basket) -> Self {
+        let types = basket.0.iter().map(|lot| Line {
+            name: lot.node_type.to_string(),
+            zone: lot.zone.as_ref().map(ToString::to_string),
+            nodes: lot.nodes,
+        });
+        Self { nodes: basket.nodes(), price: rounded(basket.price()), types: types.collect() }
+    }
+}
+
+/// Without the noise that sums of decimal prices gather.
+fn rounded(price: f64) -> f64 {
+    (price * 1e6).round() / 1e6
+}

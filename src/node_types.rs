@@ -1,0 +1,18 @@
+//! The file of `--node-types`.
+
+use std::path::Path;
+
+use kubefit_plan::NodeType;
+
+use crate::failure::Failure;
+
+pub fn read(path: &Path) -> Result<Vec<NodeType>, Failure> {
+    let priced = |kubefit_input::NodeType { node, price }| match price {
+        Some(price) => Ok(NodeType { node, price }),
+        None => Err(Failure::Usage {
+            cause: format!("{}: node type {:?} has no price", path.display(), node.name),
+            help: "give it the annotation kubefit/price, or a number in the column `price`",
+        }),
+    };
+    kubefit_input::read_node_types(path)?.into_iter().map(priced).collect()
+}
