@@ -54,8 +54,8 @@ impl Default for Options<'_> {
     }
 }
 
-/// A custom resource that borrows a built-in kind's name is [`Kind::Other`]. So are the kinds
-/// that placement does not read, autoscalers and quotas: whoever needs one names its [`Kind`].
+/// A custom resource that borrows a built-in kind's name is [`Kind::Other`]. So are VPA's
+/// kinds: whoever needs one names its [`Kind`].
 pub fn kind_of(api_version: Option<&str>, kind: &str) -> Kind {
     let group = group_of(api_version.unwrap_or_default());
     if kind == Kind::NodeTopology.name() && matches!(group, "" | TOPOLOGY_GROUP) {
@@ -91,6 +91,8 @@ fn built_in_kind(name: &str) -> Option<Kind> {
         "RuntimeClass" => Kind::RuntimeClass,
         "PriorityClass" => Kind::PriorityClass,
         "PodDisruptionBudget" => Kind::Budget,
+        "ResourceQuota" => Kind::Quota,
+        "HorizontalPodAutoscaler" => Kind::HorizontalAutoscaler,
         _ => Kind::Workload(WorkloadKind::ALL.into_iter().find(|kind| kind.name() == name)?),
     })
 }

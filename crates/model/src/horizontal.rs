@@ -5,6 +5,8 @@ use crate::{Target, Text};
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct HorizontalAutoscaler {
     pub namespace: Text,
+    /// Its manifest names no namespace.
+    pub namespace_assumed: bool,
     pub name: Text,
     pub version: u64,
     pub target: Target,

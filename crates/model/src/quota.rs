@@ -11,6 +11,8 @@ pub struct Quota {
     pub name: Text,
     pub version: u64,
     pub hard: Resources,
+    /// `spec.hard` alone, which `hard` follows once it is applied.
+    pub declared: Resources,
     pub used: Resources,
     /// `scopes` and `scopeSelector` together. All must match.
     pub scopes: Vec<QuotaScope>,
@@ -55,6 +57,15 @@ impl Quota {
 
     /// The same for a new claim, without a VolumeAttributesClass, of a storage class or none ("").
     pub fn admit_claim(&self, class: &str, storage: Quantity) -> Result<Resources, OverQuota> {
+        self.allow(self.claim_charge(class, storage))
+    }
+
+    /// What a pod adds to `used`, within the quota or not.
+    pub fn pod_charge(&self, spec: &PodSpec) -> Resources {
+        self.change_charge(&Resources::default(), spec)
+    }
+
+    pub fn claim_charge(&self, class: &str, storage: Quantity) -> Resources {
         let mut usage = Resources::default();
         if self.scopes.iter().all(|it| it.name == "VolumeAttributesClass" && it.selects(None)) {
             let storage = Quantity::from_units(storage.units());
@@ -67,40 +78,69 @@ impl Quota {
         self.charge(&Resources::default(), &usage)
     }
 
-    fn admit_change(&self, before: &Resources, spec: &PodSpec) -> Result<Resources, OverQuota> {
-        if !self.scopes.iter().all(|scope| scope.covers(spec)) {
-            return Ok(Resources::default());
-        }
-        self.unstated(spec).map_or_else(|| self.charge(before, &pod_usage(spec)), Err)
+    pub fn exceeded_by<'a>(&'a self, charge: &'a Resources) -> impl Iterator<Item = &'a Text> {
+        let is_over = |name: &Text, asked| self.used.amount(name) + asked > self.hard.amount(name);
+        charge.iter().filter_map(move |(name, asked)| is_over(name, asked).then_some(name))
     }
 
-    fn charge(&self, before: &Resources, after: &Resources) -> Result<Resources, OverQuota> {
-        let mut charge = Resources::default();
-        for (name, hard) in self.hard.iter() {
-            let (asked, used) = (after.amount(name) - before.amount(name), self.used.amount(name));
-            if asked <= Quantity::ZERO {
-                continue;
-            }
-            if used + asked > hard {
-                return Err(OverQuota::Exceeded { resource: name.clone(), asked, used, hard });
-            }
-            charge.set(name, asked);
+    /// Each resource that the pod must state, with the containers that do not.
+    pub fn unstated<'a>(&'a self, spec: &'a PodSpec) -> Vec<(&'a Text, Vec<&'a str>)> {
+        if !spec.requests.is_empty() || !spec.limits.is_empty() || !self.covers(spec) {
+            return Vec::new();
         }
-        Ok(charge)
-    }
-
-    fn unstated(&self, spec: &PodSpec) -> Option<OverQuota> {
-        if !spec.requests.is_empty() || !spec.limits.is_empty() {
-            return None;
-        }
-        self.hard.iter().find_map(|(name, _)| {
+        let lacks = self.hard.iter().filter_map(|(name, _)| {
             let (side, resource) = name.split_once('.').unwrap_or(("requests", name));
-            let lacking = spec.containers.iter().chain(&spec.init_containers).find(|it| {
+            let lacking = spec.containers.iter().chain(&spec.init_containers).filter(|it| {
                 let stated = if side == "limits" { &it.limits } else { &it.requests };
                 matches!(resource, CPU | MEMORY) && stated.get(resource).is_none()
-            })?;
-            Some(OverQuota::Unstated { resource: name.clone(), container: lacking.name.clone() })
+            });
+            let mut lacking: Vec<_> = lacking.map(|it| it.name.as_str()).collect();
+            lacking.sort_unstable();
+            (!lacking.is_empty()).then_some((name, lacking))
+        });
+        lacks.collect()
+    }
+
+    /// Whether it limits something besides pods and claims, such as Services.
+    pub fn counts_other_objects(&self) -> bool {
+        self.hard.iter().any(|(name, _)| match name.strip_prefix("count/") {
+            Some(kind) => !matches!(kind, PODS | "persistentvolumeclaims"),
+            None => {
+                name.starts_with("services")
+                    || ["configmaps", "secrets", "replicationcontrollers", "resourcequotas"]
+                        .contains(&name.as_str())
+            }
         })
+    }
+
+    fn covers(&self, spec: &PodSpec) -> bool {
+        self.scopes.iter().all(|scope| scope.covers(spec))
+    }
+
+    fn admit_change(&self, before: &Resources, spec: &PodSpec) -> Result<Resources, OverQuota> {
+        match self.unstated(spec).first() {
+            Some((resource, containers)) => Err(OverQuota::Unstated {
+                resource: (*resource).clone(),
+                container: containers[0].into(),
+            }),
+            None => self.allow(self.change_charge(before, spec)),
+        }
+    }
+
+    fn change_charge(&self, before: &Resources, spec: &PodSpec) -> Resources {
+        if self.covers(spec) { self.charge(before, &pod_usage(spec)) } else { Resources::default() }
+    }
+
+    fn charge(&self, before: &Resources, after: &Resources) -> Resources {
+        let asked =
+            self.hard.iter().map(|(name, _)| (name, after.amount(name) - before.amount(name)));
+        asked.filter(|(_, asked)| *asked > Quantity::ZERO).collect()
+    }
+
+    fn allow(&self, charge: Resources) -> Result<Resources, OverQuota> {
+        let Some(resource) = self.exceeded_by(&charge).next().cloned() else { return Ok(charge) };
+        let [asked, used, hard] = [&charge, &self.used, &self.hard].map(|it| it.amount(&resource));
+        Err(OverQuota::Exceeded { resource, asked, used, hard })
     }
 }
 

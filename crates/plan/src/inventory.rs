@@ -8,13 +8,13 @@ use crate::NoteKind::{self, Assumed, NotChecked};
 use crate::notes::Notes;
 use crate::{Error, MAX_NODES, Question, node_autoscalers};
 
+const AUTOSCALED: &str = "Autoscalers may change the pods' number or size";
+
 #[derive(Default)]
 pub(crate) struct Inventory {
     pub has_storage_classes: bool,
     pub has_volumes: bool,
     pub namespaces: BTreeSet<Text>,
-    /// By namespace and name.
-    pub quotas: BTreeSet<(Text, Text)>,
     /// Custom resources in `-f` from which an operator may make pods.
     pod_makers: Vec<String>,
 }
@@ -55,6 +55,10 @@ impl Inventory {
                 Object::StorageClass(_) => inventory.has_storage_classes = true,
                 Object::Volume(_) => inventory.has_volumes = true,
                 Object::LimitRange(_) => has_limit_ranges = true,
+                Object::HorizontalAutoscaler(it) if applied => {
+                    let name = format!("HorizontalPodAutoscaler {}/{}", it.namespace, it.name);
+                    notes.about(NotChecked, AUTOSCALED, name);
+                }
                 Object::Other(other) => inventory.note_other(other, applied, notes),
                 _ => {}
             }
@@ -94,13 +98,10 @@ impl Inventory {
         };
         let built_in = !other.group.contains('.') || other.group.ends_with(".k8s.io");
         match other.kind.as_str() {
-            "ResourceQuota" => {
-                self.quotas.insert((other.namespace.clone(), other.name.clone()));
-            }
             _ if !applied => {}
             _ if other.may_make_pods => self.pod_makers.push(name()),
-            "HorizontalPodAutoscaler" | "VerticalPodAutoscaler" | "ScaledObject" => {
-                notes.about(NotChecked, "Autoscalers may change the pods' number or size", name());
+            "VerticalPodAutoscaler" | "ScaledObject" => {
+                notes.about(NotChecked, AUTOSCALED, name());
             }
             "CustomResourceDefinition" => notes.add(
                 NotChecked,

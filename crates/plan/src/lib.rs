@@ -24,6 +24,7 @@ mod plan;
 mod preemption;
 mod purchase;
 mod queue;
+mod quotas;
 mod review;
 mod scene;
 mod sizing;

@@ -7,7 +7,7 @@ use hashbrown::HashSet;
 use kubefit_model::{DEFAULT_SCHEDULER, HOSTNAME_LABEL, Pod, PodTerm, Text, WorkloadKind};
 use kubefit_place::Reason;
 
-use crate::NoteKind::{Assumed, Doubt, Finding, NotChecked};
+use crate::NoteKind::{Assumed, Doubt, Finding};
 use crate::claims::{claims_of, claims_on_many_nodes};
 use crate::decision::fare_alike;
 use crate::gaps::gaps;
@@ -205,14 +205,6 @@ impl<'a> Review<'a> {
 
     fn note_namespace(&mut self, pod: &Pod) {
         let (namespace, inventory) = (pod.namespace(), self.inventory);
-        let quotas = inventory.quotas.range((namespace.clone(), Default::default())..);
-        for (_, name) in quotas.take_while(|(of, _)| of == namespace) {
-            self.notes.about(
-                NotChecked,
-                "ResourceQuotas may refuse new pods",
-                format!("{namespace}/{name}"),
-            );
-        }
         if !inventory.namespaces.is_empty()
             && namespace != "default"
             && !inventory.namespaces.contains(namespace)

@@ -16,6 +16,7 @@ use crate::inventory::Inventory;
 use crate::notes::Notes;
 use crate::owners::Owners;
 use crate::preemption::nominated_node;
+use crate::quotas::Quotas;
 use crate::victims::Eviction;
 use crate::world::{World, zone_of};
 use crate::{Change, Error, NoteKind, Question, WorkloadId, node_patches};
@@ -116,8 +117,10 @@ impl Scene {
     pub fn set(question: Question) -> Result<Self, Error> {
         let mut notes = Notes::default();
         let inventory = Inventory::take(&question, &mut notes)?;
+        let quotas = Quotas::take(&question, &mut notes);
         let config = question.config.unwrap_or_default();
         let mut world = World::new(config, question.seed, question.unlisted);
+        world.quotas = quotas;
         let mut owners = Owners::default();
         for object in question.cluster.iter().chain(&question.apply) {
             world.admission.learn(object);
@@ -148,7 +151,8 @@ impl Scene {
         let expander = Expander::new(&mut world, &existing, &mut notes);
         expander.check_size(&steady)?;
         expander.check_size(&occasional)?;
-        let batch = expander.steady_state(steady, &new_nodes);
+        let mut batch = expander.steady_state(steady, &new_nodes);
+        world.quotas.enforce(&world.cluster, &existing, &mut batch, &mut notes);
         node_patches::doubt_evictions(&world.cluster, &patched, &mut notes);
         Ok(Self { world, existing, batch, occasional, inventory, notes })
     }

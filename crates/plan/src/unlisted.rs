@@ -36,7 +36,7 @@ fn matters(world: &World, kind: &Kind, candidate: &Candidate, tried: &Tried) -> 
     let in_doubt = tried.outcome.as_ref().is_err_and(|obstacle| !obstacle.sure);
 
     match kind {
-        Kind::LimitRange => !candidate.exists,
+        Kind::LimitRange | Kind::Quota => !candidate.exists,
         Kind::PriorityClass => takes_default_priority(candidate) && (in_doubt || tried.preempted),
         Kind::RuntimeClass => !candidate.exists && pod.spec().runtime_class.is_some(),
         Kind::Budget => tried.preempted,

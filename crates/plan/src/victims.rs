@@ -120,6 +120,8 @@ pub(crate) fn successor(
         pin(&mut Arc::make_mut(&mut pod.shape).spec, node.clone());
     }
     let hindrance = create_ephemeral_claims(world, &mut pod).err();
+    let denial = world.quotas.bars_return(victim).filter(|_| !victim.shape.mirror);
+    let hindrance = denial.map(|it| Arc::new(it.hindrance())).or(hindrance);
     Some(Candidate { pod, exists: false, hindrance })
 }
 

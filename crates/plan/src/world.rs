@@ -12,6 +12,7 @@ use kubefit_place::Cluster;
 
 use crate::budgets::Budgets;
 use crate::claims::VolumeController;
+use crate::quotas::Quotas;
 
 pub(crate) const INSTANCE_TYPE_LABEL: &str = "node.kubernetes.io/instance-type";
 
@@ -20,6 +21,8 @@ pub(crate) struct World {
     pub admission: Admission,
     pub volumes: VolumeController,
     pub budgets: Budgets,
+    /// As they stand once the batch's new pods are made.
+    pub quotas: Quotas,
     /// Kinds of which the input may lack objects.
     pub unlisted: Vec<Kind>,
     pub config: SchedulerConfig,
@@ -46,6 +49,7 @@ impl World {
             default_rules: config.profile(DEFAULT_SCHEDULER).cloned().unwrap_or_default(),
             kubelet_rules: Arc::new(Profile { preempts: false, ..kubelet }),
             budgets: Budgets::default(),
+            quotas: Quotas::default(),
             unlisted,
             config,
             missing_nodes: BTreeSet::new(),

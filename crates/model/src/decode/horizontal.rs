@@ -33,6 +33,7 @@ pub(super) fn horizontal(r: &mut Reader, options: &Options) -> Read<HorizontalAu
         metrics.push(Some(Utilisation { resource: CPU.into(), container: None }));
     }
     it.utilisation = metrics.into_iter().flatten().collect();
+    it.namespace_assumed = metadata.lacks_namespace();
     let namespace = metadata.namespace(options);
     Ok(HorizontalAutoscaler { namespace, name: metadata.name, version: metadata.version, ..it })
 }

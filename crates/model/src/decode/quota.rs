@@ -20,6 +20,7 @@ pub(super) fn quota(r: &mut Reader, options: &Options) -> Read<Quota> {
             "used" => it.used = r.resources()?,
         }),
     });
+    it.declared = it.hard.clone();
     // The API server enforces the status, which follows the spec: within both is safe throughout.
     for (name, amount) in enforced.iter() {
         it.hard.set(name, it.hard.get(name).map_or(amount, |hard| hard.min(amount)));

@@ -55,14 +55,9 @@ fn a_damaged_policy_is_named_and_turns_updates_off() {
 }
 
 #[test]
-fn placement_does_not_decode_autoscalers_or_quotas() {
-    for (version, kind) in [
-        ("autoscaling.k8s.io/v1", "VerticalPodAutoscaler"),
-        ("autoscaling/v2", "HorizontalPodAutoscaler"),
-        ("v1", "ResourceQuota"),
-    ] {
-        assert!(matches!(decode::kind_of(Some(version), kind), Kind::Other { .. }));
-    }
+fn placement_does_not_decode_vertical_autoscalers() {
+    let kind = decode::kind_of(Some("autoscaling.k8s.io/v1"), "VerticalPodAutoscaler");
+    assert!(matches!(kind, Kind::Other { .. }));
 }
 
 #[test]

@@ -70,18 +70,16 @@ fn cause_of(departure: Departure) -> &'static str {
     }
 }
 
-/// Their targets are not read, so this names all that share a namespace with a changed workload.
+/// Names all that share a namespace with a changed workload.
 pub(super) fn on_autoscalers(question: &Question, changed: &Specs, notes: &mut Notes) {
     let namespaces: BTreeSet<_> = changed.keys().map(|id| id.namespace.as_str()).collect();
     let mut names = BTreeSet::new();
     for object in question.cluster.iter().chain(&question.apply) {
-        let Object::Other(it) = object else { continue };
-        if it.kind == "HorizontalPodAutoscaler" {
-            if it.namespace.is_empty() && !namespaces.is_empty() {
-                names.insert(it.name.to_string());
-            } else if namespaces.contains(it.namespace.as_str()) {
-                names.insert(format!("{}/{}", it.namespace, it.name));
-            }
+        let Object::HorizontalAutoscaler(it) = object else { continue };
+        if it.namespace_assumed && !namespaces.is_empty() {
+            names.insert(it.name.to_string());
+        } else if namespaces.contains(it.namespace.as_str()) {
+            names.insert(format!("{}/{}", it.namespace, it.name));
         }
     }
     let cause = "A smaller request raises utilisation, so a HorizontalPodAutoscaler may add pods \

@@ -125,16 +125,14 @@ fn a_refusal_for_want_of_namespace_labels_is_not_sure() {
 }
 
 #[test]
-fn quotas_and_skipped_files_are_told_as_not_checked() {
-    let cluster =
-        [node("a", 4), with_meta(object("v1", "ResourceQuota", "cap", ""), "namespace: default")];
+fn skipped_files_are_told_as_not_checked() {
+    let cluster = [node("a", 4)];
     let asked = Question {
         input_notes: vec!["Skipped a.txt".into()],
         ..question(&cluster, &[pod("p", "1", "")])
     };
     let plan = kubefit_plan::plan(asked).unwrap();
     assert_eq!(plan.verdict, Verdict::Fits);
-    assert_noted(&plan, NoteKind::NotChecked, "default/cap");
     assert_noted(&plan, NoteKind::NotChecked, "Skipped a.txt.");
 }
 

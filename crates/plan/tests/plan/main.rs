@@ -8,6 +8,7 @@ mod manifests;
 mod numa;
 mod preemption;
 mod purchase;
+mod quotas;
 mod sizing;
 mod storage;
 mod unlisted;
