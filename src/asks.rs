@@ -18,8 +18,10 @@ pub struct AskFlags {
     /// Try every single failure in turn: `node`, `zone` or a node label
     #[arg(long, value_name = "UNIT")]
     fail_each: Option<String>,
-    // Rollouts
 
+    /// Check that the next rolling update of each Deployment and StatefulSet would finish
+    #[arg(long)]
+    rollout: bool,
     // Replicas and trials
     /// Buy the cheapest nodes that make everything fit, from these Nodes or this CSV
     #[arg(long, value_name = "FILE")]
@@ -35,8 +37,7 @@ impl AskFlags {
                 fail: self.fail,
                 fail_each: self.fail_each,
             },
-            // Rollouts
-
+            rollout: self.rollout,
             // Replicas and trials
             node_types: self
                 .node_types

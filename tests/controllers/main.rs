@@ -1,6 +1,7 @@
 //! `kubefit scheduler` among kube-controller-manager's real controllers.
 
 mod deployments;
+mod rollouts;
 mod stateful_sets;
 
 use kubefit_testkit::build::{Build, HOSTNAME, node, object};
@@ -18,6 +19,12 @@ struct Cluster {
 
 impl Cluster {
     fn start() -> Self {
+        Self::scheduled_by(|plane, settings| {
+            plane.kubefit(env!("CARGO_BIN_EXE_kubefit"), settings, &[])
+        })
+    }
+
+    fn scheduled_by(scheduler: impl FnOnce(&ControlPlane, Value) -> Process) -> Self {
         let plane = ControlPlane::start();
         plane.create_all(&NODES.map(node));
         let controllers = plane.controllers(&[
@@ -28,7 +35,7 @@ impl Cluster {
             "persistentvolume-binder-controller",
         ]);
         let settings = json!({"clientConnection": {"kubeconfig": plane.scheduler_kubeconfig()}});
-        let scheduler = plane.kubefit(env!("CARGO_BIN_EXE_kubefit"), settings, &[]);
+        let scheduler = scheduler(&plane, settings);
         let players = [Player::kubelet(&plane), Player::provisioner(&plane, DRIVER)];
         Self { _players: players, _programs: [controllers, scheduler], plane }
     }

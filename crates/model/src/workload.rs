@@ -44,12 +44,18 @@ pub struct Workload {
     pub job: Option<JobSettings>,
 }
 
-/// A Deployment's `strategy`. A bound is `None` where today's default of 25% applies.
+/// A Deployment's `strategy`, or a StatefulSet's `updateStrategy`.
+///
+/// A bound is `None` where today's default of 25% applies.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Rollout {
     pub recreate: bool,
     pub max_surge: Option<Share>,
     pub max_unavailable: Option<Share>,
+    /// `spec.paused`; `None` when omitted.
+    pub paused: Option<bool>,
+    pub on_delete: bool,
+    pub partition: u32,
 }
 
 /// Some of a workload's pods.

@@ -20,6 +20,8 @@ pub struct Plan {
     pub workloads: Vec<WorkloadPlan>,
     pub outage: Option<crate::Outage>,
     pub failures: Option<crate::Failures>,
+    /// Those that `-f` sets off, and those that were asked about; the worst first.
+    pub rollouts: Vec<crate::RolloutPlan>,
     /// As they end up, by name.
     pub nodes: Vec<NodeUse>,
     /// Present if node types were given.

@@ -3,8 +3,8 @@
 #[derive(Clone, Debug, Default)]
 pub struct Asks {
     pub outages: crate::Outages,
-    // Rollouts
-
+    /// Step the next rollout of every Deployment and StatefulSet.
+    pub rollout: bool,
     // Replicas and trials
     /// What may be bought; with none, nothing is.
     pub node_types: Vec<crate::NodeType>,

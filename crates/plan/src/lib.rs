@@ -26,6 +26,7 @@ mod purchase;
 mod queue;
 mod quotas;
 mod review;
+mod rollout;
 mod scene;
 mod sizing;
 mod target;
@@ -43,6 +44,7 @@ pub use kubefit_place::{NodeVerdict, Reason, Refusal};
 pub use outage::{Failure, Failures, Fate, Move, Outage, Outages};
 pub use plan::plan;
 pub use purchase::{Basket, Lot, NodeType, Purchase};
+pub use rollout::{RolloutOutcome, RolloutPlan};
 pub use sizing::{Current, Patch, Resizing, Sizing, Workloads};
 
 pub const MAX_NODES: usize = 100_000;

@@ -9,6 +9,7 @@ use crate::expand::Existing;
 use crate::purchase::{Bought, Order};
 use crate::queue::Tried;
 use crate::review::{Review, verdict};
+use crate::rollout;
 use crate::scene::{Batch, Scene};
 use crate::world::{instance_type_of, zone_of};
 use crate::{
@@ -25,13 +26,14 @@ pub(crate) fn plan_resized(
     question: Question,
     is_resized: &dyn Fn(&WorkloadId) -> bool,
 ) -> Result<Plan, Error> {
-    let outages = question.asks.outages.clone();
+    let (outages, asks_rollouts) = (question.asks.outages.clone(), question.asks.rollout);
     let order = Order::of(&question);
     let mut scene = Scene::set(question)?;
+    let rollouts = rollout::of_changes(&mut scene, is_resized);
     let (tries, bought) = order.map(|order| order.fill(&mut scene)).unzip();
     let tries =
         tries.unwrap_or_else(|| settle(&mut scene.world, &scene.existing, &mut scene.batch));
-    trials::rollouts(&mut scene, &tries);
+    let rollouts = rollout::with_next(&mut scene, &tries, rollouts, asks_rollouts);
     trials::occasional_runs(&mut scene, is_resized);
     let refused = scene.batch.pods.iter().zip(&tries);
     trials::after_termination(&mut scene.world, refused, &mut scene.notes);
@@ -50,7 +52,8 @@ pub(crate) fn plan_resized(
     let mut plan = Plan {
         outage: None,
         failures: None,
-        verdict: verdict(tries.iter(), &notes),
+        verdict: rollout::verdict(&rollouts, verdict(tries.iter(), &notes)),
+        rollouts,
         nodes: node_uses(&world.cluster, &tries, bought.as_ref()),
         purchase: bought.map(|it| it.purchase),
         workloads: workload_plans(&existing, batch, tries),

@@ -55,8 +55,8 @@ pub(crate) struct Group {
     pub pods: Range<usize>,
     /// Each new pod is made only once the one before it runs.
     pub ordered: bool,
-    /// The extra pod without which a rollout cannot start.
-    pub surge: Option<Box<Pod>>,
+    /// A Deployment or StatefulSet, as `-f` leaves it.
+    pub workload: Option<Arc<Workload>>,
 }
 
 #[derive(Clone)]
@@ -85,7 +85,7 @@ impl Batch {
 
 impl Group {
     pub fn new(id: WorkloadId, change: Change, pods: Range<usize>) -> Self {
-        Self { id, change, kept: 0, removed: 0, pods, ordered: false, surge: None }
+        Self { id, change, kept: 0, removed: 0, pods, ordered: false, workload: None }
     }
 }
 

@@ -3,13 +3,13 @@
 use kubefit_model::{Key, Pod};
 
 use crate::certainty::settle;
-use crate::decision::{decide, fare_alike};
+use crate::decision::fare_alike;
 use crate::expand::Expander;
 use crate::notes::Notes;
 use crate::queue::Tried;
 use crate::scene::{Candidate, Scene};
 use crate::world::World;
-use crate::{Change, NoteKind, WorkloadId};
+use crate::{NoteKind, WorkloadId};
 
 /// Says whether one run of each CronJob and Helm hook would fit.
 pub(crate) fn occasional_runs(scene: &mut Scene, must_run: &dyn Fn(&WorkloadId) -> bool) {
@@ -44,43 +44,6 @@ pub(crate) fn occasional_runs(scene: &mut Scene, must_run: &dyn Fn(&WorkloadId) 
     }
 }
 
-/// Finds the Deployments that fit, but have no room for the extra pod that a rollout starts with.
-pub(crate) fn rollouts(scene: &mut Scene, tries: &[Tried]) {
-    let Scene { world, existing, batch, notes, .. } = scene;
-    // Beside pods that do not fit at all, every rollout would stall.
-    let is_full =
-        tries.iter().any(|tried| tried.outcome.as_ref().is_err_and(|it| it.refusal.is_some()));
-    for group in &batch.groups {
-        let rolls = group.change == Change::Replaced && group.removed > 0;
-        if rolls {
-            let cause = "Only the end of a rollout is planned; on the way, old and new pods may need more room";
-            notes.about(NoteKind::NotChecked, cause, group.id.in_full());
-        }
-        let Some(pod) = &group.surge else { continue };
-        if is_full || tries[group.pods.clone()].iter().any(|tried| tried.outcome.is_err()) {
-            continue;
-        }
-        let surge = Candidate { pod: (**pod).clone(), exists: false, hindrance: None };
-        let mark = world.cluster.mark();
-        let stalls_now = rolls && {
-            for new in &batch.pods[group.pods.clone()] {
-                world.cluster.remove(&new.pod.key());
-            }
-            existing.running(&group.id).for_each(|old| _ = world.cluster.put(old.clone()));
-            is_surely_refused(world, &surge)
-        };
-        world.cluster.rollback(mark);
-        if stalls_now || is_surely_refused(world, &surge) {
-            let which = if stalls_now { "This rollout may" } else { "The next rollout would" };
-            let cause = format!(
-                "{which} stall, as it must add a pod before it removes one and no node takes that \
-                 pod (raise maxUnavailable)"
-            );
-            notes.about(NoteKind::Finding, cause, group.id.in_full());
-        }
-    }
-}
-
 /// Finds the refused pods that only terminating pods keep out.
 pub(crate) fn after_termination<'a>(
     world: &mut World,
@@ -106,11 +69,4 @@ pub(crate) fn after_termination<'a>(
         }
     }
     world.cluster.rollback(mark);
-}
-
-fn is_surely_refused(world: &mut World, candidate: &Candidate) -> bool {
-    let mark = world.cluster.mark();
-    let decision = decide(world, candidate, false);
-    world.cluster.rollback(mark);
-    decision.is_err_and(|refused| refused.obstacle.sure)
 }

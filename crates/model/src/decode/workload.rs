@@ -102,7 +102,11 @@ fn spec<'a>(r: &mut Reader<'a>, kind: WorkloadKind) -> Read<(Workload, &'a str)>
         },
         "podManagementPolicy" => it.parallel = r.choice(POD_MANAGEMENT)? == Some(true),
         "strategy" if kind == WorkloadKind::Deployment => {
-            it.rollout = rollout(r)?;
+            it.rollout = Rollout { paused: it.rollout.paused, ..rollout(r)? };
+        },
+        "paused" if kind == WorkloadKind::Deployment => it.rollout.paused = r.optional(Reader::boolean)?,
+        "updateStrategy" if kind == WorkloadKind::StatefulSet => {
+            it.rollout = update_strategy(r)?;
         },
         "ordinals" => it.first_ordinal = r.field("start", Reader::count)?.unwrap_or(0),
         "nodeSelector" | "affinity" | "tolerations" | "topologySpreadConstraints" | "resources" => {
@@ -131,13 +135,28 @@ fn template(r: &mut Reader, volume_names: &mut Vec<Text>) -> Read<PodTemplate> {
 
 fn rollout(r: &mut Reader) -> Read<Rollout> {
     const TYPES: &[(&str, bool)] = &[("RollingUpdate", false), ("Recreate", true)];
-    let mut it = Rollout::default();
+    let (at, mut it) = (r.offset(), Rollout::default());
     fields!(r {
         "type" => it.recreate = r.choice(TYPES)? == Some(true),
         "rollingUpdate" => fields!(r {
             "maxSurge" => it.max_surge = share(r)?,
             "maxUnavailable" => it.max_unavailable = share(r)?,
         }),
+    });
+    let is_zero = |share| matches!(share, Some(Share::Count(0) | Share::Percent(0)));
+    if !it.recreate && is_zero(it.max_surge) && is_zero(it.max_unavailable) {
+        let message = "maxSurge and maxUnavailable cannot both be 0".to_owned();
+        return Err(Fault::new(at, message).help("raise one of them".to_owned()));
+    }
+    Ok(it)
+}
+
+fn update_strategy(r: &mut Reader) -> Read<Rollout> {
+    const TYPES: &[(&str, bool)] = &[("RollingUpdate", false), ("OnDelete", true)];
+    let mut it = Rollout::default();
+    fields!(r {
+        "type" => it.on_delete = r.choice(TYPES)? == Some(true),
+        "rollingUpdate" => it.partition = r.field("partition", Reader::count)?.unwrap_or(0),
     });
     Ok(it)
 }

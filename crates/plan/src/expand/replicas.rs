@@ -1,20 +1,18 @@
 //! Deployments, ReplicaSets, ReplicationControllers and Jobs: a number of like pods.
 
 use std::cmp::Reverse;
-use std::sync::Arc;
 
 use hashbrown::HashMap;
-use kubefit_model::{Phase, Pod, PodShape, PodVolume, Share, Workload, WorkloadKind};
+use kubefit_model::{Phase, Pod, Workload, WorkloadKind};
 
 use super::template::{Pattern, same_template};
 use super::update::Revision;
-use super::{Expander, Mould, blank_pod, daemon, is_live};
-use crate::owners::TEMPLATE_HASH_LABEL;
+use super::{Expander, daemon, is_live};
 use crate::{NoteKind, WorkloadId};
 
 impl Expander<'_> {
     /// How many pods the workload runs at once.
-    pub(super) fn wanted(&self, workload: &Workload) -> usize {
+    pub fn wanted(&self, workload: &Workload) -> usize {
         let id = WorkloadId::of(workload);
         let old = self.existing.workloads.get(&id);
         let replicas = workload.replicas.or_else(|| old?.replicas).map(|count| count as usize);
@@ -81,9 +79,7 @@ impl Expander<'_> {
         for name in self.names(workload, wanted.saturating_sub(current.len())) {
             self.create(name, mould.clone());
         }
-        if must_surge(workload, wanted) {
-            self.group().surge = surge_pod(&mould).map(Box::new);
-        } else if replaced && workload.kind == WorkloadKind::Job {
+        if replaced && workload.kind == WorkloadKind::Job {
             let cause =
                 "A Job's template cannot be changed, so these are deleted and created again";
             self.notes.about(NoteKind::Assumed, cause, WorkloadId::of(workload).in_full());
@@ -105,38 +101,4 @@ fn sort_by_worth(pods: &mut Vec<&Pod>) {
         .collect();
     ranked.sort_by_key(|(rank, _)| *rank);
     pods.extend(ranked.into_iter().map(|(_, pod)| pod));
-}
-
-/// Whether a rollout may remove no old pod before a new one runs.
-fn must_surge(workload: &Workload, replicas: usize) -> bool {
-    let quarter = Share::Percent(25);
-    let none_unavailable = match workload.rollout.max_unavailable.unwrap_or(quarter) {
-        Share::Count(count) => count == 0,
-        Share::Percent(percent) => replicas * (percent as usize) < 100,
-    };
-    let surges = !matches!(workload.rollout.max_surge, Some(Share::Count(0) | Share::Percent(0)));
-    let rolls = workload.kind == WorkloadKind::Deployment && !workload.rollout.recreate;
-    rolls && replicas > 0 && none_unavailable && surges
-}
-
-/// The first pod of the next revision. Rules that go by the revision's hash do not hold it back.
-fn surge_pod(mould: &Mould) -> Option<Pod> {
-    let spec = &mould.shape.spec;
-    if mould.hindrance.is_some()
-        || spec.volumes.iter().any(|it| matches!(it, PodVolume::Ephemeral { .. }))
-    {
-        return None;
-    }
-    let by_hash =
-        |keys: &[_]| keys.iter().any(|key: &kubefit_model::Text| key == TEMPLATE_HASH_LABEL);
-    let mut shape = Arc::clone(&mould.shape);
-    if spec.spread.iter().any(|it| by_hash(&it.match_label_keys))
-        || spec.anti_affinity.required.iter().any(|it| by_hash(&it.match_label_keys))
-    {
-        let PodShape { spec, labels, .. } = Arc::make_mut(&mut shape);
-        labels.set(TEMPLATE_HASH_LABEL, "next");
-        spec.spread.retain(|it| !by_hash(&it.match_label_keys));
-        spec.anti_affinity.required.retain(|it| !by_hash(&it.match_label_keys));
-    }
-    Some(Pod { name: "next".into(), node: mould.node.clone(), shape, ..blank_pod() })
 }

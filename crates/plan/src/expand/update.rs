@@ -9,6 +9,7 @@ use kubefit_model::{Object, Owner, Pod, PodShape, Requirement, Selector, Workloa
 use super::template::{Pattern, copy_injected, same_template};
 use super::{Expander, Mould, daemon, is_live};
 use crate::owners::TEMPLATE_HASH_LABEL;
+use crate::scene::Candidate;
 use crate::{Change, NoteKind, WorkloadId};
 
 /// A workload's live pods, and the mould of its new ones.
@@ -42,10 +43,35 @@ impl<'a> Expander<'a> {
             _ if created || group.removed > 0 => Change::Scaled,
             _ => Change::Unchanged,
         };
+        if matches!(workload.kind, WorkloadKind::Deployment | WorkloadKind::StatefulSet) {
+            let mut applied = workload.clone();
+            applied.rollout.paused = workload.rollout.paused.or_else(|| old?.rollout.paused);
+            group.workload = Some(Arc::new(applied));
+        }
         if !replaced && group.kept > 0 && old.is_none_or(|old| old.template_hash.is_none()) {
             let cause = "Running pods stay, as their images, labels and all that placement reads are unchanged";
             self.notes.about(NoteKind::Assumed, cause, id.in_full());
         }
+    }
+
+    /// The pods of a later revision, whose template differs in nothing that placement reads. A
+    /// Deployment makes only `count` of them.
+    pub fn next_revision(mut self, workload: &Workload, count: usize) -> Vec<Candidate> {
+        let id = WorkloadId::of(workload);
+        let mut next = workload.clone();
+        next.template.labels.set("kubefit/revision", "next");
+        let revision = self.revise(&next, self.existing.workloads.get(&id).or(Some(workload)));
+        self.open(id, Change::Replaced);
+        if workload.kind == WorkloadKind::StatefulSet {
+            let replaced = revision.outdated.iter();
+            self.settled.extend(replaced.map(|pod| (pod.namespace().clone(), pod.name.clone())));
+            self.stateful_set(&next, revision);
+        } else {
+            for name in self.names(workload, count) {
+                self.create(name, revision.mould.clone());
+            }
+        }
+        self.batch.pods
     }
 
     pub(super) fn revise(&mut self, workload: &Workload, old: Option<&Workload>) -> Revision<'a> {

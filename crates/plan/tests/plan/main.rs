@@ -9,6 +9,7 @@ mod numa;
 mod preemption;
 mod purchase;
 mod quotas;
+mod rollouts;
 mod sizing;
 mod storage;
 mod unlisted;

@@ -7,6 +7,7 @@ use kubefit_plan::{Plan, Resizing, Sizing};
 use kubefit_size::{Contender, Score};
 use serde::Serialize;
 
+use super::rollouts::{Rollout, rollouts};
 use super::{List, notes, placement, write};
 use crate::advice::{amounts, contender_name};
 use crate::text::grounds;
@@ -14,12 +15,14 @@ use crate::{Advice, ContainerAdvice, Replay};
 
 pub fn advice(advice: &Advice, out: impl Write) -> io::Result<()> {
     #[derive(Serialize)]
-    struct Document<S, R, P, B, T> {
+    struct Document<'a, S, R, P, B, T> {
         policy: &'static str,
         verdict: Option<&'static str>,
         totals: Option<S>,
         recommendations: R,
         unplaced: P,
+        #[serde(skip_serializing_if = "Vec::is_empty")]
+        rollouts: Vec<Rollout<'a>>,
         backtest: Option<B>,
         notes: T,
     }
@@ -33,6 +36,7 @@ pub fn advice(advice: &Advice, out: impl Write) -> io::Result<()> {
             advice.containers.iter().map(|it| recommendation(it, advice.resizing(it)))
         }),
         unplaced: List(|| pods().filter(|(_, pod)| pod.outcome.is_err()).map(placement)),
+        rollouts: rollouts(advice.fit().map_or(&[], |plan| &plan.rollouts)),
         backtest: advice.replay.as_ref().map(backtest),
         notes: notes(&advice.notes),
     };

@@ -5,6 +5,7 @@ mod layout;
 mod node;
 mod outage;
 mod purchase;
+mod rollouts;
 
 use std::fmt::Display;
 use std::io::{self, BufWriter, Write};
@@ -22,13 +23,15 @@ const BUFFER_BYTES: usize = 64 << 10;
 
 pub fn plan(plan: &Plan, out: impl Write) -> io::Result<()> {
     #[derive(Serialize)]
-    struct Document<O, P, N, T> {
+    struct Document<'a, O, P, N, T> {
         verdict: &'static str,
         #[serde(flatten)]
         outages: O,
         #[serde(skip_serializing_if = "Option::is_none")]
         purchase: Option<purchase::Totals>,
         pods: P,
+        #[serde(skip_serializing_if = "Vec::is_empty")]
+        rollouts: Vec<rollouts::Rollout<'a>>,
         nodes: N,
         notes: T,
     }
@@ -37,7 +40,8 @@ pub fn plan(plan: &Plan, out: impl Write) -> io::Result<()> {
     let outages = outage::fields(plan);
     let (verdict, pods) = (plan.verdict.name(), List(|| plan.pods().map(placement)));
     let purchase = plan.purchase.as_ref().map(purchase::Totals::of);
-    write(&Document { verdict, outages, purchase, pods, nodes, notes: notes(&plan.notes) }, out)
+    let (rollouts, notes) = (rollouts::rollouts(&plan.rollouts), notes(&plan.notes));
+    write(&Document { verdict, outages, purchase, pods, rollouts, nodes, notes }, out)
 }
 
 fn placement<'a>((workload, pod): (&'a WorkloadId, &'a PodPlan)) -> impl Serialize {

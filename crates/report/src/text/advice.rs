@@ -34,6 +34,7 @@ pub fn advice(advice: &Advice) -> Page {
         victims::warn(&mut page, plan.victims());
         notes::opening(&mut page, plan.verdict, &advice.notes);
         unplaced::print_causes(&mut page, plan);
+        super::rollouts::print(&mut page, &plan.rollouts);
     }
     requests(&mut page, advice);
     if let Some(replay) = &advice.replay {

@@ -13,6 +13,7 @@ mod plan;
 mod purchase;
 mod refusals;
 mod replay;
+mod rollouts;
 mod scores;
 pub(crate) mod table;
 mod unplaced;

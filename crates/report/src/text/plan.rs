@@ -4,7 +4,7 @@ use kubefit_plan::{Plan, Verdict, Victim};
 
 use super::page::Page;
 use super::words::{count, number};
-use super::{loads, notes, placements, purchase, unplaced, victims};
+use super::{loads, notes, placements, purchase, rollouts, unplaced, victims};
 
 pub fn plan(plan: &Plan) -> Page {
     let mut page =
@@ -15,6 +15,7 @@ pub fn plan(plan: &Plan) -> Page {
     purchase::print(&mut page, plan.purchase.as_ref());
     unplaced::print(&mut page, plan);
     super::outage::print(&mut page, plan);
+    rollouts::print(&mut page, &plan.rollouts);
     victims::print(&mut page, with_preemptors(plan));
     page.drawings();
     placements::print(&mut page, plan);
@@ -50,6 +51,11 @@ fn summary(plan: &Plan) -> String {
         preempted => format!("{}, and then {outcome}", victims::tally(preempted)),
     };
     let outcome = purchase::qualify(outcome, plan.purchase.as_ref());
+    let outcome = match rollouts::tally(&plan.rollouts) {
+        Some(tally) if all == 0 => tally,
+        Some(tally) => format!("{outcome}; {tally}"),
+        None => outcome,
+    };
     match plan.verdict {
         Verdict::CannotTell => format!("{outcome}, but the doubts below could change that."),
         _ => format!("{outcome}."),

@@ -1,0 +1,32 @@
+//! The `rollouts` of a plan.
+
+use kubefit_plan::{RolloutPlan, WorkloadId};
+use serde::Serialize;
+
+use super::Shown;
+
+#[derive(Serialize)]
+pub struct Rollout<'a> {
+    namespace: &'a str,
+    workload: Shown<&'a WorkloadId>,
+    revision: &'static str,
+    outcome: &'static str,
+    replicas: usize,
+    updated: usize,
+    message: &'a str,
+    fix: Option<&'a str>,
+}
+
+pub fn rollouts(plans: &[RolloutPlan]) -> Vec<Rollout<'_>> {
+    let entries = plans.iter().map(|plan| Rollout {
+        namespace: &plan.id.namespace,
+        workload: Shown(&plan.id),
+        revision: if plan.is_change { "applied" } else { "next" },
+        outcome: plan.outcome.name(),
+        replicas: plan.replicas,
+        updated: plan.updated,
+        message: &plan.message,
+        fix: plan.fix.as_deref(),
+    });
+    entries.collect()
+}
