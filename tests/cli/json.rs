@@ -19,6 +19,7 @@ fn a_plan_lists_the_pods_that_it_placed_and_the_nodes_as_they_end_up() {
     assert!(plan["notes"].take()[0]["message"].is_string());
     let expected = json!({
         "verdict": "fits",
+        "trials": {"tried": 20, "succeeded": 20, "atRisk": null},
         "pods": [{
             "namespace": "default", "name": "waiting", "workload": "Pod/waiting",
             "node": "only", "message": null, "victims": [],

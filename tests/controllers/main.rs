@@ -1,8 +1,11 @@
 //! `kubefit scheduler` among kube-controller-manager's real controllers.
 
 mod deployments;
+mod drains;
 mod rollouts;
 mod stateful_sets;
+
+use std::process::Command;
 
 use kubefit_testkit::build::{Build, HOSTNAME, node, object};
 use kubefit_testkit::{ControlPlane, Player, Process, object_path, wait_until};
@@ -31,6 +34,7 @@ impl Cluster {
             "deployment-controller",
             "replicaset-controller",
             "statefulset-controller",
+            "disruption-controller",
             "ephemeral-volume-controller",
             "persistentvolume-binder-controller",
         ]);
@@ -56,6 +60,15 @@ impl Cluster {
                     .all(|it| status[it] == *wanted)
                 && self.pods(workload).len() == *wanted
         });
+    }
+
+    /// The JSON of a plan that does not fit.
+    fn failing_plan(&self, flags: &[&str]) -> Value {
+        let mut command = Command::new(env!("CARGO_BIN_EXE_kubefit"));
+        command.args(["plan", "--live", "-o", "json", "--kubeconfig"]).arg(self.plane.kubeconfig());
+        let output = command.args(flags).output().unwrap();
+        assert_eq!(output.status.code(), Some(1), "{output:?}");
+        serde_json::from_slice(&output.stdout).unwrap()
     }
 
     /// In order of name.

@@ -1,7 +1,5 @@
 //! What `plan --live` foretells of a rollout, against what kube-scheduler and the controllers do.
 
-use std::process::Command;
-
 use kubefit_testkit::build::{merged, pod};
 
 use super::*;
@@ -73,12 +71,7 @@ fn rollouts_finish_and_stall_as_planned() {
 }
 
 fn rollouts(cluster: &Cluster, flags: &[&str]) -> Vec<Value> {
-    let mut command = Command::new(env!("CARGO_BIN_EXE_kubefit"));
-    command.args(["plan", "--live", "-o", "json", "--kubeconfig"]).arg(cluster.plane.kubeconfig());
-    let output = command.args(flags).output().unwrap();
-    assert_eq!(output.status.code(), Some(1), "{output:?}");
-    let plan: Value = serde_json::from_slice(&output.stdout).unwrap();
-    plan["rollouts"].as_array().unwrap().clone()
+    cluster.failing_plan(flags)["rollouts"].as_array().unwrap().clone()
 }
 
 /// As many new pods run as the plan says, no pod is leaving, and the scheduler has refused the next.

@@ -51,6 +51,12 @@ impl Cluster {
         }
     }
 
+    /// Breaks ties by another seed from now on. A rollback does not undo it.
+    pub fn reseed(&mut self, seed: u64) {
+        self.state.nodes.reseed(seed);
+        self.searches = Searches::default();
+    }
+
     /// Adds or updates an object. A pod counts while it has a node, known or not, and is not
     /// finished. Kinds that placement does not read are dropped.
     pub fn put(&mut self, object: impl Into<Object>) -> Changes {

@@ -20,6 +20,10 @@ pub struct Plan {
     pub workloads: Vec<WorkloadPlan>,
     pub outage: Option<crate::Outage>,
     pub failures: Option<crate::Failures>,
+    pub shrink: Option<crate::Shrink>,
+    pub headroom: Vec<crate::Headroom>,
+    /// Absent from a purchase, whose packing fixes the order.
+    pub luck: Option<crate::Luck>,
     /// Those that `-f` sets off, and those that were asked about; the worst first.
     pub rollouts: Vec<crate::RolloutPlan>,
     /// As they end up, by name.
@@ -214,6 +218,8 @@ pub enum Error {
     AmbiguousUsage { workload: String, choices: Vec<String> },
     #[error("{flag} {given:?} matches no node{}", help("did you mean", near, "?"))]
     NoSuchNode { flag: &'static str, given: String, near: Vec<String> },
+    #[error("{workload} cannot be scaled: {cause}")]
+    NotScalable { workload: String, cause: &'static str },
     #[error("{workload} has no pod to explain: {cause}")]
     NoPods { workload: String, cause: &'static str },
 }

@@ -1,12 +1,19 @@
 //! What a plan is asked besides whether the pods fit.
 
+use crate::{NodeType, Outages, Scaling};
+
 #[derive(Clone, Debug, Default)]
 pub struct Asks {
-    pub outages: crate::Outages,
+    pub outages: Outages,
     /// Step the next rollout of every Deployment and StatefulSet.
     pub rollout: bool,
-    // Replicas and trials
+    pub scaling: Scaling,
+    /// The workloads, as the user wrote them, of which to count how many more replicas fit.
+    pub headroom: Vec<String>,
+    /// The only one in which to look for the workloads that the user names.
+    pub namespace: Option<String>,
+    /// How many orders to try; `None` for as many as the budget of work allows.
+    pub trials: Option<usize>,
     /// What may be bought; with none, nothing is.
-    pub node_types: Vec<crate::NodeType>,
-    // Nodes to give up
+    pub node_types: Vec<NodeType>,
 }

@@ -17,7 +17,7 @@ use crate::scene::{Batch, Candidate, Group, Scene};
 use crate::victims::Eviction;
 use crate::world::{World, no_schedule_toleration};
 use crate::{
-    Change, Error, Explanation, NoteKind, Question, Standing, WorkloadId, fixes, target, trials,
+    Change, Error, Explanation, NoteKind, Question, Standing, WorkloadId, asides, fixes, target,
     unlisted,
 };
 
@@ -172,7 +172,7 @@ fn examine(
     let concerned = evictions.iter().filter_map(|eviction| eviction.successor).chain([at]);
     inventory.note_pod_makers(NoteKind::NotChecked, &mut notes);
     unlisted::note(&world, concerned.clone().map(|at| (&batch.pods[at], &tries[at])), &mut notes);
-    trials::after_termination(&mut world, [(candidate, tried)].into_iter(), &mut notes);
+    asides::after_termination(&mut world, [(candidate, tried)].into_iter(), &mut notes);
     let mut review = Review::new(&world, &inventory, &mut notes);
     review.pod(&workload, candidate, tried);
     for eviction in &evictions {

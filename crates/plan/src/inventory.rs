@@ -55,7 +55,9 @@ impl Inventory {
                 Object::StorageClass(_) => inventory.has_storage_classes = true,
                 Object::Volume(_) => inventory.has_volumes = true,
                 Object::LimitRange(_) => has_limit_ranges = true,
-                Object::HorizontalAutoscaler(it) if applied => {
+                Object::HorizontalAutoscaler(it)
+                    if applied && !question.asks.scaling.to_maximum =>
+                {
                     let name = format!("HorizontalPodAutoscaler {}/{}", it.namespace, it.name);
                     notes.about(NotChecked, AUTOSCALED, name);
                 }

@@ -3,8 +3,10 @@
 //! This crate is internal to kubefit and promises no stable API.
 
 mod answer;
+mod asides;
 mod asks;
 mod budgets;
+mod capacity;
 mod certainty;
 mod claims;
 mod decision;
@@ -13,6 +15,7 @@ mod explain;
 mod fixes;
 mod gaps;
 mod inventory;
+mod luck;
 mod namespaces;
 mod node_autoscalers;
 mod node_patches;
@@ -30,7 +33,6 @@ mod rollout;
 mod scene;
 mod sizing;
 mod target;
-mod trials;
 mod unlisted;
 mod victims;
 mod world;
@@ -39,9 +41,11 @@ use kubefit_model::{Kind, Object, SchedulerConfig};
 
 pub use answer::*;
 pub use asks::*;
+pub use capacity::{Headroom, Scaling};
 pub use explain::explain;
 pub use kubefit_place::{NodeVerdict, Reason, Refusal};
-pub use outage::{Failure, Failures, Fate, Move, Outage, Outages};
+pub use luck::Luck;
+pub use outage::{Failure, Failures, Fate, Move, Outage, Outages, Removal, Shrink};
 pub use plan::plan;
 pub use purchase::{Basket, Lot, NodeType, Purchase};
 pub use rollout::{RolloutOutcome, RolloutPlan};

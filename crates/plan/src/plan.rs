@@ -4,8 +4,9 @@ use hashbrown::HashMap;
 use kubefit_model::{CPU, Effect, MEMORY, PODS, Text};
 use kubefit_place::{Cluster, NodeLoad};
 
-use crate::certainty::settle;
+use crate::capacity::headroom;
 use crate::expand::Existing;
+use crate::luck::Lottery;
 use crate::purchase::{Bought, Order};
 use crate::queue::Tried;
 use crate::review::{Review, verdict};
@@ -13,7 +14,7 @@ use crate::rollout;
 use crate::scene::{Batch, Scene};
 use crate::world::{instance_type_of, zone_of};
 use crate::{
-    Change, Error, NodeUse, NoteKind, Plan, PodPlan, Question, WorkloadId, WorkloadPlan, trials,
+    Change, Error, NodeUse, NoteKind, Plan, PodPlan, Question, WorkloadId, WorkloadPlan, asides,
     unlisted,
 };
 
@@ -26,32 +27,36 @@ pub(crate) fn plan_resized(
     question: Question,
     is_resized: &dyn Fn(&WorkloadId) -> bool,
 ) -> Result<Plan, Error> {
-    let (outages, asks_rollouts) = (question.asks.outages.clone(), question.asks.rollout);
-    let order = Order::of(&question);
+    let (asks, order) = (question.asks.clone(), Order::of(&question));
+    let lottery = Lottery::new(question.seed, asks.trials);
     let mut scene = Scene::set(question)?;
     let rollouts = rollout::of_changes(&mut scene, is_resized);
-    let (tries, bought) = order.map(|order| order.fill(&mut scene)).unzip();
-    let tries =
-        tries.unwrap_or_else(|| settle(&mut scene.world, &scene.existing, &mut scene.batch));
-    let rollouts = rollout::with_next(&mut scene, &tries, rollouts, asks_rollouts);
-    trials::occasional_runs(&mut scene, is_resized);
+    let (tries, bought, luck) = match order {
+        Some(order) => {
+            let (tries, bought) = order.fill(&mut scene);
+            (tries, Some(bought), None)
+        }
+        None => {
+            let (tries, luck) = lottery.settle(&mut scene);
+            (tries, None, Some(luck))
+        }
+    };
+    let rollouts = rollout::with_next(&mut scene, &tries, rollouts, asks.rollout);
+    asides::occasional_runs(&mut scene, is_resized);
     let refused = scene.batch.pods.iter().zip(&tries);
-    trials::after_termination(&mut scene.world, refused, &mut scene.notes);
-    let aftermath = outages.strike(&mut scene, &tries)?;
+    asides::after_termination(&mut scene.world, refused, &mut scene.notes);
+    review(&mut scene, &tries);
+    let aftermath = asks.outages.strike(&mut scene, &tries, &asks.node_types, lottery)?;
+    let headroom = headroom(&mut scene, &tries, &asks.headroom, asks.namespace.as_deref())?;
 
-    let Scene { world, existing, batch, inventory, mut notes, .. } = scene;
-    inventory.note_pod_makers(NoteKind::Doubt, &mut notes);
-    unlisted::note(&world, batch.pods.iter().zip(&tries), &mut notes);
-    let mut review = Review::new(&world, &inventory, &mut notes);
-    for group in &batch.groups {
-        review.pods(&group.id, &batch, &tries, group.pods.clone());
-    }
-    batch.evictions.iter().for_each(|eviction| review.eviction(eviction));
-    drop(review);
+    let Scene { world, existing, batch, notes, .. } = scene;
     let notes = notes.finish();
     let mut plan = Plan {
         outage: None,
         failures: None,
+        shrink: None,
+        headroom,
+        luck,
         verdict: rollout::verdict(&rollouts, verdict(tries.iter(), &notes)),
         rollouts,
         nodes: node_uses(&world.cluster, &tries, bought.as_ref()),
@@ -61,6 +66,17 @@ pub(crate) fn plan_resized(
     };
     aftermath.add_to(&mut plan);
     Ok(plan)
+}
+
+fn review(scene: &mut Scene, tries: &[Tried]) {
+    let Scene { world, batch, inventory, notes, .. } = scene;
+    inventory.note_pod_makers(NoteKind::Doubt, notes);
+    unlisted::note(world, batch.pods.iter().zip(tries), notes);
+    let mut review = Review::new(world, inventory, notes);
+    for group in &batch.groups {
+        review.pods(&group.id, batch, tries, group.pods.clone());
+    }
+    batch.evictions.iter().for_each(|eviction| review.eviction(eviction));
 }
 
 fn workload_plans(existing: &Existing, batch: Batch, tries: Vec<Tried>) -> Vec<WorkloadPlan> {

@@ -10,6 +10,7 @@ use kubefit_place::{Changes, Placement};
 use crate::Obstacle;
 use crate::decision::{Refused, commit, decide, fare_alike};
 use crate::expand::Existing;
+use crate::luck::Arrival;
 use crate::scene::{Batch, Candidate};
 use crate::victims::Controllers;
 use crate::world::World;
@@ -119,7 +120,7 @@ pub(crate) fn run(
         let planned = world.plan_for(&batch.pods[ticket.at].pod);
         Reverse(Ticket { planned_turn: planned.map_or(usize::MAX, |it| it.0), ..ticket })
     };
-    let queue = tickets(batch).map(as_planned).collect();
+    let queue = tickets(batch, world.arrival).map(as_planned).collect();
     let mut run = Run {
         controllers: Controllers::start(existing),
         queue,
@@ -147,17 +148,14 @@ pub(crate) fn run(
 
 /// The positions of the batch's pods, in the order in which the scheduler first tries them.
 pub(crate) fn usual_order(batch: &Batch) -> impl Iterator<Item = usize> + use<> {
-    let mut tickets: Vec<Ticket> = tickets(batch).map(|Reverse(ticket)| ticket).collect();
+    let mut tickets: Vec<Ticket> =
+        tickets(batch, Arrival::ByName).map(|Reverse(ticket)| ticket).collect();
     tickets.sort_unstable();
     tickets.into_iter().map(|ticket| ticket.at)
 }
 
-/// Workloads arrive in the order of their first pods' names.
-fn tickets(batch: &Batch) -> impl Iterator<Item = Reverse<Ticket>> {
-    let mut groups: Vec<_> = batch.groups.iter().filter(|group| !group.pods.is_empty()).collect();
-    groups.sort_by_key(|group| (&batch.pods[group.pods.start].pod.name, &group.id));
-    let pods = groups.into_iter().flat_map(|group| group.pods.clone().map(move |at| (group, at)));
-    pods.enumerate().map(|(arrival, (group, at))| {
+fn tickets(batch: &Batch, order: Arrival) -> impl Iterator<Item = Reverse<Ticket>> {
+    order.order(batch).into_iter().enumerate().map(|(arrival, (group, at))| {
         let follows = group.ordered && at > group.pods.start && !batch.pods[at].exists;
         Reverse(Ticket::new(batch, at, arrival, follows))
     })

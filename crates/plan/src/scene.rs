@@ -10,6 +10,7 @@ use kubefit_model::{
     apply_defaults,
 };
 
+use crate::capacity::{Scaler, replicated};
 use crate::expand::{Existing, Expander, is_live};
 use crate::gaps::Gap;
 use crate::inventory::Inventory;
@@ -27,6 +28,8 @@ pub(crate) struct Scene {
     pub batch: Batch,
     /// CronJobs and Helm hooks of `-f`.
     pub occasional: Vec<Applied>,
+    /// The workloads of `-f` whose headroom may be asked for.
+    pub replicated: HashMap<WorkloadId, Workload>,
     pub inventory: Inventory,
     pub notes: Notes,
 }
@@ -118,6 +121,7 @@ impl Scene {
         let mut notes = Notes::default();
         let inventory = Inventory::take(&question, &mut notes)?;
         let quotas = Quotas::take(&question, &mut notes);
+        let scaler = Scaler::of(&question, &mut notes);
         let config = question.config.unwrap_or_default();
         let mut world = World::new(config, question.seed, question.unlisted);
         world.quotas = quotas;
@@ -146,15 +150,21 @@ impl Scene {
         let zones = world.cluster.nodes().filter_map(|load| zone_of(load.node));
         world.volumes.zones = zones.map(|(key, zone)| (key, zone.clone())).collect();
 
-        let (occasional, steady) = without_dependents(applied, &existing.owners)
+        let (occasional, mut steady) = without_dependents(applied, &existing.owners)
             .partition::<Vec<_>, _>(|applied| applied.occasion().is_some());
+        let inferred = scaler.apply(&existing, &mut steady, &mut notes)?;
+        let replicated = replicated(&steady, &question.asks.headroom);
         let expander = Expander::new(&mut world, &existing, &mut notes);
         expander.check_size(&steady)?;
         expander.check_size(&occasional)?;
         let mut batch = expander.steady_state(steady, &new_nodes);
+        // Their strategies are unknown.
+        for group in batch.groups.iter_mut().filter(|it| inferred.binary_search(&it.id).is_ok()) {
+            group.workload = None;
+        }
         world.quotas.enforce(&world.cluster, &existing, &mut batch, &mut notes);
         node_patches::doubt_evictions(&world.cluster, &patched, &mut notes);
-        Ok(Self { world, existing, batch, occasional, inventory, notes })
+        Ok(Self { world, existing, batch, occasional, replicated, inventory, notes })
     }
 }
 

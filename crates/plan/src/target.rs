@@ -18,9 +18,22 @@ const SHORT_NAMES: [(&str, &str); 7] = [
 ];
 const SUGGESTIONS: usize = 5;
 
-/// Takes `name`, `kind/name` or `namespace/name`. Without a namespace, it looks in all of them.
 pub(crate) fn resolve(
     scene: &Scene,
+    target: &str,
+    namespace: Option<&str>,
+) -> Result<WorkloadId, Error> {
+    resolve_among(|| everything(scene), target, namespace).map_err(|error| match error {
+        Error::UnknownTarget { target, .. } if scene.world.unlisted.contains(&Kind::Pod) => {
+            Error::UnlistedTarget { target }
+        }
+        error => error,
+    })
+}
+
+/// Takes `name`, `kind/name` or `namespace/name`. Without a namespace, it looks in all of them.
+pub(crate) fn resolve_among<I: Iterator<Item = WorkloadId>>(
+    known: impl Fn() -> I,
     target: &str,
     namespace: Option<&str>,
 ) -> Result<WorkloadId, Error> {
@@ -28,9 +41,7 @@ pub(crate) fn resolve(
         target.split_once('/').map_or((None, target), |(kind, name)| (Some(kind), name));
     let named = |qualifies: &dyn Fn(&WorkloadId) -> bool| -> BTreeSet<WorkloadId> {
         let in_namespace = |id: &WorkloadId| namespace.is_none_or(|it| id.namespace == it);
-        everything(scene)
-            .filter(|id| id.name == name && in_namespace(id) && qualifies(id))
-            .collect()
+        known().filter(|id| id.name == name && in_namespace(id) && qualifies(id)).collect()
     };
     let mut found = named(&|id| prefix.is_none_or(|kind| names_kind(kind, &id.kind)));
     if found.is_empty() && prefix.is_some() {
@@ -43,8 +54,7 @@ pub(crate) fn resolve(
             let choices = [id].into_iter().chain(found).take(SUGGESTIONS).map(spelled).collect();
             Err(Error::AmbiguousTarget { target, choices })
         }
-        None if scene.world.unlisted.contains(&Kind::Pod) => Err(Error::UnlistedTarget { target }),
-        None => Err(Error::UnknownTarget { near: near_names(scene, name), target }),
+        None => Err(Error::UnknownTarget { near: near_names(known(), name), target }),
     }
 }
 
@@ -70,7 +80,7 @@ fn spelled(id: WorkloadId) -> String {
     format!("{id} -n {}", id.namespace)
 }
 
-fn near_names(scene: &Scene, name: &str) -> Vec<String> {
+fn near_names(known: impl Iterator<Item = WorkloadId>, name: &str) -> Vec<String> {
     let name = name.to_lowercase();
     let tolerance = (name.len() / 3).clamp(1, 3);
     let distance = |other: &str| {
@@ -80,7 +90,7 @@ fn near_names(scene: &Scene, name: &str) -> Vec<String> {
             .filter(|edits| *edits <= tolerance);
         edits.or_else(|| other.contains(&name).then_some(tolerance + 1))
     };
-    let near = everything(scene).filter_map(|id| Some((distance(&id.name)?, id.kind == "Pod", id)));
+    let near = known.filter_map(|id| Some((distance(&id.name)?, id.kind == "Pod", id)));
     let near: BTreeSet<_> = near.collect();
     near.into_iter().take(SUGGESTIONS).map(|(.., id)| spelled(id)).collect()
 }

@@ -12,6 +12,7 @@ use kubefit_place::Cluster;
 
 use crate::budgets::Budgets;
 use crate::claims::VolumeController;
+use crate::luck::Arrival;
 use crate::quotas::Quotas;
 
 pub(crate) const INSTANCE_TYPE_LABEL: &str = "node.kubernetes.io/instance-type";
@@ -32,6 +33,7 @@ pub(crate) struct World {
     pub unknown_namespaces: BTreeSet<Text>,
     /// The turn and the node that a packing gives a pod, by its namespace and name.
     pub planned: HashMap<(Text, Text), (usize, Text)>,
+    pub arrival: Arrival,
     default_rules: Arc<Profile>,
     kubelet_rules: Arc<Profile>,
 }
@@ -55,6 +57,7 @@ impl World {
             missing_nodes: BTreeSet::new(),
             unknown_namespaces: BTreeSet::new(),
             planned: HashMap::new(),
+            arrival: Arrival::default(),
         }
     }
 

@@ -155,10 +155,17 @@ impl Nodes {
         self.touched.get(clock.checked_sub(self.forgotten)? as usize..)
     }
 
+    pub fn reseed(&mut self, seed: u64) {
+        self.seed = seed;
+        self.slots.iter_mut().for_each(|(_, slot)| slot.hash = hash_of(seed, &slot.name));
+        let ids: Vec<NodeId> = self.slots.iter().map(|(id, _)| NodeId(id as u32)).collect();
+        ids.into_iter().for_each(|id| self.touch(id));
+    }
+
     pub fn find_or_reserve(&mut self, name: &str) -> NodeId {
         self.find(name).unwrap_or_else(|| {
-            let hash = name.bytes().fold(mix(self.seed), |hash, byte| mix(hash ^ u64::from(byte)));
-            let slot = Slot { name: name.into(), hash, ..Slot::default() };
+            let slot =
+                Slot { name: name.into(), hash: hash_of(self.seed, name), ..Slot::default() };
             let id = NodeId(self.slots.insert(slot) as u32);
             self.by_name.insert(name.into(), id);
             self.luck.resize(self.luck.len().max(id.index() + 1), 0);
@@ -251,6 +258,10 @@ fn remove_one<T: PartialEq>(items: &mut Vec<T>, item: &T) {
     if let Some(at) = items.iter().rposition(|have| have == item) {
         items.swap_remove(at);
     }
+}
+
+fn hash_of(seed: u64, name: &str) -> u64 {
+    name.bytes().fold(mix(seed), |hash, byte| mix(hash ^ u64::from(byte)))
 }
 
 /// SplitMix64's step. A library's hash may change between versions, and placements would with it.

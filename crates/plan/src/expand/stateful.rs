@@ -27,7 +27,13 @@ impl Expander<'_> {
         }
     }
 
-    fn stateful_pod(&mut self, set: &Workload, name: Text, ordinal: usize, mut mould: Mould) {
+    pub(super) fn stateful_pod(
+        &mut self,
+        set: &Workload,
+        name: Text,
+        ordinal: usize,
+        mut mould: Mould,
+    ) {
         let key = (set.namespace.clone(), name.clone());
         let mut taken = !self.fixed_names.insert(key.clone());
         if let Some(namesake) = self.existing.pod(&set.namespace, &name)

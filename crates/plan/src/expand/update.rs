@@ -1,6 +1,7 @@
 //! What every kind of controller does first: find its pods, and tell the current from the outdated.
 
 use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
+use std::ops::Range;
 use std::sync::Arc;
 
 use hashbrown::HashMap;
@@ -9,7 +10,7 @@ use kubefit_model::{Object, Owner, Pod, PodShape, Requirement, Selector, Workloa
 use super::template::{Pattern, copy_injected, same_template};
 use super::{Expander, Mould, daemon, is_live};
 use crate::owners::TEMPLATE_HASH_LABEL;
-use crate::scene::Candidate;
+use crate::scene::{Batch, Candidate};
 use crate::{Change, NoteKind, WorkloadId};
 
 /// A workload's live pods, and the mould of its new ones.
@@ -72,6 +73,29 @@ impl<'a> Expander<'a> {
             }
         }
         self.batch.pods
+    }
+
+    /// The replicas of these positions, all beyond those that the workload has. They never preempt.
+    pub fn further(mut self, workload: &Workload, positions: Range<usize>) -> Batch {
+        let id = WorkloadId::of(workload);
+        let mut mould = self.revise(workload, self.existing.workloads.get(&id)).mould;
+        Arc::make_mut(&mut mould.shape).spec.never_preempts = true;
+        self.open(id, Change::Scaled);
+        for position in positions {
+            let ordinal = workload.first_ordinal as usize + position;
+            if workload.kind == WorkloadKind::StatefulSet {
+                let name = smol_str::format_smolstr!("{}-{ordinal}", workload.name);
+                // A pod of that name is one that scaling down has removed.
+                self.settled.insert((workload.namespace.clone(), name.clone()));
+                self.stateful_pod(workload, name, ordinal, mould.clone());
+            } else {
+                self.create(
+                    smol_str::format_smolstr!("{}+{ordinal}", workload.name),
+                    mould.clone(),
+                );
+            }
+        }
+        self.batch
     }
 
     pub(super) fn revise(&mut self, workload: &Workload, old: Option<&Workload>) -> Revision<'a> {

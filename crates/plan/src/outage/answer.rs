@@ -73,6 +73,12 @@ impl Fate {
     }
 }
 
+impl Outage {
+    pub(super) fn preempts(&self) -> bool {
+        self.moves.iter().any(|it| !it.pod.victims.is_empty())
+    }
+}
+
 impl Failures {
     pub fn verdict(&self) -> Verdict {
         self.cases.first().map_or(Verdict::Fits, |worst| worst.verdict)

@@ -7,6 +7,7 @@ use kubefit_model::Text;
 
 use super::selection::{no_such_label, value_of};
 use super::{Evacuator, Failure, Failures, Fate};
+use crate::luck::Lottery;
 use crate::queue::Tried;
 use crate::scene::Scene;
 use crate::{Error, NoteKind};
@@ -14,6 +15,7 @@ use crate::{Error, NoteKind};
 pub(super) fn fail_each(
     scene: &mut Scene,
     tries: &[Tried],
+    lottery: Lottery,
     unit: &str,
     is_open: &dyn Fn(&Text) -> bool,
 ) -> Result<Failures, Error> {
@@ -31,6 +33,7 @@ pub(super) fn fail_each(
         return Err(no_such_label(&scene.world.cluster, "--fail-each", unit, unit));
     }
     let evacuator = Evacuator::new(scene, tries);
+    let lottery = lottery.shared(domains.len());
     let mut cases = Vec::new();
     for (name, mut nodes) in domains {
         nodes.retain(is_open);
@@ -39,7 +42,7 @@ pub(super) fn fail_each(
             continue;
         }
         let mark = scene.world.cluster.mark();
-        let (outage, notes) = evacuator.clear(scene, &[], &nodes);
+        let (outage, notes) = evacuator.clear(scene, lottery, &[], &nodes);
         scene.world.cluster.rollback(mark);
         scene.notes.absorb(notes);
         let moved = Fate::Moved.count(&outage.moves);

@@ -12,6 +12,7 @@ use super::closure::Closure;
 use super::doubts::{self, Background};
 use super::{Fate, Move, Outage};
 use crate::certainty::settle;
+use crate::luck::{Draw, Lottery, Luck};
 use crate::notes::Notes;
 use crate::queue::Tried;
 use crate::scene::{Batch, Candidate, Group, Hindrance, Scene};
@@ -19,7 +20,7 @@ use crate::victims::successor;
 use crate::{Change, NoteKind, Obstacle, PodPlan, Verdict, Victim, WorkloadId};
 
 /// What all outages of one cluster share. Making it looks at every pod; using it does not.
-pub(crate) struct Evacuator {
+pub(super) struct Evacuator {
     allowances: Allowances,
     background: Background,
     /// Pods without a controller that have yet to run, and so can start elsewhere.
@@ -64,8 +65,36 @@ impl Evacuator {
         self
     }
 
-    /// Closes the nodes and moves their pods. It opens no mark: the caller's undoes all of it.
-    pub fn clear(&self, scene: &mut Scene, drained: &[Text], failed: &[Text]) -> (Outage, Notes) {
+    /// Closes the nodes and moves their pods. It leaves no mark open: the caller's undoes all of it.
+    pub fn clear(
+        &self,
+        scene: &mut Scene,
+        lottery: Lottery,
+        drained: &[Text],
+        failed: &[Text],
+    ) -> (Outage, Notes) {
+        let loads = drained.iter().chain(failed).filter_map(|it| scene.world.cluster.node(it));
+        let pods = loads.map(|load| load.pods).sum();
+        let mut draws =
+            lottery.draw(scene, pods, |scene| draw(&self.clear_once(scene, drained, failed).0));
+        let (mut outage, mut notes) = self.clear_once(scene, drained, failed);
+        draws.push(draw(&outage));
+        let luck = Luck::of(&draws);
+        luck.note("The pods that move fit", &mut notes);
+        if luck.at_risk.is_some() {
+            outage.verdict = Verdict::CannotTell;
+            for obstacle in outage.moves.iter_mut().filter_map(|it| it.pod.outcome.as_mut().err()) {
+                Arc::make_mut(obstacle).sure = false;
+            }
+        } else if lottery.is_cut_short(&luck) && outage.moves.len() > 1 {
+            let cause = "The budget of work allowed only some orders of the pods that move; \
+                         --trials sets how many to try";
+            notes.add(NoteKind::NotChecked, cause);
+        }
+        (outage, notes)
+    }
+
+    fn clear_once(&self, scene: &mut Scene, drained: &[Text], failed: &[Text]) -> (Outage, Notes) {
         let (account, notes) = (self.allowances.open(), Notes::default());
         let (waiting, moves) = (Vec::new(), Vec::new());
         let mut run = Evacuation { evacuator: self, scene, account, waiting, moves, notes };
@@ -214,16 +243,7 @@ impl Evacuation<'_> {
         for (Tenant { pod, workload, .. }, _, obstacle) in self.waiting {
             self.moves.extend(obstacle.map(|it| Move::new(workload, &pod, Err(it))));
         }
-        self.moves.sort_by(|a, b| (&a.workload, &a.pod.name).cmp(&(&b.workload, &b.pod.name)));
-        // A pod that moved in one wave may be preempted in a later one.
-        self.moves.dedup_by(|later, first| {
-            let is_same = (&later.workload, &later.pod.name) == (&first.workload, &first.pod.name);
-            if is_same {
-                (first.fate, first.pod.outcome) = (later.fate, later.pod.outcome.clone());
-                first.pod.victims.append(&mut later.pod.victims);
-            }
-            is_same
-        });
+        join_repeated(&mut self.moves);
         (self.moves, self.notes)
     }
 }
@@ -237,6 +257,27 @@ impl Move {
             pod: PodPlan { name: pod.name.clone(), outcome, victims: Vec::new() },
             budgets: Vec::new(),
         }
+    }
+}
+
+/// Sorts the moves. A pod that moves again keeps its first node and its last fate.
+pub(super) fn join_repeated(moves: &mut Vec<Move>) {
+    moves.sort_by(|a, b| (&a.workload, &a.pod.name).cmp(&(&b.workload, &b.pod.name)));
+    moves.dedup_by(|later, first| {
+        let is_same = (&later.workload, &later.pod.name) == (&first.workload, &first.pod.name);
+        if is_same {
+            (first.fate, first.pod.outcome) = (later.fate, later.pod.outcome.clone());
+            first.pod.victims.append(&mut later.pod.victims);
+        }
+        is_same
+    });
+}
+
+fn draw(Outage { moves, .. }: &Outage) -> Draw {
+    let refused = moves.iter().filter(|it| it.pod.outcome.as_ref().is_err_and(|it| it.sure));
+    Draw {
+        refused: refused.map(|it| (it.workload.clone(), it.pod.name.clone())).collect(),
+        preemptions: moves.iter().filter(|it| !it.pod.victims.is_empty()).count(),
     }
 }
 

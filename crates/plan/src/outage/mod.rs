@@ -1,4 +1,4 @@
-//! Nodes that are drained or fail, once all else in the plan is in place.
+//! Nodes that are drained, fail or are given up, once all else in the plan is in place.
 
 mod allowances;
 mod answer;
@@ -7,17 +7,19 @@ mod doubts;
 mod each;
 mod evacuation;
 mod selection;
+mod shrink;
 
-use hashbrown::HashMap;
+use hashbrown::{HashMap, HashSet};
 use kubefit_model::{Resources, Text};
 
 pub use answer::{Failure, Failures, Fate, Move, Outage};
-pub(crate) use evacuation::Evacuator;
+use evacuation::Evacuator;
+pub use shrink::{Removal, Shrink};
 
-use crate::NoteKind::NotChecked;
+use crate::luck::Lottery;
 use crate::queue::Tried;
 use crate::scene::Scene;
-use crate::{Change, Error, Plan, WorkloadId, WorkloadPlan};
+use crate::{Change, Error, NodeType, Plan, WorkloadId, WorkloadPlan};
 
 /// As the user wrote them.
 #[derive(Clone, Debug, Default)]
@@ -27,12 +29,15 @@ pub struct Outages {
     pub fail: Vec<String>,
     /// `node`, `zone` or a label.
     pub fail_each: Option<String>,
+    /// Remove every node that the pods can do without.
+    pub shrink: bool,
 }
 
 #[derive(Default)]
 pub(crate) struct Aftermath {
     outage: Option<Outage>,
     failures: Option<Failures>,
+    shrink: Option<(Shrink, Vec<Move>)>,
     /// How many pods each workload that loses some had on nodes in `-c`.
     running: HashMap<WorkloadId, usize>,
     /// What the closed nodes offered while they were open.
@@ -40,16 +45,15 @@ pub(crate) struct Aftermath {
 }
 
 impl Outages {
-    pub fn is_empty(&self) -> bool {
-        self.drain.is_empty() && self.fail.is_empty() && self.fail_each.is_none()
-    }
-
-    /// Leaves the cluster as `drain` and `fail` leave it. Each single failure comes on top of them.
-    pub(crate) fn strike(&self, scene: &mut Scene, tries: &[Tried]) -> Result<Aftermath, Error> {
+    /// Leaves the cluster as `drain`, `fail` or `shrink` leave it. Each single failure comes on top.
+    pub(crate) fn strike(
+        &self,
+        scene: &mut Scene,
+        tries: &[Tried],
+        types: &[NodeType],
+        lottery: Lottery,
+    ) -> Result<Aftermath, Error> {
         let mut aftermath = Aftermath::default();
-        if self.is_empty() {
-            return Ok(aftermath);
-        }
         let cluster = &scene.world.cluster;
         let failed = selection::failed(cluster, &self.fail)?;
         let mut drained = selection::drained(cluster, &self.drain)?;
@@ -60,26 +64,44 @@ impl Outages {
 
         if !aftermath.sizes.is_empty() {
             let evacuator = Evacuator::new(scene, tries).sparing_unborn(&scene.batch);
-            let (outage, notes) = evacuator.clear(scene, &drained, &failed);
+            let (outage, notes) = evacuator.clear(scene, lottery, &drained, &failed);
             scene.notes.absorb(notes);
-            for Move { workload, .. } in &outage.moves {
-                let running = || scene.existing.running(workload).count();
-                aftermath.running.entry(workload.clone()).or_insert_with(running);
-            }
+            aftermath.count_running(scene, &outage.moves);
             aftermath.outage = Some(outage);
+        } else if self.shrink {
+            let (shrink, moves) = shrink::shrink(scene, tries, types, lottery);
+            aftermath.count_running(scene, &moves);
+            aftermath.shrink = Some((shrink, moves));
         }
         if let Some(unit) = &self.fail_each {
             let is_open = |node: &Text| !aftermath.sizes.contains_key(node);
-            aftermath.failures = Some(each::fail_each(scene, tries, unit, &is_open)?);
+            aftermath.failures = Some(each::fail_each(scene, tries, lottery, unit, &is_open)?);
         }
-        let order = "Pods that move are placed in one order, and the scheduler may take another";
-        scene.notes.add(NotChecked, order);
         Ok(aftermath)
     }
 }
 
 impl Aftermath {
+    fn count_running(&mut self, scene: &Scene, moves: &[Move]) {
+        for Move { workload, .. } in moves {
+            let running = || scene.existing.running(workload).count();
+            self.running.entry(workload.clone()).or_insert_with(running);
+        }
+    }
+
     pub fn add_to(self, plan: &mut Plan) {
+        if let Some((shrink, moves)) = self.shrink {
+            list_moves(plan, &moves, &self.running);
+            // What is left on a node that goes is its DaemonSet pods.
+            let gone: HashSet<&Text> = shrink.removed.iter().map(|it| &it.node).collect();
+            for workload in &mut plan.workloads {
+                workload
+                    .pods
+                    .retain(|it| !it.outcome.as_ref().is_ok_and(|node| gone.contains(node)));
+            }
+            drop(gone);
+            plan.shrink = Some(shrink);
+        }
         if let Some(outage) = &self.outage {
             list_moves(plan, &outage.moves, &self.running);
             for node in &mut plan.nodes {

@@ -76,7 +76,6 @@ pub(crate) fn of_changes(
     others.sort_by_key(|it| (it.pod.node.is_none(), Reverse(it.pod.priority()), !it.exists));
 
     let mark = world.cluster.mark();
-    world.budgets.publish(&mut world.cluster);
     let is_held = |roll: &Roll| Pace::of(roll.workload, roll.replicas).hold().is_some();
     for pod in rolls.iter().flat_map(|roll| &roll.old).filter(|pod| pod.node.is_some()) {
         world.cluster.put(pod.clone());

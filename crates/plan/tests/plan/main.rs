@@ -1,15 +1,19 @@
 //! `plan` and `explain`, asked about small clusters written as YAML.
 
+mod capacity;
 mod doubts;
 mod expansion;
 mod explain;
 mod fixes;
+mod luck;
 mod manifests;
 mod numa;
+mod outages;
 mod preemption;
 mod purchase;
 mod quotas;
 mod rollouts;
+mod shrink;
 mod sizing;
 mod storage;
 mod unlisted;

@@ -1,6 +1,6 @@
 //! Builds manifests, asks the questions, and reads the answers.
 
-use kubefit_plan::{Explanation, NoteKind, Plan, Question};
+use kubefit_plan::{Asks, Error, Explanation, NoteKind, Plan, Question};
 
 pub fn question(cluster: &[String], apply: &[String]) -> Question {
     let read = |documents: &[String]| {
@@ -18,6 +18,16 @@ pub fn question(cluster: &[String], apply: &[String]) -> Question {
 
 pub fn plan(cluster: &[String], apply: &[String]) -> Plan {
     kubefit_plan::plan(question(cluster, apply)).unwrap()
+}
+
+pub fn ask(
+    cluster: &[String],
+    apply: &[String],
+    set: impl FnOnce(&mut Asks),
+) -> Result<Plan, Error> {
+    let mut question = question(cluster, apply);
+    set(&mut question.asks);
+    kubefit_plan::plan(question)
 }
 
 pub fn explain(cluster: &[String], apply: &[String], target: &str) -> Explanation {
@@ -90,6 +100,16 @@ pub fn member(kind: &str, app: &str, name: &str, cpu: &str, node: &str) -> Strin
     with_meta(running(name, cpu, node), &format!("labels: {{app: {app}{hash}}}, {owner}"))
 }
 
+/// The running pod `<app>-<n>` of the Deployment `app`.
+pub fn replica(app: &str, n: usize, cpu: &str, node: &str) -> String {
+    member("ReplicaSet", app, &format!("{app}-{n}"), cpu, node)
+}
+
+pub fn budget(app: &str, limit: &str) -> String {
+    let spec = format!("spec: {{{limit}, selector: {{matchLabels: {{app: {app}}}}}}}");
+    object("policy/v1", "PodDisruptionBudget", app, &spec)
+}
+
 /// `own` goes in the workload's spec, and `more` in its template's.
 pub fn workload(kind: &str, name: &str, cpu: &str, own: &str, more: &str) -> String {
     let template =
@@ -109,6 +129,12 @@ pub fn workload(kind: &str, name: &str, cpu: &str, own: &str, more: &str) -> Str
 
 pub fn deployment(name: &str, replicas: u32, cpu: &str, more: &str) -> String {
     workload("Deployment", name, cpu, &format!("replicas: {replicas}"), more)
+}
+
+/// A Deployment whose old pods go first, so that only the end of its rollout matters.
+pub fn recreated(name: &str, replicas: u32, cpu: &str) -> String {
+    let own = format!("replicas: {replicas}, strategy: {{type: Recreate}}");
+    workload("Deployment", name, cpu, &own, "")
 }
 
 /// `kind` is `podAffinity` or `podAntiAffinity`.

@@ -41,7 +41,7 @@ fn replicas_are_counted_and_a_node_without_a_report_takes_any() {
 fn an_update_may_use_what_its_old_pods_held() {
     let old = ["web-a", "web-b"].map(|name| pinned(member("ReplicaSet", "web", name, "6", "a")));
     let cluster = [&[node("a", 16), report("a", [2, 2])], &old[..]].concat();
-    assert_eq!(plan(&cluster, &[pinned(deployment("web", 2, "8", ""))]).verdict, Verdict::Fits);
+    assert_eq!(plan(&cluster, &[pinned(recreated("web", 2, "8"))]).verdict, Verdict::Fits);
 }
 
 #[test]

@@ -13,11 +13,6 @@ fn victims(plan: &Plan) -> Vec<String> {
     plan.victims().map(tell).collect()
 }
 
-fn budget(app: &str, limit: &str) -> String {
-    let spec = format!("spec: {{selector: {{matchLabels: {{app: {app}}}}}, {limit}}}");
-    object("policy/v1", "PodDisruptionBudget", app, &spec)
-}
-
 #[test]
 fn a_victim_without_a_controller_is_lost() {
     let plan = plan(&[node("a", 4), running("x", "3", "a")], &[pod("p", "2", URGENT)]);

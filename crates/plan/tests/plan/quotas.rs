@@ -21,11 +21,9 @@ fn replicas_beyond_a_quota_are_refused_in_the_api_servers_words() {
 fn a_status_counts_where_it_is_more_less_what_is_removed() {
     let old = member("ReplicaSet", "web", "web-5d8f-x", "1", "a");
     let cluster = [node("a", 16), old, quota("hard: {cpu: 5}", "used: {cpu: 4}")];
-    let verdict = |cpu| plan(&cluster, &[workload("Deployment", "web", cpu, RECREATE, "")]).verdict;
+    let verdict = |cpu| plan(&cluster, &[recreated("web", 1, cpu)]).verdict;
     assert_eq!(["2", "2001m"].map(verdict), [Verdict::Fits, Verdict::DoesNotFit]);
 }
-
-const RECREATE: &str = "replicas: 1, strategy: {type: Recreate}";
 
 #[test]
 fn an_applied_quota_replaces_the_limits_whatever_status_it_carries() {

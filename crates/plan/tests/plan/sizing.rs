@@ -92,7 +92,7 @@ fn usage_of_a_whole_pod_is_not_given_to_the_container_beside_an_injected_one() {
 fn the_workloads_of_the_cluster_are_rolled_out_with_or_without_their_objects() {
     let mut cluster = vec![node("a", 4)];
     cluster.extend(["web-1", "web-2"].map(|name| member("ReplicaSet", "web", name, "1", "a")));
-    for objects in [vec![], vec![deployment("web", 2, "1", "")]] {
+    for objects in [vec![], vec![recreated("web", 2, "1")]] {
         let cluster = [cluster.clone(), objects].concat();
         let fitting = size(&cluster, &[], &[(":web:", 2000)]);
         assert_eq!((verdict(&fitting), fitting.saved_cpu), (Verdict::Fits, Millicores(-2000)));

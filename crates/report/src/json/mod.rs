@@ -1,6 +1,7 @@
 //! The fields of `-o json`. Once released, each is promised for ever.
 
 mod advice;
+mod capacity;
 mod layout;
 mod node;
 mod outage;
@@ -27,6 +28,8 @@ pub fn plan(plan: &Plan, out: impl Write) -> io::Result<()> {
         verdict: &'static str,
         #[serde(flatten)]
         outages: O,
+        #[serde(flatten)]
+        capacity: capacity::Fields<'a>,
         #[serde(skip_serializing_if = "Option::is_none")]
         purchase: Option<purchase::Totals>,
         pods: P,
@@ -41,7 +44,8 @@ pub fn plan(plan: &Plan, out: impl Write) -> io::Result<()> {
     let (verdict, pods) = (plan.verdict.name(), List(|| plan.pods().map(placement)));
     let purchase = plan.purchase.as_ref().map(purchase::Totals::of);
     let (rollouts, notes) = (rollouts::rollouts(&plan.rollouts), notes(&plan.notes));
-    write(&Document { verdict, outages, purchase, pods, rollouts, nodes, notes }, out)
+    let capacity = capacity::Fields::of(plan);
+    write(&Document { verdict, outages, capacity, purchase, pods, rollouts, nodes, notes }, out)
 }
 
 fn placement<'a>((workload, pod): (&'a WorkloadId, &'a PodPlan)) -> impl Serialize {

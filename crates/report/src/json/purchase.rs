@@ -48,6 +48,6 @@ impl Bill {
 }
 
 /// Without the noise that sums of decimal prices gather.
-fn rounded(price: f64) -> f64 {
+pub(super) fn rounded(price: f64) -> f64 {
     (price * 1e6).round() / 1e6
 }

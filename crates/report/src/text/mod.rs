@@ -3,6 +3,7 @@
 pub(crate) mod advice;
 mod explain;
 pub(crate) mod grounds;
+mod headroom;
 pub(crate) mod loads;
 mod node;
 mod notes;
@@ -15,6 +16,7 @@ mod refusals;
 mod replay;
 mod rollouts;
 mod scores;
+mod shrink;
 pub(crate) mod table;
 mod unplaced;
 mod victims;

@@ -14,12 +14,12 @@ const MOST_MOVES: usize = 30;
 const MOST_FAILURES: usize = 10;
 const MOST_CASUALTIES: usize = 5;
 
-/// What follows the verdict, if the plan was asked about outages.
-pub fn summary(plan: &Plan) -> Option<String> {
+/// For the headline; empty unless the plan was asked about outages.
+pub fn tallies(plan: &Plan) -> Vec<String> {
     let mut parts = Vec::from_iter(plan.outage.as_ref().map(outcome));
     parts.extend(plan.failures.as_ref().map(survival));
     if parts.is_empty() {
-        return None;
+        return parts;
     }
     let moves = plan.outage.iter().flat_map(|it| &it.moves);
     let moved: HashSet<_> = moves.map(|it| (&it.workload, &it.pod.name)).collect();
@@ -28,7 +28,7 @@ pub fn summary(plan: &Plan) -> Option<String> {
         0 => {}
         pods => parts.push(format!("even before that, no node takes {}", count(pods, "pod"))),
     }
-    Some(format!("{}.", parts.join("; ")))
+    parts
 }
 
 fn outcome(Outage { drained, failed, moves, .. }: &Outage) -> String {

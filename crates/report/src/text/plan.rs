@@ -4,17 +4,20 @@ use kubefit_plan::{Plan, Verdict, Victim};
 
 use super::page::Page;
 use super::words::{count, number};
-use super::{loads, notes, placements, purchase, rollouts, unplaced, victims};
+use super::{
+    headroom, loads, notes, outage, placements, purchase, rollouts, shrink, unplaced, victims,
+};
 
 pub fn plan(plan: &Plan) -> Page {
-    let mut page =
-        Page::new(plan.verdict, &super::outage::summary(plan).unwrap_or_else(|| summary(plan)));
-    super::outage::warn(&mut page, plan);
+    let mut page = Page::new(plan.verdict, &summary(plan));
+    outage::warn(&mut page, plan);
     victims::warn(&mut page, plan.victims());
     notes::opening(&mut page, plan.verdict, &plan.notes);
     purchase::print(&mut page, plan.purchase.as_ref());
     unplaced::print(&mut page, plan);
-    super::outage::print(&mut page, plan);
+    outage::print(&mut page, plan);
+    plan.shrink.iter().for_each(|it| shrink::print(&mut page, it));
+    headroom::print(&mut page, &plan.headroom);
     rollouts::print(&mut page, &plan.rollouts);
     victims::print(&mut page, with_preemptors(plan));
     page.drawings();
@@ -35,6 +38,24 @@ fn with_preemptors(plan: &Plan) -> Vec<(&Victim, String)> {
 }
 
 fn summary(plan: &Plan) -> String {
+    let mut answers = Vec::from_iter(plan.shrink.as_ref().map(shrink::tally));
+    answers.extend(outage::tallies(plan));
+    answers.extend(headroom::tally(&plan.headroom));
+    answers.extend(rollouts::tally(&plan.rollouts));
+
+    let has_outages = plan.outage.is_some() || plan.failures.is_some();
+    let buys = plan.purchase.as_ref().is_some_and(|it| it.packed.nodes() > 0);
+    if buys || answers.is_empty() || (!has_outages && plan.pods().next().is_some()) {
+        answers.insert(0, purchase::qualify(placing(plan), plan.purchase.as_ref()));
+    }
+    let all = answers.join("; ");
+    match plan.verdict {
+        Verdict::CannotTell => format!("{all}, but the doubts below could change that."),
+        _ => format!("{all}."),
+    }
+}
+
+fn placing(plan: &Plan) -> String {
     let all = plan.pods().count();
     let unplaced = plan.pods().filter(|(_, pod)| pod.outcome.is_err()).count();
     let outcome = match (unplaced, all) {
@@ -46,18 +67,8 @@ fn summary(plan: &Plan) -> String {
         (1, _) => format!("1 of the {} pods to place has no node", number(all)),
         _ => format!("{} of the {} to place have no node", number(unplaced), count(all, "pod")),
     };
-    let outcome = match plan.victims().count() {
+    match plan.victims().count() {
         0 => outcome,
         preempted => format!("{}, and then {outcome}", victims::tally(preempted)),
-    };
-    let outcome = purchase::qualify(outcome, plan.purchase.as_ref());
-    let outcome = match rollouts::tally(&plan.rollouts) {
-        Some(tally) if all == 0 => tally,
-        Some(tally) => format!("{outcome}; {tally}"),
-        None => outcome,
-    };
-    match plan.verdict {
-        Verdict::CannotTell => format!("{outcome}, but the doubts below could change that."),
-        _ => format!("{outcome}."),
     }
 }

@@ -8,7 +8,7 @@ use kubefit_plan::{Basket, Lot, Purchase};
 use super::page::{FAINT, PLAIN, Page, WARNING};
 use super::table::Align::{Left, Right};
 use super::table::{Cell, Table};
-use super::words::{count, number};
+use super::words::{count, number, price};
 
 const MOST_ROWS: usize = 20;
 
@@ -74,9 +74,4 @@ fn lots(page: &mut Page, packed: &Basket, unpacked: Option<&Basket>) {
 
 fn bill(basket: &Basket) -> String {
     format!("{} for {}", count(basket.nodes(), "new node"), price(basket.price()))
-}
-
-fn price(amount: f64) -> String {
-    let decimals = if amount < 100.0 { 4 } else { 2 };
-    format!("{amount:.decimals$}").trim_end_matches('0').trim_end_matches('.').to_owned()
 }

@@ -37,6 +37,12 @@ pub fn range(values: impl Iterator<Item = i128> + Clone) -> String {
     if least == most { least.to_string() } else { format!("{least}-{most}") }
 }
 
+/// "0.192", "11280.1"
+pub fn price(amount: f64) -> String {
+    let decimals = if amount < 100.0 { 4 } else { 2 };
+    format!("{amount:.decimals$}").trim_end_matches('0').trim_end_matches('.').to_owned()
+}
+
 /// "Deployment shop/web"
 pub fn workload(id: &WorkloadId) -> String {
     format!("{} {}/{}", id.kind, id.namespace, id.name)

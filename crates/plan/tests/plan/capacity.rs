@@ -1,0 +1,119 @@
+use kubefit_plan::{Error, NoteKind, Plan, Verdict};
+
+use crate::manifests::*;
+use crate::quotas::quota;
+
+fn shop() -> Vec<String> {
+    let pods = [replica("web", 0, "1", "a"), replica("web", 1, "1", "b")];
+    [vec![node("a", 4), node("b", 4), deployment("web", 2, "1", "")], pods.into()].concat()
+}
+
+fn autoscaler(kind: &str, name: &str, most: u32) -> String {
+    let target = format!("scaleTargetRef: {{apiVersion: apps/v1, kind: {kind}, name: {name}}}");
+    let spec = format!("spec: {{{target}, maxReplicas: {most}}}");
+    object("autoscaling/v2", "HorizontalPodAutoscaler", name, &spec)
+}
+
+fn scaled(cluster: &[String], apply: &[String], name: &str, to: u32) -> Result<Plan, Error> {
+    ask(cluster, apply, |it| it.scaling.replicas.push((name.into(), to)))
+}
+
+fn headroom(cluster: &[String], apply: &[String], name: &str) -> (usize, String) {
+    let plan = ask(cluster, apply, |it| it.headroom.push(name.into())).unwrap();
+    (plan.headroom[0].more, plan.headroom[0].runs_out.clone())
+}
+
+#[test]
+fn scaling_adds_and_removes_only_the_difference() {
+    let counts = |to| {
+        let plan = scaled(&shop(), &[], "web", to).unwrap();
+        (plan.verdict, plan.pods().count(), plan.workloads[0].removed)
+    };
+    assert_eq!(counts(8), (Verdict::Fits, 6, 0));
+    assert_eq!(counts(9), (Verdict::DoesNotFit, 7, 0));
+    assert_eq!(counts(0), (Verdict::Fits, 0, 2));
+}
+
+#[test]
+fn scaling_overrides_a_manifest() {
+    let plan = scaled(&shop(), &[deployment("new", 1, "1", "")], "deploy/new", 3).unwrap();
+    assert_eq!(plan.pods().count(), 3);
+}
+
+#[test]
+fn a_deployment_known_only_by_its_pods_scales_like_them() {
+    let cluster = [node("a", 4), replica("web", 0, "2", "a")];
+    let plan = scaled(&cluster, &[], "web", 3).unwrap();
+    assert_eq!(placed(&plan), ["web-1@a", "web-2@-"]);
+    assert_noted(&plan, NoteKind::Assumed, "new pods are like their newest");
+    assert_eq!(headroom(&cluster, &[], "web"), (1, "cpu".into()));
+}
+
+#[test]
+fn what_cannot_be_scaled_is_refused_by_name() {
+    let cluster = [node("a", 4), member("StatefulSet", "db", "db-0", "1", "a")];
+    let error = |apply: &[String], name| scaled(&cluster, apply, name, 3).unwrap_err().to_string();
+    assert!(error(&[], "db").ends_with("db cannot be scaled: its object is not in the input"));
+    assert!(error(&[workload("DaemonSet", "logs", "1", "", "")], "logs").contains("only a Depl"));
+    assert!(error(&[], "bd").contains("did you mean StatefulSet/db"));
+    let huge = scaled(&shop(), &[], "web", 2_000_000_000);
+    assert!(matches!(huge, Err(Error::TooManyPods { .. })));
+}
+
+#[test]
+fn autoscalers_go_to_their_maximum_as_applied() {
+    let cluster = [shop(), vec![autoscaler("Deployment", "web", 8)]].concat();
+    let at_most =
+        |apply: &[String]| ask(&cluster, apply, |it| it.scaling.to_maximum = true).unwrap();
+    assert_eq!((at_most(&[]).verdict, at_most(&[]).pods().count()), (Verdict::Fits, 6));
+    assert_eq!(at_most(&[autoscaler("Deployment", "web", 9)]).verdict, Verdict::DoesNotFit);
+
+    let unknown = at_most(&[autoscaler("Rollout", "canary", 5)]);
+    assert_eq!(unknown.verdict, Verdict::CannotTell);
+    assert_noted(&unknown, NoteKind::Doubt, "Rollout default/canary");
+}
+
+#[test]
+fn headroom_is_what_scaling_finds() {
+    for more in ["", &affinity("podAntiAffinity", "api", "")] {
+        let apply = [deployment("api", 1, "70m", more)];
+        let (room, _) = headroom(&shop(), &apply, "api");
+        let verdict = |to| scaled(&shop(), &apply, "api", to as u32).unwrap().verdict;
+        assert_eq!([1 + room, 2 + room].map(verdict), [Verdict::Fits, Verdict::DoesNotFit]);
+    }
+}
+
+#[test]
+fn headroom_names_what_runs_out_not_what_never_suited() {
+    let tainted = ["t1", "t2", "t3"].map(|name| node_in(name, 4, "z1", TAINT));
+    let cluster = [shop(), tainted.into()].concat();
+    let of = |cpu, more: &str| headroom(&cluster, &[deployment("api", 1, cpu, more)], "api");
+    assert_eq!(of("1", ""), (5, "cpu".into()));
+    assert_eq!(of("1m", ""), (217, "pods".into()));
+    assert_eq!(
+        of("1", &affinity("podAntiAffinity", "api", "")),
+        (1, "anti-affinity domains".into())
+    );
+
+    let limited = [shop(), vec![quota("hard: {pods: 5}", "")]].concat();
+    assert_eq!(headroom(&limited, &[], "web"), (3, "quota".into()));
+}
+
+#[test]
+fn headroom_preempts_nothing_and_leaves_the_plan_alone() {
+    let class = object("scheduling.k8s.io/v1", "PriorityClass", "high", "value: 10");
+    let apply =
+        [class, workload("StatefulSet", "db", "2", "replicas: 1", "priorityClassName: high")];
+    let asked = ask(&shop(), &apply, |it| it.headroom.push("db".into())).unwrap();
+    assert_eq!((asked.headroom[0].replicas, asked.headroom[0].more), (1, 1));
+    assert_eq!(asked.nodes, plan(&shop(), &apply).nodes);
+}
+
+#[test]
+fn headroom_is_counted_after_a_failure() {
+    let plan = ask(&shop(), &[], |it| {
+        it.outages.fail.push("a".into());
+        it.headroom.push("web".into());
+    });
+    assert_eq!(plan.unwrap().headroom[0].more, 2);
+}

@@ -1,0 +1,104 @@
+//! The fields of `--headroom`, `--trials` and `--shrink`.
+
+use kubefit_plan::{Plan, WorkloadId};
+use serde::Serialize;
+
+use super::purchase::rounded;
+use super::{Amounts, Shown};
+
+#[derive(Serialize)]
+pub(super) struct Fields<'a> {
+    #[serde(skip_serializing_if = "Option::is_none")]
+    trials: Option<Trials<'a>>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    headroom: Vec<Headroom<'a>>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    shrink: Option<Shrink<'a>>,
+}
+
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+struct Trials<'a> {
+    tried: usize,
+    succeeded: usize,
+    at_risk: Option<Pod<'a>>,
+}
+
+#[derive(Serialize)]
+struct Pod<'a> {
+    namespace: &'a str,
+    name: &'a str,
+    workload: Shown<&'a WorkloadId>,
+}
+
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+struct Headroom<'a> {
+    namespace: &'a str,
+    workload: Shown<&'a WorkloadId>,
+    replicas: usize,
+    more: usize,
+    runs_out: &'a str,
+    message: Option<&'a str>,
+}
+
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+struct Shrink<'a> {
+    saved: Amounts,
+    saved_price: Option<f64>,
+    removed: Vec<Removal<'a>>,
+    kept: Vec<Kept<'a>>,
+}
+
+#[derive(Serialize)]
+struct Removal<'a> {
+    name: &'a str,
+    moved: usize,
+    allocatable: Amounts,
+    price: Option<f64>,
+}
+
+#[derive(Serialize)]
+struct Kept<'a> {
+    name: &'a str,
+    message: &'a str,
+}
+
+impl<'a> Fields<'a> {
+    pub fn of(plan: &'a Plan) -> Self {
+        let trials = plan.luck.as_ref().map(|luck| Trials {
+            tried: luck.tried,
+            succeeded: luck.succeeded,
+            at_risk: luck.at_risk.as_ref().map(|(id, name)| Pod {
+                namespace: &id.namespace,
+                name,
+                workload: Shown(id),
+            }),
+        });
+        let headroom = plan.headroom.iter().map(|it| Headroom {
+            namespace: &it.id.namespace,
+            workload: Shown(&it.id),
+            replicas: it.replicas,
+            more: it.more,
+            runs_out: &it.runs_out,
+            message: it.obstacle.as_ref().map(|obstacle| obstacle.message.as_str()),
+        });
+        Self { trials, headroom: headroom.collect(), shrink: plan.shrink.as_ref().map(shrink) }
+    }
+}
+
+fn shrink(shrink: &kubefit_plan::Shrink) -> Shrink<'_> {
+    let removed = shrink.removed.iter().map(|it| Removal {
+        name: &it.node,
+        moved: it.moved,
+        allocatable: Amounts::of(&it.allocatable),
+        price: it.price,
+    });
+    Shrink {
+        saved: Amounts::of(&shrink.saved()),
+        saved_price: shrink.saved_price().map(rounded),
+        removed: removed.collect(),
+        kept: shrink.kept.iter().map(|(name, message)| Kept { name, message }).collect(),
+    }
+}

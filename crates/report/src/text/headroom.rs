@@ -1,0 +1,41 @@
+//! How many more replicas fit, and what stops the next.
+
+use kubefit_plan::Headroom;
+
+use super::page::{PLAIN, Page, STRONG};
+use super::unplaced::details;
+use super::words::{count, number, workload};
+
+/// For the headline.
+pub fn tally(all: &[Headroom]) -> Option<String> {
+    let least = all.iter().min_by_key(|it| it.more)?;
+    Some(format!("{} has {}", workload(&least.id), room(least)))
+}
+
+pub fn print(page: &mut Page, all: &[Headroom]) {
+    if all.is_empty() {
+        return;
+    }
+    page.heading(if all.len() == 1 { "Headroom" } else { "Headroom, for each workload alone" });
+    for it in all {
+        let (name, total) = (workload(&it.id), number(it.replicas + it.more));
+        let span = if it.more > 0 { format!(", {total} in all") } else { String::new() };
+        let text = format!("{name}: {}{span}. First to run out: {}.", room(it), it.runs_out);
+        page.paragraph("  ", STRONG, &text);
+        let Some(obstacle) = &it.obstacle else { continue };
+        page.paragraph("    ", PLAIN, &format!("For the next one: {}", obstacle.message));
+        for detail in obstacle.refusal.as_deref().map(details).unwrap_or_default() {
+            page.paragraph("    - ", PLAIN, &detail);
+        }
+    }
+}
+
+fn room(it: &Headroom) -> String {
+    let is_exact = it.obstacle.as_ref().is_some_and(|obstacle| obstacle.sure);
+    match (it.more, is_exact) {
+        (0, true) => "no room for another replica".into(),
+        (0, false) => "no sure room for another replica".into(),
+        (more, true) => format!("room for {}", count(more, "more replica")),
+        (more, false) => format!("room for at least {}", count(more, "more replica")),
+    }
+}
