@@ -101,6 +101,11 @@ pub fn deliver_markdown(report: impl Report) -> Result<ExitCode, Failure> {
     conclude(io::stdout().write_all(report.markdown().as_bytes()), report.verdict())
 }
 
+/// For output that has no verdict.
+pub fn deliver_text(text: impl AsRef<[u8]>) -> Result<ExitCode, Failure> {
+    conclude(io::stdout().write_all(text.as_ref()), Verdict::Fits)
+}
+
 pub fn deliver_patches(advice: &Advice) -> Result<ExitCode, Failure> {
     let patches = advice.sizing.iter().flat_map(|it| &it.patches);
     let written =

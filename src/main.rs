@@ -4,7 +4,9 @@ mod answer;
 mod asks;
 mod autoscaler;
 mod checkpoints;
+mod completions;
 mod connection;
+mod example;
 mod explain;
 mod failure;
 mod inert_flags;
@@ -21,15 +23,17 @@ mod size;
 mod snapshot;
 mod webhook_flags;
 
+use std::path::PathBuf;
 use std::process::ExitCode;
 
-use clap::{Parser, Subcommand};
+use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
 
 #[global_allocator]
 static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 
 const AFTER_HELP: &str = "\
 Examples:
+  kubefit example
   kubefit plan --live -f app.yaml
   kubefit plan -c cluster.yaml -f app.yaml
   kubefit explain web -c cluster.yaml -f app.yaml
@@ -54,10 +58,12 @@ enum Command {
     Scheduler(Box<scheduler::Arguments>),
     Autoscaler(Box<autoscaler::Arguments>),
     Node(Box<node::Arguments>),
+    Example(example::Arguments),
+    Completions(completions::Arguments),
 }
 
 fn main() -> ExitCode {
-    let outcome = match Arguments::parse().command {
+    let outcome = match parse().command {
         Command::Plan(arguments) => plan::run(arguments),
         Command::Explain(arguments) => explain::run(arguments),
         Command::Size(arguments) => size::run(*arguments),
@@ -65,6 +71,18 @@ fn main() -> ExitCode {
         Command::Scheduler(arguments) => scheduler::run(*arguments),
         Command::Autoscaler(arguments) => autoscaler::run(*arguments),
         Command::Node(arguments) => node::run(*arguments),
+        Command::Example(arguments) => example::run(arguments),
+        Command::Completions(arguments) => completions::run(arguments, Arguments::command()),
     };
     outcome.unwrap_or_else(|failure| failure.report())
+}
+
+/// kubectl runs a program named `kubectl-fit` for `kubectl fit`.
+fn parse() -> Arguments {
+    let program = std::env::args_os().next().map(PathBuf::from).unwrap_or_default();
+    let mut command = Arguments::command();
+    if program.file_stem().is_some_and(|name| name == "kubectl-fit") {
+        command = command.bin_name("kubectl fit");
+    }
+    Arguments::from_arg_matches(&command.get_matches()).unwrap_or_else(|error| error.exit())
 }

@@ -1,7 +1,6 @@
 //! The flags that long-running commands share with Kubernetes' own components.
 
 use std::fmt::Display;
-use std::io::{self, Write};
 use std::path::PathBuf;
 use std::process::ExitCode;
 use std::time::Duration;
@@ -10,6 +9,7 @@ use clap::ArgAction;
 use kubefit_live::{Logging, Operations};
 use kubefit_model::LeaderElection;
 
+use crate::answer::deliver_text;
 use crate::failure::Failure;
 use crate::serving_flags::{Component, ServingFlags};
 
@@ -144,8 +144,5 @@ pub fn interval(text: &str) -> Result<Duration, &'static str> {
 
 /// For `--print-crds`.
 pub fn print_definitions(json: impl Display) -> Result<ExitCode, Failure> {
-    match writeln!(io::stdout(), "{json:#}") {
-        Err(error) if error.kind() != io::ErrorKind::BrokenPipe => Err(Failure::Output(error)),
-        _ => Ok(ExitCode::SUCCESS),
-    }
+    deliver_text(format!("{json:#}\n"))
 }

@@ -2,9 +2,8 @@
 
 use std::fs;
 use std::process::Command;
-use std::time::{Duration, Instant};
 
-use kubefit_testkit::Process;
+use kubefit_testkit::{Cost, Process};
 use serde_json::{Value, json};
 
 use crate::audit::audit;
@@ -28,15 +27,8 @@ pub fn plan(backlog: &Backlog) -> Figures {
         "json",
     ]);
 
-    let started = Instant::now();
-    let process = Process::spawn(&mut command, folder.path().join("plan.json"));
-    // The kernel keeps an ended process's CPU time until it is reaped, but not its peak memory.
-    let mut peak_bytes = 0;
-    while let Some(bytes) = process.peak_memory_bytes() {
-        peak_bytes = bytes;
-        std::thread::sleep(Duration::from_millis(2));
-    }
-    let (elapsed, cpu) = (started.elapsed(), process.cpu_time());
+    let (process, Cost { elapsed, cpu, peak_bytes }) =
+        Process::measure(&mut command, folder.path().join("plan.json"));
 
     let plan: Value = serde_json::from_str(&process.log()).expect("a plan in JSON");
     let answer = |pod: &Value| {

@@ -2,9 +2,6 @@
 //! kube-scheduler. The test kit plays the metrics API and the kubelet, resizes included.
 
 mod app;
-#[path = "../prometheus/front.rs"]
-#[allow(dead_code, reason = "only its server is needed here")]
-mod front;
 mod restarts;
 mod restraint;
 mod sizing;

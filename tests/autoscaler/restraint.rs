@@ -32,7 +32,7 @@ fn nothing_is_applied_in_a_dry_run_or_beside_stock_vpa() {
         "name": "vpa.k8s.io", "sideEffects": "None", "admissionReviewVersions": ["v1"],
         "clientConfig": {"url": world.plane.server()},
     });
-    world.register(&json!({"metadata": {"name": "stock"}, "webhooks": [webhook]}));
+    world.register(&json!({"metadata": {"name": "stock"}, "webhooks": [&webhook]}));
     let _beside = world.autoscaler("");
     app.wait_for_memory_target(GIB);
     // A later pass shows that the one before has ended.
@@ -44,4 +44,10 @@ fn nothing_is_applied_in_a_dry_run_or_beside_stock_vpa() {
 
     world.remove_registration("stock");
     wait_until("the pod to be resized", || is_sized(resources(&app.reread(&pod))));
+
+    let is_registered =
+        || world.registrations().first().is_some_and(|it| it["webhooks"].is_array());
+    wait_until("the webhook to be registered", is_registered);
+    world.register(&json!({"metadata": {"name": "stock"}, "webhooks": [webhook]}));
+    wait_until("the webhook to be withdrawn", || !is_registered());
 }

@@ -137,7 +137,7 @@ fn it_starts_from_prometheus_and_settles_without_a_status_subresource() {
     let now = jiff::Timestamp::now().as_second() / 60;
     let values = Vec::from_iter((now - 200..now).map(|minute| json!([minute * 60, "4e9"])));
     let labels = json!({"namespace": "shop", "pod": name, "container": "app"});
-    let url = crate::front::serve(move |request| {
+    let url = kubefit_testkit::mock::serve(move |request| {
         let series = json!({"metric": labels, "values": values});
         let result = Vec::from_iter(request.path.contains("working_set").then_some(series));
         let reply =

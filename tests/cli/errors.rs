@@ -79,6 +79,22 @@ fn a_closed_pipe_ends_quietly_with_the_verdict() {
     }
 }
 
+#[test]
+fn a_closed_pipe_ends_every_other_output_quietly() {
+    for arguments in [
+        &format!("plan {SHOP} -o markdown"),
+        &format!("explain web {SHOP}"),
+        "size --usage examples/usage.csv",
+        "autoscaler --print-crds",
+        "completions bash",
+        "--help",
+    ] {
+        let (reader, writer) = std::io::pipe().unwrap();
+        drop(reader);
+        Run::from(command(arguments).stdout(writer).output().unwrap()).answer(0);
+    }
+}
+
 #[cfg(target_os = "linux")]
 #[test]
 fn a_full_disk_is_an_error_and_no_verdict() {

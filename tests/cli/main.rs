@@ -1,10 +1,11 @@
 //! The binary, run on files as a user runs it.
 
 mod errors;
+mod installing;
 mod json;
+#[cfg(unix)]
+mod limits;
 mod manifests;
-mod readme;
 mod reports;
 mod run;
 mod text;
-mod transcripts;

@@ -5,9 +5,9 @@ use std::sync::mpsc;
 
 use kubefit_testkit::{Port, Prometheus};
 
-use crate::front::{forward, serve};
 use crate::history::plain;
 use crate::run::{answer, error, size, size_from};
+use kubefit_testkit::mock::{forward, serve};
 
 const VARIABLE: &str = "KUBEFIT_PROMETHEUS_TOKEN";
 

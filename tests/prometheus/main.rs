@@ -1,7 +1,6 @@
 //! `kubefit size --prometheus`, against a real Prometheus with a backfilled history.
 
 mod access;
-mod front;
 mod history;
 mod kills;
 mod run;

@@ -1,26 +1,15 @@
 //! An API server on loopback whose lists a test dictates.
 
-use std::io::{BufRead, BufReader, Write};
-use std::net::TcpListener;
-
 use serde_json::{Value, json};
 
 pub type Reply = Option<(u16, Value)>;
 
 /// Serves until the tests end, and gives its URL. Where `reply` gives nothing, a list is empty.
 pub fn serve(mut reply: impl FnMut(&str) -> Reply + Send + 'static) -> String {
-    let listener = TcpListener::bind("127.0.0.1:0").unwrap();
-    let url = format!("http://{}", listener.local_addr().unwrap());
-    std::thread::spawn(move || {
-        for mut stream in listener.incoming().flatten() {
-            let lines = BufReader::new(&stream).lines().map_while(Result::ok);
-            let head: Vec<_> = lines.take_while(|line| !line.is_empty()).collect();
-            let Some(path) = head.first().and_then(|line| line.split(' ').nth(1)) else { continue };
-            let (status, body) = reply(path).or_else(|| page(&[], "")).unwrap();
-            write!(stream, "HTTP/1.1 {status} -\r\nConnection: close\r\n\r\n{body}").ok();
-        }
-    });
-    url
+    kubefit_testkit::mock::serve(move |request| {
+        let (status, body) = reply(&request.path).or_else(|| page(&[], "")).unwrap();
+        (format!("{status} -"), body.to_string())
+    })
 }
 
 pub fn page(items: &[Value], token: &str) -> Reply {

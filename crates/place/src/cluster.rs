@@ -1,6 +1,9 @@
 //! The engine's front: objects go in, answers come out, and any of it can be undone.
 
+mod digest;
 mod ledgers;
+
+pub use digest::fingerprint;
 
 use std::sync::Arc;
 

@@ -21,7 +21,7 @@ mod state;
 
 pub use answer::{NodeVerdict, Placement, Refusal, Survey, VolumeChoice};
 pub use changes::Changes;
-pub use cluster::{Cluster, Mark};
+pub use cluster::{Cluster, Mark, fingerprint};
 pub use numa::{Misalignment, may_need_alignment};
 pub use preemption::{NoPreemption, Preemption};
 pub use reason::Reason;

@@ -66,7 +66,7 @@ impl Quotas {
         let recorded: Vec<_> = self.all().map(|it| std::mem::take(&mut it.used)).collect();
         for object in cluster {
             match object {
-                Object::Pod(pod) => self.book(pod, Resources::add),
+                Object::Pod(pod) => self.charge(pod),
                 Object::Claim(claim) => {
                     if let Some(account) = self.namespaces.get_mut(&claim.namespace) {
                         account.charge_claim(claim);
@@ -99,10 +99,11 @@ impl Quotas {
         self.namespaces.values_mut().flat_map(|account| &mut account.quotas)
     }
 
-    /// A copy of one namespace's quotas.
-    pub fn within(&self, namespace: &Text) -> Self {
-        let account = self.namespaces.get(namespace).map(|it| (namespace.clone(), it.clone()));
-        Self { namespaces: account.into_iter().collect(), ..*self }
+    /// A copy of the quotas of some namespaces.
+    pub fn within<'a>(&self, namespaces: impl IntoIterator<Item = &'a Text>) -> Self {
+        let names: HashSet<&Text> = namespaces.into_iter().collect();
+        let copy = |name: &Text| Some((name.clone(), self.namespaces.get(name)?.clone()));
+        Self { namespaces: names.into_iter().filter_map(copy).collect(), ..*self }
     }
 
     /// Gives back what `-f` removed, then charges its claims and the batch's new pods.
@@ -163,6 +164,11 @@ impl Quotas {
         claims_of(cluster, pod).try_for_each(|claim| account.admit_claim(claim))?;
         account.quotas.iter_mut().zip(charges).for_each(|(quota, by)| quota.used.add(&by));
         Ok(())
+    }
+
+    /// Counts a pod that exists, whatever the limits are.
+    pub fn charge(&mut self, pod: &Pod) {
+        self.book(pod, Resources::add);
     }
 
     /// Gives back what a deleted pod held, with the claims that go when it does.

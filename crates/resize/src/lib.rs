@@ -11,6 +11,7 @@ pub mod apply;
 mod cap;
 mod checkpoints;
 mod conditions;
+mod digest;
 mod messages;
 mod objects;
 mod recommend;

@@ -3,7 +3,7 @@
 use std::fs::{self, File};
 use std::path::{Path, PathBuf};
 use std::process::{Child, Command, ExitStatus, Stdio};
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use crate::{wait_for, wait_until};
 
@@ -26,7 +26,28 @@ pub struct Process {
     log: PathBuf,
 }
 
+/// What a program took, from its start to its end.
+pub struct Cost {
+    pub elapsed: Duration,
+    pub cpu: Duration,
+    pub peak_bytes: u64,
+}
+
 impl Process {
+    /// As [`Self::spawn`], and waits for its end. Linux only.
+    pub fn measure(command: &mut Command, log: PathBuf) -> (Self, Cost) {
+        let started = Instant::now();
+        let process = Self::spawn(command, log);
+        // The kernel keeps an ended process's CPU time until it is reaped, but not its peak memory.
+        let mut peak_bytes = 0;
+        while let Some(bytes) = process.peak_memory_bytes() {
+            peak_bytes = bytes;
+            std::thread::sleep(Duration::from_millis(2));
+        }
+        let cost = Cost { elapsed: started.elapsed(), cpu: process.cpu_time(), peak_bytes };
+        (process, cost)
+    }
+
     /// Starts `command`, with both of its outputs going to `log`.
     pub fn spawn(command: &mut Command, log: PathBuf) -> Self {
         let file = File::create(&log).expect("create a log file");
@@ -115,8 +136,16 @@ impl Process {
 
     /// The most memory that it has had resident; `None` once it has ended. Linux only.
     pub fn peak_memory_bytes(&self) -> Option<u64> {
+        self.memory("VmHWM:")
+    }
+
+    pub fn resident_bytes(&self) -> Option<u64> {
+        self.memory("VmRSS:")
+    }
+
+    fn memory(&self, field: &str) -> Option<u64> {
         let status = self.kernel_file("status");
-        let line = status.lines().find_map(|line| line.strip_prefix("VmHWM:"))?;
+        let line = status.lines().find_map(|line| line.strip_prefix(field))?;
         Some(line.split_whitespace().next()?.parse::<u64>().ok()? * 1024)
     }
 

@@ -12,6 +12,7 @@ use crate::releases::Releases;
 /// What is installed. Any patch release of the same minor version is accepted.
 pub(crate) const KUBERNETES_VERSION: &str = "1.34.3";
 pub(crate) const PROMETHEUS_VERSION: &str = "3.5.0";
+pub(crate) const HELM_VERSION: &str = "4.2.0";
 const ACCEPTED: &str = "Kubernetes v1.34.";
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -12,7 +12,7 @@ use ureq::Agent;
 
 use crate::Program;
 use crate::client::tls;
-use crate::programs::{KUBERNETES_VERSION, PROMETHEUS_VERSION};
+use crate::programs::{HELM_VERSION, KUBERNETES_VERSION, PROMETHEUS_VERSION};
 
 const ETCD_VERSION: &str = "3.6.4";
 
@@ -22,13 +22,14 @@ pub(crate) struct Releases {
     kubernetes: String,
     etcd: Archive,
     prometheus: Archive,
+    helm: Archive,
 }
 
 struct Archive {
     /// The URL of the folder with both files.
     folder: String,
     name: String,
-    checksums: &'static str,
+    checksums: String,
 }
 
 impl Releases {
@@ -51,14 +52,19 @@ impl Releases {
                     "https://github.com/etcd-io/etcd/releases/download/v{ETCD_VERSION}"
                 ),
                 name: format!("etcd-v{ETCD_VERSION}-linux-{arch}.tar.gz"),
-                checksums: "SHA256SUMS",
+                checksums: "SHA256SUMS".into(),
             },
             prometheus: Archive {
                 folder: format!(
                     "https://github.com/prometheus/prometheus/releases/download/v{PROMETHEUS_VERSION}"
                 ),
                 name: format!("prometheus-{PROMETHEUS_VERSION}.linux-{arch}.tar.gz"),
-                checksums: "sha256sums.txt",
+                checksums: "sha256sums.txt".into(),
+            },
+            helm: Archive {
+                folder: "https://get.helm.sh".into(),
+                name: format!("helm-v{HELM_VERSION}-linux-{arch}.tar.gz"),
+                checksums: format!("helm-v{HELM_VERSION}-linux-{arch}.tar.gz.sha256sum"),
             },
         })
     }
@@ -66,9 +72,9 @@ impl Releases {
     pub fn download(&self, programs: &[Program], folder: &Path) -> io::Result<()> {
         for &program in programs {
             let contents = match program {
-                Program::Etcd => self.unpack(&self.etcd, program)?,
+                Program::Etcd => self.unpack(&self.etcd, program.name())?,
                 Program::Prometheus | Program::Promtool => {
-                    self.unpack(&self.prometheus, program)?
+                    self.unpack(&self.prometheus, program.name())?
                 }
                 _ => self.kubernetes_program(program.name())?,
             };
@@ -77,7 +83,11 @@ impl Releases {
         Ok(())
     }
 
-    fn unpack(&self, archive: &Archive, program: Program) -> io::Result<Vec<u8>> {
+    pub fn helm(&self) -> io::Result<Vec<u8>> {
+        self.unpack(&self.helm, "helm")
+    }
+
+    fn unpack(&self, archive: &Archive, program: &str) -> io::Result<Vec<u8>> {
         let Archive { folder, name, checksums } = archive;
         let sums = self.fetch_text(&format!("{folder}/{checksums}"))?;
         let sum = sums.lines().find(|line| line.ends_with(name));
@@ -85,13 +95,13 @@ impl Releases {
         let packed = self.fetch_verified(&format!("{folder}/{name}"), sum)?;
         for entry in tar::Archive::new(flate2::read::GzDecoder::new(&packed[..])).entries()? {
             let mut entry = entry?;
-            if entry.header().entry_type().is_file() && entry.path()?.ends_with(program.name()) {
+            if entry.header().entry_type().is_file() && entry.path()?.ends_with(program) {
                 let mut contents = Vec::new();
                 entry.read_to_end(&mut contents)?;
                 return Ok(contents);
             }
         }
-        Err(io::Error::other(format!("{name} holds no {}", program.name())))
+        Err(io::Error::other(format!("{name} holds no {program}")))
     }
 
     /// `checksum` is a line as `sha256sum` prints it, with or without the file's name.
@@ -172,9 +182,12 @@ mod tests {
             }
         });
         let agent = Agent::config_builder().proxy(None).build().new_agent();
-        let archive =
-            || Archive { folder: url.clone(), name: "etcd.tar.gz".into(), checksums: "SHA256SUMS" };
-        Releases { agent, etcd: archive(), prometheus: archive(), kubernetes: url }
+        let archive = || Archive {
+            folder: url.clone(),
+            name: "etcd.tar.gz".into(),
+            checksums: "SHA256SUMS".into(),
+        };
+        Releases { agent, etcd: archive(), prometheus: archive(), helm: archive(), kubernetes: url }
     }
 
     #[test]

@@ -11,6 +11,7 @@ use tokio::sync::{mpsc, watch};
 use super::stock::Sightings;
 use super::webhook::Admission;
 use super::writer::Writer;
+use crate::operations::log_state;
 use crate::watch::Update;
 
 /// Takes the events that no watch brings, and keeps them in order.
@@ -78,7 +79,10 @@ impl Driver {
     }
 
     fn hear(&mut self, event: Event) {
-        self.is_stopping |= matches!(event, Event::Stopping);
+        if matches!(event, Event::Stopping) {
+            self.is_stopping = true;
+            log_state(|| self.autoscaler.digest());
+        }
         if matches!(event, Event::Pass) && self.interrupted_watches > 0 {
             return tracing::warn!("deciding nothing until the watches are back");
         }

@@ -12,8 +12,12 @@ use tracing_subscriber::fmt::{FmtContext, FormatEvent, FormatFields, layer};
 use tracing_subscriber::prelude::*;
 use tracing_subscriber::registry::LookupSpan;
 
+use crate::error::printable;
+
 /// The verbosity from which Kubernetes' components log a line for each object.
 const DETAILED: u8 = 2;
+/// The verbosity from which a process logs its whole state as it stops.
+const EXHAUSTIVE: u8 = 9;
 
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Logging {
@@ -23,7 +27,11 @@ pub struct Logging {
 
 impl Logging {
     pub fn start(self) {
-        let ours = if self.verbosity >= DETAILED { Level::DEBUG } else { Level::INFO };
+        let ours = match self.verbosity {
+            ..DETAILED => Level::INFO,
+            DETAILED..EXHAUSTIVE => Level::DEBUG,
+            _ => Level::TRACE,
+        };
         // Libraries' details could hold credentials.
         let filter = Targets::new().with_default(Level::WARN).with_target("kubefit", ours);
         // A log that is closed or full is no reason to stop.
@@ -34,6 +42,13 @@ impl Logging {
         };
         // Fails only if the caller has set a logger of its own, which is as good.
         let _ = tracing_subscriber::registry().with(lines).with(filter).try_init();
+    }
+}
+
+/// `digest` is called only if its lines would be shown.
+pub fn log_state(digest: impl FnOnce() -> Vec<String>) {
+    if tracing::enabled!(Level::TRACE) {
+        digest().iter().for_each(|fact| tracing::trace!("state: {}", printable(fact)));
     }
 }
 
@@ -56,7 +71,14 @@ where
         line.set("ts", Timestamp::now().as_microsecond() as f64 / 1000.0);
         line.set("level", level.as_str().to_lowercase());
         if level != Level::ERROR {
-            line.set("v", if level == Level::DEBUG { DETAILED } else { 0 });
+            line.set(
+                "v",
+                match level {
+                    Level::TRACE => EXHAUSTIVE,
+                    Level::DEBUG => DETAILED,
+                    _ => 0,
+                },
+            );
         }
         writeln!(writer, "{}", Value::Object(line.0))
     }

@@ -16,7 +16,7 @@ use tokio::sync::watch;
 
 pub use self::election::{Election, unique_identity};
 use self::health::Health;
-pub use self::logging::Logging;
+pub use self::logging::{Logging, log_state};
 pub use self::serving::{Access, Certificate, Mount, Serving, TlsLimits, provider};
 use crate::api;
 use crate::error::{Error, describe, printable};

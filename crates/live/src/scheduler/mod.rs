@@ -23,7 +23,7 @@ use self::metrics::Metrics;
 use self::writer::Writer;
 use crate::api::{Client, Fence};
 use crate::error::Error;
-use crate::operations::{Election, Operations, Service};
+use crate::operations::{Election, Operations, Service, log_state};
 use crate::watch;
 
 const STOP_WITHIN: Duration = Duration::from_secs(3);
@@ -120,6 +120,7 @@ impl<'a> Replica<'a> {
                 () = async { driver.sync(relists.len()).await; driver.run().await } => {}
                 () = service.stopped() => {}
             }
+            log_state(|| driver.scheduler.digest());
             timeout(STOP_WITHIN, driver.finish_writes()).await.is_ok()
         };
         let keep_lease = async {

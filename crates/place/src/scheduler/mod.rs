@@ -173,6 +173,12 @@ impl Scheduler {
         deadlines.into_iter().flatten().min()
     }
 
+    /// See [`Cluster::digest`].
+    pub fn digest(&mut self) -> Vec<String> {
+        let waiting = self.pending.iter().map(|(_, it)| it.pod.clone()).collect();
+        self.cluster.digest(&self.profiles.first().cloned().unwrap_or_default(), waiting)
+    }
+
     fn next_record(&mut self, now: Instant) -> Option<Decision> {
         self.bindings_in_a_row = 0;
         self.conditions.next(now, |id| &self.pending[id]).map(Decision::Record)

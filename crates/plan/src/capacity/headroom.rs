@@ -83,7 +83,7 @@ pub(crate) fn headroom(
 fn fill(scene: &mut Scene, workload: &Workload, replicas: usize) -> (usize, Option<Arc<Obstacle>>) {
     let Scene { world, existing, inventory, notes, batch: planned, .. } = scene;
     let most = (MAX_PODS as usize).saturating_sub(existing.pods.len() + planned.pods.len());
-    let mut quotas = world.quotas.within(&workload.namespace);
+    let mut quotas = world.quotas.within([&workload.namespace]);
     let mut more = 0;
     while more < most {
         let count = more.clamp(FIRST_BATCH, LARGEST_BATCH).min(most - more);

@@ -107,7 +107,7 @@ impl<'a> Expander<'a> {
             Applied::Pod(pod) => self.bare_pod(pod),
             Applied::Workload(workload) => self.workload(workload),
         }
-        let mut quotas = self.world.quotas.within(&applied.id().namespace);
+        let mut quotas = self.world.quotas.within([&applied.id().namespace]);
         quotas.admit_all(&self.world.cluster, &mut self.batch.pods);
         self.batch
     }

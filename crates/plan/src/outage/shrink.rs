@@ -88,6 +88,10 @@ pub(super) fn shrink(
                          CronJobs, rollouts, autoscaling or a failure";
         scene.notes.add(NoteKind::NotChecked, unchecked);
     }
+    for removal in shrink.removed.iter().filter(|it| it.price.is_none() && !types.is_empty()) {
+        let cause = "No node type is named as the instance type of these, so they have no price";
+        scene.notes.about(NoteKind::Finding, cause, removal.node.as_str());
+    }
     shrink.kept.sort();
     join_repeated(&mut moves);
     (shrink, moves)

@@ -1,9 +1,11 @@
 //! Pods and offers as the packer's items and bins, and the lower bound that follows.
 
+use std::collections::BTreeSet;
 use std::rc::Rc;
 
 use hashbrown::HashMap;
-use kubefit_model::{HOSTNAME_LABEL, HostPort, Plugin, Pod, PodTerm, Text};
+use kubefit_model::{Effect, HOSTNAME_LABEL, HostPort, Plugin, Pod, PodTerm, Taint, Text};
+use kubefit_place::NodeLoad;
 
 use super::seating::Layout;
 use super::shop::{Shop, awaits_others, selects};
@@ -101,7 +103,8 @@ fn alike_offers(shop: &Shop, items: &[Item]) -> Vec<Vec<usize>> {
 pub(super) fn lower_bound(world: &mut World, shop: &Shop, layout: &Layout) -> f64 {
     let mut seated: Vec<usize> = layout.seats.iter().map(|(want, _)| *want).collect();
     seated.sort_unstable();
-    let by_totals = price_of_shortfall(world, shop, &seated);
+    let by_totals = price_of_shortfall(shop, &seated, world.cluster.nodes())
+        .max(price_of_untainted_shortfall(world, shop, &seated));
     seated.retain(|&want| {
         let pod = &shop.wants[want].pod;
         let refusal = world.cluster.choose(pod, &world.rules(pod)).err();
@@ -111,9 +114,28 @@ pub(super) fn lower_bound(world: &mut World, shop: &Shop, layout: &Layout) -> f6
     by_totals.max(pack_wants(world, shop, must_be_new).lower_bound)
 }
 
-/// What the existing nodes lack in all of the scarcest resource, at its best price.
-fn price_of_shortfall(world: &World, shop: &Shop, wants: &[usize]) -> f64 {
-    let free: Vec<Vec<u64>> = world.cluster.nodes().map(|load| shop.room(&load)).collect();
+/// The room of a tainted pool is of no use to the pods that tolerate none of its taints.
+fn price_of_untainted_shortfall(world: &World, shop: &Shop, wants: &[usize]) -> f64 {
+    let is_hard = |taint: &&Taint| taint.effect != Effect::PreferNoSchedule;
+    let taints = world.cluster.nodes().flat_map(|load| &load.node.taints).filter(is_hard);
+    let taints: BTreeSet<&Taint> = taints.collect();
+    let is_kept_out = |want: &usize| {
+        let pod = &shop.wants[*want].pod;
+        world.rules(pod).filters.contains(&Plugin::TaintToleration)
+            && !taints.iter().any(|taint| pod.spec().tolerates(taint))
+    };
+    let kept_out: Vec<usize> = wants.iter().copied().filter(is_kept_out).collect();
+    let open = world.cluster.nodes().filter(|load| !load.node.taints.iter().any(|it| is_hard(&it)));
+    price_of_shortfall(shop, &kept_out, open)
+}
+
+/// What the nodes lack in all of the scarcest resource, at its best price.
+fn price_of_shortfall<'a>(
+    shop: &Shop,
+    wants: &[usize],
+    nodes: impl Iterator<Item = NodeLoad<'a>>,
+) -> f64 {
+    let free: Vec<Vec<u64>> = nodes.map(|load| shop.room(&load)).collect();
     let price = |resource: usize| {
         let asked: f64 = wants.iter().map(|&at| shop.wants[at].demand[resource] as f64).sum();
         let lacking = asked - free.iter().map(|room| room[resource] as f64).sum::<f64>();

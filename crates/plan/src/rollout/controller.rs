@@ -131,6 +131,7 @@ fn scale_old_pods(stage: &mut Stage, roll: &Roll, pace: Pace, luck: usize) -> De
         let name = smol_str::format_smolstr!("{}-old-{number}", roll.workload.name);
         let (node, shape) = (roll.workload.template.node.clone(), model.shape.clone());
         let added = pending(Pod { name, node, shape, ..Pod::default() }, false);
+        stage.quotas.charge(&added.pod);
         let node = has_room.then(|| stage.start(&added).ok()).flatten();
         has_room = node.is_some();
         if pace == Pace::Paused && !has_room {

@@ -23,6 +23,7 @@ use crate::NoteKind::{Assumed, Doubt, Finding, NotChecked};
 use crate::expand::{Existing, Expander, is_live};
 use crate::notes::Notes;
 use crate::queue::Tried;
+use crate::quotas::Quotas;
 use crate::scene::{Candidate, Group, Scene};
 use crate::world::World;
 use crate::{Change, Verdict, WorkloadId};
@@ -81,7 +82,8 @@ pub(crate) fn of_changes(
         world.cluster.put(pod.clone());
     }
     let orders = orders_for(batch.pods.len());
-    let mut study = Study { world, existing, rolls: &rolls, others: &others, orders };
+    let quotas = quotas_before(world, &rolls);
+    let mut study = Study { world, existing, quotas, rolls: &rolls, others: &others, orders };
     let plans = study.conclude(true);
     if rolls.iter().any(is_held) {
         for Candidate { pod, .. } in study.left_waiting() {
@@ -91,6 +93,17 @@ pub(crate) fn of_changes(
     }
     world.cluster.rollback(mark);
     plans
+}
+
+/// The world's quotas stand as the rollouts leave them.
+fn quotas_before(world: &World, rolls: &[Roll]) -> Quotas {
+    let mut quotas = world.quotas.within(rolls.iter().map(|roll| &roll.workload.namespace));
+    for roll in rolls {
+        let charged = roll.new.iter().filter(|it| !it.exists && !it.is_forbidden());
+        charged.for_each(|it| quotas.release(&it.pod));
+        roll.old.iter().for_each(|pod| quotas.charge(pod));
+    }
+    quotas
 }
 
 /// The live pods that expanding the group did away with.
@@ -170,7 +183,8 @@ pub(crate) fn with_next(
         let new =
             Expander::new(world, existing, &mut Notes::default()).next_revision(workload, horizon);
         let rolls = &[Roll { workload, replicas, old, kept: 0, new: &new }];
-        let mut study = Study { world, existing, rolls, others: &[], orders };
+        let quotas = world.quotas.within([&id.namespace]);
+        let mut study = Study { world, existing, quotas, rolls, others: &[], orders };
         if asked {
             plans.extend(study.conclude(false));
         } else if !study.seems_smooth() {

@@ -13,6 +13,7 @@ use crate::claims::{claims_of, is_shared, provision_shared};
 use crate::decision::{decide, fare_alike, settle_zone};
 use crate::expand::Existing;
 use crate::namespaces::unknown_namespace;
+use crate::quotas::Quotas;
 use crate::scene::{Batch, Candidate, Group};
 use crate::world::World;
 use crate::{Change, WorkloadId};
@@ -20,6 +21,7 @@ use crate::{Change, WorkloadId};
 pub(super) struct Stage<'a> {
     pub world: &'a mut World,
     existing: &'a Existing,
+    pub quotas: Quotas,
     /// Pods of other workloads that want a node: new ones, and the successors of victims.
     pub waiting: VecDeque<Candidate>,
     /// Deleted by their rollouts, so that they have no successor if they were victims.
@@ -36,9 +38,14 @@ pub(super) struct Stuck {
 }
 
 impl<'a> Stage<'a> {
-    pub fn new(world: &'a mut World, existing: &'a Existing, waiting: &[Candidate]) -> Self {
+    pub fn new(
+        world: &'a mut World,
+        existing: &'a Existing,
+        quotas: Quotas,
+        waiting: &[Candidate],
+    ) -> Self {
         let waiting = waiting.iter().cloned().collect();
-        Self { world, existing, waiting, retired: HashSet::new(), preempted: 0 }
+        Self { world, existing, quotas, waiting, retired: HashSet::new(), preempted: 0 }
     }
 
     /// Gives the pod a node, supposing that all which the input does not tell goes well.
@@ -60,7 +67,19 @@ impl<'a> Stage<'a> {
 
     /// As [`Self::start`], for a pod that a rollout depends on. `what` names it.
     pub fn start_own(&mut self, candidate: &Candidate, what: &str) -> Result<Text, Stuck> {
+        let is_new = !candidate.exists && !candidate.is_forbidden();
+        if is_new && let Err(denial) = self.quotas.admit(&self.world.cluster, &candidate.pod) {
+            let obstacle = Obstacle { message: denial.sentence(), refusal: None, sure: true };
+            return Err(Stuck {
+                what: format!("{what} cannot start"),
+                obstacle: Arc::new(obstacle),
+            });
+        }
         self.start(candidate).map_err(|mut obstacle| {
+            // The next try charges it again.
+            if is_new {
+                self.quotas.release(&candidate.pod);
+            }
             let fate = match obstacle.refusal {
                 Some(_) => "gets no node",
                 None => "cannot start",
@@ -122,6 +141,7 @@ impl<'a> Stage<'a> {
 
     pub fn retire(&mut self, pod: &Pod) {
         self.world.cluster.remove(&pod.key());
+        self.quotas.release(pod);
         self.retired.insert(pod.key());
     }
 

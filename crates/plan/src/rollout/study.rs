@@ -7,6 +7,7 @@ use super::{RolloutOutcome, RolloutPlan};
 use crate::WorkloadId;
 use crate::expand::Existing;
 use crate::gaps::gaps;
+use crate::quotas::Quotas;
 use crate::scene::Candidate;
 use crate::world::World;
 
@@ -14,6 +15,8 @@ use crate::world::World;
 pub(super) struct Study<'a> {
     pub world: &'a mut World,
     pub existing: &'a Existing,
+    /// As they stand before the first step.
+    pub quotas: Quotas,
     pub rolls: &'a [Roll<'a>],
     /// The other pods that want a node meanwhile.
     pub others: &'a [Candidate],
@@ -148,7 +151,7 @@ impl Study<'_> {
     /// Luck also decides which rollout is ahead, and whether the other pods are ahead of them all.
     fn run(&mut self, paces: &[Pace], luck: usize) -> (Vec<End>, Vec<Candidate>) {
         let mark = self.world.cluster.mark();
-        let mut stage = Stage::new(self.world, self.existing, self.others);
+        let mut stage = Stage::new(self.world, self.existing, self.quotas.clone(), self.others);
         let mut active: Vec<_> = (0..self.rolls.len()).collect();
         active.rotate_left(luck / 2 % self.rolls.len().max(1));
         match luck % 2 {

@@ -2,6 +2,7 @@ use kubefit_plan::RolloutOutcome::{CannotTell, Finishes, Held, Stalls};
 use kubefit_plan::{NoteKind, Plan, RolloutOutcome, Verdict};
 
 use crate::manifests::*;
+use crate::quotas::quota;
 
 fn nodes(cpus: &[u32]) -> Vec<String> {
     cpus.iter().zip(["a", "b", "c", "d"]).map(|(cpu, name)| node(name, *cpu)).collect()
@@ -196,4 +197,18 @@ fn an_ordered_stateful_set_waits_for_an_old_pod_that_has_no_node() {
     let cluster = [nodes(&[1]), db(&["null", "a"])].concat();
     let parallel = workload("StatefulSet", "db", "500m", "podManagementPolicy: Parallel", "");
     assert_eq!(end(&plan(&cluster, &[parallel])), (Finishes, 2));
+}
+
+#[test]
+fn a_surge_needs_room_in_the_quota() {
+    let pods = (0..2).map(|n| replica("web", n, "1", "a"));
+    let cluster = Vec::from_iter(pods.chain([node("a", 16), deployment("web", 2, "1", "")]));
+    for apply in [vec![], vec![deployment("web", 2, "900m", "")]] {
+        let with = |hard| asked(&[cluster.clone(), vec![quota(hard, "")]].concat(), &apply);
+        assert_eq!(with("hard: {pods: 3}").verdict, Verdict::Fits);
+        let full = with("hard: {pods: 2}");
+        assert_eq!(end(&full), (RolloutOutcome::Stalls, 0));
+        assert!(full.rollouts[0].message.contains("exceeded quota"));
+        assert_eq!(full.rollouts[0].fix.as_deref(), Some("set maxUnavailable to 1"));
+    }
 }

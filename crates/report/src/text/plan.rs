@@ -45,7 +45,11 @@ fn summary(plan: &Plan) -> String {
 
     let has_outages = plan.outage.is_some() || plan.failures.is_some();
     let buys = plan.purchase.as_ref().is_some_and(|it| it.packed.nodes() > 0);
-    if buys || answers.is_empty() || (!has_outages && plan.pods().next().is_some()) {
+    let tells_placing = match plan.shrink {
+        Some(_) => plan.pods().any(|(_, pod)| pod.outcome.is_err()),
+        None => plan.pods().next().is_some(),
+    };
+    if buys || answers.is_empty() || (tells_placing && !has_outages) {
         answers.insert(0, purchase::qualify(placing(plan), plan.purchase.as_ref()));
     }
     let all = answers.join("; ");

@@ -91,10 +91,10 @@ impl Keeper {
         };
         let stored = configurations.iter().find(|it| it["metadata"]["name"] == *registration.name);
         if configurations.iter().any(is_stock) {
-            if stored.is_some() {
-                self.client.call(&registration.removal()).await?;
+            if let Some(stored) = stored.filter(|it| it["webhooks"].is_array()) {
+                self.client.call(&registration.withdrawal(stored)).await?;
                 tracing::info!(
-                    "removed the webhook {}: stock VPA's is installed",
+                    "withdrew the webhook {}: stock VPA's is installed",
                     registration.name
                 );
             }

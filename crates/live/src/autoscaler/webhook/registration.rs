@@ -48,8 +48,9 @@ impl Registration {
         (stored["webhooks"] != webhooks).then(|| Call::put(self.path(), &repaired))
     }
 
-    pub fn removal(&self) -> Call {
-        Call::delete(self.path(), &json!({}))
+    /// The object stays, since the Helm chart makes it and gives no right to make it again.
+    pub fn withdrawal(&self, stored: &Value) -> Call {
+        Call::put(self.path(), &json!({"metadata": stored["metadata"]}))
     }
 
     pub fn probe(&self) -> Call {

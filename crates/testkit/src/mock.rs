@@ -1,4 +1,4 @@
-//! A server on loopback that stands where a gateway in front of Prometheus would.
+//! A plain HTTP server on loopback, whose replies a test dictates.
 
 use std::io::{BufRead, BufReader, Write};
 use std::net::TcpListener;
@@ -19,9 +19,10 @@ pub fn serve(mut reply: impl FnMut(&Request) -> Reply + Send + 'static) -> Strin
         for mut stream in listener.incoming().flatten() {
             let lines = BufReader::new(&stream).lines().map_while(Result::ok);
             let head: Vec<_> = lines.take_while(|line| !line.is_empty()).collect();
+            let Some(path) = head.first().and_then(|line| line.split(' ').nth(1)) else { continue };
             let authorization = head.iter().find_map(|line| line.strip_prefix("authorization: "));
             let (status, body) = reply(&Request {
-                path: head[0].split(' ').nth(1).unwrap().into(),
+                path: path.into(),
                 authorization: authorization.map(str::to_owned),
             });
             write!(stream, "HTTP/1.1 {status}\r\nConnection: close\r\n\r\n{body}").ok();
@@ -30,6 +31,7 @@ pub fn serve(mut reply: impl FnMut(&Request) -> Reply + Send + 'static) -> Strin
     url
 }
 
+/// What the server at `url` replies, as a gateway would pass it on.
 pub fn forward(url: &str, request: &Request) -> Reply {
     let agent = ureq::Agent::config_builder().proxy(None).build().new_agent();
     let reply = agent.get(format!("{url}{}", request.path)).call().unwrap();
