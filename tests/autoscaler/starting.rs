@@ -74,15 +74,18 @@ fn it_needs_the_definitions_and_a_name_that_no_other_recommender_serves() {
 }
 
 #[test]
-fn the_documented_rights_are_enough_and_a_stop_stores_the_history() {
+fn the_charts_rights_are_enough_and_a_stop_stores_the_history() {
     let world = World::start();
-    let page = include_str!("../../docs/autoscaler.md");
-    apply(&world.plane, page.split("```yaml").nth(1).unwrap().split("```").next().unwrap());
-    let as_user = |name, roles| {
-        let kubeconfig = world.plane.user(name, roles).kubeconfig;
+    let chart = concat!(env!("CARGO_MANIFEST_DIR"), "/charts/kubefit");
+    let values =
+        "--set=scheduler.enabled=false,autoscaler.replicas=0,autoscaler.recommenderName=default";
+    world.plane.helm(&["install", "kubefit", chart, "--namespace=kube-system", values]);
+    let as_user = |token: &str| {
+        let kubeconfig =
+            world.plane.kubeconfig_for(&world.plane.server(), json!({"token": token.trim()}));
         world.autoscaler(&format!("--leader-elect --kubeconfig={}", kubeconfig.display())).process
     };
-    assert_refused(as_user("nobody", &[]), "docs/autoscaler.md");
+    assert_refused(as_user(&world.plane.user("nobody", &[]).token), "docs/autoscaler.md");
 
     let moved = App::new(&world, "moved");
     moved.deploy(2, moved.pod());
@@ -109,7 +112,8 @@ fn the_documented_rights_are_enough_and_a_stop_stores_the_history() {
     let orphan = orphan.with(json!({"metadata": {"name": "gone-app", "resourceVersion": null}}));
     assert_eq!(world.send("POST", &collection_path(&orphan), Some(&orphan)).unwrap().status, 201);
 
-    let mut process = as_user("sizer", &["kubefit-autoscaler"]);
+    let mut process =
+        as_user(&world.plane.kubectl(&["create", "token", "kubefit-autoscaler", "-nkube-system"]));
     process.wait_for_log("the webhook is serving");
     wait_until("the pod to be resized", || is_sized(resources(&app.reread(&pod))));
     wait_until("its event", || {

@@ -12,13 +12,13 @@ use kubefit_testkit::{ControlPlane, Process, Signal, wait_until};
 use serde_json::{Value, json};
 
 use crate::machine::Machine;
-use crate::{REPORTS, install_as_documented, install_definition};
+use crate::{REPORTS, agent_account, install_definition};
 
 /// The stages share a control plane, since starting one costs more than any of them.
 #[test]
 fn the_agent_keeps_its_report_true() {
     let mut plane = ControlPlane::start();
-    let kubeconfig = install_as_documented(&plane);
+    let kubeconfig = agent_account(&plane);
     let mut machine = Machine::new("a");
     machine.admit("first", 4).unwrap();
 

@@ -7,7 +7,7 @@ use kubefit_testkit::{ControlPlane, Signal, wait_until};
 use serde_json::{Value, json};
 
 use crate::machine::Machine;
-use crate::{KUBEFIT, install_as_documented, install_definition};
+use crate::{KUBEFIT, agent_account, install_definition};
 
 const PODS: &str = "/api/v1/namespaces/default/pods";
 
@@ -24,7 +24,7 @@ struct Site {
 fn a_burst_binds_what_fits_and_no_pod_that_lacks_a_numa_node_with_room() {
     let plane = ControlPlane::start();
     install_definition(&plane);
-    let kubeconfig = install_as_documented(&plane);
+    let kubeconfig = agent_account(&plane);
     let machines = ["a", "b", "c"].map(Machine::new);
     plane.create_all(&machines.each_ref().map(Machine::node));
     let mut agents = machines.each_ref().map(|it| it.agent(&plane, &kubeconfig));

@@ -26,14 +26,15 @@ fn install_definition(plane: &ControlPlane) {
     wait_until("reports to be served", || plane.send("GET", REPORTS, None).unwrap().status == 200);
 }
 
-/// Applies the manual's manifests, and gives a kubeconfig for the account that they make.
-fn install_as_documented(plane: &ControlPlane) -> PathBuf {
-    let page = include_str!("../../docs/agent.md");
-    apply(plane, page.split("```yaml").nth(1).unwrap().split("```").next().unwrap());
-    let access = json!({"resourceAttributes": {"verb": "get", "resource": "nodes"}});
-    let account = "system:serviceaccount:kube-system:kubefit-agent";
-    wait_until("the agent's rights", || plane.allows(account, &access));
-    let path = "/api/v1/namespaces/kube-system/serviceaccounts/kubefit-agent/token";
-    let issued = plane.send("POST", path, Some(&json!({"spec": {}}))).unwrap().body;
-    plane.kubeconfig_for(&plane.server(), json!({"token": issued["status"]["token"]}))
+/// A kubeconfig with the rights that the manual names.
+fn agent_account(plane: &ControlPlane) -> PathBuf {
+    let rules = json!([
+        {"apiGroups": [""], "resources": ["nodes"], "verbs": ["get"]},
+        {
+            "apiGroups": ["topology.node.k8s.io"],
+            "resources": ["noderesourcetopologies"],
+            "verbs": ["get", "create", "update"],
+        },
+    ]);
+    plane.user_with_rules("agent", rules).kubeconfig
 }

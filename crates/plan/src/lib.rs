@@ -3,6 +3,7 @@
 //! This crate is internal to kubefit and promises no stable API.
 
 mod answer;
+mod arrival;
 mod asides;
 mod asks;
 mod budgets;

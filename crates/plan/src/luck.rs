@@ -2,12 +2,13 @@
 
 use std::collections::BTreeMap;
 
-use kubefit_model::{CPU, MEMORY, Pod, Text};
+use kubefit_model::Text;
 
+use crate::arrival::Arrival;
 use crate::certainty::settle;
 use crate::notes::Notes;
 use crate::queue::Tried;
-use crate::scene::{Batch, Group, Scene};
+use crate::scene::{Batch, Scene};
 use crate::{NoteKind, WorkloadId};
 
 const MOST_TRIALS: usize = 20;
@@ -15,8 +16,9 @@ const MOST_TRIALS: usize = 20;
 const BUDGET: usize = 150_000;
 /// A pass over so many nodes costs as much as placing a pod.
 const NODES_A_UNIT: usize = 500;
-/// Preemption looks at pods, not columns.
-const NODES_A_UNIT_OF_PREEMPTION: usize = 5;
+/// These two look at each node by itself.
+const NODES_A_UNIT_OF_PREEMPTION: usize = 10;
+const NODES_A_UNIT_OF_RESEEDING: usize = 20;
 
 /// How the plan's pods fared in the orders that were tried.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -26,18 +28,6 @@ pub struct Luck {
     pub succeeded: usize,
     /// If only some did, the pod that was refused most often.
     pub at_risk: Option<(WorkloadId, Text)>,
-}
-
-/// How pods of equal priority reach the scheduler.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub(crate) enum Arrival {
-    #[default]
-    ByName,
-    /// It scatters small pods over the room that large ones need.
-    SmallestFirst,
-    LargestFirst,
-    WorkloadsShuffled(u64),
-    PodsShuffled(u64),
 }
 
 /// How many orders to try, and the work left for it.
@@ -70,16 +60,14 @@ impl Lottery {
         luck.tried < self.orders
     }
 
-    /// Places the scene's batch in other orders, and then for good in the usual one.
+    /// Places the scene's batch for good in the usual order, having tried others.
     pub fn settle(self, scene: &mut Scene) -> (Vec<Tried>, Luck) {
         let pods = scene.batch.pods.len();
-        let mut draws = self.draw(scene, pods, |Scene { world, existing, batch, .. }| {
+        let attempt = |Scene { world, existing, batch, .. }: &mut Scene| {
             let tries = settle(world, existing, batch);
-            Draw::of(batch, &tries)
-        });
-        let mut tries = settle(&mut scene.world, &scene.existing, &mut scene.batch);
-        draws.push(Draw::of(&scene.batch, &tries));
-        let luck = Luck::of(&draws);
+            (Draw::of(batch, &tries), tries)
+        };
+        let (luck, mut tries) = self.run(scene, pods, attempt);
         luck.note("The pods fit", &mut scene.notes);
         if luck.at_risk.is_some() {
             tries.iter_mut().for_each(Tried::unsure);
@@ -93,39 +81,45 @@ impl Lottery {
         (tries, luck)
     }
 
-    /// Runs `attempt`, which places about so many `pods`, in each order but the usual, and undoes it.
-    pub fn draw(
+    /// Runs `attempt`, which places about so many `pods`, in each order. Only the usual one lasts.
+    pub fn run<T>(
         self,
         scene: &mut Scene,
         pods: usize,
-        mut attempt: impl FnMut(&mut Scene) -> Draw,
-    ) -> Vec<Draw> {
+        mut attempt: impl FnMut(&mut Scene) -> (Draw, T),
+    ) -> (Luck, T) {
         let nodes = scene.world.cluster.node_count();
-        let reseeding = nodes.div_ceil(NODES_A_UNIT / 25);
-        let (mut cost, mut left) = (pods * (1 + nodes / NODES_A_UNIT) + reseeding, self.budget);
+        let others = |preemptions: usize| {
+            let placing = pods * (1 + nodes / NODES_A_UNIT);
+            let preempting = preemptions * nodes.div_ceil(NODES_A_UNIT_OF_PREEMPTION);
+            let cost = placing + preempting + nodes.div_ceil(NODES_A_UNIT_OF_RESEEDING);
+            if pods == 0 { 0 } else { (self.budget / cost).min(self.orders - 1) }
+        };
+        // A mark costs memory, so it is opened only if there may be a second order.
+        let mark = (others(0) > 0).then(|| scene.world.cluster.mark());
+        let (draw, outcome) = attempt(scene);
+        let others = others(draw.preemptions);
+        match mark {
+            Some(mark) if others > 0 => scene.world.cluster.rollback(mark),
+            _ => {
+                mark.into_iter().for_each(|mark| scene.world.cluster.commit(mark));
+                return (Luck::of(&[draw]), outcome);
+            }
+        }
         let mut draws = Vec::new();
-        for trial in (1..self.orders).take_while(|_| pods > 0) {
-            let Some(rest) = left.checked_sub(cost) else { break };
+        for trial in 1..=others {
             let seed = fastrand::Rng::with_seed(self.seed ^ trial as u64).u64(..);
-            scene.world.arrival = match trial {
-                1 => Arrival::SmallestFirst,
-                2 => Arrival::LargestFirst,
-                _ if trial % 2 == 1 => Arrival::WorkloadsShuffled(seed),
-                _ => Arrival::PodsShuffled(seed),
-            };
+            scene.world.arrival = Arrival::of_trial(trial, seed);
             scene.world.cluster.reseed(seed);
             let mark = scene.world.cluster.mark();
-            let draw = attempt(scene);
+            draws.push(attempt(scene).0);
             scene.world.cluster.rollback(mark);
-            let preempting = draw.preemptions * nodes.div_ceil(NODES_A_UNIT_OF_PREEMPTION);
-            (left, cost) = (rest.saturating_sub(preempting), cost.max(preempting));
-            draws.push(draw);
         }
-        if !draws.is_empty() {
-            scene.world.arrival = Arrival::ByName;
-            scene.world.cluster.reseed(self.seed);
-        }
-        draws
+        scene.world.arrival = Arrival::ByName;
+        scene.world.cluster.reseed(self.seed);
+        let (draw, outcome) = attempt(scene);
+        draws.push(draw);
+        (Luck::of(&draws), outcome)
     }
 }
 
@@ -143,7 +137,7 @@ impl Draw {
 }
 
 impl Luck {
-    pub(crate) fn of(draws: &[Draw]) -> Self {
+    fn of(draws: &[Draw]) -> Self {
         let succeeded = draws.iter().filter(|draw| draw.refused.is_empty()).count();
         let mut refusals = BTreeMap::new();
         for pod in draws.iter().filter(|_| succeeded > 0).flat_map(|draw| &draw.refused) {
@@ -163,39 +157,4 @@ impl Luck {
         );
         notes.about(NoteKind::Doubt, cause, format!("Pod {}/{pod}", workload.namespace));
     }
-}
-
-impl Arrival {
-    /// The batch's pods, each with its group. A group's pods keep their order.
-    pub fn order(self, batch: &Batch) -> Vec<(&Group, usize)> {
-        let first = |group: &Group| &batch.pods[group.pods.start].pod;
-        let mut groups: Vec<_> = batch.groups.iter().filter(|it| !it.pods.is_empty()).collect();
-        groups.sort_by_key(|group| (&first(group).name, &group.id));
-        match self {
-            Self::ByName | Self::PodsShuffled(_) => {}
-            Self::SmallestFirst | Self::LargestFirst => {
-                let sizes: Vec<_> = groups.iter().map(|group| size(first(group))).collect();
-                let largest = [0, 1].map(|at| sizes.iter().map(|it| it[at]).fold(1.0, f64::max));
-                let shares = sizes.iter().map(|it| it[0] / largest[0] + it[1] / largest[1]);
-                let mut sized: Vec<_> = shares.zip(groups).collect();
-                let sign = if self == Self::SmallestFirst { 1.0 } else { -1.0 };
-                sized.sort_by(|a, b| (sign * a.0).total_cmp(&(sign * b.0)));
-                groups = sized.into_iter().map(|(_, group)| group).collect();
-            }
-            Self::WorkloadsShuffled(seed) => fastrand::Rng::with_seed(seed).shuffle(&mut groups),
-        }
-        let mut left: Vec<_> = groups.iter().map(|group| group.pods.clone()).collect();
-        let turns = left.iter().enumerate();
-        let mut turns: Vec<usize> =
-            turns.flat_map(|(at, it)| it.clone().map(move |_| at)).collect();
-        if let Self::PodsShuffled(seed) = self {
-            fastrand::Rng::with_seed(seed).shuffle(&mut turns);
-        }
-        turns.into_iter().filter_map(|at| Some((groups[at], left[at].next()?))).collect()
-    }
-}
-
-fn size(pod: &Pod) -> [f64; 2] {
-    let requests = pod.shape.requests();
-    [CPU, MEMORY].map(|name| requests.amount(name).millis() as f64)
 }

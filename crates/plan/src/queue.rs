@@ -8,9 +8,9 @@ use kubefit_model::{Pod, Text};
 use kubefit_place::{Changes, Placement};
 
 use crate::Obstacle;
+use crate::arrival::Arrival;
 use crate::decision::{Refused, commit, decide, fare_alike};
 use crate::expand::Existing;
-use crate::luck::Arrival;
 use crate::scene::{Batch, Candidate};
 use crate::victims::Controllers;
 use crate::world::World;

@@ -10,9 +10,9 @@ use kubefit_model::{
 };
 use kubefit_place::Cluster;
 
+use crate::arrival::Arrival;
 use crate::budgets::Budgets;
 use crate::claims::VolumeController;
-use crate::luck::Arrival;
 use crate::quotas::Quotas;
 
 pub(crate) const INSTANCE_TYPE_LABEL: &str = "node.kubernetes.io/instance-type";

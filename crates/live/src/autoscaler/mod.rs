@@ -38,7 +38,7 @@ use crate::error::Error;
 use crate::operations::{Election, Operations, Service};
 use crate::watch::{self, GRANT_SCHEDULER_ROLES, Updates};
 
-const GRANT_RIGHTS: &str = "give this user the rights that docs/autoscaler.md lists";
+const GRANT_RIGHTS: &str = "give this user the rights that docs/autoscaler.md names";
 const LEASE: &str = "kubefit-autoscaler";
 const WAITING_BATCHES: usize = 32;
 const WRITTEN: [Kind; 3] = [Kind::Pod, Kind::Autoscaler, Kind::Checkpoint];

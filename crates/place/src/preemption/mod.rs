@@ -1,13 +1,15 @@
 //! Makes room for a pod by choosing pods of lower priority to evict, as kube-scheduler does.
 //!
 //! kube-scheduler compares a sample of the nodes. Here all are compared, and a node is passed over
-//! unexamined when even its least important pod would be a worse victim than those found so far.
+//! unexamined when the least harm that it could do is no less than the best found so far.
 
 mod answer;
 mod budgets;
+mod harm;
 mod victims;
 
 use std::cmp::Reverse;
+use std::collections::BinaryHeap;
 
 use kubefit_model::Pod;
 
@@ -15,22 +17,10 @@ pub use answer::{NoPreemption, Preemption};
 
 use crate::nominations::Nominations;
 use crate::search::{Attempt, ReasonCounts};
-use crate::state::{NodeId, PodId, State};
+use crate::state::{NodeId, importance};
 use budgets::Allowances;
-use victims::{Victim, start_time};
-
-/// What evicting a node's victims would cost. Each field counts only where those before it tie.
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-struct Harm {
-    budget_violations: usize,
-    highest_priority: i32,
-    /// Each shifted above zero, so that one more victim never makes it smaller.
-    sum_of_priorities: i64,
-    victims: usize,
-    /// When the most important victim started: the later, the less work is lost.
-    started: Reverse<i64>,
-    luck: Reverse<u16>,
-}
+use harm::Harm;
+use victims::Victim;
 
 pub(crate) fn preempt(
     mut attempt: Attempt<'_>,
@@ -47,6 +37,9 @@ pub(crate) fn preempt(
     if refusal.blocker.is_none() && are_victims_leaving(&mut attempt) {
         return Err(NoPreemption::VictimsLeaving);
     }
+    if let Some(known) = attempt.known_failure() {
+        return Err(known);
+    }
     let (mut failures, mut failed) = (ReasonCounts::default(), 0);
     let outranks_any = attempt.state.pods.lowest_priority().is_some_and(|it| it < pod.priority());
     if refusal.yielding_nodes > 0
@@ -61,13 +54,15 @@ pub(crate) fn preempt(
         let budget_violations = violated_budgets.iter().flatten().count();
         return Ok(Preemption { node, victims, budget_violations, violated_budgets, displaced });
     }
-    Err(NoPreemption::NoCandidate {
+    let failure = NoPreemption::NoCandidate {
         nodes: refusal.nodes,
         hopeless: refusal.nodes - refusal.yielding_nodes,
         without_victims: refusal.yielding_nodes.saturating_sub(failed),
         woken_by: failures.woken_by,
         reasons: failures.into_sorted(),
-    })
+    };
+    attempt.remember_failure(&failure);
+    Err(failure)
 }
 
 fn are_victims_leaving(attempt: &mut Attempt<'_>) -> bool {
@@ -85,68 +80,50 @@ fn least_harmful(
     failed: &mut usize,
 ) -> Option<(NodeId, Vec<Victim>)> {
     let priority = attempt.pod.priority();
-    let outranked = |state: &State, node| -> Vec<PodId> {
-        let pods = state.nodes.slot(node).pods.iter().copied();
-        pods.filter(|&id| state.pods.pod(id).priority() < priority).collect()
-    };
-    let state = &*attempt.state;
-    let at_best = |node| {
-        let alone = |&id: &PodId| Harm::of(state, node, [(state.pods.pod(id), false)]);
-        let least = state.nodes.slot(node).pods.iter().filter_map(alone).min()?;
-        (least.highest_priority < priority).then_some((least, node))
-    };
-    let mut prospects: Vec<(Harm, NodeId)> = state.nodes.ids().filter_map(at_best).collect();
-    prospects.sort_unstable();
+    attempt.state.update_rosters();
+    let entangled = attempt.entangled_nodes();
+    let (mut prospects, mut too_full) = (Vec::new(), Vec::new());
+    attempt.for_each_shortfall(|state, node, shortfalls| {
+        let (roster, luck) = (state.rosters.of(node), state.nodes.luck()[node.index()]);
+        if roster.pods.last().is_some_and(|&(lowest, _)| lowest < priority) {
+            match Harm::at_least(roster, priority, shortfalls, !entangled[node.index()], luck) {
+                Some(harm) => prospects.push(Reverse((harm, node))),
+                None => too_full.push(node),
+            }
+        }
+    });
 
     let mut allowances = Allowances::default();
-    let mut best: Option<(Harm, NodeId, Vec<Victim>)> = None;
-    for (at_best, node) in prospects {
-        if best.as_ref().is_some_and(|(harm, ..)| *harm <= at_best) {
-            break;
-        }
+    let mut examine = |attempt: &mut Attempt<'_>, node: NodeId, is_too_full: bool| {
         if !attempt.objection(node, None).may_yield() {
-            continue;
+            return None;
         }
-        match victims::select(attempt, &mut allowances, node, &outranked(attempt.state, node)) {
-            Ok(victims) => {
-                let pods = victims.iter().map(|it| (&it.pod, it.violated_budget.is_some()));
-                if let Some(harm) = Harm::of(attempt.state, node, pods)
-                    && best.as_ref().is_none_or(|(least, ..)| harm < *least)
-                {
-                    best = Some((harm, node, victims));
-                }
-            }
-            Err(objection) => {
-                failures.add(&objection);
-                *failed += 1;
-            }
+        let outcome = match is_too_full && !entangled[node.index()] {
+            true => Err(victims::objection_without(attempt, node)),
+            false => victims::select(attempt, &mut allowances, node),
+        };
+        outcome
+            .inspect_err(|objection| failures.add(objection, 1))
+            .inspect_err(|_| *failed += 1)
+            .ok()
+    };
+    let mut prospects = BinaryHeap::from(prospects);
+    let mut best: Option<(Harm, NodeId, Vec<Victim>)> = None;
+    while let Some(Reverse((at_least, node))) = prospects.pop()
+        && best.as_ref().is_none_or(|(harm, ..)| at_least < *harm)
+    {
+        let Some(victims) = examine(attempt, node, false) else { continue };
+        let violations = victims.iter().filter(|it| it.violated_budget.is_some()).count();
+        let pods = victims.iter().map(|it| (it.pod.priority(), importance(&it.pod).1));
+        if let Some(harm) = Harm::of(pods, violations, attempt.state.nodes.luck()[node.index()])
+            && best.as_ref().is_none_or(|(least, ..)| harm < *least)
+        {
+            best = Some((harm, node, victims));
         }
+    }
+    // What these say matters only for the message that there is no candidate.
+    if best.is_none() {
+        too_full.into_iter().for_each(|node| _ = examine(attempt, node, true));
     }
     best.map(|(_, node, victims)| (node, victims))
-}
-
-impl Harm {
-    /// Of victims given most important first, each with whether it violates a budget.
-    fn of<'a>(
-        state: &State,
-        node: NodeId,
-        victims: impl IntoIterator<Item = (&'a Pod, bool)>,
-    ) -> Option<Self> {
-        let mut victims = victims.into_iter().peekable();
-        let &(first, _) = victims.peek()?;
-        let mut harm = Self {
-            budget_violations: 0,
-            highest_priority: first.priority(),
-            sum_of_priorities: 0,
-            victims: 0,
-            started: Reverse(start_time(first)),
-            luck: Reverse(state.nodes.luck()[node.index()]),
-        };
-        for (victim, violates) in victims {
-            harm.budget_violations += usize::from(violates);
-            harm.sum_of_priorities += i64::from(victim.priority()) - i64::from(i32::MIN);
-            harm.victims += 1;
-        }
-        Some(harm)
-    }
 }

@@ -1,12 +1,10 @@
 //! The pods that must leave one node: all of lower priority go, then each that can comes back.
 
-use std::cmp::Reverse;
-
-use kubefit_model::{Pod, Resources, Text};
+use kubefit_model::{Pod, Quantity, Resources, Text};
 
 use super::budgets::Allowances;
 use crate::search::{Attempt, Objection};
-use crate::state::{NodeId, PodId};
+use crate::state::{NodeId, PodId, importance};
 
 pub(super) struct Victim {
     pub pod: Pod,
@@ -23,23 +21,25 @@ struct Clearing<'a, 'b> {
     lifted: Resources,
 }
 
-/// A pod that has not started counts as the newest.
-pub(super) fn start_time(pod: &Pod) -> i64 {
-    pod.started.unwrap_or(i64::MAX)
+/// What a node says with its pods of lower priority gone, where only their requests matter.
+pub(super) fn objection_without(attempt: &mut Attempt<'_>, node: NodeId) -> Objection {
+    let roster = attempt.state.rosters.of(node);
+    let first = roster.first_below(attempt.pod.priority());
+    let sum = |held: &[Quantity]| held[first..].iter().fold(Quantity::ZERO, |sum, it| sum + *it);
+    let lifted: Resources =
+        roster.resources().map(|(name, held)| (name.as_str(), sum(held))).collect();
+    attempt.objection(node, Some(&lifted))
 }
 
-/// The most important sorts first.
-fn importance(pod: &Pod) -> (Reverse<i32>, i64, &Text, &Text) {
-    (Reverse(pod.priority()), start_time(pod), pod.namespace(), &pod.name)
-}
-
-/// The victims among `outranked`, the most important first; or what the node says with all gone.
+/// The victims among the pods of lower priority, the most important first; or what the node says with all gone.
 pub(super) fn select(
     attempt: &mut Attempt<'_>,
     allowances: &mut Allowances,
     node: NodeId,
-    outranked: &[PodId],
 ) -> Result<Vec<Victim>, Objection> {
+    let (state, priority) = (&*attempt.state, attempt.pod.priority());
+    let mut outranked = state.nodes.slot(node).pods.clone();
+    outranked.retain(|&id| state.pods.pod(id).priority() < priority);
     let mut suspects: Vec<Victim> = outranked.iter().map(|&id| Victim::new(attempt, id)).collect();
     suspects.sort_by(|a, b| importance(&a.pod).cmp(&importance(&b.pod)));
     let pods: Vec<&Pod> = suspects.iter().map(|suspect| &suspect.pod).collect();

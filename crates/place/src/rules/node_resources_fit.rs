@@ -1,11 +1,11 @@
 //! A node must have room for the pod's requests, and is scored by how full it would be.
 
-use kubefit_model::{CPU, FitArgs, MEMORY, Quantity, Strategy, Text, is_extended_resource};
+use kubefit_model::{CPU, FitArgs, MEMORY, PODS, Quantity, Strategy, Text, is_extended_resource};
 use multiversion::multiversion;
 
 use super::allocation::{Factor, Formula, Lane, add_scores, lanes, lesser};
-use crate::search::{Filter, NodeScore, OUT, Objections, Scope, Setup, View};
-use crate::state::{ColumnId, Measure, NodeId, State, countable};
+use crate::search::{Filter, NodeScore, OUT, Objections, ReasonCounts, Scope, Setup, View};
+use crate::state::{Column, ColumnId, Measure, NodeId, State, countable};
 use crate::{Changes, Reason};
 
 /// From here on, two different amounts can be the same float.
@@ -86,6 +86,20 @@ impl Need {
         (allocatable - slot.requested.amount(&self.resource) + lifted, allocatable)
     }
 
+    fn reason(&self, view: View<'_>, node: NodeId) -> Reason {
+        let (free, allocatable) = self.room(view, node);
+        Reason::Insufficient {
+            resource: self.resource.clone(),
+            needs: self.amount,
+            free,
+            allocatable,
+        }
+    }
+
+    fn shortfall(&self, view: View<'_>, node: NodeId) -> Quantity {
+        self.amount - self.room(view, node).0
+    }
+
     fn is_unmet(&self, view: View<'_>, node: NodeId) -> bool {
         if self.scaled >= INEXACT || view.lifted.is_some() {
             return self.amount > self.room(view, node).0;
@@ -105,12 +119,55 @@ impl Filter for HasRoom {
 
     fn check(&self, view: View<'_>, node: NodeId, objections: &mut Objections<'_>) {
         for need in self.0.iter().filter(|need| need.is_unmet(view, node)) {
-            objections.raise(|| {
-                let (resource, needs) = (need.resource.clone(), need.amount);
-                let (free, allocatable) = need.room(view, node);
-                Reason::Insufficient { resource, needs, free, allocatable }
-            });
+            objections.raise(|| need.reason(view, node));
         }
+    }
+
+    fn list_shortfalls<'a>(
+        &'a self,
+        view: View<'_>,
+        node: NodeId,
+        all: &mut Vec<(&'a Text, Quantity)>,
+    ) {
+        let unmet = self.0.iter().filter(|need| need.is_unmet(view, node));
+        all.extend(unmet.map(|need| (&need.resource, need.shortfall(view, node))));
+    }
+
+    /// Only the nearest miss of each resource is put into words.
+    fn count_refusals(&self, view: View<'_>, open: &mut Vec<NodeId>, counts: &mut ReasonCounts) {
+        if self.0.iter().any(|need| need.scaled >= INEXACT) {
+            return counts.hear_each(self, view, open);
+        }
+        let (mut is_short, mut is_too_small) = (vec![false; open.len()], vec![false; open.len()]);
+        for need in &self.0 {
+            let Column { free, allocatable, .. } = view.state.nodes.column(need.column);
+            let (is_pods, mut nodes, mut nearest) = (need.resource == PODS, 0, None);
+            for (at, &node) in open.iter().enumerate() {
+                let room = (free[node.index()], allocatable[node.index()]);
+                if need.scaled > room.0 {
+                    nodes += 1;
+                    is_short[at] = true;
+                    is_too_small[at] |= need.scaled > room.1 && !is_pods;
+                    let is_exact = room.1 - room.0 < INEXACT && room.1 < INEXACT;
+                    if !is_exact {
+                        counts.add_reason(&need.reason(view, node), 0);
+                    } else if nearest.is_none_or(|(best, _)| room > best) {
+                        nearest = Some((room, node));
+                    }
+                }
+            }
+            let any = || open.iter().copied().find(|&node| need.is_unmet(view, node));
+            if nodes > 0
+                && let Some(node) = nearest.map(|(_, node)| node).or_else(any)
+            {
+                counts.add_reason(&need.reason(view, node), nodes);
+                counts.woken_by |= self.woken_by();
+            }
+        }
+        counts.yielding_nodes +=
+            is_short.iter().zip(is_too_small).filter(|it| *it.0 && !it.1).count();
+        let mut is_short = is_short.into_iter();
+        open.retain(|_| is_short.next() == Some(false));
     }
 
     fn sweep(&self, view: View<'_>, first: usize, totals: &mut [f64]) {

@@ -14,13 +14,18 @@ struct Attachable {
     id: Text,
 }
 
-/// The pod's volumes, sorted and distinct.
-struct WithinLimits(Vec<Attachable>);
+struct WithinLimits {
+    /// The pod's, sorted and distinct.
+    volumes: Vec<Attachable>,
+    /// No node refuses while its pods name no more volumes than this, the new pod's included.
+    least_room: usize,
+}
 
 pub(super) fn prepare(setup: &mut Setup<'_>) {
     let volumes = distinct(attachables(setup.state, setup.pod));
-    if setup.filters() && !volumes.is_empty() {
-        setup.add_filter(WithinLimits(volumes));
+    let rooms = volumes.iter().filter_map(|it| setup.state.storage.least_attach_room(&it.driver));
+    if let Some(least_room) = rooms.min().filter(|_| setup.filters()) {
+        setup.add_filter(WithinLimits { volumes, least_room });
     }
 }
 
@@ -67,13 +72,16 @@ impl Filter for WithinLimits {
     }
 
     fn check(&self, view: View<'_>, node: NodeId, objections: &mut Objections<'_>) {
+        if view.state.nodes.slot(node).volumes + self.volumes.len() <= self.least_room {
+            return;
+        }
         let (state, name) = (view.state, &view.node(node).name);
         for (driver, limit) in state.storage.attach_limits(name) {
             let of_driver = |volume: &Attachable| volume.driver == *driver;
-            let wanted = self.0.iter().filter(|volume| of_driver(volume));
+            let wanted = self.volumes.iter().filter(|volume| of_driver(volume));
             // Most nodes are far from the limit, and their pods need not be read.
             let at_most = state.nodes.slot(node).volumes + state.storage.attachments(name).count();
-            if at_most + self.0.len() <= *limit as usize || wanted.clone().next().is_none() {
+            if at_most + self.volumes.len() <= *limit as usize || wanted.clone().next().is_none() {
                 continue;
             }
             let used = state.pods_on(node).flat_map(|pod| attachables(state, pod));

@@ -6,7 +6,7 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use kubefit_model::{Pod, Profile, Resources};
+use kubefit_model::{Pod, Profile, Quantity, Resources, Text};
 
 use super::Searches;
 use super::objection::Objection;
@@ -14,7 +14,7 @@ use super::query::Query;
 use super::rule::View;
 use crate::nominations::Nominations;
 use crate::state::{NodeId, PodId, State};
-use crate::{Placement, Reason, Refusal, Survey};
+use crate::{NoPreemption, Placement, Reason, Refusal, Survey};
 
 pub(crate) struct Attempt<'a> {
     pub state: &'a mut State,
@@ -124,6 +124,43 @@ impl<'a> Attempt<'a> {
         self.ask(false, |query, state| query.is_entangled_with(state, other))
     }
 
+    /// By node: whether it has pods of that sort, or nominees.
+    pub fn entangled_nodes(&mut self) -> Vec<bool> {
+        let mut entangled = self.ask(false, |query, state| query.entangled_nodes(state));
+        self.nominees.keys().for_each(|node| entangled[node.index()] = true);
+        entangled
+    }
+
+    /// Gives `visit` each node, with what it lacks of each resource, nominees aside.
+    pub fn for_each_shortfall(
+        &mut self,
+        mut visit: impl FnMut(&State, NodeId, &[(&Text, Quantity)]),
+    ) {
+        self.ask(false, |query, state| {
+            let (view, mut shortfalls) = (query.view(state), Vec::new());
+            for node in state.nodes.ids() {
+                shortfalls.clear();
+                query
+                    .rules
+                    .filters
+                    .iter()
+                    .for_each(|(_, it)| it.list_shortfalls(view, node, &mut shortfalls));
+                visit(state, node, &shortfalls);
+            }
+        });
+    }
+
+    /// Why preemption failed for a like pod, if nothing has changed since.
+    pub fn known_failure(&mut self) -> Option<NoPreemption> {
+        self.nominees.is_empty().then(|| self.ask(false, |query, _| query.failure.clone()))?
+    }
+
+    pub fn remember_failure(&mut self, failure: &NoPreemption) {
+        if self.nominees.is_empty() {
+            self.ask(false, |query, _| query.failure = Some(failure.clone()));
+        }
+    }
+
     fn nominated_nodes(&self) -> Vec<NodeId> {
         self.nominees.keys().copied().collect()
     }
@@ -153,7 +190,11 @@ impl<'a> Attempt<'a> {
         answer
     }
 
-    fn ask<T>(&mut self, needs_scores: bool, question: impl FnOnce(&mut Query, &State) -> T) -> T {
+    fn ask<T>(
+        &mut self,
+        needs_scores: bool,
+        question: impl FnOnce(&mut Query, &mut State) -> T,
+    ) -> T {
         let mut query = self.searches.take(self.state, self.pod, self.profile, needs_scores);
         let answer = question(&mut query, self.state);
         self.searches.queries.push(query);

@@ -5,9 +5,9 @@ use std::mem::Discriminant;
 use hashbrown::HashMap;
 use kubefit_model::{Plugin, Text};
 
-use super::rule::{Objections, View};
+use super::rule::{Filter, Objections, View};
 use super::setup::Rules;
-use crate::state::NodeId;
+use crate::state::{NodeId, Partition};
 use crate::{Changes, Reason};
 
 /// The reasons of the first plugin that refuses a node; none if all consent.
@@ -22,22 +22,28 @@ pub(crate) struct Objection {
 pub(crate) struct ReasonCounts {
     by_wording: HashMap<(Discriminant<Reason>, Option<Text>), (Reason, usize)>,
     pub woken_by: Changes,
+    /// How many nodes gave only reasons that evicting pods might overcome.
+    pub yielding_nodes: usize,
 }
 
 impl Objection {
     /// Asks the rules about a node, in place of what this held.
     pub(super) fn hear(&mut self, rules: &Rules, view: View<'_>, node: NodeId) {
         self.reasons.clear();
-        for (_, filter) in &rules.filters {
-            filter.check(view, node, &mut Objections::kept_in(&mut self.reasons));
-            let Some(first) = self.reasons.first() else { continue };
-            // Only these two plugins give every reason that they have.
-            if !matches!(first.plugin(), Some(Plugin::NodeResourcesFit | Plugin::VolumeBinding)) {
-                self.reasons.truncate(1);
-            }
-            self.woken_by = filter.woken_by();
-            return;
+        rules.filters.iter().find(|(_, filter)| self.hear_one(&**filter, view, node));
+    }
+
+    /// Says whether the filter refuses the node.
+    fn hear_one(&mut self, filter: &(impl Filter + ?Sized), view: View<'_>, node: NodeId) -> bool {
+        self.reasons.clear();
+        filter.check(view, node, &mut Objections::kept_in(&mut self.reasons));
+        let Some(first) = self.reasons.first() else { return false };
+        // Only these two plugins give every reason that they have.
+        if !matches!(first.plugin(), Some(Plugin::NodeResourcesFit | Plugin::VolumeBinding)) {
+            self.reasons.truncate(1);
         }
+        self.woken_by = filter.woken_by();
+        true
     }
 
     pub fn refuses(&self) -> bool {
@@ -51,15 +57,62 @@ impl Objection {
 }
 
 impl ReasonCounts {
-    pub fn add(&mut self, objection: &Objection) {
+    /// For so many `nodes` that say the same.
+    pub fn add(&mut self, objection: &Objection, nodes: usize) {
         self.woken_by |= objection.woken_by;
-        for reason in &objection.reasons {
-            let (example, nodes) =
-                self.by_wording.entry(reason.wording()).or_insert_with(|| (reason.clone(), 0));
-            *nodes += 1;
-            if is_nearer_miss(reason, example) {
-                *example = reason.clone();
+        self.yielding_nodes += nodes * usize::from(objection.may_yield());
+        objection.reasons.iter().for_each(|reason| self.add_reason(reason, nodes));
+    }
+
+    pub fn add_reason(&mut self, reason: &Reason, nodes: usize) {
+        let (example, count) =
+            self.by_wording.entry(reason.wording()).or_insert_with(|| (reason.clone(), 0));
+        *count += nodes;
+        if is_nearer_miss(reason, example) {
+            *example = reason.clone();
+        }
+    }
+
+    /// Asks the filter about each node, and takes those that it refuses out of `open`.
+    pub fn hear_each(
+        &mut self,
+        filter: &(impl Filter + ?Sized),
+        view: View<'_>,
+        open: &mut Vec<NodeId>,
+    ) {
+        let mut heard = Objection::default();
+        open.retain(|&node| {
+            let refuses = heard.hear_one(filter, view, node);
+            if refuses {
+                self.add(&heard, 1);
             }
+            !refuses
+        });
+    }
+
+    /// The same for a filter that reads only traits, which one node answers for its class.
+    pub(super) fn hear_classes(
+        &mut self,
+        filter: &dyn Filter,
+        view: View<'_>,
+        partition: &Partition,
+        open: &mut Vec<NodeId>,
+    ) {
+        let passes: Vec<bool> =
+            partition.examples.iter().map(|&it| filter.passes(view, it)).collect();
+        if !passes.contains(&false) {
+            return;
+        }
+        let mut refused = vec![0; passes.len()];
+        open.retain(|node| {
+            let class = partition.class_of[node.index()] as usize;
+            refused[class] += usize::from(!passes[class]);
+            passes[class]
+        });
+        let mut heard = Objection::default();
+        for (&example, nodes) in partition.examples.iter().zip(refused).filter(|it| it.1 > 0) {
+            heard.hear_one(filter, view, example);
+            self.add(&heard, nodes);
         }
     }
 

@@ -12,7 +12,7 @@ use super::ranking::Ranking;
 use super::rule::{Peers, Scope, View};
 use super::setup::Rules;
 use crate::state::{CounterId, NodeId, PodId, State};
-use crate::{Placement, Refusal};
+use crate::{NoPreemption, Placement, Refusal};
 
 /// Room for the cells of an ordinary pod, without allocating.
 type Few<T> = SmallVec<[T; 16]>;
@@ -25,6 +25,8 @@ pub(super) struct Query {
     ranking: Option<Ranking>,
     /// The last answer, if it was a refusal and no node has been touched since.
     refusal: Option<Arc<Refusal>>,
+    /// Likewise, why preemption would not help.
+    pub failure: Option<NoPreemption>,
     // How far the state had come when this was last brought up to date.
     epoch: u64,
     storage_epoch: u64,
@@ -42,6 +44,7 @@ impl Query {
             terms,
             ranking: None,
             refusal: None,
+            failure: None,
             epoch: state.epoch,
             storage_epoch: state.storage.epoch,
             terms_seen: state.census.terms_seen,
@@ -82,7 +85,7 @@ impl Query {
         if touched.is_empty() {
             return true;
         }
-        self.refusal = None;
+        (self.refusal, self.failure) = (None, None);
         let mut affected = touched.to_vec();
         for probe in &mut self.rules.probes {
             for &node in touched {
@@ -121,7 +124,7 @@ impl Query {
     }
 
     /// Why no node takes the pod, given that none does.
-    pub fn refusal(&mut self, state: &State) -> Arc<Refusal> {
+    pub fn refusal(&mut self, state: &mut State) -> Arc<Refusal> {
         let known = self.refusal.take();
         let refusal = known.unwrap_or_else(|| Arc::new(self.diagnose(state, &BTreeMap::new())));
         Arc::clone(self.refusal.insert(refusal))
@@ -137,6 +140,26 @@ impl Query {
         self.rules.probes.iter().any(|probe| other.counters.contains(&probe.counter()))
             || (!other.demand.ports.is_empty() && spec.host_ports().next().is_some())
             || (other.demand.volumes > 0 && !spec.volumes.is_empty())
+    }
+
+    /// By node: whether any of its pods may matter to this one through more than its requests.
+    pub fn entangled_nodes(&self, state: &State) -> Vec<bool> {
+        let spec = self.pod.spec();
+        let (has_ports, has_volumes) =
+            (spec.host_ports().next().is_some(), !spec.volumes.is_empty());
+        let mut entangled = vec![false; state.nodes.span()];
+        if has_ports || has_volumes || !state.reports.is_empty() {
+            for (id, node) in state.nodes.iter() {
+                let slot = state.nodes.slot(id);
+                entangled[id.index()] = state.reports.get(&node.name).is_some()
+                    || (has_ports && !slot.ports.is_empty())
+                    || (has_volumes && slot.volumes > 0);
+            }
+        }
+        let counted =
+            self.rules.probes.iter().flat_map(|probe| state.census.nodes(probe.counter()));
+        counted.for_each(|node| entangled[node.index()] = true);
+        entangled
     }
 
     /// The best node that is not `withheld`.

@@ -1,7 +1,8 @@
 //! The three forms that a rule takes once it is prepared for a pod.
 
-use kubefit_model::{Node, Resources};
+use kubefit_model::{Node, Quantity, Resources, Text};
 
+use super::objection::ReasonCounts;
 use super::probe::{Probe, ProbeId};
 use crate::state::{NodeId, State};
 use crate::{Changes, Reason, VolumeChoice};
@@ -56,6 +57,20 @@ pub(crate) trait Filter: Send {
                 *total = OUT;
             }
         }
+    }
+
+    /// Adds what the node lacks of each resource that pods could give back.
+    fn list_shortfalls<'a>(
+        &'a self,
+        _view: View<'_>,
+        _node: NodeId,
+        _all: &mut Vec<(&'a Text, Quantity)>,
+    ) {
+    }
+
+    /// Takes the nodes that it refuses out of `open`, and counts their reasons.
+    fn count_refusals(&self, view: View<'_>, open: &mut Vec<NodeId>, counts: &mut ReasonCounts) {
+        counts.hear_each(self, view, open);
     }
 
     /// What must be done to the pod's claims if it goes to `node`.

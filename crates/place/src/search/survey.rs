@@ -6,7 +6,7 @@ use kubefit_model::Plugin;
 
 use super::objection::{Objection, ReasonCounts};
 use super::query::Query;
-use super::rule::{Objections, Peers};
+use super::rule::{Objections, Peers, Scope};
 use crate::state::{NodeId, State};
 use crate::{Changes, NodeVerdict, Reason, Refusal};
 
@@ -66,22 +66,33 @@ impl Query {
     }
 
     /// Why no node fits. The objections of some are `known` already.
-    pub(super) fn diagnose(&self, state: &State, known: &BTreeMap<NodeId, Objection>) -> Refusal {
-        let (nodes, mut yielding_nodes) = (state.nodes.count(), 0);
+    pub(super) fn diagnose(
+        &self,
+        state: &mut State,
+        known: &BTreeMap<NodeId, Objection>,
+    ) -> Refusal {
+        let nodes = state.nodes.count();
         if let Some((reason, woken_by)) = self.rules.blockers.first().cloned() {
             let (blocker, reasons) = (Some(reason), Vec::new());
-            return Refusal { nodes, blocker, reasons, woken_by, yielding_nodes };
+            return Refusal { nodes, blocker, reasons, woken_by, yielding_nodes: 0 };
         }
-        let (mut counts, mut heard) = (ReasonCounts::default(), Objection::default());
-        for node in state.nodes.ids() {
-            let objection = known.get(&node).unwrap_or_else(|| {
-                heard.hear(&self.rules, self.view(state), node);
-                &heard
-            });
-            counts.add(objection);
-            yielding_nodes += usize::from(objection.may_yield());
+        let partition = state.topology.partition(&state.nodes, self.rules.traits.clone());
+        let (view, mut counts) = (self.view(state), ReasonCounts::default());
+        let mut open = Vec::with_capacity(nodes);
+        let ids = (0..partition.class_of.len() as u32).map(NodeId);
+        open.extend(ids.filter(|&id| partition.class(id).is_some()));
+        if !known.is_empty() {
+            known.values().for_each(|objection| counts.add(objection, 1));
+            open.retain(|node| !known.contains_key(node));
         }
-        let woken_by = counts.woken_by | Changes::NODE_ADDED;
+        for (_, filter) in &self.rules.filters {
+            match filter.scope() {
+                Scope::Traits => counts.hear_classes(&**filter, view, &partition, &mut open),
+                _ => filter.count_refusals(view, &mut open, &mut counts),
+            }
+        }
+        let (woken_by, yielding_nodes) =
+            (counts.woken_by | Changes::NODE_ADDED, counts.yielding_nodes);
         Refusal { nodes, blocker: None, reasons: counts.into_sorted(), woken_by, yielding_nodes }
     }
 }

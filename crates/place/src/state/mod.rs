@@ -11,19 +11,23 @@ mod nodes;
 mod pod_filter;
 mod pods;
 mod postings;
+mod rosters;
 mod shapes;
+mod stocks;
 mod storage;
 mod topology;
 
-use kubefit_model::{Key, Kind, Node, Object, Pod, Text};
+use kubefit_model::{Claim, Key, Kind, Node, NodeSelector, Object, Pod, Text};
 
 pub(crate) use census::{CounterId, Role};
-pub(crate) use columns::{ColumnId, Measure};
+pub(crate) use columns::{Column, ColumnId, Measure};
 pub(crate) use demand::{countable, whole};
 pub(crate) use nodes::NodeId;
 pub use nodes::NodeLoad;
 pub(crate) use pod_filter::{PodFilter, PodMatch};
 pub(crate) use pods::PodId;
+pub(crate) use rosters::{Roster, importance};
+pub(crate) use stocks::StockId;
 pub(crate) use topology::{Domains, Partition, Trait};
 
 use crate::Changes;
@@ -33,6 +37,7 @@ use census::Census;
 use grouping::Grouping;
 use nodes::Nodes;
 use pods::Pods;
+use rosters::Rosters;
 use shapes::Shapes;
 use storage::{SavedStorage, Storage};
 use topology::Topology;
@@ -47,6 +52,7 @@ pub(crate) struct State {
     pub storage: Storage,
     pub budgets: Budgets,
     pub reports: Reports,
+    pub rosters: Rosters,
     /// Rises with each change that a prepared search cannot follow node by node.
     pub epoch: u64,
 }
@@ -71,6 +77,7 @@ impl State {
             storage: Storage::default(),
             budgets: Budgets::default(),
             reports: Reports::default(),
+            rosters: Rosters::default(),
             epoch: 0,
         }
     }
@@ -151,9 +158,18 @@ impl State {
         self.census.tally(filter, &mut self.shapes, &self.pods, &self.grouping)
     }
 
+    /// The volumes that the claim, or one that differs only in size, could take.
+    pub fn stock_for(&mut self, claim: &Claim) -> StockId {
+        let Self { storage, topology, nodes, .. } = self;
+        storage.stock_for(claim, &mut |affinity: Option<&NodeSelector>| match affinity {
+            Some(affinity) => topology.within(nodes, affinity),
+            None => nodes.ids().collect(),
+        })
+    }
+
     /// Drops what searches have asked for, once there is too much of it.
     pub fn trim(&mut self) {
-        if self.census.trim() | self.nodes.trim_columns() {
+        if self.census.trim() | self.nodes.trim_columns() | self.storage.trim() {
             self.epoch += 1;
         }
     }
@@ -180,6 +196,7 @@ impl State {
             self.topology.forget_taints();
         } else if reshaped {
             self.topology = Topology::default();
+            self.storage.forget_stocks();
         }
         self.epoch += u64::from(reshaped || images_changed);
         changes
@@ -209,6 +226,9 @@ impl State {
                 if same_place && before.terminating == pod.terminating && before.shape == pod.shape
                 {
                     pod.shape = before.shape.clone();
+                    if before.started != pod.started {
+                        self.nodes.touch(self.pods.placed(id).node);
+                    }
                     self.pods.replace(id, pod);
                     return Changes::empty();
                 }

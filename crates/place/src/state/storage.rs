@@ -1,11 +1,16 @@
 //! Claims, volumes, and the objects that limit them.
 
+use hashbrown::HashMap;
 use kubefit_model::{
     Attachment, Claim, ClaimRef, Key, Kind, Object, StorageCapacity, StorageClass, Text, Volume,
 };
 
 use super::assume_cache::{AssumeCache, Cached, Entry};
+use super::stocks::{Reach, Stock, StockId, Stocks};
 use crate::Changes;
+
+/// The name under which every CSINode is listed.
+const ALL_NODES: &str = "*";
 
 #[derive(Default)]
 pub(crate) struct Storage {
@@ -13,6 +18,9 @@ pub(crate) struct Storage {
     volumes: AssumeCache<Volume>,
     /// Classes, drivers, node limits, capacities and attachments, of which nothing is assumed.
     others: AssumeCache<Object>,
+    stocks: Stocks,
+    /// What [`Self::least_attach_room`] has found since `others` last changed.
+    attach_room: HashMap<Text, Option<usize>>,
     /// Rises with every change.
     pub epoch: u64,
 }
@@ -71,6 +79,7 @@ impl Cached for Object {
         match self {
             Self::StorageCapacity(capacity) => Some(&capacity.class),
             Self::Attachment(attachment) => Some(&attachment.node),
+            Self::CsiNode(_) => Some(ALL_NODES),
             _ => None,
         }
     }
@@ -98,9 +107,42 @@ impl Storage {
         self.volumes.latest(&name.into())
     }
 
-    /// In name order.
-    pub fn volumes_of(&self, class: &str) -> impl Iterator<Item = &Volume> + use<'_> {
-        self.volumes.listed(class)
+    pub(super) fn stock_for(&mut self, claim: &Claim, reach: &mut Reach<'_>) -> StockId {
+        self.stocks.find(claim, &self.volumes, reach)
+    }
+
+    pub fn stock(&self, id: StockId) -> &Stock {
+        self.stocks.get(id)
+    }
+
+    pub(super) fn forget_stocks(&mut self) {
+        self.stocks = Stocks::default();
+    }
+
+    /// Says whether the stocks were dropped.
+    pub(super) fn trim(&mut self) -> bool {
+        let too_many = self.stocks.is_overfull();
+        if too_many {
+            self.forget_stocks();
+        }
+        too_many
+    }
+
+    /// How many of the driver's volumes every node can take beside its attachments; `None` if no
+    /// node limits them.
+    pub fn least_attach_room(&mut self, driver: &Text) -> Option<usize> {
+        if let Some(known) = self.attach_room.get(driver) {
+            return *known;
+        }
+        let room = |object: &Object| {
+            let Object::CsiNode(node) = object else { return None };
+            let limits = node.limits.iter().filter(|(name, _)| name == driver);
+            let limit = limits.map(|(_, limit)| *limit as usize).min()?;
+            Some(limit.saturating_sub(self.attachments(&node.name).count()))
+        };
+        let least = self.others.listed(ALL_NODES).filter_map(room).min();
+        self.attach_room.insert(driver.clone(), least);
+        least
     }
 
     pub fn class(&self, name: &str) -> Option<&StorageClass> {
@@ -138,6 +180,7 @@ impl Storage {
 
     /// Drops any object that is not about storage.
     pub fn put(&mut self, object: Object) -> Changes {
+        let key = object.key();
         let changed = match object {
             Object::Claim(claim) => self.claims.observe(*claim),
             Object::Volume(volume) => self.volumes.observe(*volume),
@@ -148,7 +191,7 @@ impl Storage {
             | Object::Attachment(_) => self.others.observe(object),
             _ => false,
         };
-        self.note(changed)
+        self.note(&key.kind, &key.name, changed)
     }
 
     pub fn remove(&mut self, key: &Key) -> Changes {
@@ -157,18 +200,19 @@ impl Storage {
             Kind::Volume => self.volumes.remove(&key.name),
             _ => self.others.remove(key),
         };
-        self.note(changed)
+        self.note(&key.kind, &key.name, changed)
     }
 
     pub fn reserve_volume(&mut self, name: &str, claim: ClaimRef) -> Changes {
         let reserved = self.volume(name).map(|it| Volume { claim: Some(claim), ..it.clone() });
         let changed = reserved.is_some_and(|volume| self.volumes.assume(volume).is_ok());
-        self.note(changed)
+        self.note(&Kind::Volume, name, changed)
     }
 
     pub fn select_node(&mut self, claim: Claim, node: &Text) -> Changes {
+        let name = claim.name.clone();
         let assumed = self.claims.assume(Claim { selected_node: Some(node.clone()), ..claim });
-        self.note(assumed.is_ok())
+        self.note(&Kind::Claim, &name, assumed.is_ok())
     }
 
     /// Drops what was assumed of a claim or a volume.
@@ -178,7 +222,7 @@ impl Storage {
             Kind::Volume => self.volumes.restore(&key.name),
             _ => false,
         };
-        self.note(changed)
+        self.note(&key.kind, &key.name, changed)
     }
 
     pub fn save(&self, key: &Key) -> SavedStorage {
@@ -197,16 +241,30 @@ impl Storage {
 
     pub fn reinstate(&mut self, saved: SavedStorage) {
         match saved {
-            SavedStorage::Claim(key, entry) => self.claims.set_entry(&key, entry.map(|it| *it)),
-            SavedStorage::Volume(key, entry) => self.volumes.set_entry(&key, entry.map(|it| *it)),
-            SavedStorage::Other(key, entry) => self.others.set_entry(&key, entry.map(|it| *it)),
+            SavedStorage::Claim(key, entry) => {
+                self.claims.set_entry(&key, entry.map(|it| *it));
+                self.note(&Kind::Claim, &key.1, true)
+            }
+            SavedStorage::Volume(name, entry) => {
+                self.volumes.set_entry(&name, entry.map(|it| *it));
+                self.note(&Kind::Volume, &name, true)
+            }
+            SavedStorage::Other(key, entry) => {
+                self.others.set_entry(&key, entry.map(|it| *it));
+                self.note(&key.kind, &key.name, true)
+            }
         };
-        self.epoch += 1;
     }
 
-    fn note(&mut self, changed: bool) -> Changes {
-        self.epoch += u64::from(changed);
-        if changed { Changes::STORAGE } else { Changes::empty() }
+    fn note(&mut self, kind: &Kind, name: &str, changed: bool) -> Changes {
+        match kind {
+            _ if !changed => return Changes::empty(),
+            Kind::Claim => {}
+            Kind::Volume => self.stocks.note_change(&name.into()),
+            _ => self.attach_room.clear(),
+        }
+        self.epoch += 1;
+        Changes::STORAGE
     }
 }
 

@@ -4,7 +4,7 @@ use std::hash::Hash;
 use std::sync::Arc;
 
 use hashbrown::HashMap;
-use kubefit_model::{Node, Operator, Requirement, Text};
+use kubefit_model::{Node, NodeSelector, Operator, Requirement, Text};
 
 use super::nodes::{NodeId, Nodes};
 
@@ -140,6 +140,17 @@ impl Topology {
             }
             partition
         })
+    }
+
+    /// The nodes that a volume's affinity or a class's topologies allow. Only labels are read there.
+    pub fn within(&mut self, nodes: &Nodes, selector: &NodeSelector) -> Vec<NodeId> {
+        let terms =
+            selector.terms.iter().filter(|it| !(it.labels.is_empty() && it.names.is_empty()));
+        let mut within: Vec<NodeId> =
+            terms.flat_map(|term| self.select(nodes, &term.labels)).collect();
+        within.sort_unstable();
+        within.dedup();
+        within
     }
 
     /// The nodes whose labels meet all the requirements, in no particular order.

@@ -12,7 +12,7 @@ use super::closure::Closure;
 use super::doubts::{self, Background};
 use super::{Fate, Move, Outage};
 use crate::certainty::settle;
-use crate::luck::{Draw, Lottery, Luck};
+use crate::luck::{Draw, Lottery};
 use crate::notes::Notes;
 use crate::queue::Tried;
 use crate::scene::{Batch, Candidate, Group, Hindrance, Scene};
@@ -75,11 +75,10 @@ impl Evacuator {
     ) -> (Outage, Notes) {
         let loads = drained.iter().chain(failed).filter_map(|it| scene.world.cluster.node(it));
         let pods = loads.map(|load| load.pods).sum();
-        let mut draws =
-            lottery.draw(scene, pods, |scene| draw(&self.clear_once(scene, drained, failed).0));
-        let (mut outage, mut notes) = self.clear_once(scene, drained, failed);
-        draws.push(draw(&outage));
-        let luck = Luck::of(&draws);
+        let (luck, (mut outage, mut notes)) = lottery.run(scene, pods, |scene| {
+            let (outage, notes) = self.clear_once(scene, drained, failed);
+            (draw(&outage), (outage, notes))
+        });
         luck.note("The pods that move fit", &mut notes);
         if luck.at_risk.is_some() {
             outage.verdict = Verdict::CannotTell;

@@ -6,7 +6,7 @@ mod offers;
 use kubefit_model::{Claim, NodeSelector, PodVolume, Text};
 use smallvec::SmallVec;
 
-use crate::search::{Filter, Objections, Scope, Setup, View};
+use crate::search::{Filter, OUT, Objections, Scope, Setup, View};
 use crate::state::{NodeId, State};
 use crate::{Changes, Reason, VolumeChoice};
 use capacity::Capacity;
@@ -56,9 +56,8 @@ pub(super) fn prepare(setup: &mut Setup<'_>) {
     }
     let bound = bound_to.into_iter().map(|volume| BoundClaim::new(setup, volume)).collect();
     waiting.sort_by_key(|claim| claim.selected_node.is_none().then_some(claim.spec.size));
-    let (capacities, rivals) = (Capacity::of_classes(setup.state, &waiting), waiting.len());
-    let waiting =
-        waiting.into_iter().map(|it| WaitingClaim::new(setup.state, it, rivals)).collect();
+    let capacities = Capacity::of_classes(setup.state, &waiting);
+    let waiting = waiting.into_iter().map(|it| WaitingClaim::new(setup.state, it)).collect();
     setup.add_filter(VolumesAvailable { bound, waiting, capacities });
 }
 
@@ -89,21 +88,16 @@ fn usable_claims(setup: &mut Setup<'_>) -> Vec<Claim> {
     claims
 }
 
-/// The nodes that a volume's affinity or a class's topologies allow. Only labels are read there.
-fn nodes_within(state: &mut State, selector: &NodeSelector) -> Vec<NodeId> {
-    let terms = selector.terms.iter().filter(|it| !(it.labels.is_empty() && it.names.is_empty()));
-    let mut nodes: Vec<NodeId> =
-        terms.flat_map(|term| state.topology.select(&state.nodes, &term.labels)).collect();
-    nodes.sort_unstable();
-    nodes.dedup();
-    nodes
-}
-
 impl NodeSet {
     fn of(state: &State, nodes: &[NodeId]) -> Self {
         let mut members = vec![false; state.nodes.span()];
         nodes.iter().for_each(|node| members[node.index()] = true);
         Self(members)
+    }
+
+    fn within(state: &mut State, selector: &NodeSelector) -> Self {
+        let nodes = state.topology.within(&state.nodes, selector);
+        Self::of(state, &nodes)
     }
 
     fn contains(&self, node: NodeId) -> bool {
@@ -116,7 +110,7 @@ impl BoundClaim {
         let affinity = setup.state.storage.volume(&volume).map(|it| it.node_affinity.clone());
         let exists = affinity.is_some();
         let reach = affinity.flatten().map(|affinity| {
-            let nodes = nodes_within(setup.state, &affinity);
+            let nodes = setup.state.topology.within(&setup.state.nodes, &affinity);
             let reach = NodeSet::of(setup.state, &nodes);
             setup.narrow(nodes);
             reach
@@ -126,27 +120,28 @@ impl BoundClaim {
 }
 
 impl WaitingClaim {
-    /// `rivals` is how many claims of the pod may pick from the same volumes.
-    fn new(state: &mut State, claim: Claim, rivals: usize) -> Self {
+    fn new(state: &mut State, claim: Claim) -> Self {
         let class = state.storage.class(claim.class());
         let can_provision = class.is_some_and(|class| class.can_provision());
-        let topologies = class.and_then(|class| class.topologies.clone()).map(|allowed| {
-            let nodes = nodes_within(state, &allowed);
-            NodeSet::of(state, &nodes)
-        });
-        Self { offers: Offers::to(state, &claim, rivals), claim, can_provision, topologies }
+        let topologies =
+            class.and_then(|class| class.topologies.clone()).map(|it| NodeSet::within(state, &it));
+        Self { offers: Offers::to(state, &claim), claim, can_provision, topologies }
     }
 }
 
 impl VolumesAvailable {
     /// For each waiting claim, the volume that it would take on the node, or `None` to provision.
-    fn assign(&self, view: View<'_>, node: NodeId) -> Result<SmallVec<[Option<&Text>; 2]>, Reason> {
+    fn assign<'a>(
+        &'a self,
+        view: View<'a>,
+        node: NodeId,
+    ) -> Result<SmallVec<[Option<&'a Text>; 2]>, Reason> {
         let mut taken: SmallVec<[Option<&Text>; 2]> = SmallVec::new();
         for WaitingClaim { claim, offers, .. } in &self.waiting {
             if claim.selected_node.as_ref().is_some_and(|name| *name != view.node(node).name) {
                 return Err(Reason::NoVolume(claim.name.clone()));
             }
-            let volume = offers.on(node).find(|&volume| !taken.contains(&Some(volume)));
+            let volume = offers.best(view.state, node, &taken);
             taken.push(volume);
         }
         let to_make = || self.waiting.iter().zip(&taken).filter(|it| it.1.is_none()).map(|it| it.0);
@@ -185,6 +180,20 @@ impl Filter for VolumesAvailable {
         }
         if let Err(reason) = self.assign(view, node) {
             objections.raise(|| reason);
+        }
+    }
+
+    /// A lone waiting claim needs some volume, and which one does not matter yet.
+    fn sweep(&self, view: View<'_>, first: usize, totals: &mut [f64]) {
+        let lone =
+            self.waiting.first().filter(|_| self.waiting.len() == 1 && self.bound.is_empty());
+        let open = (first as u32..).map(NodeId).zip(totals).filter(|(_, total)| **total != OUT);
+        for (node, total) in open {
+            let is_served = lone.is_some_and(|it| it.offers.has_any(view.state, node));
+            if !is_served && (lone.is_some_and(|it| !it.can_provision) || !self.passes(view, node))
+            {
+                *total = OUT;
+            }
         }
     }
 

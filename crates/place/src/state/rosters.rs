@@ -1,0 +1,93 @@
+//! Each node's pods as preemption weighs them: plain numbers, the most important first.
+
+use std::cmp::Reverse;
+
+use kubefit_model::{Pod, Quantity, Text};
+
+use super::State;
+use super::nodes::NodeId;
+
+/// Made when preemption first asks, and again for the nodes that were touched since.
+#[derive(Default)]
+pub(crate) struct Rosters {
+    by_node: Vec<Roster>,
+    /// The nodes' clock and the budgets' epoch when they were made.
+    made_at: Option<(u64, u64)>,
+}
+
+#[derive(Default)]
+pub(crate) struct Roster {
+    /// Each pod's priority and start time.
+    pub pods: Vec<(i32, i64)>,
+    /// By resource, each pod's request.
+    requests: Vec<(Text, Vec<Quantity>)>,
+    /// The lowest priority among the pods that a disruption budget selects.
+    pub lowest_protected: Option<i32>,
+}
+
+/// The most important sorts first. A pod that has not started counts as the newest.
+pub(crate) fn importance(pod: &Pod) -> (Reverse<i32>, i64, &Text, &Text) {
+    (Reverse(pod.priority()), pod.started.unwrap_or(i64::MAX), pod.namespace(), &pod.name)
+}
+
+impl Rosters {
+    pub fn of(&self, node: NodeId) -> &Roster {
+        &self.by_node[node.index()]
+    }
+}
+
+impl Roster {
+    /// `None` if no pod asks for it.
+    pub fn requests(&self, resource: &Text) -> Option<&[Quantity]> {
+        self.requests.iter().find(|(name, _)| name == resource).map(|(_, amounts)| &amounts[..])
+    }
+
+    pub fn resources(&self) -> impl Iterator<Item = (&Text, &[Quantity])> {
+        self.requests.iter().map(|(name, amounts)| (name, &amounts[..]))
+    }
+
+    /// Where the pods of lower priority start.
+    pub fn first_below(&self, priority: i32) -> usize {
+        self.pods.partition_point(|&(own, _)| own >= priority)
+    }
+}
+
+impl State {
+    pub fn update_rosters(&mut self) {
+        let made_at = self.rosters.made_at.filter(|&(_, epoch)| epoch == self.budgets.epoch);
+        let mut nodes = match made_at.and_then(|(clock, _)| self.nodes.touched_since(clock)) {
+            Some(touched) => touched.to_vec(),
+            None => self.nodes.ids().collect(),
+        };
+        nodes.sort_unstable();
+        nodes.dedup();
+        self.rosters.by_node.resize_with(self.nodes.span(), Roster::default);
+        for node in nodes {
+            let roster = self.nodes.exists(node).then(|| self.roster(node));
+            self.rosters.by_node[node.index()] = roster.unwrap_or_default();
+        }
+        self.rosters.made_at = Some((self.nodes.clock(), self.budgets.epoch));
+    }
+
+    fn roster(&self, node: NodeId) -> Roster {
+        let slot = self.nodes.slot(node);
+        let mut placed: Vec<_> = slot.pods.iter().map(|&id| self.pods.placed(id)).collect();
+        placed.sort_by_key(|it| importance(&it.pod));
+        let column = |resource: &Text| {
+            let demands = placed.iter().map(|it| &self.shapes.entry(it.shape).demand);
+            (resource.clone(), demands.map(|it| it.requests.amount(resource)).collect())
+        };
+        let is_protected =
+            |pod: &&Pod| self.budgets.within(pod.namespace()).any(|it| it.selects(pod));
+        Roster {
+            pods: placed.iter().map(|it| (it.pod.priority(), importance(&it.pod).1)).collect(),
+            requests: slot.requested.iter().map(|(resource, _)| column(resource)).collect(),
+            lowest_protected: placed
+                .iter()
+                .rev()
+                .map(|it| &it.pod)
+                .find(is_protected)
+                .map(Pod::priority),
+        }
+    }
+}
