@@ -12,10 +12,11 @@ macro_rules! embedded {
     ($($name:literal),* $(,)?) => { [$(($name, include_str!(concat!("../examples/", $name)))),*] };
 }
 
-const FILES: [(&str, &str); 12] = embedded![
+const FILES: [(&str, &str); 13] = embedded![
     "cluster.yaml",
     "shop.yaml",
     "search.yaml",
+    "quota.yaml",
     "usage.csv",
     "node-types.csv",
     "kubelet/config.yaml",

@@ -54,7 +54,7 @@ pub struct Arguments {
     #[arg(value_parser = advise::policy_name())]
     policy: Policy,
 
-    /// `text` or `markdown` for a summary, `json` for everything, or `patch` for kubectl
+    /// `text` or `markdown` for a summary, `json` for all, `patch` for kubectl
     #[arg(short, long, value_name = "FORMAT", default_value = "text", hide_possible_values = true)]
     output: Output,
 

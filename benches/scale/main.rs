@@ -72,7 +72,7 @@ fn run(shape: Shape, nodes: usize, folder: &Path) -> (u64, Cost) {
     let mut command = Command::new(env!("CARGO_BIN_EXE_kubefit"));
     command
         .current_dir(folder)
-        .args("plan -c cluster -f apply -o json".split(' '))
+        .args("plan -c cluster -f apply --trials 1 -o json".split(' '))
         .args(shape.flags());
     let (process, cost) = Process::measure(&mut command, folder.join("plan.json"));
     let plan: Value = serde_json::from_str(&process.log()).expect("a plan in JSON");

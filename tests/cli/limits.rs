@@ -46,7 +46,7 @@ fn deep_nesting() {
 
 #[test]
 fn archive_bombs() {
-    assert_refused((0..9).fold(POD.into(), |inner: Vec<u8>, _| packed(&inner)), "layers");
+    assert_refused((0..9).fold(POD.into(), |inner: Vec<u8>, _| packed(&inner)), "archives are nested too deep");
 
     let mut header = tar::Header::new_gnu();
     header.set_path("pods.yaml").unwrap();

@@ -6,6 +6,7 @@
 mod answer;
 mod budgets;
 mod harm;
+mod prospects;
 mod victims;
 
 use std::cmp::Reverse;
@@ -20,6 +21,8 @@ use crate::search::{Attempt, ReasonCounts};
 use crate::state::{NodeId, importance};
 use budgets::Allowances;
 use harm::Harm;
+use prospects::Prospect;
+pub(crate) use prospects::Prospects;
 use victims::Victim;
 
 pub(crate) fn preempt(
@@ -79,19 +82,17 @@ fn least_harmful(
     failures: &mut ReasonCounts,
     failed: &mut usize,
 ) -> Option<(NodeId, Vec<Victim>)> {
-    let priority = attempt.pod.priority();
-    attempt.state.update_rosters();
-    let entangled = attempt.entangled_nodes();
+    let (entangled, mut known) = (attempt.entangled_nodes(), attempt.take_prospects());
+    known.update(attempt, &entangled);
     let (mut prospects, mut too_full) = (Vec::new(), Vec::new());
-    attempt.for_each_shortfall(|state, node, shortfalls| {
-        let (roster, luck) = (state.rosters.of(node), state.nodes.luck()[node.index()]);
-        if roster.pods.last().is_some_and(|&(lowest, _)| lowest < priority) {
-            match Harm::at_least(roster, priority, shortfalls, !entangled[node.index()], luck) {
-                Some(harm) => prospects.push(Reverse((harm, node))),
-                None => too_full.push(node),
-            }
+    for (node, prospect) in known.iter() {
+        match prospect {
+            Prospect::None => {}
+            Prospect::TooFull => too_full.push(node),
+            Prospect::AtLeast(harm) => prospects.push(Reverse((harm, node))),
         }
-    });
+    }
+    attempt.keep_prospects(known);
 
     let mut allowances = Allowances::default();
     let mut examine = |attempt: &mut Attempt<'_>, node: NodeId, is_too_full: bool| {

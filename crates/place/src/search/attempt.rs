@@ -13,6 +13,7 @@ use super::objection::Objection;
 use super::query::Query;
 use super::rule::View;
 use crate::nominations::Nominations;
+use crate::preemption::Prospects;
 use crate::state::{NodeId, PodId, State};
 use crate::{NoPreemption, Placement, Reason, Refusal, Survey};
 
@@ -131,14 +132,26 @@ impl<'a> Attempt<'a> {
         entangled
     }
 
-    /// Gives `visit` each node, with what it lacks of each resource, nominees aside.
+    /// What was kept for this shape, if it was the last to preempt.
+    pub fn take_prospects(&mut self) -> Prospects {
+        let own = self.ask(false, |query, _| query.prospects.take());
+        self.searches.queries.iter_mut().for_each(|query| query.prospects = None);
+        own.unwrap_or_default()
+    }
+
+    pub fn keep_prospects(&mut self, prospects: Prospects) {
+        self.ask(false, |query, _| query.prospects = Some(prospects));
+    }
+
+    /// Gives `visit` each of the nodes that exists, with what it lacks of each resource, nominees aside.
     pub fn for_each_shortfall(
         &mut self,
+        nodes: &[NodeId],
         mut visit: impl FnMut(&State, NodeId, &[(&Text, Quantity)]),
     ) {
         self.ask(false, |query, state| {
             let (view, mut shortfalls) = (query.view(state), Vec::new());
-            for node in state.nodes.ids() {
+            for &node in nodes.iter().filter(|&&node| state.nodes.exists(node)) {
                 shortfalls.clear();
                 query
                     .rules
@@ -161,7 +174,7 @@ impl<'a> Attempt<'a> {
         }
     }
 
-    fn nominated_nodes(&self) -> Vec<NodeId> {
+    pub fn nominated_nodes(&self) -> Vec<NodeId> {
         self.nominees.keys().copied().collect()
     }
 

@@ -11,6 +11,7 @@ use super::rank::Rank;
 use super::ranking::Ranking;
 use super::rule::{Peers, Scope, View};
 use super::setup::Rules;
+use crate::preemption::Prospects;
 use crate::state::{CounterId, NodeId, PodId, State};
 use crate::{NoPreemption, Placement, Refusal};
 
@@ -27,6 +28,7 @@ pub(super) struct Query {
     refusal: Option<Arc<Refusal>>,
     /// Likewise, why preemption would not help.
     pub failure: Option<NoPreemption>,
+    pub prospects: Option<Prospects>,
     // How far the state had come when this was last brought up to date.
     epoch: u64,
     storage_epoch: u64,
@@ -45,6 +47,7 @@ impl Query {
             ranking: None,
             refusal: None,
             failure: None,
+            prospects: None,
             epoch: state.epoch,
             storage_epoch: state.storage.epoch,
             terms_seen: state.census.terms_seen,

@@ -10,7 +10,7 @@ use kubefit_model::{PodShape, PodTerm, Text};
 
 use super::grouping::Grouping;
 use super::nodes::NodeId;
-use super::pod_filter::PodFilter;
+use super::pod_filter::{Place, PodFilter};
 use super::pods::Pods;
 use super::postings::{Address, Postings};
 use super::shapes::{ShapeEntry, Shapes};
@@ -53,6 +53,8 @@ pub(crate) struct Census {
     tallies: Postings<CounterId>,
     terms: Postings<CounterId>,
     tally_ids: Vec<CounterId>,
+    /// How many counters select namespaces by their labels.
+    reading_namespace_labels: usize,
     last_id: u64,
     /// Rises with each new term.
     pub terms_seen: u64,
@@ -88,8 +90,12 @@ impl Census {
             return id;
         }
         let filter = &subject.filter;
-        let addresses = filter.addresses(|address| shapes.by_label.count(address));
-        let nearby = shapes.by_label.find(addresses.iter().copied()).copied();
+        let crowd = |place: Place| {
+            place.pod_addresses(grouping).into_iter().map(|it| shapes.by_label.count(it)).sum()
+        };
+        let places = filter.places(crowd);
+        let nearby =
+            shapes.by_label.find(places.iter().flat_map(|it| it.pod_addresses(grouping))).copied();
         let selected: HashSet<_> =
             nearby.filter(|&id| filter.matches(&shapes.entry(id).shape, grouping)).collect();
         let mut on_node = HashMap::new();
@@ -99,6 +105,7 @@ impl Census {
                 *on_node.entry(placed.node).or_default() += 1;
             }
         }
+        let addresses = places.into_iter().map(Place::address).collect();
         let id = self.create(subject, addresses, on_node);
         self.tally_ids.push(id);
         for shape in selected {
@@ -117,7 +124,8 @@ impl Census {
             let subject = Subject { filter, term: Some((role, term.topology_key.clone())) };
             let id = self.by_subject.get(&subject).copied().unwrap_or_else(|| {
                 self.terms_seen += 1;
-                let addresses = subject.filter.addresses(|address| self.terms.count(address));
+                let places = subject.filter.places(|place| self.terms.count(place.address()));
+                let addresses = places.into_iter().map(Place::address).collect();
                 self.create(subject, addresses, HashMap::new())
             });
             self.counters.entry(id).and_modify(|counter| counter.carriers += 1);
@@ -173,7 +181,10 @@ impl Census {
         grouping: &Grouping,
     ) -> Vec<CounterId> {
         let selects = |id: &CounterId| self.counters[id].subject.filter.matches(pod, grouping);
-        let mut ids: Vec<_> = index.find(Address::of_pod(pod)).copied().filter(selects).collect();
+        let by_labels =
+            (self.reading_namespace_labels > 0).then(|| grouping.addresses_by_namespace_label(pod));
+        let addresses = Address::of_pod(pod).chain(by_labels.into_iter().flatten());
+        let mut ids: Vec<_> = index.find(addresses).copied().filter(selects).collect();
         ids.sort_unstable();
         ids.dedup();
         ids
@@ -190,6 +201,7 @@ impl Census {
         on_node: HashMap<NodeId, u32>,
     ) -> CounterId {
         self.last_id += 1;
+        self.reading_namespace_labels += usize::from(subject.filter.reads_namespace_labels());
         let (id, subject) = (CounterId(self.last_id), Arc::new(subject));
         self.index_of(&subject).add(addresses.iter().copied(), id);
         self.by_subject.insert(Arc::clone(&subject), id);
@@ -199,6 +211,8 @@ impl Census {
 
     fn destroy(&mut self, id: CounterId) {
         if let Some(counter) = self.counters.remove(&id) {
+            self.reading_namespace_labels -=
+                usize::from(counter.subject.filter.reads_namespace_labels());
             self.by_subject.remove(&counter.subject);
             self.index_of(&counter.subject).remove(counter.addresses, &id);
         }

@@ -13,6 +13,7 @@ use super::postings::{Address, Postings};
 #[derive(Default)]
 pub(crate) struct Grouping {
     namespaces: HashMap<Text, Labels>,
+    namespaces_by_label: Postings<Text>,
     services: HashMap<Key, Labels>,
     services_by_label: Postings<Key>,
     controllers: HashMap<Key, Selector>,
@@ -27,6 +28,19 @@ impl Grouping {
                 wanted.accepts((wanted.key == NAMESPACE_NAME_LABEL).then_some(namespace))
             }),
         }
+    }
+
+    /// Those that are known, and perhaps a few more.
+    pub fn namespaces_with(&self, label: (&Text, &Text)) -> impl Iterator<Item = &Text> {
+        self.namespaces_by_label.find([Address::among(label, None)])
+    }
+
+    /// The addresses under which a selector of the pod may be filed by its namespace's labels.
+    pub fn addresses_by_namespace_label(&self, pod: &PodShape) -> impl Iterator<Item = Address> {
+        let own = self.namespaces.get(&pod.namespace).into_iter().flat_map(Labels::iter);
+        own.filter(|(key, _)| *key != NAMESPACE_NAME_LABEL).flat_map(|own| {
+            pod.labels.iter().map(Some).chain([None]).map(move |label| Address::among(own, label))
+        })
     }
 
     /// The pods that `pod` is spread among by default: those of its Services and its controller.
@@ -61,7 +75,14 @@ impl Grouping {
             _ => (None, None),
         };
         match key.kind {
-            Kind::Namespace => replace(&mut self.namespaces, &key.name, labels),
+            Kind::Namespace => {
+                let address = |label| Address::among(label, None);
+                let old = self.namespaces.get(&key.name).into_iter().flat_map(Labels::iter);
+                self.namespaces_by_label.remove(old.map(address), &key.name);
+                let new = labels.iter().flat_map(Labels::iter);
+                self.namespaces_by_label.add(new.map(address), key.name.clone());
+                replace(&mut self.namespaces, &key.name, labels)
+            }
             Kind::Service => {
                 let old = self.services.get(key).into_iter().flat_map(|old| address(key, old));
                 self.services_by_label.remove(old, key);

@@ -1,6 +1,8 @@
 //! Selections of pods, across namespaces.
 
-use kubefit_model::{Operator, PodShape, PodTerm, Selector, Text};
+use kubefit_model::{
+    NAMESPACE_NAME_LABEL, Operator, PodShape, PodTerm, Requirement, Selector, Text,
+};
 
 use super::grouping::Grouping;
 use super::postings::Address;
@@ -17,6 +19,20 @@ pub(crate) struct PodMatch {
 pub(crate) struct PodFilter {
     pub all_of: Vec<PodMatch>,
     pub skips_terminating: bool,
+}
+
+/// Some namespaces, and a label of their pods or any.
+#[derive(Clone, Copy)]
+pub(super) struct Place<'a> {
+    scope: Scope<'a>,
+    label: Option<(&'a Text, &'a Text)>,
+}
+
+#[derive(Clone, Copy)]
+enum Scope<'a> {
+    Everywhere,
+    Namespace(&'a Text),
+    Labelled((&'a Text, &'a Text)),
 }
 
 impl PodMatch {
@@ -37,19 +53,51 @@ impl PodMatch {
                 || self.namespace_selector.as_ref().is_some_and(by_label))
     }
 
-    /// Alternative lists of addresses, each of which covers every pod that matches.
-    fn coverings(&self) -> Vec<Vec<Address>> {
+    /// Alternative lists of places, each of which covers every pod that matches.
+    fn coverings(&self) -> Vec<Vec<Place<'_>>> {
         let Some(selector) = &self.selector else { return vec![Vec::new()] };
-        let namespaces: Vec<Option<&Text>> = match self.namespace_selector {
-            Some(_) => vec![None],
-            None => self.namespaces.iter().map(Some).collect(),
-        };
-        let spread_over = |label| namespaces.iter().map(move |&within| Address::new(within, label));
-        let listed = selector.requirements.iter().filter(|wanted| wanted.operator == Operator::In);
-        let by_label = listed.map(|wanted| {
+        let scopes = self.scopes();
+        let spread_over = |label| scopes.iter().map(move |&scope| Place { scope, label });
+        let by_label = listed(selector).map(|wanted| {
             wanted.values.iter().flat_map(|value| spread_over(Some((&wanted.key, value)))).collect()
         });
         by_label.chain([spread_over(None).collect()]).collect()
+    }
+
+    fn scopes(&self) -> Vec<Scope<'_>> {
+        let named = self.namespaces.iter().map(Scope::Namespace);
+        let Some(selector) = &self.namespace_selector else { return named.collect() };
+        // Whether a namespace has the label of its name depends on where it was read from.
+        match listed(selector).find(|wanted| wanted.key != NAMESPACE_NAME_LABEL) {
+            Some(wanted) => named
+                .chain(wanted.values.iter().map(|value| Scope::Labelled((&wanted.key, value))))
+                .collect(),
+            None => vec![Scope::Everywhere],
+        }
+    }
+}
+
+fn listed(selector: &Selector) -> impl Iterator<Item = &Requirement> {
+    selector.requirements.iter().filter(|wanted| wanted.operator == Operator::In)
+}
+
+impl Place<'_> {
+    /// Where a filter is filed, for the pods that are here to find it.
+    pub fn address(self) -> Address {
+        match self.scope {
+            Scope::Everywhere => Address::new(None, self.label),
+            Scope::Namespace(name) => Address::new(Some(name), self.label),
+            Scope::Labelled(namespaces) => Address::among(namespaces, self.label),
+        }
+    }
+
+    /// Where the pods that are here now are filed.
+    pub fn pod_addresses(self, grouping: &Grouping) -> Vec<Address> {
+        let Scope::Labelled(namespaces) = self.scope else { return vec![self.address()] };
+        grouping
+            .namespaces_with(namespaces)
+            .map(|name| Address::new(Some(name), self.label))
+            .collect()
     }
 }
 
@@ -68,12 +116,9 @@ impl PodFilter {
     }
 
     /// Where to file this filter, or look for its pods: the covering whose `cost` is least.
-    pub fn addresses(&self, cost: impl Fn(Address) -> usize) -> Vec<Address> {
+    pub(super) fn places(&self, cost: impl Fn(Place<'_>) -> usize) -> Vec<Place<'_>> {
         let coverings = self.all_of.iter().flat_map(PodMatch::coverings);
         let cheapest = coverings.min_by_key(|all| all.iter().map(|&one| cost(one)).sum::<usize>());
-        let mut addresses = cheapest.unwrap_or_default();
-        addresses.sort_unstable();
-        addresses.dedup();
-        addresses
+        cheapest.unwrap_or_default()
     }
 }

@@ -17,7 +17,12 @@ impl Address {
         Self(FixedState::default().hash_one((namespace, label)))
     }
 
-    /// Every address under which a selector of this pod may be filed.
+    /// The namespaces that have a label, with a label of their pods or any.
+    pub fn among(namespaces: (&Text, &Text), label: Option<(&Text, &Text)>) -> Self {
+        Self(FixedState::default().hash_one(("among", namespaces, label)))
+    }
+
+    /// Every address under which a selector of this pod may be filed, by namespace.
     pub fn of_pod(shape: &PodShape) -> impl Iterator<Item = Self> {
         let labels = shape.labels.iter().map(Some).chain([None]);
         labels.flat_map(|label| [Self::new(Some(&shape.namespace), label), Self::new(None, label)])

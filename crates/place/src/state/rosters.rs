@@ -53,16 +53,21 @@ impl Roster {
 }
 
 impl State {
-    pub fn update_rosters(&mut self) {
-        let made_at = self.rosters.made_at.filter(|&(_, epoch)| epoch == self.budgets.epoch);
-        let mut nodes = match made_at.and_then(|(clock, _)| self.nodes.touched_since(clock)) {
+    /// The nodes whose rosters may differ from those at this clock and epoch of the budgets.
+    pub fn nodes_changed_since(&self, moment: Option<(u64, u64)>) -> Vec<NodeId> {
+        let moment = moment.filter(|&(_, epoch)| epoch == self.budgets.epoch);
+        let mut nodes = match moment.and_then(|(clock, _)| self.nodes.touched_since(clock)) {
             Some(touched) => touched.to_vec(),
-            None => self.nodes.ids().collect(),
+            None => (0..self.nodes.span() as u32).map(NodeId).collect(),
         };
         nodes.sort_unstable();
         nodes.dedup();
+        nodes
+    }
+
+    pub fn update_rosters(&mut self) {
         self.rosters.by_node.resize_with(self.nodes.span(), Roster::default);
-        for node in nodes {
+        for node in self.nodes_changed_since(self.rosters.made_at) {
             let roster = self.nodes.exists(node).then(|| self.roster(node));
             self.rosters.by_node[node.index()] = roster.unwrap_or_default();
         }

@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use fastrand::Rng;
 use kubefit_model::{Object, Pod, Profile, Text};
+use kubefit_testkit::build::{self, Build};
 use kubefit_testkit::{Generator, for_seeds};
 
 use crate::pair::Pair;
@@ -19,16 +20,19 @@ struct Crowd {
     /// Each has its nominated node as its node.
     nominees: Vec<Pod>,
     pods_made: usize,
+    /// Its pods have requests and no rules, so that victims are found by arithmetic.
+    is_plain: bool,
 }
 
 impl Crowd {
     /// A generated cluster, filled until pods are refused.
-    fn new(seed: u64) -> Self {
+    fn new(seed: u64, is_plain: bool) -> Self {
         let mut generator = Generator::new(seed);
         let mut pair = Pair::new(seed);
         generator.cluster().iter().for_each(|json| _ = pair.put(object(json)));
         let (rng, profile) = (Rng::with_seed(seed), Arc::default());
-        let mut crowd = Self { pair, generator, rng, profile, nominees: Vec::new(), pods_made: 0 };
+        let mut crowd =
+            Self { pair, generator, rng, profile, nominees: Vec::new(), pods_made: 0, is_plain };
         for _ in 0..60 {
             let mut pod = crowd.newcomer();
             pod.started = Some(crowd.rng.i64(..).rem_euclid(1 << 40));
@@ -42,6 +46,12 @@ impl Crowd {
     fn newcomer(&mut self) -> Pod {
         self.pods_made += 1;
         let mut objects = self.generator.pending_pod(&format!("new-{}", self.pods_made));
+        if self.is_plain {
+            let [cpu, memory] = [self.rng.u32(200..3000), self.rng.u32(200..4000)];
+            let plain =
+                build::pod(&format!("new-{}", self.pods_made)).request("cpu", &format!("{cpu}m"));
+            objects = vec![plain.request("memory", &format!("{memory}Mi"))];
+        }
         let mut pod = pod(&objects.pop().unwrap());
         objects.iter().for_each(|json| _ = self.pair.put(object(json)));
         Arc::make_mut(&mut pod.shape).spec.priority = Some(self.rng.i32(-2..4));
@@ -125,11 +135,27 @@ fn harm(victims: &[Pod]) -> impl Ord + std::fmt::Debug + use<> {
 fn the_least_harmful_victims_go_and_their_room_is_kept() {
     let preemptions = std::cell::Cell::new(0);
     for_seeds(500..510, |seed| {
-        let mut crowd = Crowd::new(seed);
+        let mut crowd = Crowd::new(seed, false);
         for _ in 0..20 {
             let pod = crowd.newcomer();
             preemptions.set(preemptions.get() + usize::from(crowd.check(pod)));
         }
     });
     assert!(preemptions.get() > 5, "only {} pods found victims", preemptions.get());
+}
+
+#[test]
+fn replicas_that_only_need_room_each_find_the_least_harm() {
+    let preemptions = std::cell::Cell::new(0);
+    for_seeds(600..603, |seed| {
+        let mut crowd = Crowd::new(seed, true);
+        for _ in 0..4 {
+            let first = crowd.newcomer();
+            for replica in 0..4 {
+                let pod = Pod { name: format!("{}-{replica}", first.name).into(), ..first.clone() };
+                preemptions.set(preemptions.get() + usize::from(crowd.check(pod)));
+            }
+        }
+    });
+    assert!(preemptions.get() > 10, "only {} pods found victims", preemptions.get());
 }
