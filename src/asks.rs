@@ -53,18 +53,21 @@ pub struct AskFlags {
 }
 
 impl AskFlags {
-    pub fn read(self, namespace: Option<String>) -> Result<Asks, Failure> {
+    /// Also returns the notes of what was skipped in the files that the flags name.
+    pub fn read(self, namespace: Option<String>) -> Result<(Asks, Vec<String>), Failure> {
         let Self { drain, fail, fail_each, shrink, rollout, headroom, .. } = self;
         let node_types = self.node_types.as_deref().map(crate::node_types::read).transpose()?;
-        Ok(Asks {
+        let (node_types, notes) = node_types.unwrap_or_default();
+        let asks = Asks {
             outages: Outages { drain, fail, fail_each, shrink },
             rollout,
             scaling: Scaling { replicas: self.scale, to_maximum: self.max_replicas },
             headroom,
             namespace,
             trials: self.trials.map(usize::from),
-            node_types: node_types.unwrap_or_default(),
-        })
+            node_types,
+        };
+        Ok((asks, notes))
     }
 }
 

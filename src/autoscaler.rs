@@ -87,7 +87,8 @@ pub fn run(Arguments { autoscaler, operations }: Arguments) -> Result<ExitCode, 
 impl AutoscalerFlags {
     fn options(self) -> Result<AutoscalerOptions, Failure> {
         let node_types = self.node_types.as_deref().map(kubefit_input::read_node_types);
-        let node_types = node_types.transpose()?.into_iter().flatten();
+        let node_types = node_types.transpose()?.unwrap_or_default();
+        node_types.notes.iter().for_each(|note| tracing::warn!("{note}"));
         let history = history(self.prometheus)?;
         let mut election = SchedulerConfig::default().leader_election;
         self.election.apply_to(&mut election);
@@ -95,7 +96,7 @@ impl AutoscalerFlags {
             recommender: self.recommender_name.into(),
             policy: self.policy,
             interval: self.interval,
-            node_types: node_types.map(|it| it.node).collect(),
+            node_types: node_types.types.into_iter().map(|it| it.node).collect(),
             loads_history: history.is_some(),
             ..Settings::default()
         };

@@ -6,7 +6,8 @@ use kubefit_plan::NodeType;
 
 use crate::failure::Failure;
 
-pub fn read(path: &Path) -> Result<Vec<NodeType>, Failure> {
+/// Also returns the notes of what was skipped.
+pub fn read(path: &Path) -> Result<(Vec<NodeType>, Vec<String>), Failure> {
     let priced = |kubefit_input::NodeType { node, price }| match price {
         Some(price) => Ok(NodeType { node, price }),
         None => Err(Failure::Usage {
@@ -14,5 +15,6 @@ pub fn read(path: &Path) -> Result<Vec<NodeType>, Failure> {
             help: "give it the annotation kubefit/price, or a number in the column `price`",
         }),
     };
-    kubefit_input::read_node_types(path)?.into_iter().map(priced).collect()
+    let file = kubefit_input::read_node_types(path)?;
+    Ok((file.types.into_iter().map(priced).collect::<Result<_, _>>()?, file.notes))
 }

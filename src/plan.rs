@@ -59,8 +59,9 @@ pub fn run(
 ) -> Result<ExitCode, Failure> {
     let others: Vec<PathBuf> = usage.iter().chain(&asks.node_types).cloned().collect();
     output.page.check(inputs.paths().chain(&others))?;
-    let asks = asks.read(inputs.namespace.clone())?;
-    let question = Question { asks, ..inputs.read_beside(&others)?.0 };
+    let (asks, notes) = asks.read(inputs.namespace.clone())?;
+    let mut question = Question { asks, ..inputs.read_beside(&others)?.0 };
+    question.input_notes.extend(notes);
     if usage.is_empty() {
         return output.deliver(kubefit_plan::plan(question)?);
     }

@@ -46,7 +46,10 @@ fn deep_nesting() {
 
 #[test]
 fn archive_bombs() {
-    assert_refused((0..9).fold(POD.into(), |inner: Vec<u8>, _| packed(&inner)), "archives are nested too deep");
+    assert_refused(
+        (0..9).fold(POD.into(), |inner: Vec<u8>, _| packed(&inner)),
+        "archives are nested too deep",
+    );
 
     let mut header = tar::Header::new_gnu();
     header.set_path("pods.yaml").unwrap();
@@ -78,4 +81,11 @@ fn two_billion_replicas() {
 fn too_many_nodes() {
     let node = |n| format!(r#"{{"apiVersion":"v1","kind":"Node","metadata":{{"name":"n{n}"}}}}"#);
     assert_refused(String::from_iter((0..=100_000).map(node)), "nodes");
+}
+
+#[test]
+fn a_bomb_of_small_values() {
+    let endless = packed(&b"0,".repeat(1 << 20)).repeat(5000);
+    let start = packed(br#"{"apiVersion": "v1", "kind": "List", "items": ["#);
+    assert_refused([start, endless].concat(), "more than 1000000 values that are not objects");
 }

@@ -8,7 +8,7 @@ use crate::item::{Header, Item, OwnedItem, Piece};
 use crate::json::scan;
 use crate::snapshot::Frame;
 use crate::store::{Record, Store};
-use crate::{Options, impostor, infer, sniff};
+use crate::{Options, impostor, infer, limits, sniff};
 
 /// How much may wait for a `kind` that comes after `items`, before the items' fields decide.
 const PATIENCE: usize = 16 << 20;
@@ -52,6 +52,8 @@ pub struct Collector<'a> {
     options: &'a Options,
     store: &'a mut Store,
     lists: Vec<OpenList>,
+    /// Items that were not objects.
+    fillers: usize,
     pub findings: Findings,
     pub frame: Frame,
     /// Without it, VPA's objects are of a kind that is not modelled.
@@ -61,7 +63,7 @@ pub struct Collector<'a> {
 impl<'a> Collector<'a> {
     pub fn new(file: &'a str, options: &'a Options, store: &'a mut Store) -> Self {
         let (lists, findings, frame) = Default::default();
-        Self { file, options, store, lists, findings, frame, checkpoints: None }
+        Self { file, options, store, lists, fillers: 0, findings, frame, checkpoints: None }
     }
 
     pub fn take(&mut self, piece: Piece<'_>) -> Result<(), Error> {
@@ -117,6 +119,23 @@ impl<'a> Collector<'a> {
     }
 
     fn item(
+        &mut self,
+        item: Item<'_>,
+        own: Header,
+        list: &Header,
+        record: Record,
+    ) -> Result<(), Error> {
+        let objects = self.findings.objects;
+        self.any_item(item, own, list, record)?;
+        if self.findings.objects > objects {
+            return Ok(());
+        }
+        let counted =
+            limits::count(&mut self.fillers, limits::FILLERS, "values that are not objects");
+        counted.map_err(|error| error.at(item.place))
+    }
+
+    fn any_item(
         &mut self,
         item: Item<'_>,
         own: Header,

@@ -33,7 +33,7 @@ use kubefit_model::{Kind, KubeletConfig, Object, SchedulerConfig, Text};
 
 pub use checkpoints::read_checkpoints;
 pub use error::Error;
-pub use node_types::{NodeType, read_node_types};
+pub use node_types::{NodeType, NodeTypes, read_node_types};
 use source::Loader;
 pub use usage::{Reply, Series, Usage, parse_query_range, read_usage, workload_of_pod};
 

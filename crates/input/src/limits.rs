@@ -8,6 +8,11 @@ use crate::Error;
 
 pub const NODES: usize = 100_000;
 pub const PODS: usize = 3_000_000;
+/// Each of: objects of other kinds, and further records of objects that are known.
+pub const OTHER_RECORDS: usize = 3_000_000;
+/// Each of: the files of an archive, and a file's values that are not objects. They cost time
+/// but no memory, so without this a small archive could keep a reader busy for many minutes.
+pub const FILLERS: usize = 1_000_000;
 pub const DEPTH: usize = 128;
 /// The API server stores no object above a few MiB.
 pub const ITEM_BYTES: usize = 64 << 20;
@@ -17,6 +22,14 @@ pub const ARCHIVE_LAYERS: usize = 8;
 /// Unlike a table, a file of Prometheus' replies is held whole.
 pub const REPLY_BYTES: usize = 2 << 30;
 const TOTAL_BYTES: u64 = 4 << 30;
+
+pub fn count(so_far: &mut usize, limit: usize, what: &str) -> Result<(), Error> {
+    *so_far += 1;
+    if *so_far > limit {
+        return Err(Error::new(format!("the input holds more than {limit} {what}")));
+    }
+    Ok(())
+}
 
 pub fn too_deep() -> Error {
     Error::new(format!("values are nested more than {DEPTH} deep"))

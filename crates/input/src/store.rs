@@ -5,6 +5,7 @@ use std::hash::BuildHasher;
 use hashbrown::{DefaultHashBuilder, HashTable};
 use kubefit_model::{Key, Object, ShapePool, Text};
 
+use crate::limits::count;
 use crate::{Error, limits};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -34,6 +35,8 @@ pub struct Store {
     shapes: ShapePool,
     nodes: usize,
     pods: usize,
+    others: usize,
+    repeats: usize,
 }
 
 impl Store {
@@ -52,7 +55,7 @@ impl Store {
         let is_same = |&(other, at): &(u64, usize)| other == hash && self.objects[at].key() == key;
         if let Some(&(_, at)) = self.index.find(hash, is_same) {
             self.contest(at, object, standing);
-            return Ok(());
+            return count(&mut self.repeats, limits::OTHER_RECORDS, "repeats of its objects");
         }
         self.count(&object)?;
         self.index.insert_unique(hash, (hash, self.objects.len()), |&(hash, _)| hash);
@@ -62,16 +65,11 @@ impl Store {
     }
 
     fn count(&mut self, object: &Object) -> Result<(), Error> {
-        let (count, limit, what) = match object {
-            Object::Node(_) => (&mut self.nodes, limits::NODES, "nodes"),
-            Object::Pod(_) => (&mut self.pods, limits::PODS, "pods"),
-            _ => return Ok(()),
-        };
-        *count += 1;
-        if *count > limit {
-            return Err(Error::new(format!("the input holds more than {limit} {what}")));
+        match object {
+            Object::Node(_) => count(&mut self.nodes, limits::NODES, "nodes"),
+            Object::Pod(_) => count(&mut self.pods, limits::PODS, "pods"),
+            _ => count(&mut self.others, limits::OTHER_RECORDS, "objects beside nodes and pods"),
         }
-        Ok(())
     }
 
     fn contest(&mut self, at: usize, object: Object, standing: Standing) {

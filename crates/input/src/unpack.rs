@@ -90,7 +90,9 @@ impl Unpacker<'_> {
         depth: usize,
     ) -> Result<(), Error> {
         let mut archive = tar::Archive::new(Unending(reader));
+        let mut entries = 0;
         for entry in archive.entries()? {
+            limits::count(&mut entries, limits::FILLERS, "files in one archive")?;
             let mut entry = entry?;
             self.budget.expect(entry.size())?;
             let kind = entry.header().entry_type();

@@ -25,19 +25,28 @@ pub struct NodeType {
     pub price: Option<f64>,
 }
 
-/// In the order of the file; `-` is standard input.
-pub fn read_node_types(path: &Path) -> Result<Vec<NodeType>, Error> {
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct NodeTypes {
+    /// In the order of the file.
+    pub types: Vec<NodeType>,
+    /// What was skipped, as sentences for the user.
+    pub notes: Vec<String>,
+}
+
+/// `-` is standard input.
+pub fn read_node_types(path: &Path) -> Result<NodeTypes, Error> {
     read(path).map_err(|error| error.in_file(&source::name_of(path)))
 }
 
-fn read(path: &Path) -> Result<Vec<NodeType>, Error> {
+fn read(path: &Path) -> Result<NodeTypes, Error> {
     if !source::is_stdin(path) && path.is_dir() {
         return Err(Error::new("this is a folder, not a file of node types").help(FORMS));
     }
     let mut reader = Budget::default().meter(source::open(path)?.0);
     let (mut window, mut types) = (Window::open(&mut reader)?, Vec::new());
+    let mut notes = Vec::new();
     match records::find_header(window.text(), rows::is_header) {
-        Some(start) => rows::read(records::Records::new(window, start), &mut types)?,
+        Some(start) => rows::read(records::Records::new(window, start), &mut types, &mut notes)?,
         None => json::split_or_yaml(&mut window, &mut |piece| match piece {
             Piece::Item(item) if item.json.starts_with(b"{") => {
                 add(&mut types, from_object(item)?).map_err(|error| error.at(item.place))
@@ -51,7 +60,7 @@ fn read(path: &Path) -> Result<Vec<NodeType>, Error> {
     if types.is_empty() {
         return Err(Error::new("the file holds no node types").help(FORMS));
     }
-    Ok(types)
+    Ok(NodeTypes { types, notes })
 }
 
 fn from_object(item: Item<'_>) -> Result<NodeType, Error> {
@@ -72,10 +81,17 @@ fn from_object(item: Item<'_>) -> Result<NodeType, Error> {
     Ok(NodeType { node, price: price.transpose()? })
 }
 
+/// With or without a currency sign. A comma is a decimal one unless it could set off thousands.
 fn price(text: &str) -> Result<f64, Error> {
-    text.trim().parse().ok().filter(|price: &f64| price.is_finite() && *price >= 0.0).ok_or_else(
-        || Error::new(format!("\"{text}\" is not a price")).help("write a number, such as 0.192"),
-    )
+    let number = text.trim_matches(|it: char| it.is_whitespace() || "$€£¥".contains(it));
+    let is_decimal = |(whole, rest): (&str, &str)| whole == "0" || rest.len() != 3;
+    let number = match number.split_once(',').is_some_and(is_decimal) {
+        true => number.replacen(',', ".", 1),
+        false => number.into(),
+    };
+    number.parse().ok().filter(|price: &f64| price.is_finite() && *price >= 0.0).ok_or_else(|| {
+        Error::new(format!("\"{text}\" is not a price")).help("write a number, such as 0.192")
+    })
 }
 
 fn add(types: &mut Vec<NodeType>, mut new: NodeType) -> Result<(), Error> {

@@ -10,6 +10,11 @@ use super::{NodeType, add, price};
 use crate::Error;
 use crate::usage::records::{Records, clean};
 
+/// A column with one of these in its name is meant to bear on placement, and is never skipped.
+const MEANT: [&str; 12] = [
+    "cpu", "core", "mem", "ram", "gpu", "pod", "disk", "storage", "label", "taint", "zone", "arch",
+];
+
 pub fn is_header(cells: &StringRecord) -> bool {
     let names = || cells.iter().map(|cell| clean(cell).to_lowercase());
     // A line of YAML or JSON may have such a word between commas too.
@@ -17,9 +22,13 @@ pub fn is_header(cells: &StringRecord) -> bool {
         && names().any(|name| ["name", CPU, MEMORY].contains(&name.as_str()))
 }
 
-pub fn read(mut records: Records<'_>, types: &mut Vec<NodeType>) -> Result<(), Error> {
+pub fn read(
+    mut records: Records<'_>,
+    types: &mut Vec<NodeType>,
+    notes: &mut Vec<String>,
+) -> Result<(), Error> {
     records.advance()?;
-    let columns = columns(&records)?;
+    let columns = columns(&records, notes)?;
     while records.advance()? {
         let is_blank = |from| (from..records.cells.len()).all(|at| records.cell(at).is_empty());
         if is_blank(0) || records.cell(0).starts_with('#') {
@@ -41,7 +50,8 @@ pub fn read(mut records: Records<'_>, types: &mut Vec<NodeType>) -> Result<(), E
     Ok(())
 }
 
-fn columns(records: &Records<'_>) -> Result<Vec<String>, Error> {
+/// A column that is skipped has an empty name.
+fn columns(records: &Records<'_>, notes: &mut Vec<String>) -> Result<Vec<String>, Error> {
     const PLAIN: [&str; 8] =
         ["name", CPU, MEMORY, PODS, EPHEMERAL_STORAGE, "price", "labels", "taints"];
     let width = (0..records.cells.len()).rfind(|&at| !records.cell(at).is_empty());
@@ -56,6 +66,11 @@ fn columns(records: &Records<'_>) -> Result<Vec<String>, Error> {
             }
             Some(name) => {
                 columns.push(name);
+                continue;
+            }
+            None if !MEANT.iter().any(|word| cell.to_lowercase().contains(word)) => {
+                notes.push(format!("The node types' column {cell:?} was skipped."));
+                columns.push(String::new());
                 continue;
             }
             None => Error::new(format!("the column \"{cell}\" is unknown"))
@@ -75,7 +90,7 @@ fn fill(row: &mut NodeType, column: &str, cell: &str) -> Result<(), Error> {
     let words = || cell.split([' ', ',', ';', '\n']).filter(|word| !word.is_empty());
     match column {
         "name" if cell.is_empty() => return Err(Error::new("the row has no name")),
-        _ if cell.is_empty() => {}
+        _ if cell.is_empty() || column.is_empty() => {}
         "name" => row.node.name = cell.into(),
         "price" => row.price = Some(price(cell)?),
         "labels" => row.node.labels = words().map(label).collect::<Result<_, _>>()?,

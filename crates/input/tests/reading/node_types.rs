@@ -5,7 +5,7 @@ fn read(bytes: impl AsRef<[u8]>) -> Result<Vec<NodeType>, String> {
     let folder = tempfile::tempdir().unwrap();
     let path = folder.path().join("types");
     std::fs::write(&path, bytes).unwrap();
-    read_node_types(&path).map_err(|error| error.to_string())
+    read_node_types(&path).map(|it| it.types).map_err(|error| error.to_string())
 }
 
 const NODES: &str = "
@@ -61,4 +61,15 @@ fn a_fault_is_named_with_its_place() {
         let error = read(text).unwrap_err();
         assert!(error.contains(cause) && error.contains(place), "{error}");
     }
+}
+
+#[test]
+fn a_price_list_from_a_spreadsheet_is_read() {
+    let price = |cell| {
+        read(format!("name;vendor;cpu;memory;price\na;x;2;4Gi;{cell}")).map(|it| it[0].price)
+    };
+    for cell in ["0,192", "$0.192", "0,192 €"] {
+        assert_eq!(price(cell), Ok(Some(0.192)));
+    }
+    assert!(price("1,920").unwrap_err().contains("is not a price"));
 }

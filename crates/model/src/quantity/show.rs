@@ -19,8 +19,9 @@ impl Quantity {
         }
         let units = self.units();
         let suffixes = [(1 << 30, "Gi"), (1 << 20, "Mi"), (1_000_000, "M"), (1 << 10, "Ki")];
-        match suffixes.iter().find(|(size, _)| resource == MEMORY && units > 0 && units % size == 0)
-        {
+        // With a binary suffix, a larger amount would be read as the largest of 64 bits.
+        let takes_suffix = resource == MEMORY && (1..=i64::MAX.into()).contains(&units);
+        match suffixes.iter().find(|(size, _)| takes_suffix && units % size == 0) {
             Some((size, suffix)) => format!("{}{suffix}", units / size),
             None => units.to_string(),
         }

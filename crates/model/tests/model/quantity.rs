@@ -115,3 +115,9 @@ proptest! {
         }
     }
 }
+
+#[test]
+fn an_amount_beyond_64_bits_is_written_without_a_suffix() {
+    let amount: Quantity = "16E".parse().unwrap();
+    assert_eq!(amount.exact("memory"), "16000000000000000000");
+}
