@@ -29,6 +29,8 @@ autoscaler:
   recommenderName: kubefit
   # Write nothing, and log what would be done.
   dryRun: false
+  # The API server calls the webhook here. A private GKE cluster lets it reach only 443 and 10250.
+  port: 10260
   replicas: 2
   extraArgs: []
   resources:

@@ -26,7 +26,8 @@ spec:
       {{- /* Only root may read the state files. */}}
       {{- include "kubefit.pod" (merge (dict "port" 10261 "user" "0" "args" $args) $it) | nindent 6 }}
           env: [{name: NODE_NAME, valueFrom: {fieldRef: {fieldPath: spec.nodeName}}}]
+          # Without propagation, other pods' volumes would stay mounted here after they are released.
           volumeMounts:
-            - {name: kubelet, mountPath: /var/lib/kubelet, readOnly: true}
-            - {name: config, mountPath: /etc/kubelet, readOnly: true}
+            - {name: kubelet, mountPath: /var/lib/kubelet, readOnly: true, mountPropagation: HostToContainer}
+            - {name: config, mountPath: /etc/kubelet, readOnly: true, mountPropagation: HostToContainer}
 {{- end }}

@@ -74,6 +74,7 @@ spec:
         (printf "--webhook-service=%s/%s" .Release.Namespace $name)
         (printf "--leader-elect-resource-namespace=%s" .Release.Namespace)
         (printf "--leader-elect-resource-name=%s" $name)
+        (printf "--secure-port=%d" (int .Values.autoscaler.port))
         ($dryRun | ternary "--dry-run" "")) }}
-      {{- include "kubefit.pod" (merge (dict "port" 10260 "user" 65532 "args" $args) $it) | nindent 6 }}
+      {{- include "kubefit.pod" (merge (dict "port" (int .Values.autoscaler.port) "user" 65532 "args" $args) $it) | nindent 6 }}
 {{- end }}

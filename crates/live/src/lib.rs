@@ -1,4 +1,5 @@
-//! kubefit on a live cluster: watches, writes, and the loop that drives the scheduler.
+//! kubefit on a live cluster: watches, writes, leases and endpoints, round the loops of the
+//! scheduler, its shadow, the autoscaler and the agent. It also takes snapshots, and reads Prometheus.
 //!
 //! Everything runs on one thread. This crate is internal to kubefit and promises no stable API.
 

@@ -83,6 +83,18 @@ impl Admission {
         runtime.and(priority)
     }
 
+    pub fn has_limit_ranges(&self, namespace: &str) -> bool {
+        self.limit_ranges(namespace).next().is_some()
+    }
+
+    /// Only that step of [`Self::admit`], for a copy of a pod that has been through the others.
+    pub fn apply_limit_ranges(&self, shape: &mut PodShape) -> Result<(), Rejection> {
+        let (namespace, spec) = (&shape.namespace, &mut shape.spec);
+        self.limit_ranges(namespace).for_each(|range| range.fill_in(spec));
+        let checked = self.limit_ranges(namespace).try_for_each(|range| range.check_pod(spec));
+        checked.map_err(Rejection::Forbidden)
+    }
+
     pub fn admit_claim(&self, namespace: &str, claim: &mut ClaimSpec) -> Result<(), Rejection> {
         if claim.class.is_none() {
             // The newest default wins, then the first by name. One with no date is yet to be made.

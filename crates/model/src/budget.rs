@@ -11,6 +11,8 @@ pub struct Budget {
     /// `None` selects no pod; an empty selector, every pod of the namespace.
     pub selector: Option<Selector>,
     pub limit: Option<BudgetLimit>,
+    /// `unhealthyPodEvictionPolicy: AlwaysAllow`.
+    pub lets_unready_go: bool,
     /// `status.disruptionsAllowed`; absent from a manifest.
     pub allowed: Option<i32>,
     /// Pods whose eviction is already counted in `allowed`.

@@ -49,7 +49,7 @@ fn add_default_tolerations(spec: &mut PodSpec) {
         };
         if !spec.tolerations.iter().any(covers) {
             let (key, effect) = (Text::new_static(key), Some(Effect::NoExecute));
-            spec.tolerations.push(Toleration { key, value: None, effect });
+            spec.tolerations.push(Toleration { key, value: None, effect, expires: true });
         }
     }
 }

@@ -50,6 +50,8 @@ pub struct Toleration {
     pub value: Option<Text>,
     /// `None` for every effect.
     pub effect: Option<Effect>,
+    /// It has `tolerationSeconds`, after which a `NoExecute` taint evicts the pod.
+    pub expires: bool,
 }
 
 /// Whether a taint of this key tells of a node's state, such as a cordon, and goes with it.

@@ -2,7 +2,7 @@
 
 use kubefit_model::{CPU, MEMORY, Pod};
 
-use crate::scene::{Batch, Group};
+use crate::batch::{Batch, Group};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub(crate) enum Arrival {

@@ -2,12 +2,13 @@
 
 use kubefit_model::{Key, Pod};
 
+use crate::batch::Candidate;
 use crate::certainty::settle;
 use crate::decision::fare_alike;
 use crate::expand::Expander;
 use crate::notes::Notes;
 use crate::queue::Tried;
-use crate::scene::{Candidate, Scene};
+use crate::scene::Scene;
 use crate::world::World;
 use crate::{NoteKind, WorkloadId};
 

@@ -22,11 +22,11 @@ pub(crate) struct Index {
 /// A namespace, and a label that a selector insists on, if it has one.
 type Address = (Text, Option<(Text, Text)>);
 
-/// The live pods of one budget. A pod counts as healthy if it has a node.
+/// The live pods of one budget. A pod is healthy if it has a node, and is not known to be unready.
 #[derive(Clone, Copy, Default)]
 pub(crate) struct Headcount {
     all: u32,
-    pending: u32,
+    unhealthy: u32,
 }
 
 impl Budgets {
@@ -39,13 +39,15 @@ impl Budgets {
         let old = self.0.get(&(budget.namespace.clone(), budget.name.clone()));
         if old.is_none_or(|old| (&old.selector, &old.limit) != (&budget.selector, &budget.limit)) {
             self.learn(Budget { allowed: None, disrupted_pods: Vec::new(), ..budget });
+        } else if let Some(old) = old {
+            self.learn(Budget { lets_unready_go: budget.lets_unready_go, ..old.clone() });
         }
     }
 
     /// Works out each missing status, and tells the engine.
     pub fn complete(&mut self, existing: &Existing, cluster: &mut Cluster) {
         if self.0.values().any(|budget| budget.allowed.is_none()) {
-            let counts = self.index().count(existing.pods.iter());
+            let counts = self.index().count(existing, existing.pods.iter());
             for (budget, count) in self.0.values_mut().zip(counts) {
                 budget.allowed = budget.allowed.or(Some(count.allowance(budget).max(0) as i32));
             }
@@ -87,12 +89,16 @@ impl Index {
     }
 
     /// For each budget.
-    pub fn count<'a>(&self, pods: impl Iterator<Item = &'a Pod>) -> Vec<Headcount> {
+    pub fn count<'a>(
+        &self,
+        existing: &Existing,
+        pods: impl Iterator<Item = &'a Pod>,
+    ) -> Vec<Headcount> {
         let mut counts = vec![Headcount::default(); self.budgets.len()];
         for pod in pods.take_while(|_| !self.budgets.is_empty()).filter(|pod| is_live(pod)) {
             for at in self.selecting(pod) {
                 counts[at].all += 1;
-                counts[at].pending += u32::from(pod.node.is_none());
+                counts[at].unhealthy += u32::from(pod.node.is_none() || existing.is_unready(pod));
             }
         }
         counts
@@ -100,9 +106,13 @@ impl Index {
 }
 
 impl Headcount {
-    /// Below zero if more pods are pending than the budget can spare.
+    /// Below zero if more pods are unhealthy than the budget can spare.
     pub fn allowance(self, budget: &Budget) -> i64 {
-        i64::from(budget.allowed_among(self.all)) - i64::from(self.pending)
+        i64::from(budget.allowed_among(self.all)) - i64::from(self.unhealthy)
+    }
+
+    pub fn wants_any_healthy(self, budget: &Budget) -> bool {
+        budget.allowed_among(self.all) < self.all
     }
 }
 

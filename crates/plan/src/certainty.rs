@@ -4,12 +4,12 @@ use std::sync::Arc;
 
 use kubefit_place::Reason;
 
+use crate::batch::Batch;
 use crate::expand::{Existing, recorded_refusal};
 use crate::gaps::{gaps, only_node};
 use crate::namespaces::{needs_namespace_labels, unknown_namespace};
 use crate::preemption::could_run;
 use crate::queue::{Caveat, Tried, run};
-use crate::scene::Batch;
 use crate::world::World;
 use crate::{Obstacle, unlisted};
 

@@ -6,11 +6,11 @@ use kubefit_model::{Pod, PodVolume};
 use kubefit_place::{Changes, NoPreemption, Placement, Reason, Refusal};
 
 use crate::Obstacle;
+use crate::batch::{Candidate, Hindrance};
 use crate::claims::{confine, may_be_in, provision_shared, unzoned_volumes};
 use crate::gaps::{Gap, gaps, stand_in};
 use crate::preemption::{Room, make_room};
 use crate::queue::Caveat;
-use crate::scene::{Candidate, Hindrance};
 use crate::world::{World, zone_of};
 
 #[derive(Clone)]

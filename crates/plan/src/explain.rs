@@ -7,13 +7,14 @@ use std::sync::Arc;
 use kubefit_model::Pod;
 use kubefit_place::{Reason, Refusal};
 
+use crate::batch::{Batch, Candidate, Group};
 use crate::certainty::settle;
 use crate::expand::{Expander, recorded_refusal};
 use crate::gaps::{Gap, gaps};
 use crate::preemption::make_room;
 use crate::queue::{Tried, replay};
 use crate::review::{Review, verdict};
-use crate::scene::{Batch, Candidate, Group, Scene};
+use crate::scene::Scene;
 use crate::victims::Eviction;
 use crate::world::{World, no_schedule_toleration};
 use crate::{

@@ -7,8 +7,8 @@ use kubefit_model::{
     Toleration,
 };
 
+use crate::batch::{Candidate, Hindrance};
 use crate::preemption::TOP_USER_PRIORITY;
-use crate::scene::{Candidate, Hindrance};
 use crate::world::World;
 
 /// While a pod has one of these, it gets no node.

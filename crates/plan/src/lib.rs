@@ -6,6 +6,7 @@ mod answer;
 mod arrival;
 mod asides;
 mod asks;
+mod batch;
 mod budgets;
 mod capacity;
 mod certainty;

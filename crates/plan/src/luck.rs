@@ -5,10 +5,11 @@ use std::collections::BTreeMap;
 use kubefit_model::Text;
 
 use crate::arrival::Arrival;
+use crate::batch::Batch;
 use crate::certainty::settle;
 use crate::notes::Notes;
 use crate::queue::Tried;
-use crate::scene::{Batch, Scene};
+use crate::scene::Scene;
 use crate::{NoteKind, WorkloadId};
 
 const MOST_TRIALS: usize = 20;
@@ -21,7 +22,7 @@ const NODES_A_UNIT_OF_PREEMPTION: usize = 10;
 const NODES_A_UNIT_OF_RESEEDING: usize = 20;
 
 /// How the plan's pods fared in the orders that were tried.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Luck {
     pub tried: usize,
     /// Those in which no pod was surely refused.
@@ -56,6 +57,23 @@ impl Lottery {
         Self { budget: self.budget / parts.max(1), ..self }
     }
 
+    pub fn once(self) -> Self {
+        Self { orders: 1, ..self }
+    }
+
+    pub fn has_second_order(self, scene: &Scene, pods: usize) -> bool {
+        self.others(scene, pods, 0) > 0
+    }
+
+    /// How many orders beside the usual one there is work left for.
+    fn others(self, scene: &Scene, pods: usize, preemptions: usize) -> usize {
+        let nodes = scene.world.cluster.node_count();
+        let placing = pods * (1 + nodes / NODES_A_UNIT);
+        let preempting = preemptions * nodes.div_ceil(NODES_A_UNIT_OF_PREEMPTION);
+        let cost = placing + preempting + nodes.div_ceil(NODES_A_UNIT_OF_RESEEDING);
+        if pods == 0 { 0 } else { (self.budget / cost).min(self.orders - 1) }
+    }
+
     pub fn is_cut_short(self, luck: &Luck) -> bool {
         luck.tried < self.orders
     }
@@ -88,17 +106,10 @@ impl Lottery {
         pods: usize,
         mut attempt: impl FnMut(&mut Scene) -> (Draw, T),
     ) -> (Luck, T) {
-        let nodes = scene.world.cluster.node_count();
-        let others = |preemptions: usize| {
-            let placing = pods * (1 + nodes / NODES_A_UNIT);
-            let preempting = preemptions * nodes.div_ceil(NODES_A_UNIT_OF_PREEMPTION);
-            let cost = placing + preempting + nodes.div_ceil(NODES_A_UNIT_OF_RESEEDING);
-            if pods == 0 { 0 } else { (self.budget / cost).min(self.orders - 1) }
-        };
         // A mark costs memory, so it is opened only if there may be a second order.
-        let mark = (others(0) > 0).then(|| scene.world.cluster.mark());
+        let mark = self.has_second_order(scene, pods).then(|| scene.world.cluster.mark());
         let (draw, outcome) = attempt(scene);
-        let others = others(draw.preemptions);
+        let others = self.others(scene, pods, draw.preemptions);
         match mark {
             Some(mark) if others > 0 => scene.world.cluster.rollback(mark),
             _ => {

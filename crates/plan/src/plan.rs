@@ -4,14 +4,15 @@ use hashbrown::HashMap;
 use kubefit_model::{CPU, Effect, MEMORY, PODS, Text};
 use kubefit_place::{Cluster, NodeLoad};
 
-use crate::capacity::headroom;
+use crate::batch::Batch;
+use crate::capacity::{autoscalers_minimum, headroom};
 use crate::expand::Existing;
-use crate::luck::Lottery;
+use crate::luck::{Lottery, Luck};
 use crate::purchase::{Bought, Order};
 use crate::queue::Tried;
 use crate::review::{Review, verdict};
 use crate::rollout;
-use crate::scene::{Batch, Scene};
+use crate::scene::Scene;
 use crate::world::{instance_type_of, zone_of};
 use crate::{
     Change, Error, NodeUse, NoteKind, Plan, PodPlan, Question, WorkloadId, WorkloadPlan, asides,
@@ -30,24 +31,36 @@ pub(crate) fn plan_resized(
     let (asks, order) = (question.asks.clone(), Order::of(&question));
     let lottery = Lottery::new(question.seed, asks.trials);
     let mut scene = Scene::set(question)?;
+    let delivery = order.map(|order| order.buy(&mut scene));
     let rollouts = rollout::of_changes(&mut scene, is_resized);
-    let (tries, bought, luck) = match order {
-        Some(order) => {
-            let (tries, bought) = order.fill(&mut scene);
-            (tries, Some(bought), None)
+    let (tries, bought, luck, outage_luck) = match delivery {
+        Some(delivery) => {
+            let (tries, bought) = delivery.settle(&mut scene);
+            (tries, Some(bought), None, Luck::default())
         }
         None => {
+            let outage_luck = asks.outages.luck(&mut scene, lottery);
             let (tries, luck) = lottery.settle(&mut scene);
-            (tries, None, Some(luck))
+            (tries, None, Some(luck), outage_luck)
         }
     };
-    let rollouts = rollout::with_next(&mut scene, &tries, rollouts, asks.rollout);
     asides::occasional_runs(&mut scene, is_resized);
     let refused = scene.batch.pods.iter().zip(&tries);
     asides::after_termination(&mut scene.world, refused, &mut scene.notes);
     review(&mut scene, &tries);
-    let aftermath = asks.outages.strike(&mut scene, &tries, &asks.node_types, lottery)?;
+    autoscalers_minimum(&mut scene);
+
+    let mut aftermath = asks.outages.strike(&mut scene, &tries, &asks.node_types, lottery)?;
+    if outage_luck.at_risk.is_some() {
+        aftermath.doubt();
+    }
+    let rollouts = rollout::with_next(&mut scene, &tries, rollouts, asks.rollout);
     let headroom = headroom(&mut scene, &tries, &asks.headroom, asks.namespace.as_deref())?;
+    if bought.is_some() && (asks.outages.takes_nodes_down() || !rollouts.is_empty()) {
+        let cause = "Nodes are bought for the pods at rest, and none to spare for a drain, a \
+                     failure or a rollout's surge; add room with --scale";
+        scene.notes.add(NoteKind::Finding, cause);
+    }
 
     let Scene { world, existing, batch, notes, .. } = scene;
     let notes = notes.finish();

@@ -9,9 +9,9 @@ use kubefit_place::{Changes, Placement};
 
 use crate::Obstacle;
 use crate::arrival::Arrival;
+use crate::batch::{Batch, Candidate};
 use crate::decision::{Refused, commit, decide, fare_alike};
 use crate::expand::Existing;
-use crate::scene::{Batch, Candidate};
 use crate::victims::Controllers;
 use crate::world::World;
 

@@ -9,10 +9,10 @@ use hashbrown::{HashMap, HashSet};
 use kubefit_model::{Claim, Kind, Object, Pod, PodVolume, Quantity, Quota, Resources, Text};
 use kubefit_place::Cluster;
 
+use crate::batch::{Batch, Candidate, Hindrance};
 use crate::claims::claims_of;
 use crate::expand::{Existing, is_live};
 use crate::notes::Notes;
-use crate::scene::{Batch, Candidate, Hindrance};
 use crate::{NoteKind, Question};
 pub(crate) use wording::Denial;
 
@@ -63,9 +63,14 @@ impl Quotas {
 
     /// The input may lack pods, and a status may lag, so the larger of the two counts.
     fn count(&mut self, cluster: &[Object]) {
+        // A pod that is stuck terminating stops counting after its grace period. A status knows.
+        let has_status = |it: &Account| it.quotas.iter().all(|quota| !quota.used.is_empty());
+        let with_status = self.namespaces.iter().filter(|(_, account)| has_status(account));
+        let with_status: HashSet<Text> = with_status.map(|(name, _)| name.clone()).collect();
         let recorded: Vec<_> = self.all().map(|it| std::mem::take(&mut it.used)).collect();
         for object in cluster {
             match object {
+                Object::Pod(pod) if pod.terminating && with_status.contains(pod.namespace()) => {}
                 Object::Pod(pod) => self.charge(pod),
                 Object::Claim(claim) => {
                     if let Some(account) = self.namespaces.get_mut(&claim.namespace) {

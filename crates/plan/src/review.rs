@@ -8,6 +8,7 @@ use kubefit_model::{DEFAULT_SCHEDULER, HOSTNAME_LABEL, Pod, PodTerm, Text, Workl
 use kubefit_place::Reason;
 
 use crate::NoteKind::{Assumed, Doubt, Finding};
+use crate::batch::{Batch, Candidate};
 use crate::claims::{claims_of, claims_on_many_nodes};
 use crate::decision::fare_alike;
 use crate::gaps::gaps;
@@ -15,7 +16,6 @@ use crate::inventory::Inventory;
 use crate::namespaces::{repellents, unknown_namespace};
 use crate::notes::{Notes, list};
 use crate::queue::{Caveat, Tried};
-use crate::scene::{Batch, Candidate};
 use crate::victims::Eviction;
 use crate::world::World;
 use crate::{Note, Verdict, WorkloadId};

@@ -1,7 +1,6 @@
 //! From a question to the moment before placing: `-c` loaded, `-f` applied, the pods waiting.
 
 use std::collections::BTreeMap;
-use std::ops::Range;
 use std::sync::Arc;
 
 use hashbrown::{HashMap, HashSet};
@@ -10,17 +9,16 @@ use kubefit_model::{
     apply_defaults,
 };
 
-use crate::capacity::{Scaler, replicated};
+use crate::batch::Batch;
+use crate::capacity::{Replicated, Scaler};
 use crate::expand::{Existing, Expander, is_live};
-use crate::gaps::Gap;
 use crate::inventory::Inventory;
 use crate::notes::Notes;
 use crate::owners::Owners;
 use crate::preemption::nominated_node;
 use crate::quotas::Quotas;
-use crate::victims::Eviction;
 use crate::world::{World, zone_of};
-use crate::{Change, Error, NoteKind, Question, WorkloadId, node_patches};
+use crate::{Error, NoteKind, Question, WorkloadId, node_patches};
 
 pub(crate) struct Scene {
     pub world: World,
@@ -28,8 +26,7 @@ pub(crate) struct Scene {
     pub batch: Batch,
     /// CronJobs and Helm hooks of `-f`.
     pub occasional: Vec<Applied>,
-    /// The workloads of `-f` whose headroom may be asked for.
-    pub replicated: HashMap<WorkloadId, Workload>,
+    pub replicated: Replicated,
     pub inventory: Inventory,
     pub notes: Notes,
 }
@@ -38,64 +35,6 @@ pub(crate) struct Scene {
 pub(crate) enum Applied {
     Workload(Box<Workload>),
     Pod(Pod),
-}
-
-/// Pods to place. A run appends the successors of its victims, each in a group of its own.
-#[derive(Default)]
-pub(crate) struct Batch {
-    pub groups: Vec<Group>,
-    pub pods: Vec<Candidate>,
-    pub evictions: Vec<Eviction>,
-}
-
-#[derive(Clone)]
-pub(crate) struct Group {
-    pub id: WorkloadId,
-    pub change: Change,
-    pub kept: usize,
-    pub removed: usize,
-    /// In [`Batch::pods`].
-    pub pods: Range<usize>,
-    /// Each new pod is made only once the one before it runs.
-    pub ordered: bool,
-    /// A Deployment or StatefulSet, as `-f` leaves it.
-    pub workload: Option<Arc<Workload>>,
-}
-
-#[derive(Clone)]
-pub(crate) struct Candidate {
-    pub pod: Pod,
-    /// It is pending in `-c`.
-    pub exists: bool,
-    pub hindrance: Option<Arc<Hindrance>>,
-}
-
-pub(crate) enum Hindrance {
-    /// The pod would never be created, as this sentence tells.
-    Forbidden(String),
-    Gap(Gap),
-}
-
-impl Batch {
-    /// Drops what a run added.
-    pub fn reset(&mut self) {
-        self.evictions.clear();
-        while let Some(group) = self.groups.pop_if(|group| group.change == Change::Preempted) {
-            self.pods.truncate(group.pods.start);
-        }
-    }
-}
-
-impl Group {
-    pub fn new(id: WorkloadId, change: Change, pods: Range<usize>) -> Self {
-        Self { id, change, kept: 0, removed: 0, pods, ordered: false, workload: None }
-    }
-}
-
-impl Candidate {
-    pub fn is_forbidden(&self) -> bool {
-        matches!(self.hindrance.as_deref(), Some(Hindrance::Forbidden(_)))
-    }
 }
 
 impl Applied {
@@ -152,14 +91,15 @@ impl Scene {
 
         let (occasional, mut steady) = without_dependents(applied, &existing.owners)
             .partition::<Vec<_>, _>(|applied| applied.occasion().is_some());
-        let inferred = scaler.apply(&existing, &mut steady, &mut notes)?;
-        let replicated = replicated(&steady, &question.asks.headroom);
+        let replicated = scaler.apply(&existing, &mut steady, &mut notes)?;
         let expander = Expander::new(&mut world, &existing, &mut notes);
         expander.check_size(&steady)?;
         expander.check_size(&occasional)?;
         let mut batch = expander.steady_state(steady, &new_nodes);
         // Their strategies are unknown.
-        for group in batch.groups.iter_mut().filter(|it| inferred.binary_search(&it.id).is_ok()) {
+        for group in
+            batch.groups.iter_mut().filter(|it| replicated.inferred.binary_search(&it.id).is_ok())
+        {
             group.workload = None;
         }
         world.quotas.enforce(&world.cluster, &existing, &mut batch, &mut notes);

@@ -6,11 +6,11 @@ use kubefit_model::{Kind, Pod, PodVolume};
 use kubefit_place::may_need_alignment;
 
 use crate::NoteKind::{Doubt, NotChecked};
+use crate::batch::{Batch, Candidate};
 use crate::claims::claims_of;
 use crate::notes::Notes;
 use crate::preemption::{TOP_USER_PRIORITY, could_run};
 use crate::queue::Tried;
-use crate::scene::{Batch, Candidate};
 use crate::world::World;
 
 /// Notes each kind, as a doubt if it matters to one of the pods that the answer is about.

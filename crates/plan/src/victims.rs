@@ -3,13 +3,13 @@
 use std::sync::Arc;
 
 use hashbrown::HashMap;
-use kubefit_model::{Pod, Text, WorkloadKind};
+use kubefit_model::{Pod, PodShape, Rejection, Text, WorkloadKind};
 
+use crate::batch::{Batch, Candidate, Group};
 use crate::budgets::spend;
 use crate::expand::{Existing, create_ephemeral_claims, pin};
 use crate::gaps::only_node;
 use crate::queue::Tried;
-use crate::scene::{Batch, Candidate, Group};
 use crate::world::{World, no_schedule_toleration};
 use crate::{Change, Replacement, Victim, WorkloadId};
 
@@ -113,6 +113,7 @@ pub(crate) fn successor(
     if shape.resize.is_some() {
         Arc::make_mut(&mut shape).resize = None;
     }
+    let rejection = apply_limit_ranges(world, &mut shape).err();
     let mut pod = Pod { name, node, shape, ..Pod::default() };
     if let (Some(WorkloadKind::DaemonSet), Some(node)) = (kind, &victim.node)
         && only_node(&pod).is_none()
@@ -120,9 +121,23 @@ pub(crate) fn successor(
         pin(&mut Arc::make_mut(&mut pod.shape).spec, node.clone());
     }
     let hindrance = create_ephemeral_claims(world, &mut pod).err();
+    let hindrance = rejection.map(|it| Arc::new(it.into())).or(hindrance);
     let denial = world.quotas.bars_return(victim).filter(|_| !victim.shape.mirror);
     let hindrance = denial.map(|it| Arc::new(it.hindrance())).or(hindrance);
     Some(Candidate { pod, exists: false, hindrance })
+}
+
+/// A LimitRange may be younger than the pod. A shape that it leaves alone stays shared.
+fn apply_limit_ranges(world: &World, shape: &mut Arc<PodShape>) -> Result<(), Rejection> {
+    if shape.mirror || !world.admission.has_limit_ranges(&shape.namespace) {
+        return Ok(());
+    }
+    let mut limited = (**shape).clone();
+    world.admission.apply_limit_ranges(&mut limited)?;
+    if limited != **shape {
+        *shape = Arc::new(limited);
+    }
+    Ok(())
 }
 
 fn full_name(pod: &Pod) -> (Text, Text) {

@@ -96,6 +96,11 @@ pub(crate) fn zone_of(node: &Node) -> Option<(&'static str, &Text)> {
     first_label(&node.labels, [ZONE_LABEL, OLD_ZONE_LABEL])
 }
 
+pub(crate) fn is_control_plane(node: &Node) -> bool {
+    let keys = ["node-role.kubernetes.io/control-plane", "node-role.kubernetes.io/master"];
+    first_label(&node.labels, keys).is_some()
+}
+
 pub(crate) fn instance_type_of(node: &Node) -> Option<&Text> {
     let keys = [INSTANCE_TYPE_LABEL, "beta.kubernetes.io/instance-type"];
     first_label(&node.labels, keys).map(|(_, value)| value)

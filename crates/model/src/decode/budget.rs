@@ -25,6 +25,7 @@ pub(super) fn budget(r: &mut Reader, options: &Options) -> Read<Budget> {
 fn spec(r: &mut Reader, it: &mut Budget) -> Read<()> {
     fields!(r {
         "selector" => it.selector = selector(r)?,
+        "unhealthyPodEvictionPolicy" => it.lets_unready_go = r.string()? == "AlwaysAllow",
         "minAvailable" => it.limit = share(r)?.map(BudgetLimit::MinAvailable).or(it.limit),
         "maxUnavailable" => it.limit = share(r)?.map(BudgetLimit::MaxUnavailable).or(it.limit),
     });

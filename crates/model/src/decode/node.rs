@@ -98,6 +98,7 @@ fn toleration(r: &mut Reader) -> Read<Option<Toleration>> {
         "key" => it.key = r.text()?,
         "value" => value = r.text()?,
         "effect" => it.effect = r.choice(EFFECTS)?,
+        "tolerationSeconds" => it.expires = r.optional(|r| r.integer(i64::MIN..=i64::MAX))?.is_some(),
         "operator" => {
             numeric = matches!(&*r.clone().string()?, "Gt" | "Lt");
             exists = !numeric && r.choice(&[("Equal", false), ("Exists", true)])? == Some(true);

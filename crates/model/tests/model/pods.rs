@@ -109,8 +109,12 @@ fn numeric_tolerations_of_later_versions_tolerate_nothing() {
         {"key": "a", "effect": "NoExecute"},
         {"operator": "Exists"},
     ]}));
-    let equal =
-        Toleration { key: "a".into(), value: Some("".into()), effect: Some(Effect::NoExecute) };
+    let equal = Toleration {
+        key: "a".into(),
+        value: Some("".into()),
+        effect: Some(Effect::NoExecute),
+        expires: false,
+    };
     assert_eq!(spec.spec.tolerations, [equal, Toleration::default()]);
 }
 

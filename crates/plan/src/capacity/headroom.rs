@@ -3,17 +3,16 @@
 use std::cmp::Reverse;
 use std::sync::Arc;
 
-use hashbrown::HashMap;
 use kubefit_model::{PODS, Workload};
 use kubefit_place::Reason;
 
-use super::{scalable, scalable_kind};
+use super::scalable;
 use crate::certainty::settle;
 use crate::expand::Expander;
 use crate::notes::Notes;
 use crate::queue::Tried;
 use crate::review::Review;
-use crate::scene::{Applied, Scene};
+use crate::scene::Scene;
 use crate::{Error, MAX_PODS, NoteKind, Obstacle, WorkloadId, target, unlisted};
 
 const FIRST_BATCH: usize = 16;
@@ -31,17 +30,6 @@ pub struct Headroom {
     pub obstacle: Option<Arc<Obstacle>>,
 }
 
-/// Those of the workloads that `names` might mean. Copying all would cost as much as reading them.
-pub(crate) fn replicated(applied: &[Applied], names: &[String]) -> HashMap<WorkloadId, Workload> {
-    let workloads = applied.iter().filter_map(|applied| match applied {
-        Applied::Workload(it) if names.iter().any(|name| name.ends_with(it.name.as_str())) => {
-            Some((applied.id(), (**it).clone()))
-        }
-        _ => None,
-    });
-    workloads.filter(|(id, _)| scalable_kind(id).is_ok()).collect()
-}
-
 /// Each workload is counted alone. `tries` are those of the scene's batch.
 pub(crate) fn headroom(
     scene: &mut Scene,
@@ -52,7 +40,7 @@ pub(crate) fn headroom(
     let mut all = Vec::new();
     for name in names {
         let id = target::resolve(scene, name, namespace)?;
-        let workload = match scene.replicated.get(&id) {
+        let workload = match scene.replicated.workloads.get(&id) {
             Some(workload) => workload.clone(),
             None => scalable(&scene.existing, &id, &mut scene.notes)
                 .map_err(|cause| Error::NotScalable { workload: id.in_full(), cause })?,
@@ -66,7 +54,7 @@ pub(crate) fn headroom(
             Some(obstacle) => (0, Some(obstacle)),
             None => {
                 let mark = scene.world.cluster.mark();
-                let found = fill(scene, &workload, replicas);
+                let found = fill(scene, &workload, replicas, usize::MAX);
                 scene.world.cluster.rollback(mark);
                 found
             }
@@ -80,9 +68,16 @@ pub(crate) fn headroom(
     Ok(all)
 }
 
-fn fill(scene: &mut Scene, workload: &Workload, replicas: usize) -> (usize, Option<Arc<Obstacle>>) {
+/// Places up to `most` pods beyond `replicas`, and leaves them there.
+pub(super) fn fill(
+    scene: &mut Scene,
+    workload: &Workload,
+    replicas: usize,
+    most: usize,
+) -> (usize, Option<Arc<Obstacle>>) {
     let Scene { world, existing, inventory, notes, batch: planned, .. } = scene;
-    let most = (MAX_PODS as usize).saturating_sub(existing.pods.len() + planned.pods.len());
+    let most =
+        (MAX_PODS as usize).saturating_sub(existing.pods.len() + planned.pods.len()).min(most);
     let mut quotas = world.quotas.within([&workload.namespace]);
     let mut more = 0;
     while more < most {

@@ -1,14 +1,16 @@
 //! Other numbers of replicas: those that the user or an autoscaler sets, and the most that fit.
 
 mod headroom;
+mod minimum;
 mod scaling;
 
 use kubefit_model::{PodTemplate, Selector, Workload, WorkloadKind};
 
 pub use headroom::Headroom;
-pub(crate) use headroom::{headroom, replicated};
-pub(crate) use scaling::Scaler;
+pub(crate) use headroom::headroom;
+pub(crate) use minimum::autoscalers_minimum;
 pub use scaling::Scaling;
+pub(crate) use scaling::{Replicated, Scaler};
 
 use crate::NoteKind::Assumed;
 use crate::WorkloadId;

@@ -10,8 +10,8 @@ use kubefit_model::{
 
 use super::update::Revision;
 use super::{Expander, Mould};
+use crate::batch::{Batch, Candidate};
 use crate::gaps::only_node;
-use crate::scene::{Batch, Candidate};
 use crate::{Change, NoteKind, WorkloadId};
 
 pub(crate) const NO_NODE_SUITS: &str =
@@ -26,7 +26,12 @@ pub(super) fn add_tolerations(spec: &mut PodSpec) {
         evicting.into_iter().chain(barring.map(|state| (state, Effect::NoSchedule)))
     {
         let key = format!("node.kubernetes.io/{state}").into();
-        spec.tolerations.push(Toleration { key, value: None, effect: Some(effect) });
+        spec.tolerations.push(Toleration {
+            key,
+            value: None,
+            effect: Some(effect),
+            expires: false,
+        });
     }
 }
 

@@ -17,6 +17,8 @@ pub(crate) struct Existing {
     pub owners: Owners,
     members: HashMap<WorkloadId, Vec<usize>>,
     unexplained: HashSet<(Text, Text)>,
+    /// Pods written by hand have no status, and count as ready.
+    knows_readiness: bool,
 }
 
 pub(crate) fn is_live(pod: &Pod) -> bool {
@@ -34,13 +36,24 @@ impl Existing {
         for (at, pod) in pods.iter().enumerate() {
             owners.chain(&pod.shape).for_each(|id| members.entry(id).or_default().push(at));
         }
-        Self { pods, workloads, owners, members, unexplained: HashSet::new() }
+        let knows_readiness = pods.iter().any(|pod| pod.ready && is_live(pod));
+        Self { pods, workloads, owners, members, knows_readiness, unexplained: HashSet::new() }
     }
 
     pub fn pod(&self, namespace: &str, name: &str) -> Option<&Pod> {
         let order =
             |pod: &Pod| (pod.namespace().as_str(), pod.name.as_str()).cmp(&(namespace, name));
         self.pods.binary_search_by(order).ok().map(|at| &self.pods[at])
+    }
+
+    /// Whether it is a pod of `-c`, on the node that it has there.
+    pub fn is_untouched(&self, pod: &Pod) -> bool {
+        let known = self.pod(pod.namespace(), &pod.name);
+        known.is_some_and(|it| (&it.node, &it.uid) == (&pod.node, &pod.uid))
+    }
+
+    pub fn is_unready(&self, pod: &Pod) -> bool {
+        self.knows_readiness && !pod.ready && self.is_untouched(pod)
     }
 
     pub fn members(&self, id: &WorkloadId) -> impl Iterator<Item = &Pod> + use<'_> {

@@ -18,9 +18,10 @@ use kubefit_model::{
 pub(crate) use daemon::{NO_NODE_SUITS, nodes_served, pin};
 pub(crate) use existing::{Existing, is_live, recorded_refusal};
 
+use crate::batch::{Batch, Candidate, Group, Hindrance};
 use crate::gaps::Gap;
 use crate::notes::Notes;
-use crate::scene::{Applied, Batch, Candidate, Group, Hindrance};
+use crate::scene::Applied;
 use crate::world::{World, no_schedule_toleration};
 use crate::{Change, Error, MAX_PODS, NoteKind, WorkloadId};
 

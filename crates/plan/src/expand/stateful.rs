@@ -7,7 +7,7 @@ use kubefit_model::{Pod, PodVolume, Text, Workload};
 
 use super::update::Revision;
 use super::{Expander, Mould, create_claim, is_live};
-use crate::scene::Hindrance;
+use crate::batch::Hindrance;
 
 impl Expander<'_> {
     pub(super) fn stateful_set(&mut self, set: &Workload, revision: Revision) {

@@ -9,8 +9,8 @@ use kubefit_model::{Object, Owner, Pod, PodShape, Requirement, Selector, Workloa
 
 use super::template::{Pattern, copy_injected, same_template};
 use super::{Expander, Mould, daemon, is_live};
+use crate::batch::{Batch, Candidate};
 use crate::owners::TEMPLATE_HASH_LABEL;
-use crate::scene::{Batch, Candidate};
 use crate::{Change, NoteKind, WorkloadId};
 
 /// A workload's live pods, and the mould of its new ones.

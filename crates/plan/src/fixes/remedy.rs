@@ -184,6 +184,7 @@ fn untaint(pod: &Pod, node: &Node, taint: &Taint) -> Vec<Remedy> {
         key: taint.key.clone(),
         value: Some(taint.value.clone()),
         effect: Some(taint.effect),
+        expires: false,
     };
     let tolerant = edited(pod, |spec| spec.tolerations.insert(0, toleration));
     let untainted = edited_node(node, |node| node.taints.retain(|it| it != taint));

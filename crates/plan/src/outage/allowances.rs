@@ -5,15 +5,14 @@ use kubefit_model::{Budget, Phase, Pod, Text};
 
 use crate::Obstacle;
 use crate::budgets::{Headcount, Index};
-use crate::expand::{Existing, is_live};
+use crate::expand::Existing;
 use crate::world::World;
 
 /// What each budget allows before any drain.
 pub(super) struct Allowances {
     index: Index,
     allowed: Vec<i64>,
-    /// Pods written by hand have no status, and count as ready.
-    knows_readiness: bool,
+    wants_any_healthy: Vec<bool>,
 }
 
 /// One drain's use of the allowances.
@@ -38,17 +37,20 @@ impl Allowances {
         unplaced: impl Iterator<Item = &'a Pod>,
     ) -> Self {
         let index = world.budgets.index();
-        let before = index.count(existing.pods.iter());
-        let after = index.count(world.pods().chain(unplaced));
+        let before = index.count(existing, existing.pods.iter());
+        let after = index.count(existing, world.pods().chain(unplaced));
         let allowed = |(budget, (before, after)): (&Budget, (Headcount, Headcount))| {
             let gain = after.allowance(budget) - before.allowance(budget);
             let recorded = i64::from(budget.allowed.unwrap_or(0));
             // A status stops at zero, however many pods are wanting.
             recorded + before.allowance(budget).min(0) * i64::from(recorded == 0) + gain
         };
+        let counted = index.budgets.iter().zip(&after);
         Self {
+            wants_any_healthy: counted
+                .map(|(budget, pods)| pods.wants_any_healthy(budget))
+                .collect(),
             allowed: index.budgets.iter().zip(before.into_iter().zip(after)).map(allowed).collect(),
-            knows_readiness: existing.pods.iter().any(|pod| pod.ready && is_live(pod)),
             index,
         }
     }
@@ -58,19 +60,21 @@ impl Allowances {
     }
 
     pub fn cover(&self, existing: &Existing, pod: &Pod) -> Cover {
-        let is_recorded = self.knows_readiness
-            && existing
-                .pod(pod.namespace(), &pod.name)
-                .is_some_and(|it| (&it.node, &it.uid) == (&pod.node, &pod.uid));
+        let is_unready = existing.is_unready(pod);
         // The API lets a pod that has not started go, whatever its budgets say.
-        if is_recorded && pod.phase == Phase::Pending {
+        if is_unready && pod.phase == Phase::Pending {
             return Cover::default();
         }
-        Cover { budgets: self.index.selecting(pod), is_unready: is_recorded && !pod.ready }
+        Cover { budgets: self.index.selecting(pod), is_unready }
     }
 }
 
 impl Cover {
+    /// A budget does not miss a pod that was not ready, and cannot count on its replacement.
+    fn counted(&self) -> impl Iterator<Item = usize> {
+        self.budgets.iter().copied().filter(|_| !self.is_unready)
+    }
+
     pub fn overlaps(&self, other: &Self) -> bool {
         self.budgets.iter().any(|at| other.budgets.contains(at))
     }
@@ -80,17 +84,23 @@ impl Account<'_> {
     pub fn allows(&self, cover: &Cover) -> bool {
         match cover.budgets[..] {
             [] => true,
-            [at] => self.allowances.allowed[at] > self.missing.get(&at).copied().unwrap_or(0),
+            [at] => {
+                let Allowances { index, allowed, wants_any_healthy } = self.allowances;
+                let left = allowed[at] - self.missing.get(&at).copied().unwrap_or(0);
+                let spares_unready =
+                    index.budgets[at].lets_unready_go || (left >= 0 && wants_any_healthy[at]);
+                left > 0 || (cover.is_unready && spares_unready)
+            }
             _ => false,
         }
     }
 
     pub fn leave(&mut self, cover: &Cover) {
-        cover.budgets.iter().for_each(|&at| *self.missing.entry(at).or_default() += 1);
+        cover.counted().for_each(|at| *self.missing.entry(at).or_default() += 1);
     }
 
     pub fn run_again(&mut self, cover: &Cover) {
-        cover.budgets.iter().for_each(|&at| *self.missing.entry(at).or_default() -= 1);
+        cover.counted().for_each(|at| *self.missing.entry(at).or_default() -= 1);
     }
 
     /// Why the pod cannot be evicted, and the budgets' names. `may_clear` says that a replacement
@@ -106,11 +116,11 @@ impl Account<'_> {
                     "The PodDisruptionBudget {named} blocks the drain: the pods that left before \
                      this one do not run again."
                 ),
-                !may_clear && !cover.is_unready,
+                !may_clear,
             ),
             [_] => (
                 format!("The PodDisruptionBudget {named} blocks the drain: it allows no eviction."),
-                !cover.is_unready,
+                true,
             ),
             _ => (
                 format!(

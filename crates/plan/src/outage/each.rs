@@ -18,6 +18,7 @@ pub(super) fn fail_each(
     lottery: Lottery,
     unit: &str,
     is_open: &dyn Fn(&Text) -> bool,
+    has_every_node: bool,
 ) -> Result<Failures, Error> {
     let mut domains: BTreeMap<Text, Vec<Text>> = BTreeMap::new();
     for node in scene.world.cluster.nodes().map(|load| load.node) {
@@ -29,7 +30,7 @@ pub(super) fn fail_each(
             }
         }
     }
-    if domains.is_empty() {
+    if domains.is_empty() && has_every_node {
         return Err(no_such_label(&scene.world.cluster, "--fail-each", unit, unit));
     }
     let evacuator = Evacuator::new(scene, tries);

@@ -11,11 +11,12 @@ use super::allowances::{Account, Allowances, Cover};
 use super::closure::Closure;
 use super::doubts::{self, Background};
 use super::{Fate, Move, Outage};
+use crate::batch::{Batch, Candidate, Group, Hindrance};
 use crate::certainty::settle;
 use crate::luck::{Draw, Lottery};
 use crate::notes::Notes;
 use crate::queue::Tried;
-use crate::scene::{Batch, Candidate, Group, Hindrance, Scene};
+use crate::scene::Scene;
 use crate::victims::successor;
 use crate::{Change, NoteKind, Obstacle, PodPlan, Verdict, Victim, WorkloadId};
 
@@ -77,14 +78,12 @@ impl Evacuator {
         let pods = loads.map(|load| load.pods).sum();
         let (luck, (mut outage, mut notes)) = lottery.run(scene, pods, |scene| {
             let (outage, notes) = self.clear_once(scene, drained, failed);
-            (draw(&outage), (outage, notes))
+            (draw(&outage.moves), (outage, notes))
         });
         luck.note("The pods that move fit", &mut notes);
         if luck.at_risk.is_some() {
             outage.verdict = Verdict::CannotTell;
-            for obstacle in outage.moves.iter_mut().filter_map(|it| it.pod.outcome.as_mut().err()) {
-                Arc::make_mut(obstacle).sure = false;
-            }
+            outage.moves.iter_mut().for_each(Move::unsure);
         } else if lottery.is_cut_short(&luck) && outage.moves.len() > 1 {
             let cause = "The budget of work allowed only some orders of the pods that move; \
                          --trials sets how many to try";
@@ -108,7 +107,8 @@ impl Evacuator {
                 break;
             }
         }
-        let (moves, notes) = run.finish(staying);
+        let (moves, mut notes) = run.finish(staying);
+        self.background.on_failure(failed, !moves.is_empty(), &mut notes);
         let obstacles = || moves.iter().filter_map(|it| it.pod.outcome.as_ref().err());
         let verdict = if obstacles().any(|it| it.sure) {
             Verdict::DoesNotFit
@@ -165,7 +165,7 @@ impl Evacuation<'_> {
         self.account.leave(cover);
         let made = successor(world, existing, pod, workload, pod.name.clone());
         if made.is_some() {
-            doubts::on_departure(pod, workload, *closure, &mut self.notes);
+            doubts::on_departure(existing, pod, workload, *closure, &mut self.notes);
         }
         let Some(mut next) = made.or_else(|| self.evacuator.unborn.get(workload).cloned()) else {
             return self.moves.push(lost(tenant.workload, &tenant.pod));
@@ -231,11 +231,6 @@ impl Evacuation<'_> {
         for Tenant { pod, workload, cover, .. } in staying {
             let may_clear = unsure.iter().any(|it| it.overlaps(&cover));
             let (obstacle, budgets) = self.account.refusal(&cover, may_clear);
-            if !obstacle.sure && !may_clear {
-                let cause = "These are not ready, so their budget may let them go after all";
-                let subject = format!("Pod {}/{}", pod.namespace(), pod.name);
-                self.notes.about(NoteKind::Doubt, cause, subject);
-            }
             let stuck = Move::new(workload, &pod, Err(Arc::new(obstacle)));
             self.moves.push(Move { fate: Fate::Blocked, budgets, ..stuck });
         }
@@ -248,6 +243,12 @@ impl Evacuation<'_> {
 }
 
 impl Move {
+    pub(super) fn unsure(&mut self) {
+        if let Err(obstacle) = &mut self.pod.outcome {
+            Arc::make_mut(obstacle).sure = false;
+        }
+    }
+
     fn new(workload: WorkloadId, pod: &Pod, outcome: Result<Text, Arc<Obstacle>>) -> Self {
         Self {
             workload,
@@ -272,11 +273,12 @@ pub(super) fn join_repeated(moves: &mut Vec<Move>) {
     });
 }
 
-fn draw(Outage { moves, .. }: &Outage) -> Draw {
-    let refused = moves.iter().filter(|it| it.pod.outcome.as_ref().is_err_and(|it| it.sure));
+pub(super) fn draw<'a>(moves: impl IntoIterator<Item = &'a Move> + Clone) -> Draw {
+    let refused =
+        moves.clone().into_iter().filter(|it| it.pod.outcome.as_ref().is_err_and(|it| it.sure));
     Draw {
         refused: refused.map(|it| (it.workload.clone(), it.pod.name.clone())).collect(),
-        preemptions: moves.iter().filter(|it| !it.pod.victims.is_empty()).count(),
+        preemptions: moves.into_iter().filter(|it| !it.pod.victims.is_empty()).count(),
     }
 }
 

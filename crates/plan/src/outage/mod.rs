@@ -13,13 +13,14 @@ use hashbrown::{HashMap, HashSet};
 use kubefit_model::{Resources, Text};
 
 pub use answer::{Failure, Failures, Fate, Move, Outage};
-use evacuation::Evacuator;
+use evacuation::{Evacuator, draw};
 pub use shrink::{Removal, Shrink};
 
-use crate::luck::Lottery;
+use crate::certainty::settle;
+use crate::luck::{Lottery, Luck};
 use crate::queue::Tried;
 use crate::scene::Scene;
-use crate::{Change, Error, NodeType, Plan, WorkloadId, WorkloadPlan};
+use crate::{Change, Error, NodeType, Plan, Verdict, WorkloadId, WorkloadPlan};
 
 /// As the user wrote them.
 #[derive(Clone, Debug, Default)]
@@ -45,6 +46,36 @@ pub(crate) struct Aftermath {
 }
 
 impl Outages {
+    pub(crate) fn takes_nodes_down(&self) -> bool {
+        !self.drain.is_empty() || !self.fail.is_empty() || self.fail_each.is_some()
+    }
+
+    /// Where the batch's pods land decides which of them an outage hits. So this places them in
+    /// each order, strikes, and undoes both. The batch must not have been placed yet.
+    pub(crate) fn luck(&self, scene: &mut Scene, lottery: Lottery) -> Luck {
+        let placed = scene.batch.pods.len();
+        let pods = placed + scene.existing.pods.len();
+        // Without a share of the budget for a second order, the first would be wasted.
+        let work = placed + pods * (1 + usize::from(self.shrink));
+        if placed == 0 || !self.takes_nodes_down() || !lottery.has_second_order(scene, work) {
+            return Luck::default();
+        }
+        let notes = std::mem::take(&mut scene.notes);
+        let (luck, ()) = lottery.run(scene, work, |scene| {
+            let mark = scene.world.cluster.mark();
+            let tries = settle(&mut scene.world, &scene.existing, &mut scene.batch);
+            let aftermath = self.strike(scene, &tries, &[], lottery.once()).unwrap_or_default();
+            scene.world.cluster.rollback(mark);
+            let casualties =
+                aftermath.failures.iter().flat_map(|it| &it.cases).flat_map(|it| &it.casualties);
+            (draw(aftermath.outage.iter().flat_map(|it| &it.moves).chain(casualties)), ())
+        });
+        scene.batch.reset();
+        scene.notes = notes;
+        luck.note("The plan survives this", &mut scene.notes);
+        luck
+    }
+
     /// Leaves the cluster as `drain`, `fail` or `shrink` leave it. Each single failure comes on top.
     pub(crate) fn strike(
         &self,
@@ -75,7 +106,8 @@ impl Outages {
         }
         if let Some(unit) = &self.fail_each {
             let is_open = |node: &Text| !aftermath.sizes.contains_key(node);
-            aftermath.failures = Some(each::fail_each(scene, tries, lottery, unit, &is_open)?);
+            aftermath.failures =
+                Some(each::fail_each(scene, tries, lottery, unit, &is_open, !self.shrink)?);
         }
         Ok(aftermath)
     }
@@ -86,6 +118,19 @@ impl Aftermath {
         for Move { workload, .. } in moves {
             let running = || scene.existing.running(workload).count();
             self.running.entry(workload.clone()).or_insert_with(running);
+        }
+    }
+
+    /// With the plan's pods on other nodes, it would have gone well.
+    pub fn doubt(&mut self) {
+        let outage = self.outage.iter_mut().map(|it| (&mut it.verdict, &mut it.moves));
+        let cases = self.failures.iter_mut().flat_map(|it| &mut it.cases);
+        for (verdict, moves) in outage.chain(cases.map(|it| (&mut it.verdict, &mut it.casualties)))
+        {
+            moves.iter_mut().for_each(Move::unsure);
+            if *verdict == Verdict::DoesNotFit {
+                *verdict = Verdict::CannotTell;
+            }
         }
     }
 

@@ -10,11 +10,8 @@ use crate::luck::Lottery;
 use crate::notes::Notes;
 use crate::queue::Tried;
 use crate::scene::Scene;
-use crate::world::{instance_type_of, zone_of};
+use crate::world::{instance_type_of, is_control_plane, zone_of};
 use crate::{NodeType, NoteKind, Verdict};
-
-const CONTROL_PLANE_LABELS: [&str; 2] =
-    ["node-role.kubernetes.io/control-plane", "node-role.kubernetes.io/master"];
 
 #[derive(Clone, Debug, Default)]
 pub struct Shrink {
@@ -73,6 +70,10 @@ pub(super) fn shrink(
         }
         let cluster = &mut scene.world.cluster;
         cluster.commit(mark);
+        for pod in cluster.pods_on(&removal.node).filter(|pod| pod.shape.mirror) {
+            let name = format!("{}/{}", pod.namespace(), pod.name);
+            scene.notes.about(NoteKind::Finding, "These static pods go with their nodes", name);
+        }
         let daemons = cluster.pods_on(&removal.node).map(Pod::key);
         let node = Key { kind: Kind::Node, namespace: Text::default(), name: removal.node.clone() };
         for key in daemons.chain([node]).collect::<Vec<Key>>() {
@@ -118,7 +119,7 @@ fn candidates(cluster: &Cluster, types: &[NodeType]) -> Vec<(Removal, bool)> {
             price: price(node),
             moved: 0,
         };
-        (removal, CONTROL_PLANE_LABELS.iter().any(|key| node.labels.get(key).is_some()))
+        (removal, is_control_plane(node))
     };
     loads.into_iter().map(candidate).collect()
 }
@@ -135,10 +136,10 @@ fn reason_to_stay(outage: &Outage, notes: Notes) -> String {
     let stuck = outage.moves.iter().find_map(|it| Some((it, it.pod.outcome.as_ref().err()?)));
     let doubt = notes.finish().into_iter().find(|note| note.kind == NoteKind::Doubt);
     match (stuck, doubt) {
+        _ if outage.preempts() => "Its pods would have to preempt others.".into(),
         (Some((it, obstacle)), doubt) if obstacle.sure || doubt.is_none() => {
             format!("{}/{}: {}", it.workload.namespace, it.pod.name, obstacle.message)
         }
-        (_, Some(doubt)) => doubt.message,
-        _ => "Its pods would have to preempt others.".into(),
+        (_, doubt) => doubt.map(|it| it.message).unwrap_or_default(),
     }
 }

@@ -7,10 +7,11 @@ use kubefit_model::{Pod, Text, Workload, WorkloadKind};
 
 use super::seating::Layout;
 use super::shop::Shop;
+use crate::batch::Batch;
 use crate::expand::{Expander, NO_NODE_SUITS};
 use crate::gaps::only_node;
 use crate::notes::Notes;
-use crate::scene::{Batch, Scene};
+use crate::scene::Scene;
 use crate::world::zone_of;
 use crate::{Change, NoteKind, WorkloadId};
 

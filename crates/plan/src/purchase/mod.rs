@@ -34,6 +34,12 @@ pub(crate) struct Order {
     daemon_sets: Vec<Workload>,
 }
 
+/// Nodes that are in the scene, and have no pods yet.
+pub(crate) struct Delivery {
+    shop: Shop,
+    bought: Bought,
+}
+
 pub(crate) struct Bought {
     pub purchase: Purchase,
     /// By the node's name.
@@ -55,8 +61,8 @@ impl Order {
         Some(Self { types, daemon_sets: sets.into_values().collect() })
     }
 
-    /// Adds nodes to the scene, and places its batch.
-    pub fn fill(&self, scene: &mut Scene) -> (Vec<Tried>, Bought) {
+    /// Adds nodes to the scene, and tells its batch's pods where to go.
+    pub fn buy(&self, scene: &mut Scene) -> Delivery {
         let offers = offers::offers(scene, &self.types, &self.daemon_sets);
         let world = &mut scene.world;
         let shop = Shop::new(world, &scene.batch, offers);
@@ -75,11 +81,18 @@ impl Order {
         }
 
         let types = delivery::deliver(scene, &shop, &layout, &self.daemon_sets);
+        let purchase = Purchase { packed: basket(&shop, &layout), lower_bound, unpacked };
+        Delivery { shop, bought: Bought { purchase, types } }
+    }
+}
+
+impl Delivery {
+    /// Places the scene's batch as it was packed.
+    pub fn settle(self, scene: &mut Scene) -> (Vec<Tried>, Bought) {
         let mut tries = settle(&mut scene.world, &scene.existing, &mut scene.batch);
         scene.world.planned.clear();
-        refusals::explain(scene, &shop, &mut tries);
-        let purchase = Purchase { packed: basket(&shop, &layout), lower_bound, unpacked };
-        (tries, Bought { purchase, types })
+        refusals::explain(scene, &self.shop, &mut tries);
+        (tries, self.bought)
     }
 }
 

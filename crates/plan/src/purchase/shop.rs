@@ -8,10 +8,10 @@ use kubefit_model::{CPU, PODS, Pod, PodTerm, Quantity, Resources, Text};
 use kubefit_place::{NodeLoad, Reason};
 
 use super::offers::Offer;
+use crate::batch::{Batch, Candidate};
 use crate::decision::fare_alike;
 use crate::gaps::{Gap, gaps, stand_in};
 use crate::queue::usual_order;
-use crate::scene::{Batch, Candidate};
 use crate::world::World;
 
 pub(super) struct Shop {

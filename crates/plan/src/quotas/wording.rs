@@ -4,7 +4,7 @@ use std::fmt;
 
 use kubefit_model::{MEMORY, PodSpec, Quantity, Quota, Resources, Text};
 
-use crate::scene::Hindrance;
+use crate::batch::Hindrance;
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub(crate) struct Denial {

@@ -7,7 +7,7 @@ use kubefit_model::{Pod, PodVolume, Text, Workload, WorkloadKind};
 use super::departures::Departures;
 use super::pace::Pace;
 use super::stage::{Stage, Stuck};
-use crate::scene::Candidate;
+use crate::batch::Candidate;
 
 /// One rollout, as it is about to start.
 pub(super) struct Roll<'a> {

@@ -20,11 +20,12 @@ use pace::Pace;
 use study::Study;
 
 use crate::NoteKind::{Assumed, Doubt, Finding, NotChecked};
+use crate::batch::{Candidate, Group};
 use crate::expand::{Existing, Expander, is_live};
 use crate::notes::Notes;
 use crate::queue::Tried;
 use crate::quotas::Quotas;
-use crate::scene::{Candidate, Group, Scene};
+use crate::scene::Scene;
 use crate::world::World;
 use crate::{Change, Verdict, WorkloadId};
 
@@ -166,14 +167,13 @@ pub(crate) fn with_next(
             continue;
         }
         let placed = groups.iter().flat_map(|group| group.pods.clone());
-        let mut old: Vec<Pod> = placed
-            .map(|at| Pod { node: tries[at].outcome.clone().ok(), ..batch.pods[at].pod.clone() })
+        // An outage may have moved them since, under their names.
+        let now = |pod: &Pod| world.cluster.pod(pod.namespace(), &pod.name).cloned();
+        let planned = placed.map(|at| &batch.pods[at].pod);
+        let mut old: Vec<Pod> = planned
+            .map(|pod| now(pod).unwrap_or_else(|| Pod { node: None, ..pod.clone() }))
             .collect();
-        let is_unmoved = |pod: &&Pod| {
-            let now = world.cluster.pod(pod.namespace(), &pod.name);
-            now.is_some_and(|now| std::sync::Arc::ptr_eq(&now.shape, &pod.shape) || now == *pod)
-        };
-        old.extend(existing.running(id).filter(is_unmoved).cloned());
+        old.extend(existing.running(id).filter_map(now));
         old.sort_by(|a, b| a.name.cmp(&b.name));
         old.dedup_by(|a, b| a.name == b.name);
 

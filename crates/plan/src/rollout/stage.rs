@@ -8,13 +8,13 @@ use kubefit_model::{Key, Pod, Text};
 use kubefit_place::Reason;
 
 use crate::Obstacle;
+use crate::batch::{Batch, Candidate, Group};
 use crate::certainty::settle;
 use crate::claims::{claims_of, is_shared, provision_shared};
 use crate::decision::{decide, fare_alike, settle_zone};
 use crate::expand::Existing;
 use crate::namespaces::unknown_namespace;
 use crate::quotas::Quotas;
-use crate::scene::{Batch, Candidate, Group};
 use crate::world::World;
 use crate::{Change, WorkloadId};
 

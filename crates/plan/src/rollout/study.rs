@@ -5,10 +5,10 @@ use super::pace::Pace;
 use super::stage::{Stage, Stuck};
 use super::{RolloutOutcome, RolloutPlan};
 use crate::WorkloadId;
+use crate::batch::Candidate;
 use crate::expand::Existing;
 use crate::gaps::gaps;
 use crate::quotas::Quotas;
-use crate::scene::Candidate;
 use crate::world::World;
 
 /// Rollouts that run at the same time.

@@ -117,3 +117,13 @@ fn headroom_is_counted_after_a_failure() {
     });
     assert_eq!(plan.unwrap().headroom[0].more, 2);
 }
+
+#[test]
+fn an_autoscalers_minimum_must_fit_too() {
+    let verdict = |least: u32| {
+        let least = format!("minReplicas: {least}, maxReplicas");
+        let autoscaler = autoscaler("Deployment", "api", 9).replace("maxReplicas", &least);
+        plan(&shop(), &[workload("Deployment", "api", "1", "", ""), autoscaler]).verdict
+    };
+    assert_eq!([6, 7].map(verdict), [Verdict::Fits, Verdict::CannotTell]);
+}

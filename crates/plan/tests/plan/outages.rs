@@ -105,3 +105,86 @@ fn a_selector_that_matches_nothing_is_an_error() {
     let error = ask(&[node("alpha", 4)], &[], |it| it.outages.fail.push("alhpa".into()));
     assert!(error.unwrap_err().to_string().ends_with("did you mean alpha?"));
 }
+
+fn with_readiness(pod: String, is_ready: bool) -> String {
+    let ready = if is_ready { "'True'" } else { "'False'" };
+    let status =
+        format!("status: {{phase: Running, conditions: [{{type: Ready, status: {ready}}}]}}");
+    pod.replacen("spec: {", &format!("{status}, spec: {{"), 1)
+}
+
+#[test]
+fn a_pod_that_is_not_ready_goes_as_its_budget_says_and_counts_for_nothing() {
+    let verdict = |limit: &str, drained| {
+        let pods = [("a", false), ("b", true), ("c", true)].into_iter().enumerate();
+        let pods =
+            pods.map(|(n, (on, is_ready))| with_readiness(replica("web", n, "1", on), is_ready));
+        let cluster = Vec::from_iter(pods.chain(["a", "b", "c"].map(|name| node(name, 4))));
+        drain(&cluster, &[budget("web", limit)], drained).verdict
+    };
+    assert_eq!(verdict("minAvailable: 2", "a"), Verdict::Fits);
+    assert_eq!(verdict("minAvailable: 2", "b"), Verdict::DoesNotFit);
+    assert_eq!(verdict("minAvailable: 3", "a"), Verdict::DoesNotFit);
+    let always = "minAvailable: 3, unhealthyPodEvictionPolicy: AlwaysAllow";
+    assert_eq!(verdict(always, "a"), Verdict::Fits);
+}
+
+#[test]
+fn a_pod_that_tolerates_a_dead_node_for_ever_is_in_doubt() {
+    let verdict = |seconds: &str| {
+        let toleration = format!(
+            "{{key: node.kubernetes.io/unreachable, operator: Exists, effect: NoExecute, {seconds}}}"
+        );
+        let pod = replica("web", 0, "1", &format!("a, tolerations: [{toleration}]"));
+        fail(&[node("a", 4), node("b", 4), pod], "a").verdict
+    };
+    assert_eq!(["tolerationSeconds: 60", ""].map(verdict), [Verdict::Fits, Verdict::CannotTell]);
+}
+
+#[test]
+fn a_replacement_meets_todays_template_and_limit_ranges() {
+    let cluster = |more: String| {
+        [node("a", 4), node("b", 2), member("StatefulSet", "db", "db-0", "1", "a"), more]
+    };
+    let verdict = |more| drain(&cluster(more), &[], "a").verdict;
+    let set = |cpu| workload("StatefulSet", "db", cpu, "updateStrategy: {type: OnDelete}", "");
+    assert_eq!([set("1"), set("3")].map(verdict), [Verdict::Fits, Verdict::CannotTell]);
+    let range =
+        object("v1", "LimitRange", "least", "spec: {limits: [{type: Container, min: {cpu: 2}}]}");
+    assert_eq!(verdict(range), Verdict::DoesNotFit);
+}
+
+#[test]
+fn no_pod_is_sure_to_move_without_the_control_plane() {
+    let role = "node-role.kubernetes.io/control-plane: '', kubernetes.io/hostname";
+    let verdict =
+        |members: usize| {
+            let nodes = ["a", "b", "c"].map(|name| node(name, 4)).into_iter().enumerate();
+            let nodes = nodes.map(|(at, it)| {
+                if at < members { it.replace("kubernetes.io/hostname", role) } else { it }
+            });
+            fail(&Vec::from_iter(nodes.chain([replica("web", 0, "1", "a")])), "a").verdict
+        };
+    assert_eq!([1, 3].map(verdict), [Verdict::CannotTell, Verdict::Fits]);
+}
+
+#[test]
+fn whether_a_new_pod_blocks_a_drain_is_luck() {
+    let apply = [deployment("web", 1, "1", ""), budget("web", "minAvailable: 1")];
+    for drained in ["a", "b"] {
+        assert_eq!(
+            drain(&[node("a", 4), node("b", 4)], &apply, drained).verdict,
+            Verdict::CannotTell
+        );
+    }
+}
+
+#[test]
+fn a_rollout_has_only_the_nodes_that_are_left() {
+    let apply = [deployment("web", 2, "3", "")];
+    let nodes = ["a", "b", "c"].map(|name| node(name, 4));
+    let verdict = |shrink| {
+        ask(&nodes, &apply, |it| (it.rollout, it.outages.shrink) = (true, shrink)).unwrap().verdict
+    };
+    assert_eq!([false, true].map(verdict), [Verdict::Fits, Verdict::DoesNotFit]);
+}

@@ -159,3 +159,18 @@ fn a_scheduler_that_spreads_needs_more_than_the_packing() {
     let Purchase { packed, unpacked, .. } = purchase(&plan);
     assert_eq!((packed.nodes(), unpacked.as_ref().unwrap().nodes()), (2, 3));
 }
+
+#[test]
+fn a_change_is_rolled_out_on_the_bought_nodes_too() {
+    let cluster = [node("a", 4), replica("web", 0, "3", "a"), deployment("web", 1, "3", "")];
+    let own = "replicas: 2, strategy: {rollingUpdate: {maxSurge: 0, maxUnavailable: 1}}";
+    let plan = buy(&cluster, &[workload("Deployment", "web", "4", own, "")], &[("small", 4, 1.0)]);
+    assert_eq!((plan.verdict, types(&plan)), (Verdict::Fits, vec!["small"]));
+}
+
+#[test]
+fn the_bound_counts_no_room_on_tainted_nodes() {
+    let cluster = [node("a", 4), node_in("pool", 64, "z1", TAINT)];
+    let plan = buy(&cluster, &[deployment("web", 12, "1", "")], &[("small", 4, 1.0)]);
+    assert_eq!(purchase(&plan).lower_bound, 2.0);
+}

@@ -73,3 +73,14 @@ fn a_cron_jobs_run_meets_the_quota_and_other_counts_are_noted() {
     assert_noted(&plan, NoteKind::Finding, "exceeded quota: team");
     assert_noted(&plan, NoteKind::NotChecked, "other than pods and claims: default/team");
 }
+
+#[test]
+fn a_status_says_whether_a_terminating_pod_still_counts() {
+    let leaving = with_meta(running("old", "1", "a"), "deletionTimestamp: '2026-01-01T00:00:00Z'");
+    let verdict = |status| {
+        let cluster = [node("a", 4), leaving.clone(), quota("hard: {pods: 1}", status)];
+        plan(&cluster, &[pod("new", "1", "")]).verdict
+    };
+    let expected = [Verdict::Fits, Verdict::DoesNotFit, Verdict::DoesNotFit];
+    assert_eq!(["used: {pods: 0}", "used: {pods: 1}", ""].map(verdict), expected);
+}

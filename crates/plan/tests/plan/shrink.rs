@@ -67,3 +67,15 @@ fn of_nodes_that_are_as_empty_the_dearest_goes() {
     assert_eq!(gone(&plan), ["b"]);
     assert_eq!(plan.shrink.unwrap().saved_price(), Some(3.0));
 }
+
+#[test]
+fn static_pods_are_named_and_an_empty_cluster_has_nothing_to_fail() {
+    let mirror =
+        with_meta(running("proxy", "1", "a"), "annotations: {kubernetes.io/config.mirror: x}");
+    let plan = ask(&[node("a", 4), mirror], &[], |it| {
+        (it.outages.shrink, it.outages.fail_each) = (true, Some("node".into()));
+    });
+    let plan = plan.unwrap();
+    assert_noted(&plan, kubefit_plan::NoteKind::Finding, "go with their nodes: default/proxy");
+    assert!(plan.failures.unwrap().cases.is_empty());
+}

@@ -59,6 +59,7 @@ fn survival(failures: &Failures) -> String {
     let alike = failures.cases.iter().filter(|it| it.verdict == verdict).count();
     let share = format!("{} of {}", number(alike), number(failures.cases.len()));
     match verdict {
+        _ if failures.cases.is_empty() => format!("no {unit} is left to fail"),
         Verdict::Fits => format!("the cluster survives any one {unit} failing ({share} tried)"),
         Verdict::CannotTell => format!("the cluster may not survive one {unit} failing ({share})"),
         Verdict::DoesNotFit => {

@@ -10,7 +10,7 @@ mod tls;
 use std::collections::VecDeque;
 use std::convert::Infallible;
 use std::io;
-use std::net::SocketAddr;
+use std::net::{Ipv6Addr, SocketAddr};
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -84,8 +84,18 @@ impl Serving {
     }
 }
 
+/// As in Kubernetes' own components, `0.0.0.0` stands for both families, where the host has both.
 fn listen(address: SocketAddr, shares_port: bool) -> io::Result<TcpListener> {
+    let of_both = address.ip().is_unspecified().then_some((Ipv6Addr::UNSPECIFIED, address.port()));
+    let listener = of_both.and_then(|it| listen_on(it.into(), shares_port).ok());
+    listener.map_or_else(|| listen_on(address, shares_port), Ok)
+}
+
+fn listen_on(address: SocketAddr, shares_port: bool) -> io::Result<TcpListener> {
     let socket = if address.is_ipv4() { TcpSocket::new_v4() } else { TcpSocket::new_v6() }?;
+    if address.is_ipv6() {
+        rustix::net::sockopt::set_ipv6_v6only(&socket, false)?;
+    }
     socket.set_reuseaddr(true)?;
     socket.set_reuseport(shares_port)?;
     socket.bind(address)?;
