@@ -51,7 +51,7 @@ fn main() {
     while started.elapsed() < length {
         let second = Instant::now();
         (0..CHANGES_A_SECOND).for_each(|_| churn.step());
-        let resident = |it: &Process| it.resident_bytes().expect("a running process") as f64 / MIB;
+        let resident = |it: &Process| it.anonymous_bytes().expect("a running process") as f64 / MIB;
         memory.push(veterans.each_ref().map(resident));
         sleep(Duration::from_secs(1).saturating_sub(second.elapsed()));
     }
@@ -71,7 +71,7 @@ fn main() {
     let new = fresh.map(stop);
     assert!(before == pods(&plane), "a fresh start found work that had been left undone");
 
-    println!("| Program | Resident MiB, by quarter | Facts of state | Unlike a fresh start's |");
+    println!("| Program | MiB, by quarter | Facts of state | Unlike a fresh start's |");
     println!("|---|---|---|---|");
     let mut faults = Vec::new();
     for (at, part) in PARTS.iter().enumerate() {

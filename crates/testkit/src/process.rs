@@ -139,8 +139,9 @@ impl Process {
         self.memory("VmHWM:")
     }
 
-    pub fn resident_bytes(&self) -> Option<u64> {
-        self.memory("VmRSS:")
+    /// Without the program's own code, which the kernel may drop and so hide a leak.
+    pub fn anonymous_bytes(&self) -> Option<u64> {
+        self.memory("RssAnon:")
     }
 
     fn memory(&self, field: &str) -> Option<u64> {

@@ -28,6 +28,8 @@ impl Cluster {
         waiting.sort_by_key(by_name);
         running.sort_by_key(by_name);
         for (at, pod) in waiting.into_iter().chain(running).enumerate() {
+            // A new scheduler words a refusal afresh, which is a change to the pod.
+            let pod = Pod { version: 0, attempt: None, ..pod };
             let mut line = format!("pod {}/{} {}", pod.namespace(), pod.name, fingerprint(&pod));
             if at < MOST_SURVEYS {
                 let survey = self.survey(&Pod { node: None, ..pod }, profile);
