@@ -107,7 +107,7 @@ fn beside_patches_what_was_not_checked_is_called_so() {
 
 #[test]
 fn horizontal_autoscalers_beside_a_change_are_named() {
-    let autoscalers = ["namespace: shop, name: web", "namespace: far, name: off", "name: bare"]
+    let autoscalers = ["namespace: shop, name: web", "namespace: far, name: away", "name: bare"]
         .map(|metadata| {
             format!("---\napiVersion: autoscaling/v2\nkind: HorizontalPodAutoscaler\nmetadata: {{{metadata}}}\n")
         });
