@@ -67,8 +67,10 @@ struct Run<'a> {
     controllers: Controllers<'a>,
     /// Pods with gaps are placed as their stand-ins.
     hopeful: bool,
-    /// Those that this pass has yet to visit.
-    queue: BinaryHeap<Reverse<Ticket>>,
+    /// Those that this pass has yet to visit, the next one last. Sorting them once is cheaper than
+    /// a heap, which only the successors of victims need.
+    queue: Vec<Reverse<Ticket>>,
+    successors: BinaryHeap<Reverse<Ticket>>,
     tries: Vec<Option<Tried>>,
     turn: usize,
     last_turn: usize,
@@ -124,6 +126,7 @@ pub(crate) fn run(
     let mut run = Run {
         controllers: Controllers::start(existing),
         queue,
+        successors: BinaryHeap::new(),
         tries: vec![None; batch.pods.len()],
         world,
         batch,
@@ -136,12 +139,13 @@ pub(crate) fn run(
     while !run.queue.is_empty() && !changes.is_empty() {
         let before = std::mem::replace(&mut changes, Changes::empty());
         let mut waiting = Vec::new();
-        while let Some(Reverse(ticket)) = run.queue.pop() {
+        run.queue.sort_unstable();
+        while let Some(Reverse(ticket)) = run.next() {
             if !run.visit(ticket, before, &mut changes) {
                 waiting.push(Reverse(ticket));
             }
         }
-        run.queue = waiting.into();
+        run.queue = waiting;
     }
     run.tries.into_iter().flatten().collect()
 }
@@ -162,6 +166,13 @@ fn tickets(batch: &Batch, order: Arrival) -> impl Iterator<Item = Reverse<Ticket
 }
 
 impl Run<'_> {
+    fn next(&mut self) -> Option<Reverse<Ticket>> {
+        match self.successors.peek() > self.queue.last() {
+            true => self.successors.pop(),
+            false => self.queue.pop(),
+        }
+    }
+
     /// Tries the pod if the changes of the last pass or of this one make it worth it, and returns
     /// whether it was placed.
     fn visit(&mut self, ticket: Ticket, before: Changes, changes: &mut Changes) -> bool {
@@ -213,7 +224,7 @@ impl Run<'_> {
         let Some(at) = at else { return };
         self.tries.resize(self.batch.pods.len(), None);
         self.tries[at] = None;
-        self.queue.push(Reverse(Ticket::new(self.batch, at, self.tries.len(), false)));
+        self.successors.push(Reverse(Ticket::new(self.batch, at, self.tries.len(), false)));
     }
 
     /// Never sure by itself: the pod that it waits for settles the verdict.

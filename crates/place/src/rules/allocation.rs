@@ -9,7 +9,7 @@ use crate::state::{ColumnId, Measure, State, whole};
 pub(super) struct Factor {
     column: ColumnId,
     pub needs: f64,
-    weight: f64,
+    pub weight: f64,
 }
 
 /// A factor, with its columns cut to the nodes of one pass.

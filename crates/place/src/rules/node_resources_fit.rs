@@ -32,7 +32,10 @@ enum Liking {
 }
 
 /// The weighted mean of each resource's share that is `USED`, or that is free.
-struct Linear<const USED: bool>;
+struct Linear<const USED: bool> {
+    /// With two resources, one over the weight of both, of the first and of the second.
+    inverses: [f64; 3],
+}
 
 /// The score at each percentage of use.
 struct Curve(Box<[f64; 101]>);
@@ -61,10 +64,10 @@ pub(super) fn prepare(setup: &mut Setup<'_>) {
             };
             Factor::new(setup.state, measure, &asked, resource.weight)
         });
-        let factors = factors.collect();
+        let factors: Vec<Factor> = factors.collect();
         let liking = match &args.strategy {
-            Strategy::LeastAllocated => Liking::Least(Linear),
-            Strategy::MostAllocated => Liking::Most(Linear),
+            Strategy::LeastAllocated => Liking::Least(Linear::of(&factors)),
+            Strategy::MostAllocated => Liking::Most(Linear::of(&factors)),
             Strategy::RequestedToCapacityRatio(points) => Liking::Curve(Curve::through(points)),
         };
         setup.add_node_score(Fullness { factors, liking });
@@ -206,6 +209,13 @@ fn add_fullness(liking: &Liking, lanes: &[Lane<'_>], weight: f64, totals: &mut [
     }
 }
 
+impl<const USED: bool> Linear<USED> {
+    fn of(factors: &[Factor]) -> Self {
+        let [one, other] = [0, 1].map(|at| factors.get(at).map_or(1.0, |it| it.weight.max(1.0)));
+        Self { inverses: [one + other, one, other].map(f64::recip) }
+    }
+}
+
 impl<const USED: bool> Formula for Linear<USED> {
     #[inline(always)]
     fn score(&self, lanes: &[Lane<'_>], index: usize) -> f64 {
@@ -217,6 +227,13 @@ impl<const USED: bool> Formula for Linear<USED> {
             let percent = (part * 100.0 / allocatable).floor();
             sum += if allocatable > 0.0 { percent * lane.weight } else { 0.0 };
             weights += if allocatable > 0.0 { lane.weight } else { 0.0 };
+        }
+        // Dividing is most of a pass. The half keeps a whole quotient from being rounded down.
+        if let [one, other] = lanes {
+            let [both, first, second] = self.inverses;
+            let with_first = if other.load(index).1 > 0.0 { both } else { first };
+            let inverse = if one.load(index).1 > 0.0 { with_first } else { second };
+            return ((sum + 0.5) * inverse).floor();
         }
         if weights > 0.0 { (sum / weights).floor() } else { 0.0 }
     }

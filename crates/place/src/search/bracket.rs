@@ -54,11 +54,20 @@ impl Bracket {
     }
 }
 
+/// Four at a time, so that one comparison need not wait for the one before.
 fn best_and_count(nodes: &[NodeId], ranks: &[Rank]) -> (Rank, usize) {
-    let ranks = nodes.iter().map(|node| ranks[node.index()]);
-    ranks.fold((Rank::NONE, 0), |(best, count), rank| {
-        (if rank > best { rank } else { best }, count + usize::from(rank != Rank::NONE))
-    })
+    let (mut bests, mut count) = ([Rank::NONE; 4], 0);
+    let mut take = |best: &mut Rank, node: &NodeId| {
+        let rank = ranks[node.index()];
+        *best = if rank > *best { rank } else { *best };
+        count += usize::from(rank != Rank::NONE);
+    };
+    let (fours, rest) = nodes.as_chunks::<4>();
+    for four in fours {
+        bests.iter_mut().zip(four).for_each(|(best, node)| take(best, node));
+    }
+    rest.iter().for_each(|node| take(&mut bests[0], node));
+    (bests.into_iter().fold(Rank::NONE, Rank::max), count)
 }
 
 #[multiversion(targets("x86_64+avx2"))]
