@@ -77,7 +77,7 @@ pub(crate) fn plan_resized(
         workloads: workload_plans(&existing, batch, tries),
         notes,
     };
-    aftermath.add_to(&mut plan);
+    aftermath.add_to(&mut plan, &existing);
     Ok(plan)
 }
 
@@ -121,7 +121,9 @@ fn workload_plans(existing: &Existing, batch: Batch, tries: Vec<Tried>) -> Vec<W
         let id = &eviction.workload;
         let plan = match plans.binary_search_by(|plan| plan.id.cmp(id)) {
             Ok(at) => &mut plans[at],
-            Err(_) => others.entry(id.clone()).or_insert_with(|| untouched(existing, id)),
+            Err(_) => others
+                .entry(id.clone())
+                .or_insert_with(|| untouched(existing, id, Change::Preempted)),
         };
         plan.kept = plan.kept.saturating_sub(1);
         plan.preempted += 1;
@@ -132,10 +134,11 @@ fn workload_plans(existing: &Existing, batch: Batch, tries: Vec<Tried>) -> Vec<W
     plans
 }
 
-fn untouched(existing: &Existing, id: &WorkloadId) -> WorkloadPlan {
+/// A workload that is only in `-c`, before it loses any pod.
+pub(crate) fn untouched(existing: &Existing, id: &WorkloadId, change: Change) -> WorkloadPlan {
     WorkloadPlan {
         id: id.clone(),
-        change: Change::Preempted,
+        change,
         kept: existing.running(id).count(),
         removed: 0,
         preempted: 0,

@@ -18,7 +18,7 @@ use crate::notes::{Notes, list};
 use crate::queue::{Caveat, Tried};
 use crate::victims::Eviction;
 use crate::world::World;
-use crate::{Note, Verdict, WorkloadId};
+use crate::{Note, Obstacle, Verdict, WorkloadId};
 
 pub(crate) struct Review<'a> {
     world: &'a World,
@@ -32,10 +32,17 @@ pub(crate) fn verdict<'a>(
     tries: impl Iterator<Item = &'a Tried> + Clone,
     notes: &[Note],
 ) -> Verdict {
-    let obstacles = || tries.clone().filter_map(|tried| tried.outcome.as_ref().err());
-    if obstacles().any(|obstacle| obstacle.sure) {
+    let obstacles = tries.filter_map(|tried| tried.outcome.as_ref().err());
+    verdict_of(obstacles, notes.iter().any(|note| note.kind == Doubt))
+}
+
+pub(crate) fn verdict_of<'a>(
+    mut obstacles: impl Iterator<Item = &'a Arc<Obstacle>> + Clone,
+    has_doubts: bool,
+) -> Verdict {
+    if obstacles.clone().any(|obstacle| obstacle.sure) {
         Verdict::DoesNotFit
-    } else if obstacles().next().is_some() || notes.iter().any(|note| note.kind == Doubt) {
+    } else if obstacles.next().is_some() || has_doubts {
         Verdict::CannotTell
     } else {
         Verdict::Fits

@@ -16,6 +16,7 @@ use crate::certainty::settle;
 use crate::luck::{Draw, Lottery};
 use crate::notes::Notes;
 use crate::queue::Tried;
+use crate::review::verdict_of;
 use crate::scene::Scene;
 use crate::victims::successor;
 use crate::{Change, NoteKind, Obstacle, PodPlan, Verdict, Victim, WorkloadId};
@@ -109,14 +110,8 @@ impl Evacuator {
         }
         let (moves, mut notes) = run.finish(staying);
         self.background.on_failure(failed, !moves.is_empty(), &mut notes);
-        let obstacles = || moves.iter().filter_map(|it| it.pod.outcome.as_ref().err());
-        let verdict = if obstacles().any(|it| it.sure) {
-            Verdict::DoesNotFit
-        } else if obstacles().next().is_some() || notes.has_doubts() {
-            Verdict::CannotTell
-        } else {
-            Verdict::Fits
-        };
+        let obstacles = moves.iter().filter_map(|it| it.pod.outcome.as_ref().err());
+        let verdict = verdict_of(obstacles, notes.has_doubts());
         (Outage { verdict, drained: drained.to_vec(), failed: failed.to_vec(), moves }, notes)
     }
 }

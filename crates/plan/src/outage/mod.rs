@@ -17,10 +17,12 @@ use evacuation::{Evacuator, draw};
 pub use shrink::{Removal, Shrink};
 
 use crate::certainty::settle;
+use crate::expand::Existing;
 use crate::luck::{Lottery, Luck};
+use crate::plan::untouched;
 use crate::queue::Tried;
 use crate::scene::Scene;
-use crate::{Change, Error, NodeType, Plan, Verdict, WorkloadId, WorkloadPlan};
+use crate::{Change, Error, NodeType, Plan, Verdict};
 
 /// As the user wrote them.
 #[derive(Clone, Debug, Default)]
@@ -39,8 +41,6 @@ pub(crate) struct Aftermath {
     outage: Option<Outage>,
     failures: Option<Failures>,
     shrink: Option<(Shrink, Vec<Move>)>,
-    /// How many pods each workload that loses some had on nodes in `-c`.
-    running: HashMap<WorkloadId, usize>,
     /// What the closed nodes offered while they were open.
     sizes: HashMap<Text, Resources>,
 }
@@ -97,12 +97,9 @@ impl Outages {
             let evacuator = Evacuator::new(scene, tries).sparing_unborn(&scene.batch);
             let (outage, notes) = evacuator.clear(scene, lottery, &drained, &failed);
             scene.notes.absorb(notes);
-            aftermath.count_running(scene, &outage.moves);
             aftermath.outage = Some(outage);
         } else if self.shrink {
-            let (shrink, moves) = shrink::shrink(scene, tries, types, lottery);
-            aftermath.count_running(scene, &moves);
-            aftermath.shrink = Some((shrink, moves));
+            aftermath.shrink = Some(shrink::shrink(scene, tries, types, lottery));
         }
         if let Some(unit) = &self.fail_each {
             let is_open = |node: &Text| !aftermath.sizes.contains_key(node);
@@ -114,13 +111,6 @@ impl Outages {
 }
 
 impl Aftermath {
-    fn count_running(&mut self, scene: &Scene, moves: &[Move]) {
-        for Move { workload, .. } in moves {
-            let running = || scene.existing.running(workload).count();
-            self.running.entry(workload.clone()).or_insert_with(running);
-        }
-    }
-
     /// With the plan's pods on other nodes, it would have gone well.
     pub fn doubt(&mut self) {
         let outage = self.outage.iter_mut().map(|it| (&mut it.verdict, &mut it.moves));
@@ -134,9 +124,9 @@ impl Aftermath {
         }
     }
 
-    pub fn add_to(self, plan: &mut Plan) {
+    pub fn add_to(self, plan: &mut Plan, existing: &Existing) {
         if let Some((shrink, moves)) = self.shrink {
-            list_moves(plan, &moves, &self.running);
+            list_moves(plan, &moves, existing);
             // What is left on a node that goes is its DaemonSet pods.
             let gone: HashSet<&Text> = shrink.removed.iter().map(|it| &it.node).collect();
             for workload in &mut plan.workloads {
@@ -148,7 +138,7 @@ impl Aftermath {
             plan.shrink = Some(shrink);
         }
         if let Some(outage) = &self.outage {
-            list_moves(plan, &outage.moves, &self.running);
+            list_moves(plan, &outage.moves, existing);
             for node in &mut plan.nodes {
                 if let Some(size) = self.sizes.get(&node.name) {
                     node.allocatable = size.clone();
@@ -164,15 +154,14 @@ impl Aftermath {
 }
 
 /// A pod that the plan had placed is listed once, with the node that it ends up on.
-fn list_moves(plan: &mut Plan, moves: &[Move], running: &HashMap<WorkloadId, usize>) {
+fn list_moves(plan: &mut Plan, moves: &[Move], existing: &Existing) {
     let mut added = Vec::new();
     for moves in moves.chunk_by(|a, b| a.workload == b.workload) {
         let id = &moves[0].workload;
         let workload = match plan.workloads.binary_search_by(|it| it.id.cmp(id)) {
             Ok(at) => &mut plan.workloads[at],
             Err(_) => {
-                let (id, change, kept, pods) = (id.clone(), Change::Moved, running[id], Vec::new());
-                added.push(WorkloadPlan { id, change, kept, removed: 0, preempted: 0, pods });
+                added.push(untouched(existing, id, Change::Moved));
                 added.last_mut().expect("it was just added")
             }
         };

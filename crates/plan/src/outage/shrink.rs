@@ -75,7 +75,7 @@ pub(super) fn shrink(
             scene.notes.about(NoteKind::Finding, "These static pods go with their nodes", name);
         }
         let daemons = cluster.pods_on(&removal.node).map(Pod::key);
-        let node = Key { kind: Kind::Node, namespace: Text::default(), name: removal.node.clone() };
+        let node = Key::global(Kind::Node, removal.node.clone());
         for key in daemons.chain([node]).collect::<Vec<Key>>() {
             cluster.remove(&key);
         }
