@@ -31,6 +31,26 @@ fn runs_that_start_together_never_share_a_cpu() {
 }
 
 #[test]
+fn runs_that_start_together_need_no_queue_where_there_is_room() {
+    let host = Host::new();
+    for _ in 0..40 {
+        let (first, second) = (host.start("--cpus 1", REPORT), host.start("--cpus 1", REPORT));
+        assert_eq!([first, second].map(|run| run.finish().len()), [1, 1]);
+    }
+}
+
+#[test]
+fn a_refused_run_never_stands_in_the_queue() {
+    let host = Host::new();
+    let mut holder = host.start("--cpus 1", HOLD);
+    holder.cpus();
+    for (flags, code) in [("--cpus 2", 1), ("--cpus 3 --wait", 2)] {
+        refusal(&mut host.command(flags, "true"), code);
+        assert_eq!(fs::read_dir(host.path("state/tickets")).unwrap().count(), 1, "{flags}");
+    }
+}
+
+#[test]
 fn a_full_machine_refuses_and_names_the_holders() {
     let host = Host::new();
     let (mut first, mut second) = (host.start("--cpus 1", HOLD), host.start("--cpus 1", HOLD));

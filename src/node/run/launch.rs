@@ -15,7 +15,7 @@ use rustix::io::{FdFlags, fcntl_dupfd_cloexec, fcntl_setfd};
 use rustix::thread::{CpuSet as Mask, sched_getaffinity, sched_setaffinity};
 
 use super::Arguments;
-use super::ledger::{self, Ledger};
+use super::ledger::{self, Ledger, Ticket};
 use super::process::Process;
 use crate::failure::Failure;
 
@@ -31,40 +31,46 @@ pub fn run(arguments: Arguments) -> Result<ExitCode, Failure> {
     refuse_beside_a_kubelet(&arguments.root_dir)?;
     let folder = arguments.state_dir.map_or_else(ledger::default_folder, Ok)?;
     let process = Process::current().map_err(unsupported("read /proc"))?;
-    let (run, ticket) = Ledger::lock(&folder)?.join(process)?;
 
-    let mut has_waited = false;
-    let cpus = loop {
+    // A run joins under the lock that grants or queues it, so that only one that waits is ever
+    // seen ahead of another.
+    let mut queued: Option<Ticket> = None;
+    let (cpus, ticket) = loop {
         let topology = Topology::from_sysfs(Path::new("/sys"))
             .map_err(unsupported("read this machine's topology"))?;
         let ledger = Ledger::lock(&folder)?;
         let allowed = affinity()?.intersection(topology.online());
         refuse_the_impossible(count, &allowed, &ledger)?;
         let free = allowed.difference(&ledger.held());
-        let ahead = ledger.waiting_before(&run);
+        let ahead = ledger.waiting_before(queued.as_ref());
         if ahead == 0
             && let Some(cpus) = topology.pack(&free, count)
         {
-            if has_waited {
+            if queued.is_some() {
                 refuse_beside_a_kubelet(&arguments.root_dir)?;
             }
-            ledger.grant(&run, &cpus, topology.online())?;
-            break cpus;
+            let ticket = queued.map_or_else(|| ledger.join(process), Ok)?;
+            ledger.grant(&ticket.run, &cpus, topology.online())?;
+            break (cpus, ticket);
         }
         let shortage = shortage(count, &free, ahead, &ledger);
+        let joins = arguments.wait && queued.is_none();
+        if joins {
+            queued = Some(ledger.join(process.clone())?);
+        }
+        // A write to a full pipe must not hold the lock.
         drop(ledger);
         if !arguments.wait {
             return Ok(fail(&format!("{shortage}\n  help: add --wait to queue"), NO_ROOM));
         }
-        if !has_waited {
+        if joins {
             let _ = writeln!(io::stderr(), "waiting: {shortage}");
-            has_waited = true;
         }
         std::thread::sleep(POLL);
     };
 
     pin(&cpus)?;
-    let _inherited = bequeath(&ticket).map_err(unsupported("pass a lock to the command"))?;
+    let _inherited = bequeath(&ticket.lock).map_err(unsupported("pass a lock to the command"))?;
     let program = &arguments.command[0];
     let cause = Command::new(program).args(&arguments.command[1..]).exec();
     let code = if cause.kind() == ErrorKind::NotFound { NOT_FOUND } else { CANNOT_RUN };

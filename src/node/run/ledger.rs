@@ -40,6 +40,11 @@ impl Run {
     }
 }
 
+pub struct Ticket {
+    pub run: Run,
+    pub lock: File,
+}
+
 /// The folder, locked until this is dropped.
 pub struct Ledger {
     tickets: PathBuf,
@@ -72,14 +77,14 @@ impl Ledger {
         Ok(Self { tickets, store, alive, _lock: lock })
     }
 
-    /// Puts this process at the end of the queue. The file is its ticket.
-    pub fn join(&self, process: Process) -> Result<(Run, File), Failure> {
+    /// Puts this process at the end of the queue, where it holds up later runs until its grant.
+    pub fn join(&self, process: Process) -> Result<Ticket, Failure> {
         let number = self.alive.last().map_or(1, |last| last.number.saturating_add(1));
         let run = Run { number, process };
         let path = self.tickets.join(run.name());
-        let ticket = File::create(&path).map_err(unwritable(&path))?;
-        ticket.lock().map_err(unwritable(&path))?;
-        Ok((run, ticket))
+        let lock = File::create(&path).map_err(unwritable(&path))?;
+        lock.lock().map_err(unwritable(&path))?;
+        Ok(Ticket { run, lock })
     }
 
     pub fn holders(&self) -> impl Iterator<Item = (&Run, &CpuSet)> {
@@ -90,8 +95,10 @@ impl Ledger {
         self.holders().flat_map(|(_, cpus)| cpus.iter()).collect()
     }
 
-    pub fn waiting_before(&self, run: &Run) -> usize {
-        self.alive.range(..run).filter(|earlier| self.cpus_of(earlier).is_none()).count()
+    /// Without a ticket, the whole queue is ahead.
+    pub fn waiting_before(&self, ticket: Option<&Ticket>) -> usize {
+        let earlier = self.alive.iter().take_while(|run| ticket.is_none_or(|own| **run < own.run));
+        earlier.filter(|run| self.cpus_of(run).is_none()).count()
     }
 
     /// Also returns the CPUs of runs that have ended to the default set.
