@@ -72,12 +72,13 @@ pub(crate) fn plan_resized(
         luck,
         verdict: rollout::verdict(&rollouts, verdict(tries.iter(), &notes)),
         rollouts,
-        nodes: node_uses(&world.cluster, &tries, bought.as_ref()),
+        nodes: node_uses(&world.cluster, bought.as_ref()),
         purchase: bought.map(|it| it.purchase),
         workloads: workload_plans(&existing, batch, tries),
         notes,
     };
     aftermath.add_to(&mut plan, &existing);
+    count_new_pods(&mut plan);
     Ok(plan)
 }
 
@@ -146,11 +147,20 @@ pub(crate) fn untouched(existing: &Existing, id: &WorkloadId, change: Change) ->
     }
 }
 
-fn node_uses(cluster: &Cluster, tries: &[Tried], bought: Option<&Bought>) -> Vec<NodeUse> {
-    let mut new_pods: HashMap<&Text, usize> = HashMap::new();
-    for node in tries.iter().filter_map(|tried| tried.outcome.as_ref().ok()) {
-        *new_pods.entry(node).or_default() += 1;
+fn count_new_pods(plan: &mut Plan) {
+    let mut nodes = std::mem::take(&mut plan.nodes);
+    let mut arrivals: HashMap<&Text, usize> = HashMap::new();
+    for node in plan.pods().filter_map(|(_, pod)| pod.outcome.as_ref().ok()) {
+        *arrivals.entry(node).or_default() += 1;
     }
+    for node in &mut nodes {
+        node.new_pods = arrivals.get(&node.name).map_or(0, |&pods| pods.min(node.pods));
+    }
+    drop(arrivals);
+    plan.nodes = nodes;
+}
+
+fn node_uses(cluster: &Cluster, bought: Option<&Bought>) -> Vec<NodeUse> {
     let node_use = |load: NodeLoad| {
         let node = load.node;
         let offered = node.allocatable.iter().map(|(name, _)| name.as_str());
@@ -163,7 +173,7 @@ fn node_uses(cluster: &Cluster, tries: &[Tried], bought: Option<&Bought>) -> Vec
             cordoned: node.cordoned,
             tainted: node.taints.iter().any(|taint| taint.effect != Effect::PreferNoSchedule),
             pods: load.pods,
-            new_pods: new_pods.get(&node.name).copied().unwrap_or(0),
+            new_pods: 0,
             requested: resources.map(|name| (name, load.requested(name))).collect(),
             allocatable: node.allocatable.clone(),
         }

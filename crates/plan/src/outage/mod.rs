@@ -22,7 +22,7 @@ use crate::luck::{Lottery, Luck};
 use crate::plan::untouched;
 use crate::queue::Tried;
 use crate::scene::Scene;
-use crate::{Change, Error, NodeType, Plan, Verdict};
+use crate::{Change, Error, NodeType, NoteKind, Plan, Verdict};
 
 /// As the user wrote them.
 #[derive(Clone, Debug, Default)]
@@ -54,12 +54,29 @@ impl Outages {
     /// each order, strikes, and undoes both. The batch must not have been placed yet.
     pub(crate) fn luck(&self, scene: &mut Scene, lottery: Lottery) -> Luck {
         let placed = scene.batch.pods.len();
-        let pods = placed + scene.existing.pods.len();
-        // Without a share of the budget for a second order, the first would be wasted.
-        let work = placed + pods * (1 + usize::from(self.shrink));
-        if placed == 0 || !self.takes_nodes_down() || !lottery.has_second_order(scene, work) {
+        if placed == 0 || !self.takes_nodes_down() {
             return Luck::default();
         }
+        let pods = placed + scene.existing.pods.len();
+        let work = placed + pods * (1 + usize::from(self.shrink));
+        // Without a share of the budget for a second order, the first would be wasted.
+        let luck = match lottery.has_second_order(scene, work) {
+            true => self.strike_in_each_order(scene, lottery, work),
+            false => Luck { tried: 1, ..Luck::default() },
+        };
+        luck.note("The plan survives this", &mut scene.notes);
+        if luck.at_risk.is_none() && lottery.is_cut_short(&luck) {
+            let cause = format!(
+                "The budget of work allowed the outage to meet {} of the ways in which the new \
+                 pods may land; --trials sets how many to try",
+                luck.tried
+            );
+            scene.notes.add(NoteKind::NotChecked, cause);
+        }
+        luck
+    }
+
+    fn strike_in_each_order(&self, scene: &mut Scene, lottery: Lottery, work: usize) -> Luck {
         let notes = std::mem::take(&mut scene.notes);
         let (luck, ()) = lottery.run(scene, work, |scene| {
             let mark = scene.world.cluster.mark();
@@ -72,7 +89,6 @@ impl Outages {
         });
         scene.batch.reset();
         scene.notes = notes;
-        luck.note("The plan survives this", &mut scene.notes);
         luck
     }
 
@@ -182,12 +198,4 @@ fn list_moves(plan: &mut Plan, moves: &[Move], existing: &Existing) {
     }
     plan.workloads.extend(added);
     plan.workloads.sort_by(|a, b| a.id.cmp(&b.id));
-
-    let mut arrivals: HashMap<Text, usize> = HashMap::new();
-    for node in plan.pods().filter_map(|(_, pod)| pod.outcome.as_ref().ok()) {
-        *arrivals.entry(node.clone()).or_default() += 1;
-    }
-    for node in &mut plan.nodes {
-        node.new_pods = arrivals.get(&node.name).map_or(0, |&pods| pods.min(node.pods));
-    }
 }

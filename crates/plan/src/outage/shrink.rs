@@ -88,6 +88,11 @@ pub(super) fn shrink(
         let unchecked = "Nodes that go may hold local data that no pod uses now, or be needed by \
                          CronJobs, rollouts, autoscaling or a failure";
         scene.notes.add(NoteKind::NotChecked, unchecked);
+        if !tries.is_empty() {
+            let assumed = "The new pods first land as in the order by name; from elsewhere, fewer \
+                           nodes may go, so ask again once they run";
+            scene.notes.add(NoteKind::Assumed, assumed);
+        }
     }
     for removal in shrink.removed.iter().filter(|it| it.price.is_none() && !types.is_empty()) {
         let cause = "No node type is named as the instance type of these, so they have no price";

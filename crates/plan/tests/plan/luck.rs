@@ -62,6 +62,21 @@ fn a_large_plan_owns_up_to_the_orders_that_it_skips() {
 }
 
 #[test]
+fn an_outage_owns_up_to_the_first_placements_that_it_skips() {
+    let nodes = [node("a", 4), node("b", 4)];
+    let fail = |replicas, trials| {
+        let plan = ask(&nodes, &[deployment("web", replicas, "1", "")], |it| {
+            (it.outages.fail, it.trials) = (vec!["a".into()], trials);
+        });
+        let notes = plan.unwrap().notes.into_iter();
+        notes.map(|it| it.message).find(|it| it.contains("the new pods may land"))
+    };
+    assert!(fail(20_000, None).unwrap().contains("meet 4 of"));
+    assert!(fail(80_000, None).unwrap().contains("meet 1 of"));
+    assert_eq!((fail(2, None), fail(2, Some(1))), (None, None));
+}
+
+#[test]
 fn a_drain_that_needs_luck_cannot_be_told() {
     let mut cluster = vec![node("a", 4), node("b", 4), node("old", 8)];
     cluster.extend([replica("large", 0, "4", "old"), replica("small", 0, "2", "old")]);

@@ -20,6 +20,7 @@ fn the_emptiest_nodes_go_until_the_rest_are_needed() {
     assert_eq!((plan.verdict, gone(&plan)), (Verdict::Fits, vec!["d", "c"]));
     assert_eq!(placed(&plan), ["logs-0@a", "logs-1@b", "web-5@b"]);
     assert_eq!(Vec::from_iter(plan.nodes.iter().map(|it| it.pods)), [4, 4]);
+    assert_noted(&plan, kubefit_plan::NoteKind::Assumed, "ask again once they run");
     let shrink = plan.shrink.unwrap();
     assert_eq!((shrink.saved().amount("cpu").millis(), shrink.saved_price()), (8000, None));
     assert!(shrink.kept.iter().all(|(_, why)| why.contains("Insufficient cpu")), "{shrink:?}");
