@@ -58,6 +58,11 @@ impl Error {
         Self::new("the file is empty").help("check that the command that wrote it succeeded")
     }
 
+    pub(crate) fn loose_link() -> Self {
+        Self::new("this is a link to a file that the archive lacks, or that is not read")
+            .help("pack the files themselves, with `tar --dereference --hard-dereference`")
+    }
+
     pub(crate) fn packed(format: &str) -> Self {
         Self::new(format!("{format} archives are not read"))
             .help("unpack it and give the folder, or use tar, gzip or zstd")

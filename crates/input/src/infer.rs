@@ -6,7 +6,7 @@ use crate::item::Header;
 use crate::json::scan;
 
 /// Each kind that placement reads, with its plural and its short name.
-const KINDS: [(&str, &str, &str); 21] = [
+const KINDS: [(&str, &str, &str); 25] = [
     ("Pod", "pods", "po"),
     ("Node", "nodes", "no"),
     ("Namespace", "namespaces", "ns"),
@@ -28,6 +28,10 @@ const KINDS: [(&str, &str, &str); 21] = [
     ("LimitRange", "limitranges", "limits"),
     ("RuntimeClass", "runtimeclasses", "runtimeclass"),
     ("PriorityClass", "priorityclasses", "pc"),
+    ("PodDisruptionBudget", "poddisruptionbudgets", "pdb"),
+    ("ResourceQuota", "resourcequotas", "quota"),
+    ("HorizontalPodAutoscaler", "horizontalpodautoscalers", "hpa"),
+    ("NodeResourceTopology", "noderesourcetopologies", "nrt"),
 ];
 
 /// The kind that `word` names: in any case, singular or plural.
@@ -67,6 +71,7 @@ pub fn from_fields(json: &[u8]) -> Option<&'static str> {
     let has_template = spec(&["template"]);
     let selects_by = |key| scan::get(json, &["spec", "selector", key]).is_some();
     let counts_labels = has_template && status(&["fullyLabeledReplicas"]);
+    let is_budget = spec(&["minAvailable", "maxUnavailable"]);
     let signs = [
         ("CronJob", spec(&["jobTemplate"])),
         ("StatefulSet", has_template && spec(&["serviceName", "volumeClaimTemplates"])),
@@ -84,6 +89,10 @@ pub fn from_fields(json: &[u8]) -> Option<&'static str> {
         ("Service", spec(&["clusterIP", "sessionAffinity"])),
         ("Namespace", spec(&["finalizers"])),
         ("LimitRange", spec(&["limits"])),
+        ("ResourceQuota", spec(&["hard"])),
+        ("PodDisruptionBudget", is_budget && spec(&["selector"]) && !has_template),
+        ("HorizontalPodAutoscaler", spec(&["scaleTargetRef"]) && spec(&["maxReplicas"])),
+        ("NodeResourceTopology", top(&["zones"]) && top(&["topologyPolicies", "attributes"])),
         ("CSINode", spec(&["drivers"])),
         ("CSIDriver", spec(&["attachRequired"])),
         ("VolumeAttachment", spec(&["attacher"])),
@@ -117,6 +126,7 @@ pub fn from_path(path: &str, json: &[u8]) -> Option<&'static str> {
         | "DaemonSet"
         | "Job" => has(&["spec", "template"]),
         "PriorityClass" => has(&["value"]),
+        "NodeResourceTopology" => has(&["zones"]),
         _ => has(&["spec"]),
     };
     (plausible && (kind != "Namespace" || !has(&["metadata", "namespace"]))).then_some(kind)

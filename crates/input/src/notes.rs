@@ -13,6 +13,7 @@ pub struct Notes {
     pub empty: BTreeSet<String>,
     pub hidden: BTreeSet<String>,
     pub packed: BTreeSet<String>,
+    pub links: BTreeSet<String>,
     strays: Places,
     kindless: Places,
     overwritten: Places,
@@ -42,11 +43,12 @@ impl Notes {
             "" => format!("{} {}", key.kind.name(), key.name),
             namespace => format!("{} {namespace}/{}", key.kind.name(), key.name),
         });
-        let sentences: [(Places, _, _); 8] = [
+        let sentences: [(Places, _, _); 9] = [
             (once(self.skipped), "file", "with no Kubernetes objects in it"),
             (once(self.empty), "empty file", ""),
             (once(self.hidden), "hidden file", ""),
             (once(self.packed), "archive", "in a format other than tar, gzip and zstd"),
+            (once(self.links), "link", "to what the archive lacks"),
             (self.strays, "document", "with no Kubernetes object in it"),
             (self.kindless, "object", "whose kind is not stated and cannot be told"),
             (self.overwritten, "object", "joined to another with no `---` between"),

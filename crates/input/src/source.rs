@@ -135,6 +135,8 @@ impl<'a> Loader<'a> {
     fn leaf(&mut self, Leaf { name, is_found, content }: Leaf<'_>) -> Result<(), Error> {
         match content {
             Content::Hidden => self.hidden(name),
+            Content::LooseLink if sniff::is_named_as_data(name) => return Err(Error::loose_link()),
+            Content::LooseLink => drop(self.notes.links.insert(name.to_owned())),
             Content::Packed(_) if is_found => drop(self.notes.packed.insert(name.to_owned())),
             Content::Packed(format) => return Err(Error::packed(format)),
             Content::Bytes(reader) => match self.text(name, is_found, reader)? {

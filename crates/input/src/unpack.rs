@@ -3,6 +3,7 @@
 use std::io::{self, Read};
 
 use crate::limits::{self, Budget};
+use crate::links::Links;
 use crate::{Error, sniff};
 
 /// A file that is not packed any further.
@@ -18,6 +19,8 @@ pub enum Content<'a> {
     /// An archive in a format that is not read.
     Packed(&'static str),
     Hidden,
+    /// A link in an archive that leads to nothing that was read.
+    LooseLink,
 }
 
 #[derive(Clone, Copy)]
@@ -90,26 +93,39 @@ impl Unpacker<'_> {
         depth: usize,
     ) -> Result<(), Error> {
         let mut archive = tar::Archive::new(Unending(reader));
-        let mut entries = 0;
+        let (mut entries, mut links) = (0, Links::default());
+        let name_of = |path: &str| format!("{archive_name}/{}", path.trim_start_matches("./"));
         for entry in archive.entries()? {
             limits::count(&mut entries, limits::FILLERS, "files in one archive")?;
             let mut entry = entry?;
             self.budget.expect(entry.size())?;
             let kind = entry.header().entry_type();
-            if !(kind.is_file() || kind.is_contiguous() || kind.is_gnu_sparse()) {
+            let is_link = kind.is_symlink() || kind.is_hard_link();
+            if !(is_link || kind.is_file() || kind.is_contiguous() || kind.is_gnu_sparse()) {
                 continue;
             }
             let path = String::from_utf8_lossy(&entry.path_bytes()).into_owned();
-            let name = &format!("{archive_name}/{}", path.trim_start_matches("./"));
+            let name = &name_of(&path);
             // In a copy of a mounted volume, the only real files are in a folder named `..DATE`.
             if path.split('/').any(|part| sniff::is_hidden(part) && !part.starts_with("..")) {
                 (self.visit)(Leaf { name, is_found: true, content: Content::Hidden })?;
                 continue;
             }
             sniff::refuse_unbuilt(name)?;
+            if is_link {
+                let target = entry.link_name_bytes().unwrap_or_default();
+                if !links.add(&path, &String::from_utf8_lossy(&target), kind.is_symlink()) {
+                    self.loose_link(name)?;
+                }
+                continue;
+            }
             let layer = Layer { name, is_found: true, size: None };
             self.peel(layer, &mut entry, depth + 1, true).map_err(|error| error.in_file(name))?;
+            if !sniff::is_never_input(name) {
+                links.mark_read(&path);
+            }
         }
+        links.loose().into_iter().try_for_each(|path| self.loose_link(&name_of(path)))?;
         // A compressed stream's checksum is at its very end.
         for byte in io::BufReader::new(archive.into_inner().0).bytes() {
             if byte? != 0 {
@@ -118,6 +134,11 @@ impl Unpacker<'_> {
             }
         }
         Ok(())
+    }
+
+    fn loose_link(&mut self, name: &str) -> Result<(), Error> {
+        (self.visit)(Leaf { name, is_found: true, content: Content::LooseLink })
+            .map_err(|error| error.in_file(name))
     }
 }
 

@@ -10,8 +10,7 @@ use crate::item::{Header, Item, Piece};
 use crate::json::scan;
 use crate::limits::Budget;
 use crate::text::Window;
-use crate::usage::records;
-use crate::{Error, json, source};
+use crate::{Error, json, records, source};
 
 const PRICE: &str = "kubefit/price";
 /// The kubelet's default.

@@ -8,7 +8,7 @@ use kubefit_model::{
 
 use super::{NodeType, add, price};
 use crate::Error;
-use crate::usage::records::{Records, clean};
+use crate::records::{Records, clean};
 
 /// A column with one of these in its name is meant to bear on placement, and is never skipped.
 const MEANT: [&str; 12] = [

@@ -9,12 +9,12 @@ use hashbrown::HashMap;
 use super::habit::Habits;
 use super::notes::{Notes, Remark};
 use super::order::Order;
-use super::{header, records, saved, table};
+use super::{header, saved, table};
 use crate::limits::Budget;
 use crate::source::{self, name_of};
 use crate::text::Window;
 use crate::unpack::{Content, Layer, Leaf, Unpacker};
-use crate::{Error, sniff};
+use crate::{Error, records, sniff};
 
 pub struct Files<'a> {
     /// With a copy of what can be read only once: standard input, or a pipe.
@@ -116,6 +116,10 @@ impl Pass<'_, '_> {
                 self.hidden(name);
                 return Ok(());
             }
+            Content::LooseLink if is_named_as_table(name) || sniff::is_named_as_data(name) => {
+                return Err(Error::loose_link());
+            }
+            Content::LooseLink => Error::loose_link(),
             Content::Packed("zip") if sniff::extension(name) == "xlsx" => {
                 Error::new("spreadsheets are not read").help("save the sheet as CSV")
             }

@@ -3,9 +3,9 @@
 use csv::StringRecord;
 
 use super::measure::{Measure, Resource, words};
-use super::records::clean;
 use super::series::{CONTAINER, NAMESPACE, POD, WORKLOAD};
 use crate::Error;
+use crate::records::clean;
 
 const TIME: &[&str] = &[
     "timestamp",

@@ -11,7 +11,6 @@ mod measure;
 mod notes;
 mod order;
 mod pod_name;
-pub(crate) mod records;
 mod reply;
 mod saved;
 mod series;

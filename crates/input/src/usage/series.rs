@@ -73,7 +73,8 @@ pub fn parse_legend(legend: &str) -> Result<(Series, Option<Metric>), Error> {
 
 fn label_set(name: &str, labels: &str) -> Option<(Series, Option<Metric>)> {
     let mut series = Series::default();
-    let mut rest = labels.rsplit_once('}')?.0.trim();
+    let (labels, tail) = labels.rsplit_once('}')?;
+    let mut rest = labels.trim();
     while !rest.is_empty() {
         let (label, after) = rest.split_once('=')?;
         // An unnamed series has its query for a legend, where patterns and exclusions name nobody.
@@ -89,7 +90,9 @@ fn label_set(name: &str, labels: &str) -> Option<(Series, Option<Metric>)> {
         rest = after.trim_start_matches([',', ' ']);
     }
     let name = Some(series.label("__name__")).filter(|it| !it.is_empty()).unwrap_or(name);
-    let metric = (!name.is_empty() && !name.starts_with("Value")).then(|| Metric::of(name));
+    // A query goes on after its labels, and may scale its values there.
+    let query = if tail.contains(['*', '/']) { &format!("{name}{tail}") } else { name };
+    let metric = (!name.is_empty() && !name.starts_with("Value")).then(|| Metric::of(query));
     Some((series, metric))
 }
 

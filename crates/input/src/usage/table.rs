@@ -9,10 +9,10 @@ use super::header::{self, Header, Shape};
 use super::measure::{Measure, Metric};
 use super::notes::{Notes, Remark};
 use super::order::{Order, Target};
-use super::records::{Records, Start};
 use super::series::{Owner, parse_legend};
 use super::time::{self, Moment};
 use crate::Error;
+use crate::records::{Records, Start};
 use crate::text::Window;
 
 /// Where the values of a series go.

@@ -95,6 +95,44 @@ fn a_mounted_volume_with_a_link_loop_is_read_once() {
 }
 
 #[test]
+fn a_link_in_an_archive_hides_nothing() {
+    use tar::EntryType::{Link, Symlink};
+    let read = |links: &[(tar::EntryType, &str, &str)]| {
+        let mut archive = tar::Builder::new(Vec::new());
+        for &(kind, name, target) in links {
+            let mut header = tar::Header::new_gnu();
+            header.set_size(0);
+            header.set_entry_type(kind);
+            archive.append_link(&mut header, name, target).unwrap();
+        }
+        let mut bytes = std::mem::take(archive.get_mut());
+        bytes.extend(tar(&[("x/..2026/a.yaml", pod_yaml("a").as_bytes()), ("x/b.bak", b"")]));
+        Folder::new().with("dump", bytes).read("dump")
+    };
+    let sound = read(&[
+        (Symlink, "./x/a.yaml", "..data/a.yaml"),
+        (Symlink, "x/..data", "..2026"),
+        (Symlink, "x/loop", "."),
+        (Symlink, "y/a.yaml", "../x/a.yaml"),
+        (Link, "y/hard.yaml", "x/..2026/a.yaml"),
+    ]);
+    let sound = sound.unwrap();
+    assert_eq!(names(&sound), ["Pod/a"]);
+    assert!(!sound.notes.concat().contains("link"), "{:?}", sound.notes);
+    for (kind, target) in [
+        (Symlink, "../../b.yaml"),
+        (Symlink, "/x/..2026/a.yaml"),
+        (Symlink, "b.yaml"),
+        (Link, "x/b.bak"),
+    ] {
+        let refusal = read(&[(kind, "x/b.yaml", target)]).unwrap_err();
+        assert_says(&refusal, &["is a link", "dump/x/b.yaml", "--dereference"]);
+    }
+    let notes = read(&[(Symlink, "x/base", "../base")]).unwrap().notes.concat();
+    assert_says(&notes, &["Skipped 1 link", "dump/x/base"]);
+}
+
+#[test]
 fn packing_is_told_by_content() {
     let (a, b) = (pod_yaml("a"), format!("---\n{}", pod_yaml("b")));
     let both = a.clone() + &b;

@@ -70,6 +70,25 @@ fn a_missing_kind_comes_from_the_link_the_fields_or_the_file_name() {
 }
 
 #[test]
+fn quotas_budgets_and_autoscalers_are_told_without_their_kinds() {
+    let target = json!({"kind": "Deployment", "name": "web"});
+    for (kind, spec) in [
+        ("ResourceQuota", json!({"hard": {"cpu": "1"}})),
+        ("PodDisruptionBudget", json!({"minAvailable": 1, "selector": {}})),
+        ("HorizontalPodAutoscaler", json!({"scaleTargetRef": target, "maxReplicas": 3})),
+    ] {
+        let mut object = json!({"metadata": {"name": "x"}, "spec": spec});
+        let path = format!("/api/v1/namespaces/default/{}s/x", kind.to_lowercase());
+        let by_fields = load(&object.to_string());
+        assert_eq!(names(&by_fields), [format!("{kind}/x")]);
+        object["metadata"]["selfLink"] = path.into();
+        assert_eq!(load(&object.to_string()), by_fields);
+        object["kind"] = kind.to_lowercase().into();
+        assert_says(&refusal(&object.to_string()), &[&format!("write {kind}")]);
+    }
+}
+
+#[test]
 fn what_cannot_be_told_is_noted() {
     let loaded =
         load(&format!("{}---\nmetadata: {{name: x}}\n---\nPulled: chart\n", pod_yaml("a")));

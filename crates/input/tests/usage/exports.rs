@@ -49,6 +49,15 @@ fn a_legend_may_name_the_resource() {
 }
 
 #[test]
+fn a_query_that_scales_its_values_is_not_taken_for_bytes() {
+    let legend = |pod| format!("sum(container_memory_working_set_bytes{{pod={pod}}})");
+    let (plain, scaled) = (legend("a"), legend("b") + " / 1024 / 1024");
+    let usage = read(&[("u.csv", &format!("Time,{plain},{scaled}\n{T},2048,2048\n"))]);
+    assert_points(&usage, &[("|a|", &[(0, None, Some(2048))])]);
+    assert_notes(&usage, &["/ 1024"]);
+}
+
+#[test]
 fn series_that_cannot_be_told_are_refused() {
     for (file, legend, cause) in [
         ("Panel.csv", "web", "whether \"web\" is CPU or memory"),
