@@ -5,7 +5,7 @@ use std::io::{self, ErrorKind, Read};
 use std::path::{Path, PathBuf};
 
 use kubefit_pin::checkup::{Change, Root, StateFile};
-use kubefit_pin::store::replace_file;
+use kubefit_pin::store::{Replacement, replace_file};
 
 use super::liveness::require_stopped;
 use crate::failure::Failure;
@@ -34,15 +34,36 @@ pub fn write(folder: &Path, before: &Root, changes: &[Change]) -> Result<Vec<Pat
         return Err(Failure::Usage { cause, help: "stop the kubelet, and try again" });
     }
     let path_of = |change: &Change| folder.join(change.file.name());
-    let backups = changes.iter().map(|it| back_up(&path_of(it), &before.files[&it.file]));
-    let backups = backups.collect::<Result<_, _>>()?;
-    for change in changes {
+    // All are drafted first: after half a repair, the next would not name who must restart.
+    let draft = |change: &Change| {
         let path = path_of(change);
-        let written = match &change.content {
-            Some(content) => replace_file(&path, content),
+        let draft = change.content.as_ref().map(|content| Replacement::with(&path, content));
+        draft.transpose().map_err(|cause| Failure::File { path, cause })
+    };
+    let drafts = changes.iter().map(draft).collect::<Result<Vec<_>, _>>()?;
+    let backups = changes.iter().map(|it| back_up(&path_of(it), &before.files[&it.file]));
+    let backups: Vec<_> = backups.collect::<Result<_, _>>()?;
+    for (done, (change, draft)) in changes.iter().zip(drafts).enumerate() {
+        let path = path_of(change);
+        let written = match draft {
+            Some(draft) => draft.commit(),
             None => fs::remove_file(&path).and_then(|()| sync(folder)),
         };
-        written.map_err(|cause| Failure::File { path, cause })?;
+        match written {
+            Ok(()) => {}
+            Err(cause) if done == 0 => return Err(Failure::File { path, cause }),
+            Err(cause) => {
+                let undo: Vec<_> =
+                    backups[..done].iter().map(|it| it.display().to_string()).collect();
+                let (path, undo) = (path.display(), undo.join(", "));
+                let cause =
+                    format!("cannot write {path}: {cause}; others were changed, from {undo}");
+                return Err(Failure::Usage {
+                    cause,
+                    help: "copy those backups back, and try again",
+                });
+            }
+        }
     }
     Ok(backups)
 }

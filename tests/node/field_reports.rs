@@ -106,7 +106,7 @@ fn a_reserved_cpu_handed_out_on_a_hybrid_machine_is_flagged() {
 
 #[test]
 fn a_restart_that_would_reject_a_running_pod_is_warned_of() {
-    let config = format!("{STATIC}cpuManagerPolicyOptions: {{full-pcpus-only: true}}");
+    let config = format!("{STATIC}cpuManagerPolicyOptions: {{full-pcpus-only: 'true'}}");
     let root = Root::new(&config).with_cpus("0-3", &[("p/app", "4-7")]);
     let older = KNOWN.replace("1.34", "1.30");
     says(&root.problems(&older, 0), "can reject the running p/app");

@@ -48,6 +48,12 @@ fn each_release_is_judged_by_the_half_that_it_reads() {
 
 #[test]
 fn a_configuration_that_the_kubelet_refuses_is_a_no() {
+    let aligned = |option| {
+        format!("topologyManagerPolicy: restricted\ntopologyManagerPolicyOptions: {{{option}}}")
+    };
+    let sound = Root::new(&aligned("max-allowable-numa-nodes: '16'"));
+    sound.problems(KNOWN, 0);
+    says(&sound.problems(&KNOWN.replace("1.34", "1.30"), 1), "before 1.31");
     for (config, cause) in [
         ("cpuManagerPolicy: static", "needs a reserved CPU"),
         ("cpuManagerPolicy: Static", "must be none or static"),
@@ -56,6 +62,12 @@ fn a_configuration_that_the_kubelet_refuses_is_a_no() {
         ("memoryManagerPolicy: Static", "needs reservedMemory"),
         (&STATIC_MEMORY.replace("924Mi", "1Gi"), "together: 1124Mi"),
         (&format!("{STATIC}cpuManagerPolicyOptions: {{fast: 'true'}}"), "\"fast\""),
+        ("kubeReserved: {cpu: 1}", "kubeReserved.cpu must be text"),
+        ("reservedSystemCPUs: 0", "reservedSystemCPUs must be text"),
+        (&format!("{STATIC}cpuManagerPolicyOptions: {{full-pcpus-only: true}}"), "in quotes"),
+        (&aligned("prefer-closest-numa-node: 'true'"), "no option"),
+        (&aligned("prefer-closest-numa-nodes: 'yes'"), "true or false"),
+        (&aligned("max-allowable-numa-nodes: '4'"), "8 or more"),
     ] {
         says(&Root::new(config).problems(KNOWN, 1), cause);
     }

@@ -21,6 +21,29 @@ fn nothing_is_written_without_the_flag_or_without_a_topology() {
 }
 
 #[test]
+fn a_slip_in_the_configuration_costs_no_assignment() {
+    let root = Root::new("reservedSystemCPUs: '0, 1'").with_cpus("0-5", &[("p/app", "6-7")]);
+    let before = root.text(CPU);
+    says(&root.node(&format!("repair --write {KNOWN}")).answer(1), "reservedSystemCPUs");
+    assert_eq!(root.text(CPU), before);
+}
+
+#[cfg(target_os = "linux")]
+#[test]
+fn a_file_that_cannot_be_written_keeps_the_others_as_they_were() {
+    let root = Root::new(&format!("{STATIC}{STATIC_MEMORY}")).with_cpus("0-3", &[]);
+    // The larger totals have more digits, so only the repaired file is past the limit.
+    let memory = memory_state([0; 2], &[]).encode().unwrap();
+    let limit = format!("--fsize={}", memory.len());
+    let root = root.with("machine", machine_info([16 * GI; 2])).with(MEMORY, memory);
+    let mut command = std::process::Command::new("prlimit");
+    command.args([&limit, env!("CARGO_BIN_EXE_kubefit")]).current_dir(root.path(""));
+    command.args(format!("node repair --write --root-dir . {KNOWN}").split(' '));
+    says(&format!("{:?}", command.output().unwrap()), "memory_manager_state: File too large");
+    assert_eq!(root.cpus(), cpu_state("0-3", &[]));
+}
+
+#[test]
 fn backups_pile_up_and_keep_the_mode() {
     let root = broken();
     let first = root.text(CPU);

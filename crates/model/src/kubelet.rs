@@ -22,6 +22,8 @@ pub struct KubeletConfig {
     pub topology_scope: Text,
     pub topology_options: BTreeMap<Text, Text>,
     pub feature_gates: BTreeMap<Text, bool>,
+    /// The fields that must be text and hold a number or a boolean, which a kubelet cannot decode.
+    pub unquoted: Vec<String>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -45,6 +47,7 @@ impl Default for KubeletConfig {
             topology_scope: "container".into(),
             topology_options: BTreeMap::new(),
             feature_gates: BTreeMap::new(),
+            unquoted: Vec::new(),
         }
     }
 }

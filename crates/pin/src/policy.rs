@@ -4,6 +4,7 @@ mod options;
 mod packing;
 mod spreading;
 
+pub(crate) use options::boolean;
 pub use options::{OptionError, PolicyOptions};
 
 use crate::alignment::pod_peak;
@@ -107,10 +108,6 @@ impl StaticPolicy {
 
     pub fn topology(&self) -> &Topology {
         &self.topology
-    }
-
-    pub fn options(&self) -> PolicyOptions {
-        self.options
     }
 
     pub fn reserved(&self) -> &CpuSet {

@@ -114,10 +114,6 @@ impl Topology {
         &self.cpus
     }
 
-    pub fn cpu(&self, id: CpuId) -> Option<&Cpu> {
-        self.cpus.binary_search_by_key(&id, |cpu| cpu.id).ok().map(|position| &self.cpus[position])
-    }
-
     pub fn cores(&self) -> &[Group] {
         &self.cores
     }

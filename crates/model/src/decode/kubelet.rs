@@ -32,6 +32,7 @@ pub(super) fn config(json: &str) -> Read<KubeletConfig> {
         "featureGates" => it.feature_gates = map(r, Reader::boolean)?,
     });
     r.finish()?;
+    it.unquoted = unquoted(json)?;
     match eviction {
         Some(Some(threshold)) => it.eviction_memory = threshold,
         // Setting any threshold drops the defaults of the others.
@@ -39,6 +40,30 @@ pub(super) fn config(json: &str) -> Read<KubeletConfig> {
         _ => {}
     }
     Ok(it)
+}
+
+fn unquoted(json: &str) -> Read<Vec<String>> {
+    let mut found = Vec::new();
+    Reader::new(json).fields(|r, field| match field {
+        "reservedSystemCPUs" => {
+            found.extend(is_bare(r).then(|| field.to_owned()));
+            r.skip()
+        }
+        "cpuManagerPolicyOptions"
+        | "topologyManagerPolicyOptions"
+        | "kubeReserved"
+        | "systemReserved"
+        | "evictionHard" => r.fields(|r, key| {
+            found.extend(is_bare(r).then(|| format!("{field}.{key}")));
+            r.skip()
+        }),
+        _ => r.skip(),
+    })?;
+    Ok(found)
+}
+
+fn is_bare(r: &mut Reader) -> bool {
+    matches!(r.peek(), b't' | b'f' | b'0'..=b'9')
 }
 
 /// An empty name leaves the default.
@@ -49,12 +74,9 @@ fn name(r: &mut Reader, name: &mut Text) -> Read<()> {
     Ok(())
 }
 
-/// People leave the quotes off `true` and `0`.
+/// Quotes that are missing make an answer, not bad input.
 fn scalar(r: &mut Reader) -> Read<Text> {
-    match r.peek() {
-        b't' | b'f' | b'0'..=b'9' => r.bare().map(Into::into),
-        _ => r.text(),
-    }
+    if is_bare(r) { r.bare().map(Into::into) } else { r.text() }
 }
 
 fn map<'a, T>(

@@ -45,12 +45,12 @@ pub(super) fn report(
         if !settings.wants_whole_cores {
             continue;
         }
-        if whole_cores(cpus, topology) != cpus.intersection(topology.online()) {
+        if cores_within(cpus, topology) != cpus.intersection(topology.online()) {
             findings.overlooked(format!("{holder} holds part of a core, despite full-pcpus-only."));
         }
         let reserved = settings.reserved.clone().unwrap_or_default();
         let free =
-            shared.intersection(&whole_cores(&topology.online().difference(&reserved), topology));
+            shared.intersection(&cores_within(&topology.online().difference(&reserved), topology));
         if release < SPARES_RUNNING_PODS && cpus.len() > free.len() {
             findings.add(
                 Severity::Caution,
@@ -106,7 +106,7 @@ fn stranded(pod: &[(&Holder, &CpuSet)], findings: &mut Findings) {
 }
 
 /// Each core is judged by its own threads, which differ on hybrid machines.
-fn whole_cores(cpus: &CpuSet, topology: &Topology) -> CpuSet {
+fn cores_within(cpus: &CpuSet, topology: &Topology) -> CpuSet {
     let whole = topology.cores().iter().filter(|core| core.cpus.is_subset(cpus));
     whole.flat_map(|core| core.cpus.iter()).collect()
 }

@@ -54,10 +54,12 @@ impl Mending {
 }
 
 pub fn repair(root: &Root, kubelet: &Kubelet) -> Repair {
-    let settings = Settings::of(root, kubelet, &mut Findings::default());
+    let mut config = Findings::default();
+    let settings = Settings::of(root, kubelet, &mut config);
     let (mut changes, mut restarts, mut drain) = (Vec::new(), BTreeMap::new(), Vec::new());
     let mut mended = root.clone();
-    for (&file, bytes) in &root.files {
+    // A slip in the configuration must cost no assignment: correcting it would not bring one back.
+    for (&file, bytes) in root.files.iter().filter(|_| config.start() != Start::No) {
         let mut mending = Mending::default();
         let action = match file {
             StateFile::Cpu => mend::<CpuState>(bytes, &settings, &mut mending),

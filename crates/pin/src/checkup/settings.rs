@@ -12,8 +12,6 @@ use crate::{
     TopologyPolicy,
 };
 
-const USUAL_MOST_NUMA_NODES: usize = 8;
-
 /// Each `None` stands for what is unknown, or refused.
 pub(super) struct Settings<'a> {
     pub root: &'a Root,
@@ -50,7 +48,10 @@ impl<'a> Settings<'a> {
                 .doubt(format!("kubefit knows what a kubelet reads up to 1.37, not in {version}."));
         }
         if let Some(config) = &kubelet.config {
-            let manager = topology_manager(config, kubelet.topology.as_ref(), findings);
+            for field in &config.unquoted {
+                findings.fatal(format!("{field} must be text: put its value in quotes."));
+            }
+            let manager = topology_manager(config, kubelet, findings);
             settings.take_cpu(config, manager, findings);
             settings.take_memory(config, findings);
         }
@@ -101,7 +102,7 @@ impl<'a> Settings<'a> {
         }
         if policy == "none" {
             if !config.cpu_options.is_empty() {
-                // The policy was more likely forgotten than changed, so no pin is dropped for it.
+                // The policy was more likely forgotten than changed, so the file is not blamed.
                 self.cpu_policy = None;
                 findings.fatal("the CPU policy none takes no cpuManagerPolicyOptions.");
             }
@@ -159,7 +160,7 @@ fn totals(topology: &Topology) -> Option<Totals> {
 
 fn topology_manager(
     config: &KubeletConfig,
-    topology: Option<&Topology>,
+    kubelet: &Kubelet,
     findings: &mut Findings,
 ) -> TopologyManager {
     let policy = config.topology_policy.parse().inspect_err(|it| findings.fatal(format!("{it}.")));
@@ -168,8 +169,8 @@ fn topology_manager(
         return TopologyManager::default();
     }
     let scope = config.topology_scope.parse().inspect_err(|it| findings.fatal(format!("{it}.")));
-    let most = config.topology_options.get("max-allowable-numa-nodes");
-    let most = most.and_then(|it| it.parse().ok()).unwrap_or(USUAL_MOST_NUMA_NODES);
+    let most = options::most_numa_nodes(config, kubelet.version, findings);
+    let topology = kubelet.topology.as_ref();
     let nodes = topology.map_or(0, |it| it.numa_nodes().len().max(it.memory().len()));
     if nodes > most {
         findings.fatal(format!(

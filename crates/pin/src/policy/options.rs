@@ -41,16 +41,21 @@ impl PolicyOptions {
                 }
                 _ => return Err(OptionError::Unknown(name.into())),
             };
-            // The spellings that Go accepts.
-            *option = match value {
-                "true" | "True" | "TRUE" | "t" | "T" | "1" => true,
-                "false" | "False" | "FALSE" | "f" | "F" | "0" => false,
-                _ => return Err(OptionError::Value { name: name.into(), value: value.into() }),
-            };
+            *option = boolean(value)
+                .ok_or_else(|| OptionError::Value { name: name.into(), value: value.into() })?;
         }
         if options.distribute_cpus_across_numa && options.prefer_align_cpus_by_uncorecache {
             return Err(OptionError::Conflict);
         }
         Ok(options)
+    }
+}
+
+/// In the spellings that Go accepts.
+pub(crate) fn boolean(text: &str) -> Option<bool> {
+    match text {
+        "true" | "True" | "TRUE" | "t" | "T" | "1" => Some(true),
+        "false" | "False" | "FALSE" | "f" | "F" | "0" => Some(false),
+        _ => None,
     }
 }

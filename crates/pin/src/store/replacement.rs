@@ -8,17 +8,7 @@ use tempfile::NamedTempFile;
 
 /// Makes `bytes` the content of `path`, atomically and synced.
 pub fn replace_file(path: &Path, bytes: &[u8]) -> io::Result<()> {
-    // A write past this limit raises SIGXFSZ, which would end the process without a word.
-    #[cfg(unix)]
-    if rustix::process::getrlimit(rustix::process::Resource::Fsize)
-        .current
-        .is_some_and(|limit| bytes.len() as u64 > limit)
-    {
-        return Err(rustix::io::Errno::FBIG.into());
-    }
-    let replacement = Replacement::of(path)?;
-    replacement.file().write_all(bytes)?;
-    replacement.commit()
+    Replacement::with(path, bytes)?.commit()
 }
 
 /// Dropping it leaves the old file as it was.
@@ -40,6 +30,21 @@ impl Replacement {
             draft.as_file().set_permissions(old.permissions())?;
         }
         Ok(Self { draft, folder, path })
+    }
+
+    /// With all its content on disk, so that only the rename is left to fail.
+    pub fn with(path: &Path, bytes: &[u8]) -> io::Result<Self> {
+        // A write past this limit raises SIGXFSZ, which would end the process without a word.
+        #[cfg(unix)]
+        if rustix::process::getrlimit(rustix::process::Resource::Fsize)
+            .current
+            .is_some_and(|limit| bytes.len() as u64 > limit)
+        {
+            return Err(rustix::io::Errno::FBIG.into());
+        }
+        let replacement = Self::of(path)?;
+        replacement.file().write_all(bytes)?;
+        replacement.file().sync_all().and(Ok(replacement))
     }
 
     pub fn file(&self) -> &File {
