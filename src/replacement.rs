@@ -18,12 +18,21 @@ pub fn check<'a>(
     if path == Path::new("-") {
         return refuse(format!("{flag} cannot share standard output"), "name a file");
     }
-    let resolved = |path: &Path| path.canonicalize().or_else(|_| std::path::absolute(path)).ok();
     if others.into_iter().any(|other| resolved(path) == resolved(other)) {
         let cause = format!("{flag} would overwrite {}", path.display());
         return refuse(cause, "name a file that no other flag names");
     }
     Ok(())
+}
+
+/// Whether the file exists, and is one of `inputs` or in one of them.
+pub fn is_among(path: &Path, inputs: &[PathBuf]) -> bool {
+    let is_within = |input: &PathBuf| Some(resolved(path)?.starts_with(resolved(input)?));
+    path.is_file() && inputs.iter().any(|input| is_within(input) == Some(true))
+}
+
+fn resolved(path: &Path) -> Option<PathBuf> {
+    path.canonicalize().or_else(|_| std::path::absolute(path)).ok()
 }
 
 /// Has `write` fill the file at `path`, which is left as it was if that fails.

@@ -106,6 +106,10 @@ impl Arguments {
         let (question, _) = self.inputs.read_beside(self.usage.iter().chain(&self.checkpoints))?;
         let workloads = Workloads::of(&question, namespace);
         let stored = checkpoints::read(&self.checkpoints)?;
+        let rewritten = self.write_checkpoints.as_deref();
+        if let Some(path) = rewritten.filter(|it| replacement::is_among(it, &self.checkpoints)) {
+            stored.check_rewrite(path)?;
+        }
         let sources =
             Sources { files: self.usage.clone(), prometheus, stored, traced: self.page.is_given() };
 

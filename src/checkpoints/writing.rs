@@ -13,6 +13,27 @@ use crate::failure::Failure;
 use crate::replacement;
 
 impl Checkpoints {
+    /// Refuses to write back to a file that holds more than would be written.
+    pub fn check_rewrite(&self, path: &Path) -> Result<(), Failure> {
+        let origins = self.origins.values().flatten();
+        let kept: HashSet<_> = origins.map(|it| (it.namespace.clone(), it.name.clone())).collect();
+        let mut rivals = 0;
+        let loaded = kubefit_input::read_checkpoints(&[path.into()], &mut |checkpoint| {
+            rivals += usize::from(!kept.contains(&(checkpoint.namespace, checkpoint.name)));
+            Ok(())
+        })?;
+        match rivals + loaded.objects.len() {
+            0 => Ok(()),
+            lost => Err(Failure::Usage {
+                cause: format!(
+                    "--write-checkpoints would overwrite {}, and lose {lost} of its objects",
+                    path.display()
+                ),
+                help: "name another file: only one checkpoint of each container is written",
+            }),
+        }
+    }
+
     /// A history that came from one of these checkpoints goes back under the same names.
     pub fn write<'a>(
         &self,

@@ -42,7 +42,7 @@ pub fn advise(usage: &Usage<Track>, policy: Policy) -> (Vec<ContainerAdvice>, Ve
         grounds: policy.grounds(history),
     };
     let containers: Vec<_> = usage.containers.iter().map(advise).collect();
-    let mut notes = weaknesses(&containers, policy);
+    let mut notes = weaknesses(&containers, usage, policy);
     notes
         .extend(usage.notes.iter().map(|it| Note { kind: NoteKind::Assumed, message: it.clone() }));
     (containers, notes)
@@ -63,7 +63,7 @@ pub fn wishes(containers: &[ContainerAdvice], usage: &Usage<Track>) -> BTreeMap<
     containers.iter().map(|it| (it.id.clone(), wish(it))).collect()
 }
 
-fn weaknesses(containers: &[ContainerAdvice], policy: Policy) -> Vec<Note> {
+fn weaknesses(containers: &[ContainerAdvice], usage: &Usage<Track>, policy: Policy) -> Vec<Note> {
     let mut notes = Vec::new();
     let mut note = |cause: &str, applies: &dyn Fn(&ContainerAdvice) -> bool| {
         let ids: Vec<_> = containers.iter().filter(|it| applies(it)).map(|it| &it.id).collect();
@@ -92,6 +92,14 @@ fn weaknesses(containers: &[ContainerAdvice], policy: Policy) -> Vec<Note> {
     });
     note("No memory samples, so the memory request is unknown and left alone", &|it| {
         !it.grounds.basis.has_memory
+    });
+    note(
+        "The checkpoint lacks usage from before its end, of which only the memory peaks could be \
+         added; leave out --checkpoints to size from all of it",
+        &|it| usage.containers[&it.id].has_usage_too_old_to_add(),
+    );
+    note("The checkpoint ends more than a day after the usage; check the dates of both", &|it| {
+        usage.containers[&it.id].has_checkpoint_beyond_its_usage()
     });
     let end = |it: &ContainerAdvice| it.grounds.basis.span.map(|(_, last)| last);
     let newest = containers.iter().filter_map(end).max().unwrap_or(0);

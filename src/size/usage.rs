@@ -7,7 +7,7 @@ use kubefit_input::Usage;
 use kubefit_live::prometheus;
 use kubefit_model::{ContainerId, Sample};
 use kubefit_report::Trace;
-use kubefit_size::{Backtest, History};
+use kubefit_size::{Backtest, DAY, History};
 
 use crate::checkpoints::Checkpoints;
 use crate::failure::Failure;
@@ -27,6 +27,17 @@ pub struct Track {
     /// With a history of its own: one from a checkpoint may know what comes later.
     pub replay: Option<Box<(Backtest, History)>>,
     pub trace: Option<Trace>,
+    /// How the usage lies to the checkpoint that it goes on from.
+    overlap: Option<Overlap>,
+}
+
+struct Overlap {
+    /// The checkpoint's first and last sample.
+    span: (i64, i64),
+    /// The usage's last.
+    end: i64,
+    /// Some usage is not in the checkpoint, and is too old to be added.
+    has_unheard: bool,
 }
 
 impl Sources {
@@ -35,12 +46,19 @@ impl Sources {
         backtest: impl Fn(&ContainerId) -> Option<Backtest>,
     ) -> Result<Usage<Track>, Failure> {
         let stored = &self.stored;
-        let open = |id: &ContainerId| Track {
-            history: stored
-                .continued_by(id)
-                .map_or_else(History::default, |key| stored.histories[key].clone()),
-            replay: backtest(id).map(|it| Box::new((it, History::default()))),
-            trace: self.traced.then(Trace::default),
+        let open = |id: &ContainerId| {
+            let history = stored.continued_by(id).map(|key| stored.histories[key].clone());
+            let history = history.unwrap_or_default();
+            Track {
+                overlap: history.basis().span.map(|span| Overlap {
+                    span,
+                    end: 0,
+                    has_unheard: false,
+                }),
+                history,
+                replay: backtest(id).map(|it| Box::new((it, History::default()))),
+                trace: self.traced.then(Trace::default),
+            }
         };
         let mut usage = match &self.prometheus {
             Some(source) => prometheus::read(source, open, Track::add)?,
@@ -50,9 +68,9 @@ impl Sources {
         let continued: HashSet<_> =
             usage.containers.keys().filter_map(|id| stored.continued_by(id)).collect();
         for (id, history) in stored.histories.iter().filter(|(id, _)| !continued.contains(id)) {
-            usage
-                .containers
-                .insert(id.clone(), Track { history: history.clone(), replay: None, trace: None });
+            let track =
+                Track { history: history.clone(), replay: None, trace: None, overlap: None };
+            usage.containers.insert(id.clone(), track);
         }
         usage.notes.extend_from_slice(&stored.notes);
         if usage.containers.is_empty() {
@@ -88,8 +106,21 @@ pub fn keep_to(namespace: &str, usage: &mut Usage<Track>) -> Result<(), Failure>
 }
 
 impl Track {
+    pub fn has_usage_too_old_to_add(&self) -> bool {
+        self.overlap.as_ref().is_some_and(|it| it.has_unheard)
+    }
+
+    pub fn has_checkpoint_beyond_its_usage(&self) -> bool {
+        self.overlap.as_ref().is_some_and(|it| it.span.1 - it.end > DAY)
+    }
+
     fn add(&mut self, sample: &Sample) {
-        self.history.add(sample);
+        let is_news = self.history.add(sample);
+        if let Some(overlap) = &mut self.overlap {
+            overlap.end = overlap.end.max(sample.time);
+            overlap.has_unheard |=
+                !is_news && (self.history.backfill(sample) || sample.time < overlap.span.0);
+        }
         if let Some(trace) = &mut self.trace {
             trace.add(sample);
         }

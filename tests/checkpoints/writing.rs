@@ -35,6 +35,32 @@ fn a_run_that_fails_leaves_the_old_file() {
 }
 
 #[test]
+fn a_file_is_not_written_back_if_it_would_lose_objects() {
+    let [web, rival] = ["web", "rival"].map(|name| autoscaler(name, "Deployment", "web"));
+    let folder = Folder::with("vpas", list(&[web.clone(), rival]));
+    for items in [[checkpoint("web"), web], [checkpoint("web"), checkpoint("rival")]] {
+        folder.write("in", list(&items));
+        let output = folder.run("size --checkpoints vpas --checkpoints in --write-checkpoints in");
+        assert_says(&String::from_utf8_lossy(&output.stderr), &["lose 1 of its objects"]);
+        assert_eq!(folder.items("in"), items);
+    }
+}
+
+#[test]
+fn a_peak_from_before_the_checkpoint_is_not_lost() {
+    let folder = Folder::with("all.csv", usage(&["shop,web,app"], 0..200));
+    for (hours, note) in [(199..200, "lacks usage from before"), (9000..9001, "check the dates")] {
+        folder.write("part.csv", usage(&["shop,web,app"], hours));
+        folder.size("--usage part.csv --write-checkpoints out");
+        let answer = folder.size("--checkpoints out --usage all.csv");
+        assert_eq!(answer["recommendations"][0]["target"]["memoryBytes"], 990 << 20);
+        assert_says(&answer["notes"].to_string(), &[note]);
+    }
+    folder.size("--usage all.csv --write-checkpoints out");
+    assert!(!folder.notes("--checkpoints out --usage all.csv").contains("checkpoint"));
+}
+
+#[test]
 fn every_weight_survives_json_to_the_bit() {
     let mut random = fastrand::Rng::with_seed(1);
     for _ in 0..2000 {

@@ -3,7 +3,7 @@
 use kubefit_model::{Sample, Size};
 
 use crate::krr::Krr;
-use crate::score::Scorer;
+use crate::score::{Rounds, Scorer};
 use crate::{DAY, History, Policy, Score, TIMES};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -24,6 +24,8 @@ pub struct Backtest {
     clock: Option<(i64, i64)>,
     /// Whether the last decision had samples of CPU, and of memory, to go by.
     decided: [bool; 2],
+    /// Of the scored samples of CPU, and of memory.
+    rounds: [Rounds; 2],
     krr: Krr,
     entries: Vec<Entry>,
     timeline: Vec<(i64, Size)>,
@@ -61,6 +63,7 @@ impl Backtest {
             chosen,
             clock: None,
             decided: [false; 2],
+            rounds: Default::default(),
             krr: Krr::default(),
             entries: entries.map(entry).collect(),
             timeline: Vec::new(),
@@ -93,6 +96,11 @@ impl Backtest {
                 oom_kill: sample.oom_kill.filter(|_| memory),
                 ..*sample
             };
+            for (rounds, amount) in
+                self.rounds.iter_mut().zip([scored.cpu_millis, scored.memory_bytes])
+            {
+                amount.inspect(|_| rounds.add(sample.replica, time));
+            }
             for Entry { request, scorer, .. } in &mut self.entries {
                 request.inspect(|&request| scorer.add(&scored, request, start));
             }
@@ -126,7 +134,10 @@ impl Backtest {
     }
 
     pub fn finish(self) -> Outcome {
-        let scores = self.entries.into_iter().map(|it| Some((it.contender, it.scorer.finish()?)));
+        let scores = self
+            .entries
+            .into_iter()
+            .map(|it| Some((it.contender, it.scorer.finish(&self.rounds)?)));
         Outcome { scores: scores.flatten().collect(), timeline: self.timeline }
     }
 }

@@ -62,6 +62,12 @@ impl Default for OomBump {
     }
 }
 
+impl OomBump {
+    fn needed(self, had: u64) -> u64 {
+        scaled(had, self.ratio).max(had.saturating_add(self.least_bytes)).min(MOST)
+    }
+}
+
 impl Basis {
     pub fn seconds(&self) -> i64 {
         self.span.map_or(0, |(first, last)| last - first)
@@ -100,9 +106,7 @@ impl History {
         let is_fresh = time > replica.last_kill && time >= replica.last_memory - DAY;
         if let Some(had) = sample.oom_kill.filter(|_| is_fresh) {
             (replica.last_kill, is_news) = (time, true);
-            let had = had.max(replica.window.map_or(0, |window| window.used));
-            let needed =
-                scaled(had, bump.ratio).max(had.saturating_add(bump.least_bytes)).min(MOST);
+            let needed = bump.needed(had.max(replica.window.map_or(0, |window| window.used)));
             self.oom_kills = self.oom_kills.saturating_add(1);
             self.peaks.add_memory(time, needed);
             // VPA's checkpoint lacks its last day's peak, so a kill in that day is not in it.
@@ -114,6 +118,14 @@ impl History {
             widen(&mut self.span, time);
         }
         is_news
+    }
+
+    /// For a sample that was no news: one from the past may still show a peak that was missed.
+    /// Returns whether it did. A sample that has been counted changes nothing.
+    pub fn backfill(&mut self, sample: &Sample) -> bool {
+        let killed = sample.oom_kill.map(|had| OomBump::default().needed(had));
+        let bytes = sample.memory_bytes.max(killed).filter(|_| TIMES.contains(&sample.time));
+        bytes.is_some_and(|bytes| self.peaks.backfill_memory(sample.time, bytes))
     }
 
     pub fn basis(&self) -> Basis {

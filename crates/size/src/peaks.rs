@@ -51,6 +51,22 @@ impl<const LENGTH: i64, const COUNT: usize> Periods<LENGTH, COUNT> {
         }
     }
 
+    /// Raises a past period, unless the value may have been counted. Gaps take no place, so its
+    /// period is kept where it would be without any, or later.
+    fn backfill(&mut self, time: i64, value: u32) -> bool {
+        let age = usize::try_from(i64::from(self.newest) - time / LENGTH).unwrap_or(0);
+        if age >= COUNT && self.values.is_full() {
+            return false;
+        }
+        let from = self.values.len().saturating_sub(age.saturating_add(1));
+        let since = &mut self.values[from..];
+        let is_higher = since.iter().max().is_some_and(|highest| value > *highest);
+        if is_higher {
+            since[0] = value;
+        }
+        is_higher
+    }
+
     /// The start and the value of the newest period, if `time` is beyond it.
     fn closed_by(&self, time: i64) -> Option<(i64, u32)> {
         let start = i64::from(self.newest) * LENGTH;
@@ -66,11 +82,15 @@ impl<const LENGTH: i64, const COUNT: usize> Periods<LENGTH, COUNT> {
     }
 }
 
+fn kibibytes(bytes: u64) -> u32 {
+    bytes.div_ceil(KIB).try_into().unwrap_or(u32::MAX)
+}
+
 impl Peaks {
     pub fn add_cpu(&mut self, time: i64, millis: u64) {
         if let Some((start, last)) = self.cpu_by_step.closed_by(time) {
             // Steps that are far apart each stand for their own half hour.
-            let steps = (STEPS_IN_HALF_AN_HOUR as i64 * STEP / (time - start)) as usize;
+            let steps = STEPS_IN_HALF_AN_HOUR / ((time - start) / STEP) as usize;
             let level = if steps > 1 { self.cpu_level(steps) } else { last };
             self.cpu_by_day.raise(start, level);
         }
@@ -78,7 +98,7 @@ impl Peaks {
     }
 
     pub fn add_memory(&mut self, time: i64, bytes: u64) {
-        let kib = bytes.div_ceil(KIB).try_into().unwrap_or(u32::MAX);
+        let kib = kibibytes(bytes);
         // By steps, or the gap between a large replica and a small one would pass for a swing.
         if let Some((start, last)) = self.memory_by_step.closed_by(time) {
             self.memory_dips.raise(start, u32::MAX - last);
@@ -86,6 +106,12 @@ impl Peaks {
         self.memory_by_step.raise(time, kib);
         self.memory_by_hour.raise(time, kib);
         self.memory_by_day.raise(time, kib);
+    }
+
+    /// Returns whether no period since then was as high.
+    pub fn backfill_memory(&mut self, time: i64, bytes: u64) -> bool {
+        let kib = kibibytes(bytes);
+        self.memory_by_day.backfill(time, kib) | self.memory_by_hour.backfill(time, kib)
     }
 
     /// Stands in for days that were not seen, and ages like one.

@@ -55,7 +55,8 @@ impl Replicas {
             // Replicas that share an entry count by the highest of their peaks.
             Err(at) if self.all.len() >= MOST_REPLICAS => at.min(self.all.len() - 1),
             Err(at) => {
-                let (last_cpu, last_memory, last_kill) = (NEVER, NEVER, NEVER);
+                // It may have been forgotten, and what is that old may have been counted.
+                let [last_cpu, last_memory, last_kill] = [NEVER.max(self.horizon() - 1); 3];
                 self.all.reserve_exact(1);
                 self.all.insert(at, Replica { id, last_cpu, last_memory, last_kill, window: None });
                 at

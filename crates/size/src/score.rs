@@ -1,8 +1,11 @@
 //! How a run of requests went against the usage that followed them.
 
-use kubefit_model::{Sample, Size};
+use kubefit_model::{ReplicaId, Sample, Size};
 
 use crate::DAY;
+
+/// In seconds. Pods that are measured further apart are not taken to have run together.
+const LONGEST_ROUND: i64 = 300;
 
 /// Scores of containers add up to that of all.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
@@ -28,28 +31,38 @@ pub struct Score {
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Scorer {
     score: Score,
-    cpu: Reserved,
-    memory: Reserved,
+    /// The requests of CPU and of memory, summed over the samples.
+    reserved: [f64; 2],
     held: Option<Size>,
     /// Its number, and its worst excess if it has a memory sample.
     day: Option<(i64, Option<u64>)>,
 }
 
+/// Counts how often the replicas were measured, although each has timestamps of its own.
 #[derive(Clone, Debug, Default)]
-struct Reserved {
-    sum: f64,
-    moments: u64,
-    last: Option<i64>,
+pub(crate) struct Rounds {
+    count: u64,
+    start: i64,
+    /// Those measured in this round, sorted.
+    seen: Vec<u64>,
 }
 
-impl Reserved {
-    fn add(&mut self, time: i64, amount: u64) {
-        self.sum += amount as f64;
-        self.moments += u64::from(self.last.replace(time) != Some(time));
+impl Rounds {
+    pub fn add(&mut self, ReplicaId(id): ReplicaId, time: i64) {
+        match self.seen.binary_search(&id) {
+            Err(at) if self.count > 0 && time - self.start < LONGEST_ROUND => {
+                self.seen.insert(at, id);
+            }
+            _ => {
+                (self.count, self.start) = (self.count + 1, time);
+                self.seen.clear();
+                self.seen.push(id);
+            }
+        }
     }
 
-    fn mean(&self) -> u64 {
-        (self.sum / self.moments.max(1) as f64).round() as u64
+    fn mean(&self, sum: f64) -> u64 {
+        (sum / self.count.max(1) as f64).round() as u64
     }
 }
 
@@ -63,14 +76,14 @@ impl Scorer {
         let (score, (_, worst)) = (&mut self.score, self.day.get_or_insert((day, None)));
         score.changes += u64::from(self.held.replace(request).is_some_and(|it| it != request));
         if let Some(millis) = sample.cpu_millis {
-            self.cpu.add(sample.time, request.cpu_millis);
+            self.reserved[0] += request.cpu_millis as f64;
             score.cpu_samples += 1;
             score.cpu_samples_over += u64::from(millis > request.cpu_millis);
             score.cpu_millis_used += millis as f64;
             score.cpu_millis_unmet += millis.saturating_sub(request.cpu_millis) as f64;
         }
         if sample.memory_bytes.is_some() {
-            self.memory.add(sample.time, request.memory_bytes);
+            self.reserved[1] += request.memory_bytes as f64;
         }
         let needed = sample.memory_bytes.max(sample.oom_kill.map(|had| had.saturating_add(1)));
         *worst = needed.map(|bytes| bytes.saturating_sub(request.memory_bytes)).max(*worst);
@@ -87,9 +100,9 @@ impl Scorer {
     }
 
     /// `None` if no sample was scored.
-    pub fn finish(mut self) -> Option<Score> {
+    pub fn finish(mut self, [cpu, memory]: &[Rounds; 2]) -> Option<Score> {
         self.close_day();
-        let reserved = Size::new(self.cpu.mean(), self.memory.mean());
+        let reserved = Size::new(cpu.mean(self.reserved[0]), memory.mean(self.reserved[1]));
         self.held.map(|_| Score { reserved, ..self.score })
     }
 }

@@ -52,10 +52,13 @@ fn misses_are_counted_after_the_first_day() {
 
 #[test]
 fn replicas_each_reserve() {
-    let twin = |it: &Sample| [*it, Sample { replica: ReplicaId(1), ..*it }];
-    let samples: Vec<_> = usage(2, |_| (100, 500)).iter().flat_map(twin).collect();
-    let current = score(&replay(&samples, HOUR, Policy::Steady), Contender::Current);
-    assert_eq!(current.reserved, Size::new(600, 1200 * MIB));
+    for lag in [0, 7, 299] {
+        let twin =
+            |it: &Sample| [*it, Sample { replica: ReplicaId(1), time: it.time + lag, ..*it }];
+        let samples: Vec<_> = usage(2, |_| (100, 500)).iter().flat_map(twin).collect();
+        let current = score(&replay(&samples, HOUR, Policy::Steady), Contender::Current);
+        assert_eq!(current.reserved, Size::new(600, 1200 * MIB), "{lag}");
+    }
 }
 
 #[test]

@@ -58,8 +58,11 @@ fn steady_covers_a_weekly_peak_that_vpa_has_forgotten() {
 
 #[test]
 fn steady_rides_out_a_burst_of_cpu_but_not_one_of_memory() {
-    let samples = usage(8, |at| if at == DAY { (6200, 2000) } else { (200, 500) });
-    assert_eq!(target(Policy::Steady, &samples), (1320, 2200));
+    for phase in [0, 240] {
+        let mut samples = usage(8, |at| if at == DAY { (6200, 2000) } else { (200, 500) });
+        samples.iter_mut().for_each(|sample| sample.time += phase);
+        assert_eq!(target(Policy::Steady, &samples), (1320, 2200), "{phase}");
+    }
 }
 
 #[test]
@@ -93,10 +96,14 @@ fn replicas_of_unlike_size_are_no_swing() {
 
 #[test]
 fn a_sample_counts_once() {
-    let samples = wild_usage(1, 300);
-    let mut again = history(&samples);
-    assert!(!samples.iter().any(|sample| again.add(sample)));
-    assert_eq!(again, history(&samples));
+    for seed in 0..200 {
+        let samples = wild_usage(seed, 10 + 2 * seed as usize);
+        let mut again = History::default();
+        let counted: Vec<_> = samples.iter().filter(|it| again.add(it)).collect();
+        assert!(!samples.iter().any(|it| again.add(it)), "seed {seed}");
+        assert!(!counted.iter().any(|it| again.backfill(it)), "seed {seed}");
+        assert_eq!(again, history(&samples));
+    }
 }
 
 #[test]
