@@ -17,6 +17,9 @@ pub struct Wish {
     pub memory_bytes: Option<u64>,
     /// Where its ratio would put a memory limit lower, the request rises with the limit.
     pub least_memory_limit: Option<u64>,
+    /// Neither whole cores nor the least limit raise a request past these.
+    pub most_cpu_millis: Option<u64>,
+    pub most_memory_bytes: Option<u64>,
     /// Its limits stay, and bound its requests.
     pub keeps_limits: bool,
 }
@@ -58,7 +61,10 @@ pub enum LeftAlone {
 impl Wish {
     /// The larger of each amount.
     pub fn max(self, other: Self) -> Self {
+        let wider = |one: Option<u64>, other: Option<u64>| Some(one?.max(other?));
         Self {
+            most_cpu_millis: wider(self.most_cpu_millis, other.most_cpu_millis),
+            most_memory_bytes: wider(self.most_memory_bytes, other.most_memory_bytes),
             cpu_millis: self.cpu_millis.max(other.cpu_millis),
             memory_bytes: self.memory_bytes.max(other.memory_bytes),
             least_memory_limit: self.least_memory_limit.max(other.least_memory_limit),
@@ -67,15 +73,23 @@ impl Wish {
     }
 
     fn request(&self, resource: &str) -> Option<Quantity> {
-        match resource {
-            CPU => self.cpu_millis.map(|millis| Quantity::from_millis(millis.into())),
-            _ => self.memory_bytes.map(|bytes| Quantity::from_units(bytes.into())),
-        }
+        amount_of(resource, self.cpu_millis, self.memory_bytes)
+    }
+
+    fn most(&self, resource: &str) -> Option<Quantity> {
+        amount_of(resource, self.most_cpu_millis, self.most_memory_bytes)
     }
 
     fn least_limit(&self, resource: &str) -> Quantity {
         let bytes = self.least_memory_limit.filter(|_| resource == MEMORY);
         Quantity::from_units(bytes.unwrap_or(0).into())
+    }
+}
+
+fn amount_of(resource: &str, millis: Option<u64>, bytes: Option<u64>) -> Option<Quantity> {
+    match resource {
+        CPU => millis.map(|millis| Quantity::from_millis(millis.into())),
+        _ => bytes.map(|bytes| Quantity::from_units(bytes.into())),
     }
 }
 
@@ -173,13 +187,15 @@ impl Job<'_> {
                 departures.push((old.name.clone(), Departure::PodLevel));
                 continue;
             }
-            let keeps_limit = self.wishes.get(&old.name).is_some_and(|wish| wish.keeps_limits);
+            let wish = self.wishes[&old.name];
+            let (keeps_limit, allowed) = (wish.keeps_limits, wish.most(resource));
             if keeps_limit && before.qos_class() == QosClass::Guaranteed {
                 continue;
             }
             let old = Amounts::of(&old.requests, &old.limits, resource);
             let whole_cores = may_be_pinned && old.request.millis() % 1000 == 0;
-            let bounds = Bounds { least_limit, whole_cores, ..self.bounds(LimitScope::Container) };
+            let bounds =
+                Bounds { least_limit, whole_cores, allowed, ..self.bounds(LimitScope::Container) };
             let (new, departure) = match keeps_limit {
                 true => (old.under_its_limit(resource, wanted, &bounds), None),
                 false => old.scaled(resource, wanted, &bounds),

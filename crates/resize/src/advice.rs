@@ -1,5 +1,7 @@
 //! What has been published for a VPA, in the form that pods are sized from.
 
+use std::num::NonZeroU64;
+
 use kubefit_model::{CPU, MEMORY, Quantity, Resources, Size, Text};
 use kubefit_size::Policy;
 
@@ -16,6 +18,10 @@ pub(crate) struct ContainerAdvice {
     /// By [`Resource`], within `resourcePolicy` and the cap. `None` for one to leave alone: it has
     /// no samples, is not controlled, or is a HorizontalPodAutoscaler's.
     pub ranges: [Option<Range>; 2],
+    /// By [`Resource`]: `maxAllowed`, or the cap where that holds.
+    pub most: [Option<NonZeroU64>; 2],
+    /// By [`Resource`]: it needs more than any eligible node has.
+    pub is_capped: [bool; 2],
     /// There is a day of history.
     pub may_shrink: bool,
     /// Its metrics are neither stale nor missing.

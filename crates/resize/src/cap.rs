@@ -18,8 +18,8 @@ const MIB: u64 = 1 << 20;
 pub(crate) struct Caps {
     /// By node: its allocatable, less its daemons.
     rooms: HashMap<Text, Size>,
-    /// The types of node that could be added, each with its room.
-    types: Vec<(Node, Size)>,
+    /// The types of node that could be added, less the daemons that would run there.
+    types: Vec<Node>,
     /// By a pod's constraints: the rooms of its eligible nodes that no other's covers.
     largest: HashMap<Arc<PodShape>, Vec<Size>>,
 }
@@ -53,6 +53,10 @@ impl Caps {
         self.largest.clear();
     }
 
+    pub fn types(&self) -> &[Node] {
+        &self.types
+    }
+
     pub fn measure(&mut self, state: &State, types: &[Node]) {
         let mut daemons: HashMap<&str, Vec<&Pod>> = HashMap::new();
         let mut one_of_each = HashMap::new();
@@ -68,8 +72,13 @@ impl Caps {
         });
         let types = types.iter().enumerate().map(|(number, node)| {
             let daemons = one_of_each.values().copied().filter(|pod| admits(node, pod.spec()));
+            let room = room_of(node, daemons);
             // No real node has a space in its name.
-            (Node { name: format!("type {number}").into(), ..node.clone() }, room_of(node, daemons))
+            let mut node = Node { name: format!("type {number}").into(), ..node.clone() };
+            for it in Resource::ALL {
+                node.allocatable.set(it.name(), it.quantity(it.of(room)));
+            }
+            node
         });
         let (rooms, types) = (rooms.collect(), types.collect());
         if (&rooms, &types) != (&self.rooms, &self.types) {
@@ -109,13 +118,14 @@ impl Caps {
 
     fn search(&self, State { cluster, profile, .. }: &mut State, probe: &Pod) -> Vec<Size> {
         let mark = cluster.mark();
-        self.types.iter().for_each(|(node, _)| _ = cluster.put(node.clone()));
+        self.types.iter().for_each(|node| _ = cluster.put(node.clone()));
         let survey = cluster.survey(probe, profile);
         cluster.rollback(mark);
         let mut largest: Vec<Size> = Vec::new();
         for node in survey.nodes.iter().filter(|node| !node.reasons.iter().any(lasts)) {
-            let of_type = || self.types.iter().find(|it| it.0.name == node.name).map(|it| &it.1);
-            let Some(&room) = self.rooms.get(&node.name).or_else(of_type) else { continue };
+            let of_type =
+                || Some(size_of(&self.types.iter().find(|it| it.name == node.name)?.allocatable));
+            let Some(room) = self.rooms.get(&node.name).copied().or_else(of_type) else { continue };
             if !largest.iter().any(|it| it.covers(room)) {
                 largest.retain(|it| !room.covers(*it));
                 largest.push(room);

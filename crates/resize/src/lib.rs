@@ -104,7 +104,7 @@ impl Autoscaler {
 
     /// For the webhook: the requests and limits to change in a pod that is being created.
     pub fn size_new_pod(&self, pod: &Pod) -> Vec<ContainerSize> {
-        self.applier.size_new_pod(&self.state, &self.settings.node_types, pod)
+        self.applier.size_new_pod(&self.state, self.caps.types(), pod)
     }
 
     /// After [`Event::Stopping`]: every changed checkpoint has been tried, and answered.
@@ -138,7 +138,8 @@ impl Autoscaler {
         }
         self.remove_orphans(now);
         if self.is_leading {
-            self.outbox.extend(self.applier.pass(&mut self.state, &self.settings, now));
+            let (state, types) = (&mut self.state, self.caps.types());
+            self.outbox.extend(self.applier.pass(state, &self.settings, types, now));
             self.begin_writing(now);
         }
     }

@@ -1,5 +1,6 @@
 //! From a VPA's histories to its advice and its status: estimate, bound, cap.
 
+use std::num::NonZeroU64;
 use std::time::Duration;
 
 use kubefit_model::{Pod, Size};
@@ -19,6 +20,7 @@ pub(crate) struct Draft {
     pub at: usize,
     pub wished: Estimate,
     pub bounded: Estimate,
+    most: [Option<NonZeroU64>; 2],
     pub is_capped: [bool; 2],
     /// By resource: a HorizontalPodAutoscaler steers by it.
     pub is_steered: [bool; 2],
@@ -49,17 +51,18 @@ impl Vertical {
             (published.filter(|_| self.has(name))?, self.object.container_policy(name));
         let controls = |it: Resource| policy.is_none_or(|policy| policy.controls(it.name()));
         let wished = Resource::ALL.map(|it| published[it as usize].filter(|_| controls(it)));
+        let most = Resource::ALL.map(|it| NonZeroU64::new(it.among(&policy?.max_allowed)?));
         let bounded = Resource::ALL.map(|resource| {
             let least = policy.and_then(|it| resource.among(&it.min_allowed)).unwrap_or(0);
-            let most = policy.and_then(|it| resource.among(&it.max_allowed)).filter(|it| *it > 0);
-            let bound = |amount: u64| amount.max(least).min(most.unwrap_or(u64::MAX));
+            let most = most[resource as usize].map_or(u64::MAX, NonZeroU64::get);
+            let bound = |amount: u64| amount.max(least).min(most);
             wished[resource as usize].map(|range| range.map(bound))
         });
         let is_steered = Resource::ALL.map(|resource| {
             let mut horizontals = self.matched.iter().flat_map(|it| &it.horizontals);
             controls(resource) && horizontals.any(|it| it.steers_by(name, resource.name()))
         });
-        let draft = Draft { at, wished, bounded, is_capped: [false; 2], is_steered };
+        let draft = Draft { at, wished, bounded, most, is_capped: [false; 2], is_steered };
         wished.iter().any(Option::is_some).then_some(draft)
     }
 }
@@ -119,6 +122,8 @@ impl Autoscaler {
             ContainerAdvice {
                 name: tracked.name.clone(),
                 ranges: Resource::ALL.map(|it| draft.applied(it)),
+                most: draft.most,
+                is_capped: draft.is_capped,
                 may_shrink: tracked.has_a_day(),
                 is_current: tracked.measured.is_some_and(|time| self.is_fresh(time, now)),
                 least_memory_limit: tracked.history.least_memory_limit(),
@@ -163,7 +168,7 @@ impl Autoscaler {
             for draft in drafts.iter_mut() {
                 if let Some(range) = draft.applied(resource).filter(|range| range.target > most) {
                     draft.bounded[it] = Some(range.map(|amount| amount.min(most)));
-                    draft.is_capped[it] = true;
+                    (draft.most[it], draft.is_capped[it]) = (NonZeroU64::new(most), true);
                 }
             }
         }

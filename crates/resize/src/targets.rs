@@ -5,10 +5,11 @@ use std::time::Duration;
 
 use hashbrown::HashMap;
 use kubefit_model::{
-    Operator, Owner, Pod, PodShape, Selector, Target, Text, Workload, WorkloadKind,
+    Operator, Owner, Pod, PodShape, Selector, Size, Target, Text, Workload, WorkloadKind,
 };
 use smallvec::SmallVec;
 
+use crate::cap::size_of;
 use crate::state::State;
 
 /// Owners can form a ring.
@@ -35,7 +36,11 @@ struct Controller {
     selector: Option<Selector>,
     /// Kept only where there may be no pod to go by.
     template: Option<Arc<PodShape>>,
+    requests: Option<Requests>,
 }
+
+/// What the template of a workload without an owner asks for, by container.
+type Requests = Arc<[(Text, Size)]>;
 
 /// What a VPA's `targetRef` has come to.
 #[derive(Default)]
@@ -47,6 +52,7 @@ pub(crate) struct Aim {
     /// Why it has no pods.
     pub fault: Option<String>,
     pub template: Option<Arc<PodShape>>,
+    pub requests: Option<Requests>,
     pub looked_up: Option<Duration>,
     pub is_looking_up: bool,
 }
@@ -174,6 +180,9 @@ impl State {
     pub fn workload_changed(&mut self, workload: &Workload) {
         let Workload { kind, namespace, name, template, .. } = workload;
         let may_be_idle = *kind == WorkloadKind::CronJob || workload.replicas == Some(0);
+        let containers = template.spec.running_containers();
+        let requests = containers.map(|it| (it.name.clone(), size_of(&it.requests)));
+        let requests = workload.owner.is_none().then(|| requests.collect());
         let template = (may_be_idle && workload.owner.is_none()).then(|| {
             let (namespace, spec) = (namespace.clone(), template.spec.clone());
             Arc::new(PodShape { namespace, spec, ..PodShape::default() })
@@ -182,7 +191,8 @@ impl State {
             *kind != WorkloadKind::CronJob
                 && workload.owner.as_ref().and_then(Owner::workload_kind).is_none()
         });
-        let controller = Box::new(Controller { owner: workload.owner.clone(), selector, template });
+        let controller =
+            Box::new(Controller { owner: workload.owner.clone(), selector, template, requests });
         let key = (*kind, namespace.clone(), name.clone());
         if self.targets.workloads.get(&key) != Some(&controller) {
             self.targets.workloads.insert(key, controller);
@@ -232,6 +242,7 @@ impl State {
         vertical.aim.fault =
             known.is_none().then(|| format!("{} {name} is not found", kind.name()));
         vertical.aim.template = known.and_then(|it| it.template.clone());
+        vertical.aim.requests = known.and_then(|it| it.requests.clone());
         let selector = known.and_then(|it| it.selector.clone());
         self.targets.select(at, namespace, &mut vertical.aim, selector);
     }

@@ -74,7 +74,9 @@ impl Tracked {
     }
 
     pub fn has_a_day(&self) -> bool {
-        self.history.seconds_measured() >= DAY && self.history.basis().cpu_samples >= LEAST_SAMPLES
+        let basis = self.history.basis();
+        self.history.seconds_measured().min(basis.coverage) >= DAY
+            && basis.cpu_samples >= LEAST_SAMPLES
     }
 
     /// The VPA's urgent changes are stored. Returns whether a raise was waiting for that.

@@ -19,6 +19,8 @@ pub(super) struct Bounds {
     pub ratio: Option<Quantity>,
     pub least_limit: Quantity,
     pub whole_cores: bool,
+    /// The most that the two rules above may raise a request to.
+    pub allowed: Option<Quantity>,
 }
 
 impl Amounts {
@@ -71,11 +73,12 @@ impl Amounts {
             }
         };
         let most = i64::MAX.into();
-        keep_within(0, most, Departure::WholeCores);
+        let allowed = bounds.allowed.map_or(most, count);
+        keep_within(0, (allowed / step * step).max(step), Departure::WholeCores);
         if let Some(limit) = ratio_limit {
             let least = divide_up(least_limit * old_request, limit);
             let least = if count(wanted) < least { divide_up(least, round) * round } else { 0 };
-            keep_within(least, most, Departure::LeastMemoryLimit);
+            keep_within(least, allowed.max(old_request).max(step), Departure::LeastMemoryLimit);
         }
         let min = bounds.min.map_or(1, count);
         keep_within(min, most, Departure::LimitRangeMinimum);

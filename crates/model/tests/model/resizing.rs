@@ -104,7 +104,7 @@ proptest! {
         let limits = json!({"cpu": format!("{limit}m"), "memory": "1Gi"});
         let spec = alone(json!({"cpu": format!("{request}m")}), limits);
         let wish =
-            Wish { cpu_millis: Some(cpu), memory_bytes: Some(memory), least_memory_limit: Some(least), keeps_limits: false };
+            Wish { cpu_millis: Some(cpu), memory_bytes: Some(memory), least_memory_limit: Some(least), ..Wish::default() };
         let admission = Admission::default();
         let outcome = resize(&admission, &spec, wish);
         // The API server refuses any request under a limit of zero.

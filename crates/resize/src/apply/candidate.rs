@@ -66,6 +66,7 @@ pub(super) fn current_steps(
 ) -> Result<Vec<Step>, Wait> {
     let (spec, _) = state.admission.admitted(pod.namespace(), pod.spec());
     let mut steps = steps::to_targets(&state.admission, vertical, &spec)?;
+    steps.retain(|step| pod.node.is_none() || !step.shrinks_to_the_cap(vertical));
     steps.retain(|step| {
         vertical.advice.container(&step.container).is_some_and(|it| it.is_current)
             || need::met(needs, std::slice::from_ref(step)).is_some()

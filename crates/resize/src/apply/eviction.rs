@@ -72,7 +72,7 @@ impl Pass<'_> {
 
     /// The spec that the webhook would give it, if that is worth an eviction.
     fn replacement(&self, pod: &Pod) -> Result<(PodSpec, Vec<Step>), Wait> {
-        let (state, types) = (&*self.state, &self.settings.node_types);
+        let (state, types) = (&*self.state, self.node_types);
         let vertical = state.vertical_of(pod).ok_or(Wait::SameSize)?;
         let (spec, _) = state.admission.admitted(pod.namespace(), &in_effect(pod));
         let requirements = &vertical.object.update.eviction_requirements;
@@ -85,7 +85,12 @@ impl Pass<'_> {
             let all = steps::to_targets(&state.admission, vertical, &spec)?;
             return Err(admit(&steps::applied(&spec, &all)).err().unwrap_or(Wait::SameSize));
         }
-        Ok((steps::applied(&spec, &steps), steps))
+        if pod.node.is_some() && steps.iter().any(|it| it.shrinks_to_the_cap(vertical)) {
+            return Err(Wait::Capped);
+        }
+        let mut sized = steps::applied(&spec, &steps);
+        back_to_template(vertical, &mut sized);
+        Ok((sized, steps))
     }
 
     /// `None` stands for a node that the cluster's node autoscaler would add.
@@ -107,11 +112,25 @@ impl Pass<'_> {
                     cluster.rollback(mark);
                     takes
                 };
-                let can_be_added = self.settings.node_types.iter().any(takes);
+                let can_be_added = self.node_types.iter().any(takes);
                 can_be_added.then_some(None).ok_or_else(|| Wait::NoNode(refusal.to_string()))
             });
         cluster.rollback(mark);
         found
+    }
+}
+
+/// What the webhook leaves alone comes from the template, however the old pod was shrunk.
+fn back_to_template(vertical: &Vertical, spec: &mut PodSpec) {
+    let written = vertical.aim.requests.as_deref().unwrap_or_default();
+    for container in spec.init_containers.iter_mut().chain(&mut spec.containers) {
+        let Some((name, size)) = written.iter().find(|it| it.0 == container.name) else { continue };
+        let ranges = vertical.advice.container(name).map(|it| it.ranges).unwrap_or_default();
+        for resource in Resource::ALL.into_iter().filter(|it| ranges[*it as usize].is_none()) {
+            if resource.of(*size) > Amounts::of(container, resource).request {
+                container.requests.set(resource.name(), resource.quantity(resource.of(*size)));
+            }
+        }
     }
 }
 

@@ -20,7 +20,7 @@ use std::mem::{discriminant, take};
 use std::time::Duration;
 
 use hashbrown::HashMap;
-use kubefit_model::{Key, Pod, Text};
+use kubefit_model::{Key, Node, Pod, Text};
 use kubefit_size::AutoscalerId;
 
 use self::candidate::Ticket;
@@ -56,6 +56,8 @@ struct Pass<'a> {
     applier: &'a mut Applier,
     state: &'a mut State,
     settings: &'a Settings,
+    /// Each less its daemons.
+    node_types: &'a [Node],
     now: Duration,
     promised: Promised,
     /// By node, once asked for.
@@ -65,7 +67,13 @@ struct Pass<'a> {
 }
 
 impl Applier {
-    pub fn pass(&mut self, state: &mut State, settings: &Settings, now: Duration) -> Vec<Decision> {
+    pub fn pass(
+        &mut self,
+        state: &mut State,
+        settings: &Settings,
+        node_types: &[Node],
+        now: Duration,
+    ) -> Vec<Decision> {
         let mut promised = Promised::default();
         self.commitments.retain(|uid, commitment| {
             let is_over = commitment.is_over(&state.cluster, &state.ledger, now);
@@ -76,8 +84,17 @@ impl Applier {
             !is_over
         });
         let (said_before, offers, decisions) = (take(&mut self.said), HashMap::new(), Vec::new());
-        let mut pass =
-            Pass { applier: self, state, settings, now, promised, offers, said_before, decisions };
+        let mut pass = Pass {
+            applier: self,
+            state,
+            settings,
+            node_types,
+            now,
+            promised,
+            offers,
+            said_before,
+            decisions,
+        };
         let candidates = pass.candidates();
         let moves = pass.resize_all(&candidates);
         pass.evict_all(moves);

@@ -40,6 +40,14 @@ impl Step {
         self.to.request > self.from.request || self.to.limit > self.from.limit
     }
 
+    /// Whether it takes from a container that needs more, only because no eligible node has more.
+    /// A pod that has a node is better off as it is.
+    pub fn shrinks_to_the_cap(&self, vertical: &Vertical) -> bool {
+        let advice = vertical.advice.container(&self.container);
+        self.to.request < self.from.request
+            && advice.is_some_and(|it| it.is_capped[self.resource as usize])
+    }
+
     fn lowers_limit(&self) -> bool {
         self.to.limit < self.from.limit
     }
@@ -83,9 +91,12 @@ fn wish(vertical: &Vertical, container: &Container) -> Wish {
         let target = advice.ranges[resource as usize]?.target;
         Some(if advice.may_shrink { target } else { target.max(held) })
     });
+    let [most_cpu_millis, most_memory_bytes] = advice.most.map(|it| it.map(u64::from));
     Wish {
         cpu_millis,
         memory_bytes,
+        most_cpu_millis,
+        most_memory_bytes,
         least_memory_limit: Some(advice.least_memory_limit),
         keeps_limits: vertical
             .object

@@ -27,6 +27,7 @@ pub(super) enum Wait {
     NoWebhook,
     Requirements,
     SameSize,
+    Capped,
     FutileEviction,
     FewReplicas(u32),
     Budget(Text),
@@ -39,7 +40,7 @@ impl fmt::Display for Wait {
         f.write_str(match self {
             Self::PodLevelResources => "it has pod-level resources",
             Self::QosClass => "its QoS class would change",
-            Self::Bounded => "its limits or a LimitRange allow no more",
+            Self::Bounded => "its limits, maxAllowed or a LimitRange allow no more",
             Self::Forbidden(why) => return write!(f, "the new size would be refused: {why}"),
             Self::Quota(name, resource) => {
                 return write!(f, "ResourceQuota {name:?} does not allow that much {resource}");
@@ -62,6 +63,7 @@ impl fmt::Display for Wait {
             Self::NoWebhook => "the webhook would not size its replacement",
             Self::Requirements => "its evictionRequirements do not hold",
             Self::SameSize => "its replacement would get no better size",
+            Self::Capped => "no eligible node could give its replacement what it has now",
             Self::FutileEviction => "the last replacement came with the old size",
             Self::FewReplicas(least) => {
                 return write!(f, "it has fewer replicas than minReplicas ({least})");

@@ -41,8 +41,30 @@ fn a_guaranteed_pod_keeps_whole_cores_and_a_limit_above_its_peak() {
     world.usage.insert("web".into(), (10, 1000));
     world.live_a_day();
     world.advise("web", InPlace, (1200, 500));
+    world.vpa("web", |it| it.containers[0].max_allowed = amounts((2500, 500)));
     assert_eq!(world.passes(5), ["resize web-0"]);
     assert_eq!([world.requests("web-0"), world.limits("web-0")], [(2000, 1100); 2]);
+}
+
+#[test]
+fn neither_whole_cores_nor_a_peak_raise_a_pod_past_max_allowed() {
+    let mut world = web("a", (1000, 400));
+    world.edit("web-0", |pod| main_of(pod).limits = amounts((1000, 400)));
+    world.usage.insert("web".into(), (10, 1000));
+    world.passes(2);
+    world.advise("web", InPlace, (2500, 500));
+    assert_eq!(world.passes(5), ["resize web-0"]);
+    assert_eq!([world.requests("web-0"), world.limits("web-0")], [(2000, 500); 2]);
+    world.assert_said_once("web-0", "maxAllowed");
+}
+
+#[test]
+fn two_looks_a_day_apart_are_no_day_of_history() {
+    let mut world = web("a", (100, 2000));
+    world.passes(30);
+    world.now += std::time::Duration::from_secs(25 * 3600);
+    world.advise("web", InPlace, (100, 900));
+    assert!(world.passes(5).is_empty());
 }
 
 #[test]

@@ -2,6 +2,7 @@ use std::sync::Arc;
 
 use kubefit_model::ResizePending::*;
 use kubefit_model::UpdateMode::{self, *};
+use kubefit_model::{Effect, Object, PodShape, PodTemplate, Taint, Workload, WorkloadKind};
 use kubefit_resize::Settings;
 use kubefit_resize::apply::Change;
 
@@ -78,6 +79,65 @@ fn a_node_that_could_be_added_is_room() {
         world.app("web", "aa", (100, 1000));
         world.advise("web", InPlaceOrRecreate, (100, 1800));
         assert_eq!(world.passes(3), writes);
+    }
+}
+
+#[test]
+fn a_node_that_could_be_added_has_its_daemons_first() {
+    for (daemon, evicts) in [(100, true), (500, false)] {
+        let node_types = vec![node("type", (4000, 2000))];
+        let mut world =
+            World::with(Settings { node_types, ..Settings::default() }, &[(8000, 2500)]);
+        let mut agent = pod("agent-0", "a", (10, daemon));
+        Arc::make_mut(&mut agent.shape).owner.as_mut().unwrap().kind = "DaemonSet".into();
+        world.put(agent);
+        world.app("web", "aa", (100, 1000));
+        world.advise("web", Recreate, (100, 1800));
+        assert_eq!(world.pass() == ["evict web-0"], evicts);
+    }
+}
+
+#[test]
+fn a_taint_on_the_only_large_node_takes_nothing_from_its_pods() {
+    for mode in [InPlaceOrRecreate, Recreate] {
+        let mut world = World::new(&[(8000, 64_000), (8000, 4000)]);
+        world.app("web", "aa", (100, 20_000));
+        world.live_a_day();
+        let taint =
+            Taint { key: "maintenance".into(), value: "".into(), effect: Effect::NoSchedule };
+        let mut large = node("a", (8000, 64_000));
+        large.taints.push(taint);
+        world.put(large);
+        world.advise("web", mode, (300, 20_000));
+        world.passes(5);
+        let cpu = if mode == Recreate { 100 } else { 300 };
+        assert_eq!(["web-0", "web-1"].map(|it| world.requests(it)), [(cpu, 20_000); 2]);
+    }
+}
+
+#[test]
+fn a_replacement_needs_room_for_what_only_its_template_sizes() {
+    for (written, evicts) in [(500, true), (4000, false)] {
+        let mut world = World::new(&[(4000, 8000)]);
+        world.app("web", "aa", (500, 500));
+        let PodShape { labels, spec, .. } =
+            Arc::unwrap_or_clone(pod("web", "a", (written, 500)).shape);
+        let template = PodTemplate { labels, spec, ..PodTemplate::default() };
+        world.put(Object::Workload(
+            Workload {
+                kind: WorkloadKind::ReplicaSet,
+                namespace: "shop".into(),
+                name: "web".into(),
+                selector: Some((&template.labels).into()),
+                replicas: Some(2),
+                template,
+                ..Workload::default()
+            }
+            .into(),
+        ));
+        world.advise("web", Recreate, (100, 900));
+        world.vpa("web", |it| it.containers[0].controlled = Some(vec!["memory".into()]));
+        assert_eq!(world.pass() == ["evict web-0"], evicts);
     }
 }
 
