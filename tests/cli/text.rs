@@ -74,6 +74,16 @@ fn workloads_that_fail_alike_are_told_once() {
 }
 
 #[test]
+fn no_command_is_suggested_that_would_fail_or_do_more() {
+    let scaled = kubefit(&format!("plan {SHOP} --scale web=99")).answer(1);
+    let odd = lines([pod("a;echo hi", "900")]);
+    let odd = kubefit_reading("plan -c examples/cluster.yaml -f -", &odd).answer(1);
+    for text in [scaled, odd] {
+        assert!(text.contains("What does not fit") && !text.contains("kubefit explain"), "{text}");
+    }
+}
+
+#[test]
 fn the_suggested_command_explains_the_pod_that_was_left_over() {
     let plan = kubefit(&format!("plan {SEARCH}")).answer(1);
     let suggested = plan.lines().find_map(|line| line.trim().strip_prefix("kubefit ")).unwrap();

@@ -55,16 +55,12 @@ impl Quota {
         self.admit_change(&pod_usage(before), after)
     }
 
-    /// The same for a new claim, without a VolumeAttributesClass, of a storage class or none ("").
-    pub fn admit_claim(&self, class: &str, storage: Quantity) -> Result<Resources, OverQuota> {
-        self.allow(self.claim_charge(class, storage))
-    }
-
     /// What a pod adds to `used`, within the quota or not.
     pub fn pod_charge(&self, spec: &PodSpec) -> Resources {
         self.change_charge(&Resources::default(), spec)
     }
 
+    /// The same for a claim without a VolumeAttributesClass, of a storage class or none ("").
     pub fn claim_charge(&self, class: &str, storage: Quantity) -> Resources {
         let mut usage = Resources::default();
         if self.scopes.iter().all(|it| it.name == "VolumeAttributesClass" && it.selects(None)) {

@@ -44,7 +44,7 @@ pub struct Workload {
     pub job: Option<JobSettings>,
 }
 
-/// A Deployment's `strategy`, or a StatefulSet's `updateStrategy`.
+/// A Deployment's `strategy`, or a StatefulSet's or DaemonSet's `updateStrategy`.
 ///
 /// A bound is `None` where today's default of 25% applies.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -113,6 +113,22 @@ impl WorkloadKind {
             Self::Job | Self::CronJob => "batch",
             _ => "apps",
         }
+    }
+}
+
+impl Workload {
+    /// Whether a pod of an old template stays until someone deletes it.
+    pub fn replaces_on_delete(&self) -> bool {
+        use WorkloadKind::{ReplicaSet, ReplicationController};
+        self.rollout.on_delete || matches!(self.kind, ReplicaSet | ReplicationController)
+    }
+}
+
+impl Rollout {
+    /// Whether it replaces pods that `before` has held at an older template.
+    pub fn releases(&self, before: &Self) -> bool {
+        (before.paused, self.paused) == (Some(true), Some(false))
+            || !self.on_delete && (before.on_delete || self.partition < before.partition)
     }
 }
 

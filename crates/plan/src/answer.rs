@@ -18,6 +18,8 @@ pub struct Plan {
     pub verdict: Verdict,
     /// The steady workloads of `-f`, and those of `-c` with pending or preempted pods; by namespace and name.
     pub workloads: Vec<WorkloadPlan>,
+    /// No workload was scaled or resized, so that `explain` sees the same pods.
+    pub is_as_given: bool,
     pub outage: Option<crate::Outage>,
     pub failures: Option<crate::Failures>,
     pub shrink: Option<crate::Shrink>,

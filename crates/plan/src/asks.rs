@@ -17,3 +17,10 @@ pub struct Asks {
     /// What may be bought; with none, nothing is.
     pub node_types: Vec<NodeType>,
 }
+
+impl Asks {
+    /// Whether an answer depends on the room that the finished plan leaves.
+    pub(crate) fn counts_room(&self) -> bool {
+        self.outages.takes_nodes_down() || self.outages.shrink || !self.headroom.is_empty()
+    }
+}

@@ -27,7 +27,7 @@ pub(crate) struct Group {
     pub pods: Range<usize>,
     /// Each new pod is made only once the one before it runs.
     pub ordered: bool,
-    /// A Deployment or StatefulSet, as `-f` leaves it.
+    /// As `-f` leaves it, if its rollout can be stepped.
     pub workload: Option<Arc<Workload>>,
 }
 

@@ -31,8 +31,11 @@ pub(crate) fn plan_resized(
     let (asks, order) = (question.asks.clone(), Order::of(&question));
     let lottery = Lottery::new(question.seed, asks.trials);
     let mut scene = Scene::set(question)?;
+    let Scene { world, batch, replicated, .. } = &mut scene;
+    world.quotas.readmit(batch, is_resized);
+    let is_as_given = !replicated.is_scaled && !batch.groups.iter().any(|it| is_resized(&it.id));
     let delivery = order.map(|order| order.buy(&mut scene));
-    let rollouts = rollout::of_changes(&mut scene, is_resized);
+    let rollouts = rollout::of_changes(&mut scene, is_resized, asks.counts_room());
     let (tries, bought, luck, outage_luck) = match delivery {
         Some(delivery) => {
             let (tries, bought) = delivery.settle(&mut scene);
@@ -65,6 +68,7 @@ pub(crate) fn plan_resized(
     let Scene { world, existing, batch, notes, .. } = scene;
     let notes = notes.finish();
     let mut plan = Plan {
+        is_as_given,
         outage: None,
         failures: None,
         shrink: None,

@@ -13,7 +13,7 @@ use crate::batch::{Batch, Candidate, Hindrance};
 use crate::claims::claims_of;
 use crate::expand::{Existing, is_live};
 use crate::notes::Notes;
-use crate::{NoteKind, Question};
+use crate::{NoteKind, Question, WorkloadId};
 pub(crate) use wording::Denial;
 
 /// The one name under which a pod counts even once it has finished.
@@ -88,7 +88,12 @@ impl Quotas {
         for object in apply {
             let key = object.key();
             let Some(account) = self.namespaces.get_mut(&key.namespace) else { continue };
-            account.applied_claims.extend((key.kind == Kind::Claim).then_some(key.name));
+            if let Object::Claim(claim) = object {
+                account.applied_claims.push(key.name);
+                if let Err(denial) = account.grow_claim(claim) {
+                    note_refused_claim(claim, &denial, notes);
+                }
+            }
             touched.insert(key.namespace);
         }
         for quota in self.all().filter(|quota| touched.contains(&quota.namespace)) {
@@ -138,12 +143,22 @@ impl Quotas {
             let names = std::mem::take(&mut account.applied_claims);
             for claim in names.iter().filter_map(|name| cluster.claim(namespace, name)) {
                 if let Err(denial) = account.admit_claim(claim) {
-                    let cause = format!("The API server would reject these claims ({denial})");
-                    notes.about(NoteKind::Doubt, cause, format!("{namespace}/{}", claim.name));
+                    note_refused_claim(claim, &denial, notes);
                 }
             }
         }
         self.admit_all(cluster, &mut batch.pods);
+    }
+
+    /// A resized pod of `-c` has been counted at its new size, but is made anew, and admitted.
+    pub fn readmit(&self, batch: &mut Batch, is_resized: &dyn Fn(&WorkloadId) -> bool) {
+        for group in batch.groups.iter().filter(|group| is_resized(&group.id)) {
+            for candidate in batch.pods[group.pods.clone()].iter_mut().filter(|it| it.exists) {
+                if let Some(denial) = self.bars_return(&candidate.pod) {
+                    candidate.hindrance = Some(Arc::new(denial.hindrance()));
+                }
+            }
+        }
     }
 
     /// Charges the new pods in turn, and forbids those that a quota refuses.
@@ -226,12 +241,31 @@ impl Account {
         Ok(())
     }
 
+    /// Charges what a claim that exists asks for beyond its size.
+    fn grow_claim(&mut self, claim: &Claim) -> Result<(), Denial> {
+        let known = self.claims.get(&claim.name).filter(|(_, size)| *size < claim.spec.size);
+        let Some((class, size)) = known else { return Ok(()) };
+        for quota in &mut self.quotas {
+            let mut more = quota.claim_charge(class, claim.spec.size);
+            take_from(&mut more, &quota.claim_charge(class, *size));
+            let more: Resources = more.iter().filter(|it| it.1 > Quantity::ZERO).collect();
+            Denial::exceeded(quota, &more).map_err(|it| Denial { of_claim: true, ..it })?;
+            quota.used.add(&more);
+        }
+        Ok(())
+    }
+
     fn charge_claim(&mut self, claim: &Claim) {
         self.claims.insert(claim.name.clone(), (claim.class().into(), claim.spec.size));
         for quota in &mut self.quotas {
             quota.used.add(&quota.claim_charge(claim.class(), claim.spec.size));
         }
     }
+}
+
+fn note_refused_claim(claim: &Claim, denial: &Denial, notes: &mut Notes) {
+    let cause = format!("The API server would reject these claims ({denial})");
+    notes.about(NoteKind::Doubt, cause, format!("{}/{}", claim.namespace, claim.name));
 }
 
 fn take_from(used: &mut Resources, charge: &Resources) {

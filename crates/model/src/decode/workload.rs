@@ -105,7 +105,7 @@ fn spec<'a>(r: &mut Reader<'a>, kind: WorkloadKind) -> Read<(Workload, &'a str)>
             it.rollout = Rollout { paused: it.rollout.paused, ..rollout(r)? };
         },
         "paused" if kind == WorkloadKind::Deployment => it.rollout.paused = r.optional(Reader::boolean)?,
-        "updateStrategy" if kind == WorkloadKind::StatefulSet => {
+        "updateStrategy" if matches!(kind, WorkloadKind::StatefulSet | WorkloadKind::DaemonSet) => {
             it.rollout = update_strategy(r)?;
         },
         "ordinals" => it.first_ordinal = r.field("start", Reader::count)?.unwrap_or(0),

@@ -83,6 +83,6 @@ fn a_claim_is_charged_in_all_and_by_class() {
         "fast.storageclass.storage.k8s.io/requests.storage": "1Gi"});
     let quota = quota(json!({"hard": hard}), Value::Null);
     let charge = resources("persistentvolumeclaims=1 requests.storage=2Gi");
-    assert_eq!(quota.admit_claim("slow", amount("2Gi")), Ok(charge));
-    assert!(quota.admit_claim("fast", amount("2Gi")).is_err());
+    assert_eq!(quota.claim_charge("slow", amount("2Gi")), charge);
+    assert_eq!(quota.exceeded_by(&quota.claim_charge("fast", amount("2Gi"))).count(), 1);
 }

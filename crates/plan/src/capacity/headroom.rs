@@ -11,6 +11,7 @@ use crate::certainty::settle;
 use crate::expand::Expander;
 use crate::notes::Notes;
 use crate::queue::Tried;
+use crate::quotas::Quotas;
 use crate::review::Review;
 use crate::scene::Scene;
 use crate::{Error, MAX_PODS, NoteKind, Obstacle, WorkloadId, target, unlisted};
@@ -48,13 +49,16 @@ pub(crate) fn headroom(
         let own = scene.batch.groups.iter().filter(|group| group.id == id);
         let mut outcomes = own.flat_map(|group| &tries[group.pods.clone()]);
         let behind = outcomes.find_map(|tried| tried.outcome.clone().err());
-        let replicas =
-            Expander::new(&mut scene.world, &scene.existing, &mut scene.notes).wanted(&workload);
+        let wanted = scene.existing.replicas(&workload);
+        // A workload of `-c` is not expanded, so pods that it lacks are part of its headroom.
+        let is_expanded = scene.replicated.workloads.contains_key(&id);
+        let replicas = if is_expanded { wanted } else { scene.existing.count_live(&id) };
         let (more, obstacle) = match behind {
             Some(obstacle) => (0, Some(obstacle)),
             None => {
                 let mark = scene.world.cluster.mark();
-                let found = fill(scene, &workload, replicas, usize::MAX);
+                let mut quotas = scene.world.quotas.within([&workload.namespace]);
+                let found = fill(scene, &mut quotas, &workload, wanted, usize::MAX);
                 scene.world.cluster.rollback(mark);
                 found
             }
@@ -71,6 +75,7 @@ pub(crate) fn headroom(
 /// Places up to `most` pods beyond `replicas`, and leaves them there.
 pub(super) fn fill(
     scene: &mut Scene,
+    quotas: &mut Quotas,
     workload: &Workload,
     replicas: usize,
     most: usize,
@@ -78,7 +83,6 @@ pub(super) fn fill(
     let Scene { world, existing, inventory, notes, batch: planned, .. } = scene;
     let most =
         (MAX_PODS as usize).saturating_sub(existing.pods.len() + planned.pods.len()).min(most);
-    let mut quotas = world.quotas.within([&workload.namespace]);
     let mut more = 0;
     while more < most {
         let count = more.clamp(FIRST_BATCH, LARGEST_BATCH).min(most - more);

@@ -64,6 +64,17 @@ impl Existing {
         self.members(id).filter(|pod| pod.node.is_some() && is_live(pod))
     }
 
+    pub fn count_live(&self, id: &WorkloadId) -> usize {
+        self.members(id).filter(|pod| is_live(pod)).count()
+    }
+
+    /// Of a workload that can be scaled, once it is applied.
+    pub fn replicas(&self, workload: &Workload) -> usize {
+        let id = WorkloadId::of(workload);
+        let stated = workload.replicas.or_else(|| self.workloads.get(&id)?.replicas);
+        stated.map_or_else(|| self.count_live(&id).max(1), |count| count as usize)
+    }
+
     pub fn controllers(&self) -> impl Iterator<Item = &WorkloadId> {
         self.members.keys().chain(self.workloads.keys())
     }

@@ -7,7 +7,7 @@ use kubefit_model::{Phase, Pod, Workload, WorkloadKind};
 
 use super::template::{Pattern, same_template};
 use super::update::Revision;
-use super::{Expander, daemon, is_live};
+use super::{Expander, daemon};
 use crate::{NoteKind, WorkloadId};
 
 impl Expander<'_> {
@@ -42,17 +42,14 @@ impl Expander<'_> {
                     .count()
                 {
                     0 => at_once,
-                    done => at_once.min(
-                        completions.map_or_else(|| self.live(&id), |all| all.saturating_sub(done)),
-                    ),
+                    done => at_once.min(completions.map_or_else(
+                        || self.existing.count_live(&id),
+                        |all| all.saturating_sub(done),
+                    )),
                 }
             }
-            _ => replicas.unwrap_or_else(|| self.live(&id).max(1)),
+            _ => self.existing.replicas(workload),
         }
-    }
-
-    fn live(&self, id: &WorkloadId) -> usize {
-        self.existing.members(id).filter(|pod| is_live(pod)).count()
     }
 
     pub(super) fn replicas(&mut self, workload: &Workload, revision: Revision, replaced: bool) {

@@ -44,7 +44,8 @@ impl<'a> Expander<'a> {
             _ if created || group.removed > 0 => Change::Scaled,
             _ => Change::Unchanged,
         };
-        if matches!(workload.kind, WorkloadKind::Deployment | WorkloadKind::StatefulSet) {
+        let rolls = matches!(workload.kind, WorkloadKind::Deployment | WorkloadKind::StatefulSet);
+        if rolls || replaced && workload.replaces_on_delete() {
             let mut applied = workload.clone();
             applied.rollout.paused = workload.rollout.paused.or_else(|| old?.rollout.paused);
             group.workload = Some(Arc::new(applied));
@@ -109,9 +110,10 @@ impl<'a> Expander<'a> {
         };
         let (current, outdated) = match old {
             _ if live.is_empty() => (Vec::new(), Vec::new()),
-            Some(old) if same_template(old, workload) => (live, Vec::new()),
-            Some(_) => (Vec::new(), live),
-            None => {
+            Some(old) if !same_template(old, workload) => (Vec::new(), live),
+            Some(old) if !workload.rollout.releases(&old.rollout) => (live, Vec::new()),
+            // No object tells which template the pods have.
+            _ => {
                 let admitted = self.admit(shape.clone(), None).shape;
                 let pattern = Pattern::new(&workload.template, &admitted.spec, Some(workload));
                 let named = &workload.template.node;

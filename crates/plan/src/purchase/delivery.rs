@@ -42,8 +42,9 @@ pub(super) fn deliver(
     }
 
     let bought: HashSet<Text> = types.keys().cloned().collect();
-    let daemons =
+    let mut daemons =
         Expander::new(world, existing, &mut Notes::default()).daemons(sets, &bought, &batch.pods);
+    world.quotas.admit_all(&world.cluster, &mut daemons.pods);
     let first = daemons.pods.iter().filter_map(|it| Some((&it.pod, only_node(&it.pod)?)));
     let seats = layout.seats.iter();
     let rest = seats.map(|(want, node)| (&shop.wants[*want].pod, names.get(node).unwrap_or(node)));

@@ -43,10 +43,12 @@ fn has_strategy(id: &WorkloadId) -> bool {
     matches!(id.kind.as_str(), "Deployment" | "StatefulSet")
 }
 
-/// The rollouts that `-f` sets off. The batch must not have been placed yet.
+/// The rollouts that `-f` sets off. The batch must not have been placed yet. `counts_room` says
+/// that a later question depends on where every pod is.
 pub(crate) fn of_changes(
     scene: &mut Scene,
     is_resized: &dyn Fn(&WorkloadId) -> bool,
+    counts_room: bool,
 ) -> Vec<RolloutPlan> {
     let Scene { world, existing, batch, notes, .. } = scene;
     let (mut rolls, mut resting) = (Vec::new(), Vec::new());
@@ -84,9 +86,22 @@ pub(crate) fn of_changes(
     }
     let orders = orders_for(batch.pods.len());
     let quotas = quotas_before(world, &rolls);
+    let held: Vec<_> = rolls.iter().filter(|roll| is_held(roll)).collect();
+    let crowded: HashSet<_> = held.iter().map(|roll| &roll.workload.namespace).collect();
+    let charged = others.iter().filter(|it| !it.exists && !it.is_forbidden()).map(|it| &it.pod);
+    for pod in charged.filter(|pod| crowded.contains(pod.namespace())) {
+        if quotas.bars_return(pod).is_some() {
+            let cause = "While a rollout is held and its old pods stay, a quota may refuse pods of";
+            notes.about(Doubt, cause, existing.owners.root(pod).in_full());
+        }
+    }
+    for roll in held.iter().filter(|_| counts_room) {
+        let cause = "The answer takes every pod of these as replaced, but their rollouts are held";
+        notes.about(Doubt, cause, WorkloadId::of(roll.workload).in_full());
+    }
     let mut study = Study { world, existing, quotas, rolls: &rolls, others: &others, orders };
     let plans = study.conclude(true);
-    if rolls.iter().any(is_held) {
+    if !held.is_empty() {
         for Candidate { pod, .. } in study.left_waiting() {
             let cause = "While a rollout is held and its old pods stay, pods of these get no node";
             notes.about(Doubt, cause, existing.owners.root(&pod).in_full());
@@ -135,7 +150,7 @@ pub(crate) fn with_next(
         subjects.extend(rolling.map(|(id, workload)| (id, (workload, Vec::new()))));
     }
     for group in batch.groups.iter().filter(|_| asked || !is_full) {
-        if let Some(workload) = &group.workload {
+        if let Some(workload) = group.workload.as_ref().filter(|_| has_strategy(&group.id)) {
             subjects.insert(&group.id, (workload, Vec::new()));
         }
         subjects.entry(&group.id).and_modify(|(_, groups)| groups.push(group));

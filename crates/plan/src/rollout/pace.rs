@@ -21,11 +21,11 @@ pub(super) enum Pace {
 impl Pace {
     pub fn of(workload: &Workload, replicas: usize) -> Self {
         let strategy = &workload.rollout;
+        if workload.replaces_on_delete() {
+            return Self::OnDelete;
+        }
         if workload.kind == WorkloadKind::StatefulSet {
-            return match strategy.on_delete {
-                true => Self::OnDelete,
-                false => Self::Ordinals { partition: strategy.partition as usize },
-            };
+            return Self::Ordinals { partition: strategy.partition as usize };
         }
         if strategy.paused == Some(true) {
             return Self::Paused;
@@ -47,9 +47,7 @@ impl Pace {
     pub fn hold(self) -> Option<String> {
         match self {
             Self::Paused => Some("It is paused, and replaces no pod until it is resumed.".into()),
-            Self::OnDelete => {
-                Some("With OnDelete, a pod is replaced only once you delete it.".into())
-            }
+            Self::OnDelete => Some("A pod is replaced only once you delete it.".into()),
             Self::Ordinals { partition: partition @ 1.. } => {
                 Some(format!("The pods below its partition of {partition} stay as they are."))
             }

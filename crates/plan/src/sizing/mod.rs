@@ -69,7 +69,19 @@ impl Workloads {
         wishes: &BTreeMap<ContainerId, Wish>,
     ) -> Result<Plan, Error> {
         let mut notes = Notes::default();
-        let specs = self.resize(wishes, &mut notes)?;
+        let mut specs = self.resize(wishes, &mut notes)?;
+        // Resized, a bare pod would count as made anew, and an outage would not find it on its node.
+        let outages = &question.asks.outages;
+        for object in
+            question.cluster.iter().filter(|_| outages.takes_nodes_down() || outages.shrink)
+        {
+            if let Object::Pod(pod) = object
+                && pod.node.is_some()
+                && let Some((id, _)) = specs.remove_entry(&WorkloadId::of_pod(pod))
+            {
+                notes.about(NotChecked, "Running bare pods keep their size here", id.in_full());
+            }
+        }
         for id in specs.keys() {
             notes.about(Assumed, "These are resized to suit their usage", id.in_full());
         }

@@ -127,3 +127,43 @@ fn an_autoscalers_minimum_must_fit_too() {
     };
     assert_eq!([6, 7].map(verdict), [Verdict::Fits, Verdict::CannotTell]);
 }
+
+fn at_least(name: &str, least: u32) -> String {
+    let least = format!("minReplicas: {least}, maxReplicas");
+    autoscaler("Deployment", name, 20).replace("maxReplicas", &least)
+}
+
+#[test]
+fn minima_share_a_quota_and_count_without_their_workloads() {
+    let app = |name| [deployment(name, 1, "1", ""), at_least(name, 3)];
+    let verdict = |pods| {
+        let cluster = [node("a", 16), quota(&format!("hard: {{pods: {pods}}}"), "")];
+        plan(&cluster, &[app("api"), app("cart")].concat()).verdict
+    };
+    assert_eq!([6, 5].map(verdict), [Verdict::Fits, Verdict::CannotTell]);
+    let alone = |least| plan(&shop(), &[at_least("web", least)]).verdict;
+    assert_eq!([8, 9].map(alone), [Verdict::Fits, Verdict::CannotTell]);
+}
+
+#[test]
+fn an_outage_meets_the_replicas_up_to_the_minimum() {
+    let verdict = |least| {
+        let plan = ask(&shop(), &[at_least("web", least)], |it| it.outages.fail.push("a".into()));
+        plan.unwrap().verdict
+    };
+    assert_eq!([4, 5].map(verdict), [Verdict::Fits, Verdict::DoesNotFit]);
+}
+
+#[test]
+fn an_autoscaler_without_a_maximum_removes_no_pod() {
+    let apply = [autoscaler("Deployment", "web", 1).replace(", maxReplicas: 1", "")];
+    let plan = ask(&shop(), &apply, |it| it.scaling.to_maximum = true).unwrap();
+    assert_eq!((plan.verdict, plan.workloads.len()), (Verdict::CannotTell, 0));
+}
+
+#[test]
+fn replicas_without_a_pod_are_not_counted_twice() {
+    let cluster = [node("a", 4), deployment("web", 5, "1", ""), replica("web", 0, "1", "a")];
+    let plan = ask(&cluster, &[], |it| it.headroom.push("web".into())).unwrap();
+    assert_eq!((plan.headroom[0].replicas, plan.headroom[0].more), (1, 3));
+}

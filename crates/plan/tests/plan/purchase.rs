@@ -174,3 +174,14 @@ fn the_bound_counts_no_room_on_tainted_nodes() {
     let plan = buy(&cluster, &[deployment("web", 12, "1", "")], &[("small", 4, 1.0)]);
     assert_eq!(purchase(&plan).lower_bound, 2.0);
 }
+
+#[test]
+fn the_daemons_of_bought_nodes_count_against_quotas() {
+    let verdict = |pods| {
+        let quota = crate::quotas::quota(&format!("hard: {{pods: {pods}}}"), "");
+        let apply =
+            [deployment("web", 2, "3", ""), workload("DaemonSet", "logs", "1", "", ""), quota];
+        buy(&[], &apply, &[("small", 4, 1.0)]).verdict
+    };
+    assert_eq!([4, 3].map(verdict), [Verdict::Fits, Verdict::DoesNotFit]);
+}

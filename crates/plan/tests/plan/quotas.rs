@@ -84,3 +84,16 @@ fn a_status_says_whether_a_terminating_pod_still_counts() {
     let expected = [Verdict::Fits, Verdict::DoesNotFit, Verdict::DoesNotFit];
     assert_eq!(["used: {pods: 0}", "used: {pods: 1}", ""].map(verdict), expected);
 }
+
+#[test]
+fn a_claim_that_grows_is_charged_the_difference() {
+    let claim = |size: u32| {
+        let spec =
+            format!("accessModes: [ReadWriteOnce], resources: {{requests: {{storage: {size}Gi}}}}");
+        object("v1", "PersistentVolumeClaim", "data", &format!("spec: {{{spec}}}"))
+    };
+    let hard = "hard: {requests.storage: 10Gi, persistentvolumeclaims: 0}";
+    let cluster = [node("a", 4), claim(5), quota(hard, "")];
+    let verdicts = [10, 11].map(|size| plan(&cluster, &[claim(size)]).verdict);
+    assert_eq!(verdicts, [Verdict::Fits, Verdict::CannotTell]);
+}

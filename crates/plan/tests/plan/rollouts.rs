@@ -126,6 +126,51 @@ fn a_held_rollout_frees_no_room() {
 }
 
 #[test]
+fn nor_does_it_free_quota_or_nodes() {
+    let cluster = [nodes(&[4, 4]), live("web", "3", &["a", "b"])].concat();
+    let held = web("100m", "paused: true", "");
+    let shrunk = ask(&cluster, std::slice::from_ref(&held), |it| it.outages.shrink = true).unwrap();
+    assert_noted(&shrunk, NoteKind::Doubt, "their rollouts are held");
+    for (hard, verdict) in [(7, Verdict::Fits), (6, Verdict::CannotTell)] {
+        let apply =
+            [held.clone(), pod("new", "1", ""), quota(&format!("hard: {{cpu: {hard}}}"), "")];
+        assert_eq!(plan(&cluster, &apply).verdict, verdict);
+    }
+}
+
+#[test]
+fn a_controller_that_replaces_no_pod_frees_no_room() {
+    for (kind, own) in [("ReplicaSet", ""), ("DaemonSet", "updateStrategy: {type: OnDelete}")] {
+        let old = member(kind, "web", "web-x", "3", "a").replace("web-5d8f", "web");
+        let old = old.replace(", pod-template-hash: 5d8f", "");
+        let cluster = [node("a", 4), workload(kind, "web", "3", own, ""), old];
+        let verdict = |cpu| {
+            let plan =
+                plan(&cluster, &[workload(kind, "web", "100m", own, ""), pod("new", cpu, "")]);
+            assert_eq!(end(&plan), (Held, 0));
+            plan.verdict
+        };
+        assert_eq!(["1", "2"].map(verdict), [Verdict::Fits, Verdict::CannotTell], "{kind}");
+    }
+}
+
+#[test]
+fn letting_a_held_rollout_go_on_is_a_change() {
+    let partition =
+        |at| format!("replicas: 2, updateStrategy: {{rollingUpdate: {{partition: {at}}}}}");
+    let set = |at| workload("StatefulSet", "db", "3", &partition(at), "");
+    let paused = |is| workload("Deployment", "web", "3", &format!("replicas: 2, paused: {is}"), "");
+    let replicas = live("web", "1", &["a", "a"])[..2].to_vec();
+    for (pods, held, released) in
+        [(db(&["a", "a"]), set(2), set(0)), (replicas, paused(true), paused(false))]
+    {
+        let cluster = [nodes(&[4]), pods, vec![held.clone()]].concat();
+        let verdicts = [held, released].map(|it| plan(&cluster, &[it]).verdict);
+        assert_eq!(verdicts, [Verdict::Fits, Verdict::DoesNotFit]);
+    }
+}
+
+#[test]
 fn rules_that_go_by_the_revision_let_it_pass_its_old_pods() {
     let by_revision = "matchLabelKeys: [pod-template-hash]";
     let outcome = |rule: &str| end(&asked(&nodes(&[4, 4]), &[web("1", "replicas: 2", rule)])).0;

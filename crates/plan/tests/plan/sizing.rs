@@ -153,3 +153,19 @@ spec:
     let named = with_meta(web, r#"namespace: "no""#);
     assert_eq!(patch(named), expected.replace("web\n", "web\n  namespace: \"no\"\n"));
 }
+
+#[test]
+fn pods_without_their_workload_are_held_to_quotas_too() {
+    let quota = crate::quotas::quota("hard: {cpu: 4}", "");
+    let cluster = [node("a", 16), quota, replica("web", 0, "1", "a"), replica("web", 1, "1", "a")];
+    let verdicts = [2000, 2100].map(|millis| verdict(&size(&cluster, &[], &[(":web:", millis)])));
+    assert_eq!(verdicts, [Verdict::Fits, Verdict::DoesNotFit]);
+}
+
+#[test]
+fn a_new_size_does_not_save_a_bare_pod_from_a_drain() {
+    let mut asked = question(&[node("a", 4), node("b", 8), running("solo", "1", "a")], &[]);
+    asked.asks.outages.drain.push("a".into());
+    let plan = Workloads::of(&asked, None).plan(asked, &wishes(&[(":solo:", 2000)])).unwrap();
+    assert_eq!(plan.verdict, Verdict::DoesNotFit);
+}

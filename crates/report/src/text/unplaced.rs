@@ -29,8 +29,12 @@ struct Cause<'a> {
 
 pub fn print(page: &mut Page, plan: &Plan) {
     let Some((namespace, pod)) = print_causes(page, plan) else { return };
-    // `explain` would see the cluster without the outage.
-    if plan.outage.is_some() {
+    // `explain` would see another cluster, or a shell more than a name.
+    let is_plain = |it: char| it.is_ascii_alphanumeric() || matches!(it, '-' | '.' | '_');
+    if plan.outage.is_some()
+        || !plan.is_as_given
+        || !pod.chars().chain(namespace.chars()).all(is_plain)
+    {
         return;
     }
     page.paragraph("  ", FAINT, "For every reason and for fixes, run this with the same files:");
