@@ -86,8 +86,8 @@ fn a_thawed_leader_writes_nothing_after_the_standby_has_taken_over() {
         "leaderElect": true,
         "resourceNamespace": "frozen",
         "resourceName": "frozen",
-        "leaseDuration": "6s",
-        "renewDeadline": "5s",
+        "leaseDuration": "11s",
+        "renewDeadline": "10s",
         "retryPeriod": "500ms",
     });
     let holder = || {

@@ -47,6 +47,9 @@ impl History {
 
     /// The events so far. All kinds share one etcd, so their versions give the true order.
     pub fn events(&self) -> Vec<Value> {
+        // Later events of one kind may lack those of another that came before them. Each of the
+        // second lists is newer than all of the first.
+        let end = self.present().iter().map(version).max().unwrap();
         let present = self.present();
         let mut events = Vec::new();
         wait_until("the history to catch up", || {
@@ -59,8 +62,6 @@ impl History {
                 })
             })
         });
-        // Later events of one kind may lack those of another that came before them.
-        let end = present.iter().map(version).max().unwrap();
         events.retain(|event| version(&event["object"]) <= end);
         events.sort_by_key(|event| version(&event["object"]));
         events

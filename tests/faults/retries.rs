@@ -5,7 +5,7 @@ use std::sync::atomic::Ordering::SeqCst;
 use std::sync::atomic::{AtomicBool, AtomicUsize};
 
 use kubefit_testkit::build::{Build, object};
-use kubefit_testkit::{Fault, Relay, object_path, wait_for};
+use kubefit_testkit::{Fault, Relay, Signal, object_path, wait_for};
 use serde_json::{Value, json};
 
 use crate::audit::NODE_CPUS;
@@ -88,8 +88,27 @@ fn a_binding_gets_past_throttling_and_a_server_error() {
     let _scheduler = corner.stage.scheduler(corner.name, &relay, json!({}));
     assert_eq!(corner.bound("web"), "erring-a");
     wait_for("an event", || corner.events("web", "Scheduled").pop());
+    wait_for("the failure's event", || corner.events("web", "FailedScheduling").pop());
     let failures = corner.events("web", "FailedScheduling");
     assert!(matches!(&failures[..], [one] if one["series"].is_null()), "{failures:?}");
+}
+
+#[test]
+fn a_leader_that_stops_with_a_binding_in_doubt_keeps_its_lease() {
+    let corner = Corner::create("doubting");
+    corner.add_pod("web");
+    let relay =
+        Relay::start(&corner.stage.plane, |call| call.is_binding().then_some(Fault::Answer(504)));
+    let election = json!({"leaderElection": {
+        "leaderElect": true, "resourceNamespace": "doubting", "resourceName": "doubting",
+    }});
+    let mut scheduler = corner.stage.scheduler(corner.name, &relay, election);
+    corner.refused("web", "DefaultBinder");
+    scheduler.signal(Signal::Terminate);
+    assert!(scheduler.wait_for_exit().success());
+    let lease = "/apis/coordination.k8s.io/v1/namespaces/doubting/leases/doubting";
+    let holder = corner.stage.plane.get(lease)["spec"]["holderIdentity"].take();
+    assert!(holder.as_str().is_some_and(|it| it.contains("kubefit")), "{holder}");
 }
 
 #[test]

@@ -2,8 +2,8 @@
 
 use std::sync::{Arc, Mutex, Weak};
 
-use kubefit_testkit::build::Build;
-use kubefit_testkit::{ControlPlane, Process, Relay, User};
+use kubefit_testkit::build::{Build, object};
+use kubefit_testkit::{ControlPlane, Process, Relay, User, object_path, wait_until};
 use serde_json::{Value, json};
 
 /// A control plane with the real volume controller.
@@ -25,6 +25,13 @@ impl Stage {
         let user = plane.user_with_rules("scheduler", json!([leases]));
         plane.grant(&user.name, "system:kube-scheduler");
         plane.grant(&user.name, "system:volume-scheduler");
+        // The manager exits if the API server goes before it has first reached it.
+        let probe = object("v1", "PersistentVolume", "probe").spec(json!({
+            "capacity": {"storage": "1"}, "accessModes": ["ReadWriteOnce"], "hostPath": {"path": "/x"},
+            "storageClassName": "probe",
+        }));
+        let path = object_path(&plane.create(&probe));
+        wait_until("the volume controller", || plane.get(&path)["status"]["phase"] == "Available");
         Self { _controllers: controllers, user, plane }
     }
 

@@ -62,7 +62,8 @@ fn provisioning_outlasts_a_timeout_and_moves_on_when_the_provisioner_gives_up() 
     let mut scheduler = plane.kubefit(KUBEFIT, settings, &[]);
     let first = selected_node(&plane, "data");
     assert_eq!(refused(&plane, "db", "context deadline exceeded")["reason"], "SchedulerError");
-    assert_eq!(plane.get(&format!("{PODS}/db"))["status"]["nominatedNodeName"], *first);
+    let nominated = || plane.get(&format!("{PODS}/db"))["status"]["nominatedNodeName"].take();
+    wait_for("the nomination", || (nominated() == *first).then_some(()));
 
     scheduler.kill();
     let _scheduler = start(&plane);

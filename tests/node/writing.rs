@@ -3,7 +3,9 @@
 
 use std::fs::{self, Permissions};
 use std::os::unix::fs::{PermissionsExt, symlink};
-use std::os::unix::net::UnixListener;
+use std::os::unix::net::{UnixListener, UnixStream};
+
+use kubefit_testkit::wait_until;
 
 use crate::root::*;
 
@@ -69,6 +71,8 @@ fn a_listening_kubelet_blocks_a_write_and_a_plugin_or_a_dead_socket_does_not() {
         root.node(&format!("repair {KNOWN}")).answer(0);
         assert_eq!(root.cpus(), cpu_state("0-3", &[]));
         drop(kubelet);
+        // A child that another test is starting holds a copy of the listener for a moment.
+        wait_until("the socket to close", || UnixStream::connect(&socket).is_err());
         root.repair(KNOWN);
     }
 }

@@ -46,6 +46,10 @@ impl Client {
             let pod = self.get(&pod_path(pod));
             let mut statuses = container_statuses(&pod);
             let first = &mut statuses[0];
+            // Kills are told apart by their times, which are in whole seconds.
+            if first["lastState"]["terminated"]["finishedAt"] == now() {
+                return false;
+            }
             first["restartCount"] = (first["restartCount"].as_u64().unwrap_or(0) + 1).into();
             first["lastState"] = json!({"terminated": {
                 "reason": "OOMKilled", "exitCode": 137, "finishedAt": now(),

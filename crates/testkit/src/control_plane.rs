@@ -164,7 +164,7 @@ impl ControlPlane {
         wait_until("the API server to be ready", || {
             self.etcd.assert_running();
             self.api_server.assert_running();
-            ["/readyz", "/api/v1/namespaces/default"].iter().all(|path| {
+            ["/readyz", "/api/v1/namespaces/default/services/kubernetes"].iter().all(|path| {
                 self.client.send("GET", path, None).is_ok_and(|reply| reply.status == 200)
             })
         });

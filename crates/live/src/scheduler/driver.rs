@@ -1,7 +1,7 @@
 //! The loop that owns the scheduler: watches go in, writes come out.
 
 use std::convert::Infallible;
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use kubefit_place::scheduler::{Decision, Event, Scheduler};
 use tokio::sync::mpsc;
@@ -16,6 +16,8 @@ use crate::watch::Update;
 pub(super) const WAITING_BATCHES: usize = 256;
 /// Refusals take no room among the writes, so they alone could keep the loop from its events.
 const DECISIONS_PER_TURN: usize = 512;
+/// The same thread renews the lease.
+const LONGEST_TURN: Duration = Duration::from_millis(100);
 
 pub(super) struct Driver {
     pub scheduler: Scheduler,
@@ -77,12 +79,17 @@ impl Driver {
             let decision = self.writer.has_room(now).then(|| self.scheduler.next_decision(now));
             let (decision, took) = (decision.flatten(), started.elapsed());
             self.metrics.collect(&mut self.scheduler, took);
-            let Some(decision) = decision else { return false };
+            let Some(decision) = decision else {
+                return self.writer.has_room(now) && self.scheduler.pending_counts().active > 0;
+            };
             if let Decision::Bind { pod, node } = &decision {
                 self.metrics.chose(took);
                 tracing::debug!(pod = format!("{}/{}", pod.namespace, pod.name), %node, "binding");
             }
             self.writer.start(decision, now);
+            if started - now > LONGEST_TURN {
+                break;
+            }
         }
         true
     }

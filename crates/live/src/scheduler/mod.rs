@@ -122,6 +122,7 @@ impl<'a> Replica<'a> {
             }
             log_state(|| driver.scheduler.digest());
             timeout(STOP_WITHIN, driver.finish_writes()).await.is_ok()
+                && !driver.scheduler.has_binding_in_doubt(Instant::now())
         };
         let keep_lease = async {
             match election {

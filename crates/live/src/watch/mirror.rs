@@ -34,6 +34,10 @@ impl Mirror {
         }
     }
 
+    pub fn is_empty(&self) -> bool {
+        self.known.is_empty()
+    }
+
     pub fn start_list(&mut self) {
         self.lists += 1;
     }

@@ -30,6 +30,12 @@ pub async fn follow_node_topologies(client: Arc<Client>, updates: Updates) -> Er
             let status = failure.status();
             let is_news = told.replace(status) != Some(status);
             match status {
+                // An API server that has just started may forbid anything for a moment.
+                Some(403 | 404) if is_news && !watcher.mirror.is_empty() => {
+                    tracing::warn!(
+                        "placement goes by the last NUMA reports that it read: {failure}"
+                    )
+                }
                 Some(403) if is_news => tracing::warn!(
                     "placement ignores NUMA nodes until this user may list and watch \
                      noderesourcetopologies.topology.node.k8s.io"

@@ -67,6 +67,12 @@ impl Scheduler {
         None
     }
 
+    /// Whether a request whose reply was lost could still bind a pod.
+    pub fn has_binding_in_doubt(&self, now: Instant) -> bool {
+        let mut assumptions = self.pending.iter().filter_map(|(_, it)| it.assumption.as_ref());
+        assumptions.any(|it| it.in_doubt_until.is_some_and(|until| now < until))
+    }
+
     pub(super) fn bind_when_due(&mut self, id: PodId) {
         let entry = &mut self.pending[id];
         if let Some(assumption) = &mut entry.assumption {

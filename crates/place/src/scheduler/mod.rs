@@ -40,6 +40,8 @@ use crate::Cluster;
 
 /// Bindings go ahead of conditions, but node autoscalers act on conditions, so those get a share.
 const BINDINGS_PER_CONDITION: u32 = 3;
+/// A refusal that is only reworded makes no decision, and one event can wake every pod.
+const MOST_QUIET_ATTEMPTS: usize = 256;
 
 /// An index into [`Scheduler::pending`].
 type PodId = usize;
@@ -128,10 +130,12 @@ impl Scheduler {
         }
     }
 
-    /// Tries at most one pod, so the driver decides how long to go on without looking up.
+    /// Tries only a few pods, so the driver decides how long to go on without looking up. After
+    /// `None`, it asks again at once if pods are still active.
     pub fn next_decision(&mut self, now: Instant) -> Option<Decision> {
         self.expire_volume_waits(now);
         self.audit_bindings(now);
+        let mut attempts = 0;
         loop {
             if self.notices.is_empty() {
                 self.report_rewording(now);
@@ -148,7 +152,9 @@ impl Scheduler {
                 self.bindings_in_a_row += 1;
                 return Some(write);
             }
-            let Some(id) = self.queue.pop(now) else { return self.next_record(now) };
+            let id = (attempts < MOST_QUIET_ATTEMPTS).then(|| self.queue.pop(now));
+            let Some(id) = id.flatten() else { return self.next_record(now) };
+            attempts += 1;
             if let Some(decision) = self.resume(id).or_else(|| self.attempt(id, now)) {
                 self.bindings_in_a_row += 1;
                 return Some(decision);

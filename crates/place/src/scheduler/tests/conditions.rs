@@ -75,3 +75,15 @@ fn conditions_get_a_share_of_the_writes_during_a_backlog() {
     });
     assert_eq!(written.collect::<Vec<_>>(), ["p", "q", "r", "x", "s", "y"]);
 }
+
+#[test]
+fn a_backlog_that_is_refused_again_is_tried_in_pieces() {
+    let mut bench = Bench::new(1);
+    (0..5000).for_each(|number| _ = bench.put(pod(&format!("p{number}"), 9)));
+    bench.run();
+    bench.put(node("b", 2)).wait(60 * SECOND).run();
+    let left = bench.scheduler.pending_counts().active;
+    assert!((1..5000).contains(&left), "{left}");
+    (0..20).for_each(|_| _ = bench.run());
+    assert_eq!(bench.scheduler.pending_counts().active, 0);
+}
