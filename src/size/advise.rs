@@ -94,7 +94,7 @@ fn weaknesses(containers: &[ContainerAdvice], usage: &Usage<Track>, policy: Poli
         !it.grounds.basis.has_memory
     });
     note(
-        "The checkpoint lacks usage from before its end, of which only the memory peaks could be \
+        "The checkpoint lacks usage from before its end, of which only recent memory peaks could be \
          added; leave out --checkpoints to size from all of it",
         &|it| usage.containers[&it.id].has_usage_too_old_to_add(),
     );

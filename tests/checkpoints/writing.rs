@@ -49,11 +49,15 @@ fn a_file_is_not_written_back_if_it_would_lose_objects() {
 #[test]
 fn a_peak_from_before_the_checkpoint_is_not_lost() {
     let folder = Folder::with("all.csv", usage(&["shop,web,app"], 0..200));
-    for (hours, note) in [(199..200, "lacks usage from before"), (9000..9001, "check the dates")] {
+    // The peak is at hour 70, and counts for two weeks.
+    for (hours, has_peak, note) in
+        [(199..200, true, "lacks usage from before"), (500..501, false, "check the dates")]
+    {
         folder.write("part.csv", usage(&["shop,web,app"], hours));
         folder.size("--usage part.csv --write-checkpoints out");
         let answer = folder.size("--checkpoints out --usage all.csv");
-        assert_eq!(answer["recommendations"][0]["target"]["memoryBytes"], 990 << 20);
+        let target = &answer["recommendations"][0]["target"]["memoryBytes"];
+        assert_eq!(*target == 990 << 20, has_peak, "{target}");
         assert_says(&answer["notes"].to_string(), &[note]);
     }
     folder.size("--usage all.csv --write-checkpoints out");

@@ -6,7 +6,9 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use hashbrown::{HashMap, HashSet};
-use kubefit_model::{Claim, Kind, Object, Pod, PodVolume, Quantity, Quota, Resources, Text};
+use kubefit_model::{
+    Claim, Kind, Object, Pod, PodSpec, PodVolume, Quantity, Quota, Resources, Text,
+};
 use kubefit_place::Cluster;
 
 use crate::batch::{Batch, Candidate, Hindrance};
@@ -260,6 +262,15 @@ impl Account {
         for quota in &mut self.quotas {
             quota.used.add(&quota.claim_charge(claim.class(), claim.spec.size));
         }
+    }
+}
+
+/// Brings a quota's status in step with a pod that is changed in the input.
+pub(crate) fn recharge(quota: &mut Quota, before: &PodSpec, after: &PodSpec) {
+    let (before, after) = (quota.pod_charge(before), quota.pod_charge(after));
+    if !quota.used.is_empty() {
+        take_from(&mut quota.used, &before);
+        quota.used.add(&after);
     }
 }
 

@@ -51,14 +51,14 @@ impl<const LENGTH: i64, const COUNT: usize> Periods<LENGTH, COUNT> {
         }
     }
 
-    /// Raises a past period, unless the value may have been counted. Gaps take no place, so its
+    /// Raises a recent period, unless the value may have been counted. Gaps take no place, so its
     /// period is kept where it would be without any, or later.
     fn backfill(&mut self, time: i64, value: u32) -> bool {
         let age = usize::try_from(i64::from(self.newest) - time / LENGTH).unwrap_or(0);
-        if age >= COUNT && self.values.is_full() {
+        if age >= COUNT {
             return false;
         }
-        let from = self.values.len().saturating_sub(age.saturating_add(1));
+        let from = self.values.len().saturating_sub(age + 1);
         let since = &mut self.values[from..];
         let is_higher = since.iter().max().is_some_and(|highest| value > *highest);
         if is_higher {

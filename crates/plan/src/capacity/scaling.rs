@@ -71,7 +71,7 @@ impl Scaler {
         notes: &mut Notes,
     ) -> Result<Replicated, Error> {
         let mut wanted = self.wanted(existing, applied)?;
-        let mut short = self.below_minimum(existing, applied);
+        let mut short = self.below_minimum(existing, applied, notes);
         short.retain(|(workload, _)| !wanted.contains_key(&WorkloadId::of(workload)));
         for (workload, least) in short.extract_if(.., |_| self.counts_room) {
             let id = WorkloadId::of(&workload);
@@ -105,7 +105,12 @@ impl Scaler {
     }
 
     /// Of the workloads of `-f`, and those whose autoscalers are.
-    fn below_minimum(&self, existing: &Existing, applied: &[Applied]) -> Vec<(Workload, u32)> {
+    fn below_minimum(
+        &self,
+        existing: &Existing,
+        applied: &[Applied],
+        notes: &mut Notes,
+    ) -> Vec<(Workload, u32)> {
         let workloads = applied.iter().filter_map(|it| match it {
             Applied::Workload(it) if !self.minima.is_empty() => Some((WorkloadId::of(it), it)),
             _ => None,
@@ -115,7 +120,15 @@ impl Scaler {
             let workload = match workloads.get(id) {
                 Some(workload) => scalable_kind(id).map(|_| Workload::clone(workload)).ok()?,
                 None if !self.retargeted.contains(id) => return None,
-                None => scalable(existing, id, &mut Notes::default()).ok()?,
+                None => match scalable(existing, id, &mut Notes::default()) {
+                    Ok(workload) => workload,
+                    Err(cause) => {
+                        if (1..*least as usize).contains(&existing.count_live(id)) {
+                            note_unscaled(id, cause, notes);
+                        }
+                        return None;
+                    }
+                },
             };
             // An autoscaler leaves a workload alone that has been scaled to zero.
             (1..*least as usize)
@@ -156,13 +169,18 @@ fn scale(
             Err(cause) if is_named => {
                 return Err(Error::NotScalable { workload: id.in_full(), cause });
             }
-            Err(cause) => {
-                let cause = format!("An autoscaler's target stays as it is, since {cause}");
-                notes.about(Doubt, cause, id.in_full());
-            }
+            Err(cause) => note_unscaled(&id, cause, notes),
         }
     }
     Ok(inferred)
+}
+
+fn note_unscaled(id: &WorkloadId, cause: &str, notes: &mut Notes) {
+    notes.about(
+        Doubt,
+        format!("An autoscaler's target stays as it is, since {cause}"),
+        id.in_full(),
+    );
 }
 
 fn target_of(it: &HorizontalAutoscaler) -> WorkloadId {

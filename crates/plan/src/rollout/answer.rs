@@ -24,7 +24,7 @@ pub struct RolloutPlan {
 pub enum RolloutOutcome {
     Stalls,
     CannotTell,
-    /// Its strategy leaves old pods until someone acts: it is paused, `OnDelete` or partitioned.
+    /// Old pods stay until someone acts.
     Held,
     Finishes,
 }

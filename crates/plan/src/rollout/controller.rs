@@ -1,13 +1,14 @@
 //! The Deployment and StatefulSet controllers, stepped until they finish or can go no further.
 //! A pod is taken to be ready once it has a node, and gone once it is deleted.
 
-use hashbrown::HashMap;
+use hashbrown::{HashMap, HashSet};
 use kubefit_model::{Pod, PodVolume, Text, Workload, WorkloadKind};
 
 use super::departures::Departures;
 use super::pace::Pace;
 use super::stage::{Stage, Stuck};
 use crate::batch::Candidate;
+use crate::gaps::only_node;
 
 /// One rollout, as it is about to start.
 pub(super) struct Roll<'a> {
@@ -32,7 +33,7 @@ pub(super) struct Controller<'a> {
 enum State<'a> {
     Deployment(Pace, Departures),
     /// The steps that remain, the next one last.
-    StatefulSet(Vec<Step<'a>>),
+    Listed(Vec<Step<'a>>),
 }
 
 #[derive(Clone, Copy)]
@@ -46,7 +47,11 @@ enum Step<'a> {
 impl<'a> Controller<'a> {
     pub fn new(stage: &mut Stage, roll: &'a Roll, pace: Pace, luck: usize) -> Self {
         let state = match roll.workload.kind {
-            WorkloadKind::StatefulSet => State::StatefulSet(stateful_steps(roll, pace)),
+            WorkloadKind::StatefulSet => State::Listed(stateful_steps(roll, pace)),
+            _ if pace == Pace::OnDelete => {
+                let old = scale_old_pods(stage, roll, pace, luck);
+                State::Listed(missing_pods(roll, old.left()))
+            }
             _ => State::Deployment(pace, scale_old_pods(stage, roll, pace, luck)),
         };
         Self { started: 0, steps: 0, roll, state }
@@ -79,7 +84,7 @@ impl<'a> Controller<'a> {
                 leaving.iter().for_each(|pod| stage.retire(pod));
                 stage.offer_room();
             },
-            State::StatefulSet(remaining) => {
+            State::Listed(remaining) => {
                 while let Some(&step) = remaining.last() {
                     match step {
                         Step::Delete(pod) => {
@@ -124,7 +129,8 @@ fn scale_old_pods(stage: &mut Stage, roll: &Roll, pace: Pace, luck: usize) -> De
     roll.old.iter().for_each(|pod| old.add_old(&stage.world.cluster, pod.clone()));
     let wanted = roll.replicas.saturating_sub(roll.kept);
     old.take(old.left().saturating_sub(wanted)).iter().for_each(|pod| stage.retire(pod));
-    let Some(model) = roll.old.last().filter(|_| pace != Pace::Recreate) else { return old };
+    let adds_old_pods = !matches!(pace, Pace::Recreate | Pace::OnDelete);
+    let Some(model) = roll.old.last().filter(|_| adds_old_pods) else { return old };
     let is_ephemeral = |volume: &PodVolume| matches!(volume, PodVolume::Ephemeral { .. });
     let mut has_room = !model.spec().volumes.iter().any(is_ephemeral);
     for number in old.left()..wanted {
@@ -140,6 +146,16 @@ fn scale_old_pods(stage: &mut Stage, roll: &Roll, pace: Pace, luck: usize) -> De
         old.add_old(&stage.world.cluster, Pod { node, ..added.pod });
     }
     old
+}
+
+/// A controller that replaces nothing still makes the pods that it lacks, from the new template.
+fn missing_pods<'a>(roll: &'a Roll, old: usize) -> Vec<Step<'a>> {
+    let new = roll.new.iter();
+    if roll.workload.kind != WorkloadKind::DaemonSet {
+        return new.skip(old).map(Step::Create).collect();
+    }
+    let served: HashSet<_> = roll.old.iter().map(only_node).collect();
+    new.filter(|it| !served.contains(&only_node(&it.pod))).map(Step::Create).collect()
 }
 
 /// Missing pods are made and surplus ones deleted; only then are the others replaced.

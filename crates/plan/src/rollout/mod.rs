@@ -12,7 +12,7 @@ use std::cmp::Reverse;
 use std::collections::BTreeMap;
 
 use hashbrown::HashSet;
-use kubefit_model::{Pod, Text, Workload};
+use kubefit_model::{Pod, Text, Workload, WorkloadKind};
 
 pub use answer::{RolloutOutcome, RolloutPlan};
 use controller::Roll;
@@ -95,7 +95,7 @@ pub(crate) fn of_changes(
             notes.about(Doubt, cause, existing.owners.root(pod).in_full());
         }
     }
-    for roll in held.iter().filter(|_| counts_room) {
+    for roll in held.iter().filter(|roll| counts_room && !is_covered(roll)) {
         let cause = "The answer takes every pod of these as replaced, but their rollouts are held";
         notes.about(Doubt, cause, WorkloadId::of(roll.workload).in_full());
     }
@@ -109,6 +109,16 @@ pub(crate) fn of_changes(
     }
     world.cluster.rollback(mark);
     plans
+}
+
+/// Whether each old pod's successor takes its place, and no less room.
+fn is_covered(roll: &Roll) -> bool {
+    let is_covered_by = |old: &Pod, new: &Pod| {
+        let room = new.shape.requests();
+        old.shape.requests().iter().all(|(name, amount)| amount <= room.amount(name))
+    };
+    roll.workload.kind == WorkloadKind::DaemonSet
+        && roll.new.first().is_some_and(|new| roll.old.iter().all(|it| is_covered_by(it, &new.pod)))
 }
 
 /// The world's quotas stand as the rollouts leave them.
@@ -204,6 +214,11 @@ pub(crate) fn with_next(
             plans.extend(study.conclude(false));
         } else if !study.seems_smooth() {
             study.conclude(false).iter().for_each(|plan| note(plan, notes));
+            // Running pods do not show a change in what placement does not read.
+            if existing.workloads.get(id).is_some_and(|it| workload.rollout.releases(&it.rollout)) {
+                let cause = "These are resumed, and if they hold a change, its rollout may stall";
+                notes.about(Doubt, cause, id.in_full());
+            }
         }
         world.cluster.rollback(mark);
     }

@@ -3,11 +3,12 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
-use kubefit_model::{Object, Phase, Pod, PodSpec, WorkloadKind};
+use kubefit_model::{Object, Phase, Pod, PodSpec, Text, WorkloadKind};
 
 use super::Workloads;
 use super::workloads::Origin;
 use crate::expand::{is_live, pin};
+use crate::quotas::recharge;
 use crate::{Question, WorkloadId};
 
 impl Workloads {
@@ -33,6 +34,7 @@ impl Workloads {
             }
         }
         let unapplied = |id: &WorkloadId| specs.get(id).filter(|_| !applied.contains(id));
+        let mut resized = BTreeMap::<Text, Vec<_>>::new();
         for object in &mut question.cluster {
             match object {
                 Object::Workload(workload) => {
@@ -47,11 +49,20 @@ impl Workloads {
                     if let Some(spec) = unapplied(&id)
                         && (id.kind == "Pod" || self.all[&id].origin == Origin::Pods)
                     {
+                        let before = Arc::clone(&pod.shape);
                         copy_sizes(pod, spec);
                         unbind(pod, &id);
+                        let change = (before, Arc::clone(&pod.shape));
+                        resized.entry(id.namespace).or_default().push(change);
                     }
                 }
                 _ => {}
+            }
+        }
+        for object in &mut question.cluster {
+            let Object::Quota(quota) = object else { continue };
+            for (before, after) in resized.get(&quota.namespace).into_iter().flatten() {
+                recharge(quota, &before.spec, &after.spec);
             }
         }
         question.apply.sort_by_cached_key(Object::key);

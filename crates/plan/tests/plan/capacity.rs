@@ -143,6 +143,9 @@ fn minima_share_a_quota_and_count_without_their_workloads() {
     assert_eq!([6, 5].map(verdict), [Verdict::Fits, Verdict::CannotTell]);
     let alone = |least| plan(&shop(), &[at_least("web", least)]).verdict;
     assert_eq!([8, 9].map(alone), [Verdict::Fits, Verdict::CannotTell]);
+    let cluster = [node("a", 4), member("StatefulSet", "db", "db-0", "1", "a")];
+    let unknown = plan(&cluster, &[at_least("db", 2).replace("Deployment", "StatefulSet")]);
+    assert_noted(&unknown, NoteKind::Doubt, "its object is not in the input");
 }
 
 #[test]

@@ -155,6 +155,35 @@ fn a_controller_that_replaces_no_pod_frees_no_room() {
 }
 
 #[test]
+fn it_still_makes_the_pods_that_it_lacks() {
+    let old = member("DaemonSet", "web", "web-x", "3", "a").replace("DaemonSet", "ReplicaSet");
+    let cluster = [node("a", 4), workload("ReplicaSet", "web", "3", "", ""), old];
+    let verdict =
+        |cpu| plan(&cluster, &[workload("ReplicaSet", "web", cpu, "replicas: 2", "")]).verdict;
+    assert_eq!(["1", "2"].map(verdict), [Verdict::Fits, Verdict::DoesNotFit]);
+}
+
+#[test]
+fn a_held_daemon_of_the_same_size_casts_no_doubt_on_an_outage() {
+    let set = workload("DaemonSet", "logs", "3", "updateStrategy: {type: OnDelete}", "");
+    let cluster =
+        [nodes(&[4, 4]), vec![set.clone(), member("DaemonSet", "logs", "logs-x", "3", "a")]];
+    let apply = [set.replace("image: app", "image: next")];
+    let plan = ask(&cluster.concat(), &apply, |it| it.outages.drain.push("b".into())).unwrap();
+    assert_eq!((plan.verdict, end(&plan)), (Verdict::Fits, (Held, 1)));
+}
+
+#[test]
+fn resuming_what_could_stall_cannot_be_told_though_the_pods_look_current() {
+    let paused = |is| workload("Deployment", "web", "3", &format!("paused: {is}"), "");
+    let verdict = |cpus| {
+        let cluster = [node("a", cpus), paused(true), live("web", "3", &["a"]).remove(0)];
+        plan(&cluster, &[paused(false)]).verdict
+    };
+    assert_eq!([6, 5].map(verdict), [Verdict::Fits, Verdict::CannotTell]);
+}
+
+#[test]
 fn letting_a_held_rollout_go_on_is_a_change() {
     let partition =
         |at| format!("replicas: 2, updateStrategy: {{rollingUpdate: {{partition: {at}}}}}");

@@ -169,3 +169,16 @@ fn a_new_size_does_not_save_a_bare_pod_from_a_drain() {
     let plan = Workloads::of(&asked, None).plan(asked, &wishes(&[(":solo:", 2000)])).unwrap();
     assert_eq!(plan.verdict, Verdict::DoesNotFit);
 }
+
+#[test]
+fn a_quotas_status_follows_the_new_sizes() {
+    for (hard, used, millis, expected) in
+        [(3, 4, 100, Verdict::Fits), (9, 9, 2100, Verdict::DoesNotFit)]
+    {
+        let status = format!("hard: {{cpu: {hard}}}, used: {{cpu: {used}}}");
+        let quota = crate::quotas::quota(&format!("hard: {{cpu: {hard}}}"), &status);
+        let cluster =
+            [node("a", 16), quota, replica("web", 0, "2", "a"), replica("web", 1, "2", "a")];
+        assert_eq!(verdict(&size(&cluster, &[], &[(":web:", millis)])), expected);
+    }
+}
