@@ -34,10 +34,13 @@ pub fn write(folder: &Path, before: &Root, changes: &[Change]) -> Result<Vec<Pat
         return Err(Failure::Usage { cause, help: "stop the kubelet, and try again" });
     }
     let path_of = |change: &Change| folder.join(change.file.name());
-    // All are drafted first: after half a repair, the next would not name who must restart.
+    // All are on disk first: after half a repair, the next would not name who must restart.
     let draft = |change: &Change| {
         let path = path_of(change);
-        let draft = change.content.as_ref().map(|content| Replacement::with(&path, content));
+        let draft = change.content.as_ref().map(|content| {
+            let draft = Replacement::with(&path, content)?;
+            draft.file().sync_all().and(Ok(draft))
+        });
         draft.transpose().map_err(|cause| Failure::File { path, cause })
     };
     let drafts = changes.iter().map(draft).collect::<Result<Vec<_>, _>>()?;

@@ -53,6 +53,12 @@ impl Resources {
         }
     }
 
+    /// What this has more of than `other`, and by how much.
+    pub fn beyond(&self, other: &Self) -> Self {
+        let differences = self.iter().map(|(name, amount)| (name, amount - other.amount(name)));
+        differences.filter(|(_, amount)| *amount > Quantity::ZERO).collect()
+    }
+
     /// Takes from `other` the resources that are absent here.
     pub fn fill_from(&mut self, other: &Self) {
         for (name, amount) in other.iter() {

@@ -21,6 +21,6 @@ pub struct Asks {
 impl Asks {
     /// Whether an answer depends on the room that the finished plan leaves.
     pub(crate) fn counts_room(&self) -> bool {
-        self.outages.takes_nodes_down() || self.outages.shrink || !self.headroom.is_empty()
+        self.outages.moves_pods() || !self.headroom.is_empty()
     }
 }

@@ -62,6 +62,11 @@ impl Group {
 }
 
 impl Candidate {
+    /// It is new and not forbidden, so that quotas count it.
+    pub fn is_to_be_made(&self) -> bool {
+        !self.exists && !self.is_forbidden()
+    }
+
     pub fn is_forbidden(&self) -> bool {
         matches!(self.hindrance.as_deref(), Some(Hindrance::Forbidden(_)))
     }

@@ -1,6 +1,7 @@
 //! The volume controller's part: it binds or provisions the claims that do not wait for a pod.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::fmt::Display;
 
 use hashbrown::{HashMap, HashSet};
 use kubefit_model::{
@@ -9,6 +10,8 @@ use kubefit_model::{
 };
 use kubefit_place::{Cluster, Placement, VolumeChoice};
 
+use crate::NoteKind;
+use crate::notes::Notes;
 use crate::world::{World, zone_of};
 
 /// Marks a volume whose provisioner has yet to pick a zone.
@@ -169,4 +172,9 @@ pub(crate) fn provision_shared(cluster: &mut Cluster, pod: &Pod, placement: &Pla
             bind(cluster, claim, volume);
         }
     }
+}
+
+pub(crate) fn note_refused_claim(claim: &Claim, why: &impl Display, notes: &mut Notes) {
+    let cause = format!("The API server would reject these claims ({why})");
+    notes.about(NoteKind::Doubt, cause, format!("{}/{}", claim.namespace, claim.name));
 }

@@ -12,7 +12,7 @@ use kubefit_model::{
 use kubefit_place::Cluster;
 
 use crate::batch::{Batch, Candidate, Hindrance};
-use crate::claims::claims_of;
+use crate::claims::{claims_of, note_refused_claim};
 use crate::expand::{Existing, is_live};
 use crate::notes::Notes;
 use crate::{NoteKind, Question, WorkloadId};
@@ -166,7 +166,7 @@ impl Quotas {
     /// Charges the new pods in turn, and forbids those that a quota refuses.
     pub fn admit_all(&mut self, cluster: &Cluster, pods: &mut [Candidate]) {
         let mut last: Option<(Denial, Arc<Hindrance>)> = None;
-        for candidate in pods.iter_mut().filter(|it| !it.exists && !it.is_forbidden()) {
+        for candidate in pods.iter_mut().filter(|it| it.is_to_be_made()) {
             if let Err(denial) = self.admit(cluster, &candidate.pod) {
                 last.take_if(|(earlier, _)| *earlier != denial);
                 let hindrance = || (denial.clone(), Arc::new(denial.hindrance()));
@@ -248,9 +248,8 @@ impl Account {
         let known = self.claims.get(&claim.name).filter(|(_, size)| *size < claim.spec.size);
         let Some((class, size)) = known else { return Ok(()) };
         for quota in &mut self.quotas {
-            let mut more = quota.claim_charge(class, claim.spec.size);
-            take_from(&mut more, &quota.claim_charge(class, *size));
-            let more: Resources = more.iter().filter(|it| it.1 > Quantity::ZERO).collect();
+            let before = quota.claim_charge(class, *size);
+            let more = quota.claim_charge(class, claim.spec.size).beyond(&before);
             Denial::exceeded(quota, &more).map_err(|it| Denial { of_claim: true, ..it })?;
             quota.used.add(&more);
         }
@@ -272,11 +271,6 @@ pub(crate) fn recharge(quota: &mut Quota, before: &PodSpec, after: &PodSpec) {
         take_from(&mut quota.used, &before);
         quota.used.add(&after);
     }
-}
-
-fn note_refused_claim(claim: &Claim, denial: &Denial, notes: &mut Notes) {
-    let cause = format!("The API server would reject these claims ({denial})");
-    notes.about(NoteKind::Doubt, cause, format!("{}/{}", claim.namespace, claim.name));
 }
 
 fn take_from(used: &mut Resources, charge: &Resources) {

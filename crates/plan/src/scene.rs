@@ -11,6 +11,7 @@ use kubefit_model::{
 
 use crate::batch::Batch;
 use crate::capacity::{Replicated, Scaler};
+use crate::claims::note_refused_claim;
 use crate::expand::{Existing, Expander, is_live};
 use crate::inventory::Inventory;
 use crate::notes::Notes;
@@ -239,11 +240,7 @@ fn apply(
     for mut claim in claims {
         match world.admission.admit_claim(&claim.namespace, &mut claim.spec) {
             Ok(()) => world.volumes.create(cluster, claim),
-            Err(rejection) => notes.about(
-                NoteKind::Doubt,
-                format!("The API server would reject these claims ({rejection})"),
-                format!("{}/{}", claim.namespace, claim.name),
-            ),
+            Err(rejection) => note_refused_claim(&claim, &rejection, notes),
         }
     }
     (applied, new_nodes)

@@ -32,7 +32,7 @@ impl Replacement {
         Ok(Self { draft, folder, path })
     }
 
-    /// With all its content on disk, so that only the rename is left to fail.
+    /// With all its content written.
     pub fn with(path: &Path, bytes: &[u8]) -> io::Result<Self> {
         // A write past this limit raises SIGXFSZ, which would end the process without a word.
         #[cfg(unix)]
@@ -43,8 +43,7 @@ impl Replacement {
             return Err(rustix::io::Errno::FBIG.into());
         }
         let replacement = Self::of(path)?;
-        replacement.file().write_all(bytes)?;
-        replacement.file().sync_all().and(Ok(replacement))
+        replacement.file().write_all(bytes).and(Ok(replacement))
     }
 
     pub fn file(&self) -> &File {

@@ -130,7 +130,7 @@ fn is_outgrown(existing: &Existing, pod: &Pod) -> bool {
         let mut next = PodShape { spec: maker.template.spec.clone(), ..PodShape::default() };
         apply_defaults(&mut next);
         let (held, spec) = (pod.shape.requests(), pod.spec());
-        next.requests().iter().any(|(name, amount)| amount > held.amount(name))
+        !next.requests().beyond(&held).is_empty()
             || !spec.node_selector.include(&next.spec.node_selector)
             || (next.spec.node_affinity.required.is_some()
                 && next.spec.node_affinity.required != spec.node_affinity.required)

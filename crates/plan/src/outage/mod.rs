@@ -50,6 +50,10 @@ impl Outages {
         !self.drain.is_empty() || !self.fail.is_empty() || self.fail_each.is_some()
     }
 
+    pub(crate) fn moves_pods(&self) -> bool {
+        self.takes_nodes_down() || self.shrink
+    }
+
     /// Where the batch's pods land decides which of them an outage hits. So this places them in
     /// each order, strikes, and undoes both. The batch must not have been placed yet.
     pub(crate) fn luck(&self, scene: &mut Scene, lottery: Lottery) -> Luck {

@@ -88,7 +88,7 @@ pub(crate) fn of_changes(
     let quotas = quotas_before(world, &rolls);
     let held: Vec<_> = rolls.iter().filter(|roll| is_held(roll)).collect();
     let crowded: HashSet<_> = held.iter().map(|roll| &roll.workload.namespace).collect();
-    let charged = others.iter().filter(|it| !it.exists && !it.is_forbidden()).map(|it| &it.pod);
+    let charged = others.iter().filter(|it| it.is_to_be_made()).map(|it| &it.pod);
     for pod in charged.filter(|pod| crowded.contains(pod.namespace())) {
         if quotas.bars_return(pod).is_some() {
             let cause = "While a rollout is held and its old pods stay, a quota may refuse pods of";
@@ -113,19 +113,16 @@ pub(crate) fn of_changes(
 
 /// Whether each old pod's successor takes its place, and no less room.
 fn is_covered(roll: &Roll) -> bool {
-    let is_covered_by = |old: &Pod, new: &Pod| {
-        let room = new.shape.requests();
-        old.shape.requests().iter().all(|(name, amount)| amount <= room.amount(name))
-    };
-    roll.workload.kind == WorkloadKind::DaemonSet
-        && roll.new.first().is_some_and(|new| roll.old.iter().all(|it| is_covered_by(it, &new.pod)))
+    let daemon = roll.new.first().filter(|_| roll.workload.kind == WorkloadKind::DaemonSet);
+    let Some(room) = daemon.map(|it| it.pod.shape.requests()) else { return false };
+    roll.old.iter().all(|old| old.shape.requests().beyond(&room).is_empty())
 }
 
 /// The world's quotas stand as the rollouts leave them.
 fn quotas_before(world: &World, rolls: &[Roll]) -> Quotas {
     let mut quotas = world.quotas.within(rolls.iter().map(|roll| &roll.workload.namespace));
     for roll in rolls {
-        let charged = roll.new.iter().filter(|it| !it.exists && !it.is_forbidden());
+        let charged = roll.new.iter().filter(|it| it.is_to_be_made());
         charged.for_each(|it| quotas.release(&it.pod));
         roll.old.iter().for_each(|pod| quotas.charge(pod));
     }

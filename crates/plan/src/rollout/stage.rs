@@ -67,7 +67,7 @@ impl<'a> Stage<'a> {
 
     /// As [`Self::start`], for a pod that a rollout depends on. `what` names it.
     pub fn start_own(&mut self, candidate: &Candidate, what: &str) -> Result<Text, Stuck> {
-        let is_new = !candidate.exists && !candidate.is_forbidden();
+        let is_new = candidate.is_to_be_made();
         if is_new && let Err(denial) = self.quotas.admit(&self.world.cluster, &candidate.pod) {
             let obstacle = Obstacle { message: denial.sentence(), refusal: None, sure: true };
             return Err(Stuck {

@@ -71,10 +71,8 @@ impl Workloads {
         let mut notes = Notes::default();
         let mut specs = self.resize(wishes, &mut notes)?;
         // Resized, a bare pod would count as made anew, and an outage would not find it on its node.
-        let outages = &question.asks.outages;
-        for object in
-            question.cluster.iter().filter(|_| outages.takes_nodes_down() || outages.shrink)
-        {
+        let moves_pods = question.asks.outages.moves_pods();
+        for object in question.cluster.iter().filter(|_| moves_pods) {
             if let Object::Pod(pod) = object
                 && pod.node.is_some()
                 && let Some((id, _)) = specs.remove_entry(&WorkloadId::of_pod(pod))

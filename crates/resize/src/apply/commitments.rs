@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use hashbrown::HashMap;
-use kubefit_model::{Ledger, Pod, Quantity, Resources, Text};
+use kubefit_model::{Ledger, Pod, Resources, Text};
 use kubefit_place::Cluster;
 use kubefit_size::AutoscalerId;
 
@@ -64,15 +64,9 @@ impl Commitment {
         };
         let (held, needed) = (old.shape.requests(), replacement.shape.requests());
         let shape = std::sync::Arc::make_mut(&mut stand_in.shape);
-        shape.spec.overhead.add(&excess(&held, &needed));
-        Some((stand_in, excess(&needed, &held)))
+        shape.spec.overhead.add(&held.beyond(&needed));
+        Some((stand_in, needed.beyond(&held)))
     }
-}
-
-/// What `more` has beyond `less`.
-pub(super) fn excess(more: &Resources, less: &Resources) -> Resources {
-    let differences = more.iter().map(|(name, amount)| (name, amount - less.amount(name)));
-    differences.filter(|(_, amount)| *amount > Quantity::ZERO).collect()
 }
 
 /// The sum of the commitments.

@@ -5,7 +5,7 @@ use std::time::Duration;
 use kubefit_model::{Pod, PodSpec, ResizePending, Resources, Unpromised};
 
 use super::candidate::Candidate;
-use super::commitments::{Commitment, Kind, excess};
+use super::commitments::{Commitment, Kind};
 use super::need::{self, Cause};
 use super::steps::{self, Step};
 use super::waiting::Wait;
@@ -107,7 +107,7 @@ impl Pass<'_> {
     fn room_on_node_of(&self, pod: &Pod) -> Option<Resources> {
         let node = self.state.cluster.node(pod.node.as_ref()?)?.node;
         let kept = self.promised.room.get(&node.name);
-        Some(excess(&node.allocatable, kept.unwrap_or(&Resources::default())))
+        Some(node.allocatable.beyond(kept.unwrap_or(&Resources::default())))
     }
 
     fn follow_kubelet(&mut self, pod: &Pod) -> Wait {

@@ -4,7 +4,7 @@ use kubefit_model::{Pod, PodShape, Resources, Text};
 use kubefit_size::AutoscalerId;
 
 use super::candidate::{current_steps, is_settled};
-use super::commitments::{Commitment, Kind, excess};
+use super::commitments::{Commitment, Kind};
 use super::in_place::DEFERRED_TIME;
 use super::steps::{self, Step};
 use super::{Change, Pass};
@@ -43,7 +43,7 @@ impl Pass<'_> {
         });
         let mut left = lacks.clone();
         useful.retain(|(_, _, freed)| {
-            let rest = excess(&left, freed);
+            let rest = left.beyond(freed);
             std::mem::replace(&mut left, rest) != left
         });
         let mut has_asked = false;
@@ -75,7 +75,7 @@ impl Pass<'_> {
         let shape = is_under_way.then(|| self.state.ledger.shape(&pod.uid)).flatten();
         shape.map_or_else(Resources::default, |shape| {
             let finished = PodShape { resize: None, ..PodShape::clone(&shape) };
-            excess(&shape.requests(), &finished.requests())
+            shape.requests().beyond(&finished.requests())
         })
     }
 
@@ -97,5 +97,5 @@ impl Pass<'_> {
 
 fn freed_by(pod: &Pod, steps: &[Step]) -> Resources {
     let after = PodShape { spec: steps::applied(pod.spec(), steps), ..PodShape::default() };
-    excess(&pod.shape.requests(), &after.requests())
+    pod.shape.requests().beyond(&after.requests())
 }

@@ -2,7 +2,6 @@
 
 use kubefit_model::{Node, Pod, PodShape, PodSpec};
 
-use super::commitments::excess;
 use super::steps::{self, Step};
 use super::{Applier, ContainerSize, quotas};
 use crate::cap::admits;
@@ -42,9 +41,8 @@ pub(super) fn first_steps(
         let shape = PodShape { spec: steps::applied(spec, choice), ..PodShape::default() };
         let (spec, requests) = (&shape.spec, shape.requests());
         let mut nodes = state.cluster.nodes().map(|load| load.node).chain(types);
-        let holds = |node: &Node| {
-            excess(&requests, &node.allocatable).is_empty() && is_eligible(spec, node)
-        };
+        let holds =
+            |node: &Node| requests.beyond(&node.allocatable).is_empty() && is_eligible(spec, node);
         (!choice.iter().any(Step::grows) || nodes.any(holds)) && is_allowed(spec)
     };
     steps::choices(&all).into_iter().find(fits).unwrap_or_default()
@@ -54,7 +52,7 @@ pub(super) fn first_steps(
 fn has_room(state: &State, node: &str, spec: &PodSpec) -> bool {
     let mut held = PodShape { spec: spec.clone(), ..PodShape::default() }.requests();
     held.add(&state.ledger.held_on(node));
-    state.cluster.node(node).is_some_and(|it| excess(&held, &it.node.allocatable).is_empty())
+    state.cluster.node(node).is_some_and(|it| held.beyond(&it.node.allocatable).is_empty())
 }
 
 fn is_eligible(spec: &PodSpec, node: &Node) -> bool {

@@ -2,7 +2,7 @@
 
 use kubefit_model::{OverQuota, Pod, PodSpec, Quota, Resources, Text};
 
-use super::commitments::{Promised, excess};
+use super::commitments::Promised;
 use super::waiting::Wait;
 use crate::state::State;
 
@@ -41,7 +41,7 @@ pub(super) fn admit_new(state: &State, namespace: &Text, spec: &PodSpec, leaving
         && state.quotas_in(namespace).all(|quota| {
             let empty = Quota { used: Resources::default(), ..quota.clone() };
             let freed = leaving.iter().filter_map(|pod| empty.admit_pod(pod.spec()).ok());
-            let used = freed.fold(quota.used.clone(), |used, freed| excess(&used, &freed));
+            let used = freed.fold(quota.used.clone(), |used, freed| used.beyond(&freed));
             Quota { used, ..empty }.admit_pod(spec).is_ok()
         })
 }
