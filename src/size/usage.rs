@@ -62,7 +62,9 @@ impl Sources {
         };
         let mut usage = match &self.prometheus {
             Some(source) => prometheus::read(source, open, Track::add)?,
-            None if self.files.is_empty() => Usage { containers: BTreeMap::new(), notes: vec![] },
+            None if self.files.is_empty() => {
+                Usage { containers: BTreeMap::new(), notes: vec![], is_partial: false }
+            }
             None => kubefit_input::read_usage(&self.files, open, Track::add)?,
         };
         let continued: HashSet<_> =

@@ -29,6 +29,9 @@ pub struct Sample {
     pub memory_bytes: Option<u64>,
     /// It was killed for want of memory when it had this many bytes; zero if that is unknown.
     pub oom_kill: Option<u64>,
+    /// Its CPU limit held it back in a notable share of its periods since the last sample. Such a
+    /// sample may have no amounts.
+    pub throttled: bool,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]

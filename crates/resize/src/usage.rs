@@ -97,7 +97,7 @@ impl Autoscaler {
             }
             let (cpu_millis, memory_bytes) = (Some(used.cpu_millis), Some(used.memory_bytes));
             let sample =
-                Sample { time: usage.time, replica, cpu_millis, memory_bytes, oom_kill: None };
+                Sample { time: usage.time, replica, cpu_millis, memory_bytes, ..Sample::default() };
             for &at in &matching {
                 let measured = &mut self.add(at, name, &sample).measured;
                 *measured = Some(usage.time).max(*measured);

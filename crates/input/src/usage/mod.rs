@@ -34,6 +34,8 @@ pub struct Usage<S> {
     pub containers: BTreeMap<ContainerId, S>,
     /// What was skipped or chosen, as sentences for the user.
     pub notes: Vec<String>,
+    /// A server marked a reply as partial, so peaks may be missing.
+    pub is_partial: bool,
 }
 
 /// Reads files, folders and archives; `-` is standard input.
@@ -63,5 +65,9 @@ pub fn read_usage<S>(
     }
     let kept = order.finish(&mut notes).into_iter();
     let containers = kept.filter_map(|(index, id)| Some((id, states.get_mut(index)?.take()?)));
-    Ok(Usage { containers: containers.collect(), notes: notes.sentences().collect() })
+    Ok(Usage {
+        containers: containers.collect(),
+        notes: notes.sentences().collect(),
+        is_partial: false,
+    })
 }

@@ -39,7 +39,7 @@ fn shuffled_repeated_and_respelled_files_give_the_same_samples() {
                 replica: ReplicaId::of(pod),
                 cpu_millis: Some(rng.u64(..9000)),
                 memory_bytes: Some(rng.u64(1..9000) * MIB),
-                oom_kill: None,
+                ..Sample::default()
             };
             let id = ContainerId { workload: workload.into(), ..ContainerId::default() };
             expected.entry(id).or_default().push(sample);

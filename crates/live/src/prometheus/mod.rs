@@ -78,7 +78,7 @@ pub async fn fetch<S>(
         return Err(no_usage(source, &server, &queries));
     }
     let notes = server.notes().chain(pooling_note(&clusters)).chain(owners.notes()).collect();
-    Ok(Usage { containers, notes })
+    Ok(Usage { containers, notes, is_partial: false })
 }
 
 fn no_usage(source: &Source, server: &Server, queries: &Queries) -> Error {
