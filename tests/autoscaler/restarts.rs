@@ -54,3 +54,36 @@ fn a_peak_outlasts_a_kill_a_restart_of_the_api_server_and_a_change_of_leader() {
     assert!(targets.by_ref().inspect(|&bytes| assert!(bytes >= peak)).any(|it| it >= 5 * GIB));
     last.process.assert_running();
 }
+
+#[test]
+fn a_peak_outlasts_restores_of_etcd_and_advice_goes_on_rising() {
+    let mut world = World::start();
+    let app = App::new(&world, "restored");
+    let pod = app.deploy(1, app.pod()).remove(0);
+    app.autoscale("Off");
+    // The backup names it as the holder of the recommender's name.
+    let mut first = world.autoscaler("--policy=vpa");
+    app.wait_for_memory_target(GIB);
+    world.plane.back_up();
+    let old = app.checkpoints().remove(0);
+    first.process.kill();
+
+    let mut autoscaler = world.autoscaler("--policy=vpa");
+    for (bump, gibibytes) in [(0, 3), (500, 6)] {
+        app.set_usage(&pod, &format!("500m,{gibibytes}Gi"));
+        let peak = app.wait_for_memory_target(gibibytes * GIB);
+        // This also takes the pod's usage back to 1Gi.
+        world.plane.restore(bump);
+        wait_until("VPAs and checkpoints to be served", || {
+            ["s", "checkpoints"].iter().all(|ending| {
+                let path = format!("/apis/autoscaling.k8s.io/v1/verticalpodautoscaler{ending}");
+                world.send("GET", &path, None).unwrap().status == 200
+            })
+        });
+        app.wait_for_memory_target(peak);
+        wait_until("the history to be stored again", || {
+            app.checkpoints()[0]["status"]["memoryHistogram"] != old["status"]["memoryHistogram"]
+        });
+    }
+    autoscaler.process.assert_running();
+}

@@ -6,5 +6,6 @@ mod crashes;
 mod history;
 mod network;
 mod races;
+mod restores;
 mod retries;
 mod stage;

@@ -115,7 +115,7 @@ fn what_was_given_out_stays_taken_when_the_reply_is_lost() {
     let relay = Relay::start(&stage.plane, move |call| {
         // A watch would settle the doubt at once.
         if call.is_watch && blinded.load(SeqCst) {
-            return Some(Fault::Answer(503));
+            return Some(Fault::Answer(429));
         }
         let is_due = call.is_binding() && binding() || call.is_volume_write() && volume();
         is_due.then_some(Fault::LoseReply)

@@ -120,7 +120,7 @@ fn a_lost_reply_keeps_its_room_even_while_the_watch_is_down() {
     let relay = Relay::start(&corner.stage.plane, move |call| {
         was_read.fetch_or(call.path.ends_with("/pods/first"), SeqCst);
         if call.is_watch && call.path == "/api/v1/pods" && !was_read.load(SeqCst) {
-            return Some(Fault::Answer(503));
+            return Some(Fault::Answer(429));
         }
         call.is_binding().then_some(Fault::LoseReply)
     });

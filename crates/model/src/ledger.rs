@@ -44,9 +44,6 @@ pub enum Unpromised {
 impl Ledger {
     /// Sets a whole pod from the API's account of it. A pod that holds no room is removed.
     pub fn observe(&mut self, pod: &Pod) {
-        if self.pods.get(&pod.uid).is_some_and(|known| (1..known.version).contains(&pod.version)) {
-            return;
-        }
         let promise = self.take(&pod.uid).and_then(|entry| entry.promise);
         if let Some(node) = pod.node.clone().filter(|_| !pod.is_finished()) {
             let mut entry = Entry { node, version: pod.version, shape: pod.shape.clone(), promise };

@@ -1,6 +1,7 @@
 //! Histories come from checkpoints, go back into them, and end with their VPA.
 
 use std::collections::BTreeMap;
+use std::mem::replace;
 use std::time::Duration;
 
 use hashbrown::HashMap;
@@ -71,8 +72,13 @@ impl Autoscaler {
             self.checkpoints.damaged.remove(&key);
             is_its_own = self.checkpoints.writer.adopt(checkpoint);
             let known = self.checkpoints.sound.entry(key).or_default();
-            is_its_own &= known.1 != 0;
-            *known = (checkpoint.autoscaler.clone(), checkpoint.version.max(known.1));
+            let (_, before) = replace(known, (checkpoint.autoscaler.clone(), checkpoint.version));
+            // A restore of etcd has undone a write, so the history in memory is the newer one.
+            if is_its_own && checkpoint.version < before {
+                let id = AutoscalerId { namespace: namespace.clone(), name: known.0.clone() };
+                self.checkpoints.writer.changed(&id, container, Urgency::Urgent);
+            }
+            is_its_own &= (1..checkpoint.version).contains(&before);
         }
 
         let id = AutoscalerId { namespace: namespace.clone(), name: checkpoint.autoscaler.clone() };

@@ -11,7 +11,7 @@ use serde_json::{Value, json};
 use tempfile::TempDir;
 
 use crate::port::Port;
-use crate::{Client, Process, Program, build, wait_until};
+use crate::{Client, Process, Program, Signal, build, wait_for, wait_until};
 
 const ADMIN: &str = "admin";
 /// A user with the rights that a cluster gives to kube-scheduler, and no more.
@@ -90,6 +90,40 @@ impl ControlPlane {
         self.stop_api_server();
         self.api_server = spawn_api_server(self.folder.path(), &self.ports);
         self.wait_until_ready();
+    }
+
+    /// Copies etcd's data, with etcd frozen meanwhile.
+    pub fn back_up(&mut self) {
+        // A write is in etcd's log before it is acknowledged.
+        self.etcd.signal(Signal::Stop);
+        self.copy("etcd", "backup");
+        self.etcd.signal(Signal::Continue);
+    }
+
+    /// Kills the API server and etcd, and starts them on the backup. With a `bump`, the revision
+    /// rises by so much and is compacted, as by `etcdutl snapshot restore --bump-revision`.
+    pub fn restore(&mut self, bump: u64) {
+        self.stop_api_server();
+        self.etcd.kill();
+        fs::remove_dir_all(self.folder.path().join("etcd")).expect("remove etcd's data");
+        self.copy("backup", "etcd");
+        self.etcd = spawn_etcd(self.folder.path(), &self.ports);
+        let agent = ureq::Agent::from(ureq::Agent::config_builder().proxy(None).build());
+        let post = |path: &str, body: Value| -> Option<Value> {
+            let url = format!("{}/v3/kv/{path}", self.ports.etcd.url("http"));
+            let reply = agent.post(url).send(body.to_string()).ok()?;
+            serde_json::from_reader(reply.into_body().into_reader()).ok()
+        };
+        let put = || wait_for("etcd to take a write", || post("put", json!({"key": "YnVtcA=="})));
+        if let Some(last) = (0..bump).map(|_| put()).reduce(|_, later| later) {
+            post("compaction", json!({"revision": last["header"]["revision"]})).expect("compact");
+        }
+        self.restart_api_server();
+    }
+
+    fn copy(&self, from: &str, to: &str) {
+        let status = Command::new("cp").current_dir(&self.folder).args(["-R", from, to]).status();
+        assert!(status.is_ok_and(|it| it.success()), "cannot copy {from} to {to}");
     }
 
     /// Writes a KubeSchedulerConfiguration for this control plane, with no leader election and a

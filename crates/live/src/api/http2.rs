@@ -3,6 +3,7 @@
 use std::io;
 use std::pin::Pin;
 use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering};
 use std::task::{Context, Poll};
 use std::time::{Duration, Instant};
 
@@ -41,6 +42,7 @@ pub(super) struct Http2 {
     base: String,
     fence: Fence,
     state: Mutex<State>,
+    connections: AtomicU64,
 }
 
 enum State {
@@ -66,7 +68,17 @@ impl Http2 {
             _ => return Err("the server's address must start with https://".into()),
         };
         let base = url.to_string().trim_end_matches('/').into();
-        Ok(Self { config: config.clone(), base, fence, state: Mutex::new(state) })
+        Ok(Self {
+            config: config.clone(),
+            base,
+            fence,
+            state: Mutex::new(state),
+            connections: 0.into(),
+        })
+    }
+
+    pub fn connections(&self) -> u64 {
+        self.connections.load(Ordering::Relaxed)
     }
 
     pub fn uri(&self, path: &str) -> Result<Uri, http::uri::InvalidUri> {
@@ -131,6 +143,7 @@ impl Http2 {
                 () = until_silent(pings) => {}
             }
         });
+        self.connections.fetch_add(1, Ordering::Relaxed);
         Ok(State::Up { sender, driver })
     }
 }

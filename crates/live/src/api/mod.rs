@@ -70,6 +70,11 @@ impl Client {
         })
     }
 
+    /// How many HTTP/2 connections have been made. A server that has restarted needs a new one.
+    pub fn connections(&self) -> u64 {
+        self.http2.connections()
+    }
+
     /// For small replies.
     pub async fn json<T: DeserializeOwned>(&self, call: &Call) -> Result<T, Failure> {
         serde_json::from_slice(&self.call(call).await?).map_err(Failure::lost)

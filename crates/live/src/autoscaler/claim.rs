@@ -74,17 +74,15 @@ impl Claim {
         }
     }
 
-    /// Returns if another has taken us for dead.
+    /// Returns if another has taken us for dead. A restored Lease may name one that is dead itself.
     pub async fn keep(&mut self) -> Error {
         loop {
             sleep(RENEW_EVERY).await;
             let Err(failure) = self.write(&self.identity.clone()).await else { continue };
             if !matches!(failure.status(), Some(404 | 409)) {
                 tracing::debug!("cannot renew the claim to the name: {failure}");
-            } else if let Ok(rivals) = self.rivals().await
-                && let Some(rival) = rivals.iter().find(|lease| **lease == self.lease)
-            {
-                return self.taken_by(holder(rival));
+            } else if let Ok(Some(holder)) = self.try_to_take().await {
+                return self.taken_by(&holder);
             }
         }
     }

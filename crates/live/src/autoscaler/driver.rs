@@ -113,6 +113,7 @@ impl Driver {
                 Update::Synced => self.progress.send_modify(|it| it.lists += 1),
                 Update::Interrupted => self.interrupted_watches += 1,
                 Update::Resumed => self.interrupted_watches -= 1,
+                Update::Outdated | Update::Relisted => {}
             }
         }
     }

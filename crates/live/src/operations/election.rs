@@ -24,6 +24,8 @@ pub struct Election {
     identity: String,
     /// The lease as last seen, whole, so that an update keeps what others have put on it.
     lease: Value,
+    /// Its spec when it was last ours.
+    term: Value,
     /// When its spec last changed, by our own clock. The holder's clock is never trusted.
     changed_at: Duration,
     is_leading: IntGauge,
@@ -46,6 +48,7 @@ impl Election {
             name: name.to_owned(),
             identity: unique_identity(),
             lease: Value::Null,
+            term: Value::Null,
             changed_at: Fence::now(),
             is_leading: register(
                 &service.registry,
@@ -157,7 +160,7 @@ impl Election {
         let deadline = Fence::now() + self.settings.renew_deadline;
         let patience = (self.settings.renew_deadline / 2).max(Duration::from_secs(1));
         let claim = async {
-            if is_renewal {
+            if is_renewal && self.holder() == self.identity {
                 match self.write().await {
                     Err(failure) if matches!(failure.status(), Some(404 | 409)) => {}
                     result => return result.map(|()| true),
@@ -166,7 +169,8 @@ impl Election {
             self.read().await?;
             let seconds = self.lease["spec"]["leaseDurationSeconds"].as_u64().unwrap_or(0);
             let has_run_out = Fence::now() - self.changed_at > Duration::from_secs(seconds);
-            let is_free = self.holder().is_empty() || (has_run_out && !is_renewal);
+            let is_free = self.holder().is_empty()
+                || if is_renewal { precedes(&self.lease["spec"], &self.term) } else { has_run_out };
             if !is_free && self.holder() != self.identity {
                 return Ok(false);
             }
@@ -175,6 +179,7 @@ impl Election {
         let is_ours = within(patience, claim).await?;
         if is_ours {
             self.fence.close_at(deadline);
+            self.term = self.lease["spec"].clone();
         }
         Ok(is_ours)
     }
@@ -234,6 +239,15 @@ impl Election {
     fn path(&self) -> String {
         format!("{}/{}", self.collection(), self.name)
     }
+}
+
+/// Whether a lease's spec is from before our own term, as it is when etcd has been restored.
+/// Neither sign is enough alone: a lease that is made anew counts from zero, and clocks differ.
+fn precedes(spec: &Value, ours: &Value) -> bool {
+    let time = |time: &Value| time.as_str()?.parse::<Timestamp>().ok();
+    let times = time(&spec["renewTime"]).zip(time(&ours["acquireTime"]));
+    spec["leaseTransitions"].as_i64() < ours["leaseTransitions"].as_i64()
+        && times.is_some_and(|(renewed, acquired)| renewed < acquired)
 }
 
 pub fn unique_identity() -> String {

@@ -23,6 +23,8 @@ pub(super) struct Driver {
     pub scheduler: Scheduler,
     pub writer: Writer,
     pub updates: mpsc::Receiver<Vec<Update>>,
+    /// Nothing is decided until these have all been listed again.
+    pub outdated_kinds: usize,
     pub metrics: Metrics,
 }
 
@@ -52,10 +54,12 @@ impl Driver {
         let mut batches = Vec::new();
         loop {
             let now = Instant::now();
-            let has_more = self.decide(now);
+            let is_current = self.outdated_kinds == 0;
+            let has_more = is_current && self.decide(now);
             self.metrics.count_pending(&self.scheduler);
             self.writer.start_events(now);
-            let retry = self.scheduler.next_deadline().filter(|_| self.writer.has_room(now));
+            let retry =
+                self.scheduler.next_deadline().filter(|_| is_current && self.writer.has_room(now));
             let deadline = retry.into_iter().fold(self.writer.next_deadline(now), Instant::min);
             tokio::select! {
                 _ = self.updates.recv_many(&mut batches, WAITING_BATCHES) => {}
@@ -100,6 +104,13 @@ impl Driver {
             match update {
                 Update::Changed(object) => self.scheduler.observe(Event::Changed(object), now),
                 Update::Deleted(key) => self.scheduler.observe(Event::Deleted(key), now),
+                Update::Outdated => self.outdated_kinds += 1,
+                Update::Relisted => {
+                    self.outdated_kinds -= 1;
+                    if self.outdated_kinds == 0 {
+                        self.scheduler.observe(Event::Relisted, now);
+                    }
+                }
                 Update::Unreadable(..) | Update::Synced | Update::Interrupted | Update::Resumed => {
                 }
             }

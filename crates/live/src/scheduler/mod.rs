@@ -95,6 +95,7 @@ impl<'a> Replica<'a> {
             scheduler: Scheduler::new(config, SEED),
             writer: Writer::new(client, &config.connection, service.pacing.clone(), Instant::now()),
             updates,
+            outdated_kinds: 0,
             metrics: Metrics::new(&service.registry, config),
         };
         let election = lease

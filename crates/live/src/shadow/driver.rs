@@ -103,7 +103,7 @@ impl Driver {
         let event = match update {
             Update::Changed(object) => Event::Changed(object),
             Update::Deleted(key) => Event::Deleted(key),
-            Update::Unreadable(..) => return,
+            Update::Unreadable(..) | Update::Outdated | Update::Relisted => return,
             Update::Interrupted => Event::Interrupted,
             Update::Resumed => Event::Resumed,
             Update::Synced => {

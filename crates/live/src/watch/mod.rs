@@ -1,4 +1,7 @@
-//! Follows one kind for ever: list, watch, resume, and list again when the watch has expired.
+//! Follows one kind for ever: list, watch, and resume for as long as the server is the same.
+//!
+//! A server that was lost may come back on a restored etcd, where our version means something else.
+//! A watch from it would be accepted and skip changes, so only a new list is trusted.
 
 mod mirror;
 mod optional;
@@ -27,6 +30,7 @@ pub const GRANT_SCHEDULER_ROLES: &str =
     "bind this user to the ClusterRoles system:kube-scheduler and system:volume-scheduler";
 
 pub enum Update {
+    /// The server's word, even if its version is lower than the last.
     Changed(Object),
     Deleted(Key),
     /// A VPA or a checkpoint exists, and this is why it cannot be decoded.
@@ -36,6 +40,9 @@ pub enum Update {
     /// Changes will be late, or merged by a new list, until `Resumed`.
     Interrupted,
     Resumed,
+    /// What was sent of this kind may no longer hold, until `Relisted`.
+    Outdated,
+    Relisted,
 }
 
 pub type Updates = mpsc::Sender<Vec<Update>>;
@@ -46,7 +53,10 @@ struct Watcher {
     mirror: Mirror,
     updates: Updates,
     relist: Arc<Notify>,
+    /// The client's count of connections when the last list began.
+    listed_on: u64,
     is_listed: bool,
+    is_outdated: bool,
     is_synced: bool,
     has_watched: bool,
     is_interrupted: bool,
@@ -94,18 +104,18 @@ impl Watcher {
         relist: Arc<Notify>,
     ) -> Self {
         let mirror = Mirror::new(resource.kind.clone());
-        let (is_listed, is_synced, has_watched) = (false, false, false);
-        let is_interrupted = false;
         Self {
             client,
             resource,
             mirror,
             updates,
             relist,
-            is_listed,
-            is_synced,
-            has_watched,
-            is_interrupted,
+            listed_on: 0,
+            is_listed: false,
+            is_outdated: false,
+            is_synced: false,
+            has_watched: false,
+            is_interrupted: false,
         }
     }
 
@@ -132,6 +142,12 @@ impl Watcher {
         while let Some(token) = next_page {
             let path = self.resource.path(&[("limit", PAGE_SIZE), ("continue", &token)]);
             next_page = self.mirror.read_page(&self.client.call(&Call::get(path)).await?)?;
+            if token.is_empty() {
+                self.listed_on = self.client.connections();
+            }
+            if next_page.is_none() && std::mem::take(&mut self.is_outdated) {
+                self.mirror.updates.push(Update::Relisted);
+            }
             if next_page.is_none() && !self.is_synced {
                 self.is_synced = true;
                 self.mirror.updates.push(Update::Synced);
@@ -150,6 +166,10 @@ impl Watcher {
             ("timeoutSeconds", &seconds.to_string()),
         ]);
         let mut reply = self.client.open(&Call::get(path)).await?;
+        // A server that shuts down gracefully ends its watches as it does any other.
+        if self.client.connections() != self.listed_on {
+            return Err(Failure::Lost("the connection has been replaced".into()));
+        }
         self.has_watched = true;
         self.set_interrupted(false).await;
         let mut lines = wire::Lines::default();
@@ -169,8 +189,8 @@ impl Watcher {
         if std::mem::replace(&mut self.is_interrupted, is_interrupted) != is_interrupted {
             let update = if is_interrupted { Update::Interrupted } else { Update::Resumed };
             self.mirror.updates.push(update);
-            self.pass_on().await;
         }
+        self.pass_on().await;
     }
 
     async fn pass_on(&mut self) {
@@ -197,9 +217,10 @@ impl Watcher {
         if let Some(help) = help.filter(|_| !self.has_watched) {
             return Some(Error::Denied { verb, resource, cause: failure.to_string(), help });
         }
-        // 504 is the answer to a version from the future, as after etcd is restored.
-        if matches!(failure.status(), Some(410 | 504)) {
-            self.is_listed = false;
+        // These come from a server that is there, and a list would only add to its load.
+        if self.is_listed && !matches!(failure.status(), Some(401 | 403 | 429)) {
+            (self.is_listed, self.is_outdated) = (false, true);
+            self.mirror.updates.push(Update::Outdated);
         }
         tracing::warn!("cannot {verb} {resource}, and will try again: {failure}");
         None

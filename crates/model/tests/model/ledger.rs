@@ -138,14 +138,15 @@ fn a_shrink_frees_room_only_once_it_is_in_effect() {
 }
 
 #[test]
-fn a_promise_that_someone_overwrote_ends_and_an_old_version_is_ignored() {
+fn a_promise_that_someone_overwrote_ends_and_a_restored_version_counts() {
     let mut ledger = ledger(&[settled("a", 2)]);
     promise(&mut ledger, "a", 5).unwrap();
     ledger.confirm("a", 6);
     assert_eq!(ledger.held_on("n"), resources("cpu=5"));
     ledger.observe(&Pod { version: 7, ..settled("a", 3) });
-    ledger.observe(&settled("a", 2));
     assert_eq!(ledger.held_on("n"), resources("cpu=3"));
+    ledger.observe(&settled("a", 4));
+    assert_eq!(ledger.held_on("n"), resources("cpu=4"));
 }
 
 proptest! {

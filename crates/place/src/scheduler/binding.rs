@@ -11,7 +11,7 @@ use super::queue::Place;
 use super::{
     Decision, Effect, Finding, News, Observation, Pending, PodId, PodRef, Scheduler, WriteError,
 };
-use crate::Placement;
+use crate::{Cluster, Placement};
 
 /// The API server abandons a write after 34 seconds.
 const WRITE_LIFETIME: Duration = Duration::from_secs(35);
@@ -23,6 +23,14 @@ pub(super) struct Assumption {
     stage: Stage,
     /// Until then, a request whose reply was lost could still bind the pod.
     in_doubt_until: Option<Instant>,
+    /// A relist has shown that the node lacks the room, or the pod its volumes.
+    is_refuted: bool,
+}
+
+impl Assumption {
+    fn may_bind(&self, cluster: &Cluster) -> bool {
+        !self.is_refuted && cluster.node(&self.node).is_some()
+    }
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -59,7 +67,8 @@ impl Scheduler {
         }
         let stage = if placement.volumes.is_empty() { Stage::Binding } else { Stage::Volumes };
         let node = placement.node.clone();
-        entry.assumption = Some(Box::new(Assumption { node, stage, in_doubt_until: None }));
+        entry.assumption =
+            Some(Box::new(Assumption { node, stage, in_doubt_until: None, is_refuted: false }));
         if stage == Stage::Binding {
             return Some(Decision::Bind { pod: (&entry.pod).into(), node: placement.node });
         }
@@ -85,10 +94,9 @@ impl Scheduler {
     pub(super) fn resume(&mut self, id: PodId) -> Option<Decision> {
         let entry = &mut self.pending[id];
         let (pod, assumption) = (PodRef::from(&entry.pod), entry.assumption.as_mut()?);
-        let node = &assumption.node;
-        if assumption.stage == Stage::Due && self.cluster.node(node).is_some() {
+        if assumption.stage == Stage::Due && assumption.may_bind(&self.cluster) {
             assumption.stage = Stage::Binding;
-            return Some(Decision::Bind { pod, node: node.clone() });
+            return Some(Decision::Bind { pod, node: assumption.node.clone() });
         }
         Some(Decision::Verify(pod))
     }
@@ -131,7 +139,7 @@ impl Scheduler {
             Finding::Unreadable => self.delay(id, now),
             Finding::Unbound if assumption.in_doubt_until.is_some_and(|until| now < until) => {
                 assumption.stage = Stage::Due;
-                if self.cluster.node(&assumption.node).is_some() {
+                if assumption.may_bind(&self.cluster) {
                     self.queue.put(id, entry.rank, Place::Active);
                 } else {
                     self.delay(id, now);
@@ -144,7 +152,34 @@ impl Scheduler {
         }
     }
 
-    /// An acknowledged binding can be undone, as when etcd is restored, and no event says so.
+    /// Holds the choice of a node against new lists. Once a binding may have been sent, the room is
+    /// still given back only after the pod has been read.
+    pub(super) fn review_assumption(&mut self, id: PodId, now: Instant) {
+        let Pending { pod, profile, rank, assumption, .. } = &mut self.pending[id];
+        let Some(assumption) = assumption else { return };
+        let mark = self.cluster.mark();
+        self.cluster.remove(&pod.key());
+        let placement = self.cluster.try_on(&assumption.node, pod, profile);
+        self.cluster.rollback(mark);
+        assumption.is_refuted = placement.as_ref().is_none_or(|it| !it.volumes.is_empty());
+        match assumption.stage {
+            Stage::Volumes if placement.is_some() => {
+                assumption.is_refuted = false;
+                self.doubt_volume_writes(id, now);
+            }
+            Stage::Volumes => {
+                self.queue.put(id, *rank, Place::Active);
+                self.roll_back(id);
+            }
+            Stage::Accepted { .. } => {
+                assumption.stage = Stage::Overdue;
+                self.queue.put(id, *rank, Place::Active);
+            }
+            Stage::Binding | Stage::Unsure | Stage::Due | Stage::Overdue => {}
+        }
+    }
+
+    /// A watch that has fallen silent would leave an acknowledged binding assumed for ever.
     pub(super) fn audit_bindings(&mut self, now: Instant) {
         if self.next_audit.take_if(|at| *at <= now).is_none() {
             return;

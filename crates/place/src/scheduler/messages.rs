@@ -25,9 +25,11 @@ impl From<&Pod> for PodRef {
 
 #[derive(Debug)]
 pub enum Event {
-    /// An object was added or updated. Versions of one object must come in order.
+    /// An object was added or updated. It counts whatever its version.
     Changed(Object),
     Deleted(Key),
+    /// The watches were lost, and new lists are complete. Any earlier write may have been undone.
+    Relisted,
     /// The answer to [`Decision::Bind`].
     Bound(PodRef, Result<(), WriteError>),
     /// The answer to [`Decision::Verify`].

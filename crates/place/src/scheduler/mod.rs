@@ -12,6 +12,7 @@ mod eviction;
 mod messages;
 mod observations;
 mod queue;
+mod relist;
 mod reports;
 #[cfg(test)]
 mod tests;
@@ -106,6 +107,7 @@ impl Scheduler {
                 key.inspect(|key| self.review_followers(key, now));
             }
             Event::Deleted(key) => self.deleted(&key, now),
+            Event::Relisted => self.relisted(now),
             Event::VolumeWritten(pod, write, result) => {
                 if let Some(id) = self.id_of(&pod) {
                     self.volume_write_answered(id, &write, result, now);

@@ -9,6 +9,7 @@ mod observations;
 mod preemption;
 mod queueing;
 mod resizes;
+mod restores;
 mod volumes;
 mod wakeups;
 

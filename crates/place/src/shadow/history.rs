@@ -84,15 +84,7 @@ pub(super) fn show(cluster: &mut Cluster, key: &Key, object: Option<Object>) -> 
         Some(Object::Pod(pod)) if pod.node.is_none() => {
             cluster.remove(key) | cluster.nominate(&pod, nomination(&pod))
         }
-        Some(
-            object @ (Object::Pod(_)
-            | Object::Node(_)
-            | Object::Namespace(_)
-            | Object::Service(_)
-            | Object::Workload(_)),
-        ) => cluster.put(object),
-        // The storage tables would ignore an older version.
-        Some(object) => cluster.remove(key) | cluster.put(object),
+        Some(object) => cluster.put(object),
     };
     !changes.is_empty()
 }

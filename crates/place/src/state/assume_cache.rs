@@ -11,9 +11,6 @@ pub(crate) trait Cached: Clone + PartialEq {
 
     fn key(&self) -> Self::Key;
 
-    /// Zero for an object that came from no server.
-    fn version(&self) -> u64;
-
     /// The name under which [`AssumeCache::listed`] finds it, if any.
     fn listed_under(&self) -> Option<&str>;
 }
@@ -22,12 +19,6 @@ pub(crate) trait Cached: Clone + PartialEq {
 pub(crate) struct Entry<T> {
     stored: T,
     assumed: Option<T>,
-}
-
-#[derive(Debug, PartialEq, Eq)]
-pub(crate) enum AssumeError {
-    Unknown,
-    Outdated,
 }
 
 pub(crate) struct AssumeCache<T: Cached> {
@@ -63,29 +54,23 @@ impl<T: Cached> AssumeCache<T> {
         self.index.get(under).into_iter().flatten().filter_map(|key| self.latest(key))
     }
 
-    /// Takes in the server's version, and says whether it was news.
+    /// Takes in the server's version, and says whether it was news. It may be a lower one, since
+    /// etcd may have been restored.
     pub fn observe(&mut self, stored: T) -> bool {
-        let (key, version) = (stored.key(), stored.version());
-        let known = self.stored(&key);
-        // A relist replays versions that we have seen; they must not undo an assumption.
-        if known.is_some_and(|known| *known == stored || (1..known.version()).contains(&version)) {
+        let key = stored.key();
+        // A relist repeats the version that we have, which must not undo an assumption.
+        if self.stored(&key) == Some(&stored) {
             return false;
         }
-        let assumed = self.entries.get(&key).and_then(|entry| entry.assumed.as_ref());
-        let assumed = assumed.filter(|assumed| (1..assumed.version()).contains(&version)).cloned();
-        self.set_entry(&key, Some(Entry { stored, assumed }));
+        self.set_entry(&key, Some(Entry { stored, assumed: None }));
         true
     }
 
-    /// Changes memory only.
-    pub fn assume(&mut self, assumed: T) -> Result<(), AssumeError> {
+    /// Changes memory only, and says whether the object was known.
+    pub fn assume(&mut self, assumed: T) -> bool {
         let key = assumed.key();
-        let entry = self.entries.get(&key).ok_or(AssumeError::Unknown)?;
-        if assumed.version() < entry.latest().version() {
-            return Err(AssumeError::Outdated);
-        }
-        self.set_entry(&key, Some(Entry { stored: entry.stored.clone(), assumed: Some(assumed) }));
-        Ok(())
+        let Some(stored) = self.stored(&key).cloned() else { return false };
+        self.set_entry(&key, Some(Entry { stored, assumed: Some(assumed) }))
     }
 
     /// Goes back to the server's version, and says whether there was an assumption.
@@ -136,57 +121,47 @@ mod tests {
     }
 
     /// The server has version 5 in the class `stored`; the class `assumed` is assumed.
-    fn with_assumption(version: u64) -> AssumeCache<Volume> {
+    fn with_assumption() -> AssumeCache<Volume> {
         let mut cache = AssumeCache::default();
         cache.observe(volume(5, "stored"));
-        cache.assume(volume(version, "assumed")).unwrap();
+        assert!(cache.assume(volume(5, "assumed")));
         cache
     }
 
     #[test]
     fn both_versions_can_be_read() {
-        let cache = with_assumption(5);
+        let cache = with_assumption();
         assert_eq!(cache.stored(&NAME), Some(&volume(5, "stored")));
         assert_eq!(cache.latest(&NAME), Some(&volume(5, "assumed")));
     }
 
     #[test]
-    fn an_unknown_or_older_object_cannot_be_assumed() {
-        assert_eq!(AssumeCache::default().assume(volume(5, "a")), Err(AssumeError::Unknown));
-        let mut cache = with_assumption(5);
-        assert_eq!(cache.assume(volume(4, "older")), Err(AssumeError::Outdated));
-        assert_eq!(cache.latest(&NAME), Some(&volume(5, "assumed")));
+    fn an_unknown_object_cannot_be_assumed() {
+        assert!(!AssumeCache::default().assume(volume(5, "a")));
     }
 
     #[test]
     fn restoring_goes_back_to_the_servers_version() {
-        let mut cache = with_assumption(5);
+        let mut cache = with_assumption();
         assert!(cache.restore(&NAME));
         assert_eq!(cache.latest(&NAME), Some(&volume(5, "stored")));
         assert!(!cache.restore(&NAME));
     }
 
     #[test]
-    fn only_a_newer_event_replaces_an_assumption() {
-        let mut cache = with_assumption(5);
-        assert!(!cache.observe(volume(5, "stored")));
-        assert!(!cache.observe(volume(4, "older")));
-        assert_eq!(cache.latest(&NAME), Some(&volume(5, "assumed")));
-        assert!(cache.observe(volume(6, "newer")));
-        assert_eq!(cache.latest(&NAME), Some(&volume(6, "newer")));
-    }
-
-    #[test]
-    fn an_event_older_than_the_assumption_updates_only_the_servers_version() {
-        let mut cache = with_assumption(7);
-        cache.observe(volume(6, "between"));
-        assert_eq!(cache.stored(&NAME), Some(&volume(6, "between")));
-        assert_eq!(cache.latest(&NAME), Some(&volume(7, "assumed")));
+    fn any_other_version_replaces_an_assumption() {
+        for version in [4, 6] {
+            let mut cache = with_assumption();
+            assert!(!cache.observe(volume(5, "stored")));
+            assert_eq!(cache.latest(&NAME), Some(&volume(5, "assumed")));
+            assert!(cache.observe(volume(version, "other")));
+            assert_eq!(cache.latest(&NAME), Some(&volume(version, "other")));
+        }
     }
 
     #[test]
     fn deletion_removes_both_versions() {
-        let mut cache = with_assumption(5);
+        let mut cache = with_assumption();
         assert!(cache.remove(&NAME));
         assert_eq!((cache.stored(&NAME), cache.latest(&NAME)), (None, None));
         assert!(cache.index.is_empty());
@@ -194,7 +169,7 @@ mod tests {
 
     #[test]
     fn the_index_follows_the_latest_version() {
-        let mut cache = with_assumption(5);
+        let mut cache = with_assumption();
         assert_eq!((cache.listed("stored").count(), cache.listed("assumed").count()), (0, 1));
         cache.restore(&NAME);
         assert_eq!((cache.listed("stored").count(), cache.listed("assumed").count()), (1, 0));

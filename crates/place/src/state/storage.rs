@@ -38,10 +38,6 @@ impl Cached for Claim {
         (self.namespace.clone(), self.name.clone())
     }
 
-    fn version(&self) -> u64 {
-        self.version
-    }
-
     /// Its class, while its volume is being made.
     fn listed_under(&self) -> Option<&str> {
         (self.selected_node.is_some() && self.spec.volume.is_none()).then(|| self.class())
@@ -55,10 +51,6 @@ impl Cached for Volume {
         self.name.clone()
     }
 
-    fn version(&self) -> u64 {
-        self.version
-    }
-
     fn listed_under(&self) -> Option<&str> {
         Some(&self.class)
     }
@@ -69,10 +61,6 @@ impl Cached for Object {
 
     fn key(&self) -> Key {
         Object::key(self)
-    }
-
-    fn version(&self) -> u64 {
-        Object::version(self)
     }
 
     fn listed_under(&self) -> Option<&str> {
@@ -205,14 +193,14 @@ impl Storage {
 
     pub fn reserve_volume(&mut self, name: &str, claim: ClaimRef) -> Changes {
         let reserved = self.volume(name).map(|it| Volume { claim: Some(claim), ..it.clone() });
-        let changed = reserved.is_some_and(|volume| self.volumes.assume(volume).is_ok());
+        let changed = reserved.is_some_and(|volume| self.volumes.assume(volume));
         self.note(&Kind::Volume, name, changed)
     }
 
     pub fn select_node(&mut self, claim: Claim, node: &Text) -> Changes {
         let name = claim.name.clone();
         let assumed = self.claims.assume(Claim { selected_node: Some(node.clone()), ..claim });
-        self.note(&Kind::Claim, &name, assumed.is_ok())
+        self.note(&Kind::Claim, &name, assumed)
     }
 
     /// Drops what was assumed of a claim or a volume.

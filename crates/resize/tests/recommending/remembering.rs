@@ -127,6 +127,30 @@ fn an_older_history_that_is_put_in_later_is_taken_and_no_peak_is_lost() {
 }
 
 #[test]
+fn a_peak_that_a_restore_undid_is_stored_and_published_again() {
+    for is_standby in [false, true] {
+        let mut world = World::new();
+        world.uses(100);
+        let backup = world.objects.clone();
+        world.uses(3000);
+        let raised = world.memory();
+        if is_standby {
+            world.restart_as_standby();
+        }
+        // A standby lists once more when it wins.
+        for _ in 0..2 {
+            backup.values().for_each(|object| world.store(object.clone()));
+        }
+        world.tell(Event::Leading);
+        assert!(world.pass().contains(&"checkpoint web-app".into()));
+        assert_eq!(world.memory(), raised);
+        world.restart();
+        world.uses(100);
+        assert_eq!(world.memory(), raised);
+    }
+}
+
+#[test]
 fn stopping_stores_what_has_changed() {
     let mut world = World::new();
     world.uses(100);

@@ -43,6 +43,13 @@ impl Scheduler {
         }
     }
 
+    /// A write that the lists do not show is made again.
+    pub(super) fn doubt_volume_writes(&mut self, id: PodId, now: Instant) {
+        let Some(wait) = self.waits.of_pod.get_mut(&id) else { return };
+        wait.steps.iter_mut().for_each(|step| step.is_written = false);
+        self.review_volumes(id, now);
+    }
+
     fn review_volumes(&mut self, id: PodId, now: Instant) {
         let Some(wait) = self.waits.of_pod.get_mut(&id) else { return };
         let least = match self.cluster.node(&wait.node) {
