@@ -32,7 +32,12 @@ pub struct PrometheusFlags {
     #[arg(long, value_name = "FILE", requires = "prometheus")]
     prometheus_token_file: Option<PathBuf>,
 
-    /// The certificate authorities to trust, in place of the system's
+    /// A header to send, such as X-Scope-OrgID=team-a for a tenant; may be repeated
+    // Parsed later, since clap would print a value that it refuses.
+    #[arg(long, value_name = "NAME=VALUE", requires = "prometheus")]
+    prometheus_header: Vec<String>,
+
+    /// The authorities to trust in place of the system's, or the server's own certificate
     #[arg(long, value_name = "FILE", requires = "prometheus")]
     prometheus_ca_file: Option<PathBuf>,
 }
@@ -61,6 +66,7 @@ impl PrometheusFlags {
         Ok(Some(Source {
             url,
             token: file.or_else(|| variable().map(Token::Text)),
+            headers: self.prometheus_header.clone(),
             ca_file: self.prometheus_ca_file.clone(),
             namespace: namespace.map(str::to_owned),
             labels: self.prometheus_label.clone(),

@@ -4,7 +4,8 @@ use std::collections::BTreeMap;
 use std::ops::RangeInclusive;
 
 use jiff::Timestamp;
-use kubefit_live::prometheus::{Source, read};
+use kubefit_input::Usage;
+use kubefit_live::prometheus::{self, Error, Source};
 use kubefit_model::Sample;
 use kubefit_testkit::{Backfill, Prometheus};
 
@@ -52,16 +53,21 @@ pub fn plain() -> Backfill {
 
 /// Every sample of the first `minutes`, by workload, and the notes.
 pub fn samples(server: &Prometheus, minutes: i64) -> (BTreeMap<String, Vec<Sample>>, Vec<String>) {
+    let usage = read(&server.url(), minutes).unwrap();
+    let named = usage.containers.into_iter().map(|(id, all)| (id.workload.into(), all));
+    (named.collect(), usage.notes)
+}
+
+pub fn read(url: &str, minutes: i64) -> Result<Usage<Vec<Sample>>, Error> {
     let source = Source {
-        url: server.url(),
+        url: url.into(),
         token: None,
+        headers: Vec::new(),
         ca_file: None,
         namespace: None,
         labels: Vec::new(),
         since: stamp(0),
         until: stamp(minutes),
     };
-    let usage = read(&source, |_| Vec::new(), |all, sample| all.push(*sample)).unwrap();
-    let named = usage.containers.into_iter().map(|(id, all)| (id.workload.into(), all));
-    (named.collect(), usage.notes)
+    prometheus::read(&source, |_| Vec::new(), |all, sample| all.push(*sample))
 }

@@ -76,6 +76,56 @@ fn a_restarted_container_counts_once() {
 }
 
 #[test]
+fn one_workload_in_several_clusters_is_refused_under_any_label() {
+    let mut history = Backfill::default();
+    for (label, value, pod) in [
+        ("prometheus_replica", "a", "web-0"),
+        ("prometheus_replica", "b", "web-0"),
+        ("fleet", "east", "api-7d9c6b5f4d-x2x7k"),
+        ("fleet", "west", "api-7d9c6b5f4d-bq9zt"),
+    ] {
+        steady(&mut history, &format!(r#"{},{label}="{value}""#, app(pod)), -5..=60);
+    }
+    let server = Prometheus::start(&history, &[]);
+    let said = error(&mut size_from(&server.url(), 60), r#"its `fleet` is "east", "west""#);
+    assert!(said.contains("--prometheus-label fleet=east"), "{said}");
+    for (label, workload) in [("fleet=east", "api"), ("fleet=", "web")] {
+        let advice = answer(size_from(&server.url(), 60).args(["--prometheus-label", label]));
+        assert_eq!(advice["recommendations"][0]["workload"], workload);
+    }
+}
+
+#[test]
+fn throttling_is_read_from_whichever_counters_there_are() {
+    let mut history = Backfill::default();
+    let pods: [(_, &[_], _); 5] = [
+        ("held-0", &[("throttled_periods", 20.0), ("periods", 100.0)], 11),
+        (
+            "free-0",
+            &[("throttled_periods", 20.0), ("periods", 600.0), ("throttled_seconds", 9.0)],
+            0,
+        ),
+        ("idle-0", &[("throttled_periods", 0.0), ("periods", 0.0)], 0),
+        ("alone-0", &[("throttled_periods", 120.0)], 11),
+        ("timed-0", &[("throttled_seconds", 12.0)], 11),
+    ];
+    for (pod, counters, _) in pods {
+        steady(&mut history, &app(pod), -5..=10);
+        for (name, rise) in counters {
+            let metric = format!("container_cpu_cfs_{name}_total");
+            (-5..=10)
+                .for_each(|at| history.add(&metric, &app(pod), time(at), 1e4 + rise * at as f64));
+        }
+    }
+    let (usage, _) = samples(&Prometheus::start(&history, &[]), 10);
+    for (pod, _, count) in pods {
+        let samples = &usage[pod.trim_end_matches("-0")];
+        assert_eq!(samples.iter().filter(|it| it.throttled).count(), count, "{pod}");
+        assert_eq!(samples.iter().map(|it| it.cpu_millis).collect::<Vec<_>>(), [Some(250); 11]);
+    }
+}
+
+#[test]
 fn rare_scrapes_still_give_cpu() {
     let mut history = Backfill::default();
     steady(&mut history, &app("web-0"), (-30..=60).step_by(6));
@@ -95,6 +145,7 @@ fn owners_come_before_names() {
     let pods = [
         ("a", ("ReplicaSet", "a-set")),
         ("b", ("Job", "b-job")),
+        ("b-29543640-3-x2x4z", ("Job", "b-job")),
         ("c", ("StatefulSet", "cart")),
         ("debug-1", ("<none>", "<none>")),
         ("etcd-node-a", ("Node", "node-a")),
@@ -122,11 +173,11 @@ fn a_namespace_and_labels_choose_series_and_stay_text() {
     let server = Prometheus::start(&history, &[]);
     let mentions = |flags: &[&str]| {
         let text = answer(size_from(&server.url(), 60).args(flags)).to_string();
-        ["web", "alpha", "beta", "2 clusters is pooled"].map(|words| text.contains(words))
+        ["web", "alpha", "beta"].map(|words| text.contains(words))
     };
-    assert_eq!(mentions(&[]), [true; 4]);
-    assert_eq!(mentions(&["-n", "shop"]), [true, false, false, false]);
-    assert_eq!(mentions(&["--prometheus-label", r#"cluster=w"e\st"#]), [false, false, true, false]);
+    assert_eq!(mentions(&[]), [true; 3]);
+    assert_eq!(mentions(&["-n", "shop"]), [true, false, false]);
+    assert_eq!(mentions(&["--prometheus-label", r#"cluster=w"e\st"#]), [false, false, true]);
     let odd = ["--prometheus-label", r#"namespace=shop",pod!="x"#];
     error(size_from(&server.url(), 60).args(odd), "has no container_cpu_usage_seconds_total");
     error(size_from(&server.url(), 60).args(["--prometheus-label", "a}=b"]), "cluster=prod");

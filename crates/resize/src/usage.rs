@@ -166,6 +166,8 @@ impl Autoscaler {
         for (_, vertical) in &mut self.state.verticals {
             if vertical.load == Load::Running && vertical.id.namespace == *namespace {
                 vertical.load = Load::Done;
+                // It had none before, and a part of the past may lack the peaks.
+                vertical.histories.retain(|_| result.is_ok());
                 self.checkpoints.writer.loaded(&vertical.id);
             }
         }

@@ -6,6 +6,8 @@ use std::net::TcpListener;
 pub struct Request {
     pub path: String,
     pub authorization: Option<String>,
+    /// As `name: value`, the name in lower case.
+    pub headers: Vec<String>,
 }
 
 /// What follows `HTTP/1.1`, with any headers, and the body.
@@ -24,6 +26,7 @@ pub fn serve(mut reply: impl FnMut(&Request) -> Reply + Send + 'static) -> Strin
             let (status, body) = reply(&Request {
                 path: path.into(),
                 authorization: authorization.map(str::to_owned),
+                headers: head[1..].to_vec(),
             });
             write!(stream, "HTTP/1.1 {status}\r\nConnection: close\r\n\r\n{body}").ok();
         }

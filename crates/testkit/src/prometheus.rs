@@ -45,12 +45,17 @@ impl Prometheus {
 
     /// With a certificate that only [`Self::ca_file`] vouches for.
     pub fn start_with_tls(history: &Backfill) -> Self {
-        let folder = backfilled(history);
-        let identity =
-            rcgen::generate_simple_self_signed(["127.0.0.1".into()]).expect("make a certificate");
+        let names = rcgen::CertificateParams::new(["127.0.0.1".into()]).expect("name the server");
+        Self::start_with_certificate(history, &names)
+    }
+
+    /// With a self-signed certificate, which is in [`Self::ca_file`].
+    pub fn start_with_certificate(history: &Backfill, params: &rcgen::CertificateParams) -> Self {
+        let (folder, key) = (backfilled(history), rcgen::KeyPair::generate().expect("make a key"));
+        let certificate = params.self_signed(&key).expect("make a certificate");
         for (name, text) in [
-            ("server.crt", identity.cert.pem()),
-            ("server.key", identity.signing_key.serialize_pem()),
+            ("server.crt", certificate.pem()),
+            ("server.key", key.serialize_pem()),
             ("web.yml", "tls_server_config: {cert_file: server.crt, key_file: server.key}".into()),
         ] {
             fs::write(folder.path().join(name), text).expect("write Prometheus' TLS settings");

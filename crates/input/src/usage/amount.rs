@@ -1,11 +1,10 @@
 //! A cell's number and unit.
 
+use super::bare::Bare;
 use super::habit::Habit;
-use super::measure::{self, CORE, Measure, Resource, Unitless};
+use super::measure::{self, CORE, Measure, Resource};
+use super::throttling::Signal;
 use crate::Error;
-
-/// In millicores or bytes. No machine comes near it.
-pub const MOST: f64 = 1e18;
 
 pub enum Amount {
     /// In millicores or bytes.
@@ -19,14 +18,14 @@ pub enum Amount {
 pub struct Amounts {
     /// Where commas part the cells, a lone point is always a decimal point.
     is_comma_separated: bool,
-    pub unitless: Unitless,
+    pub bare: Bare,
     digits: String,
 }
 
 impl Amounts {
     pub fn new(separator: u8) -> Self {
-        let (unitless, digits) = Default::default();
-        Self { is_comma_separated: separator == b',', unitless, digits }
+        let (bare, digits) = Default::default();
+        Self { is_comma_separated: separator == b',', bare, digits }
     }
 
     pub fn read(
@@ -74,15 +73,14 @@ impl Amounts {
             },
         };
         let number = self.value(number, mark).ok_or_else(|| not_a_number(cell))?;
-        if !(0.0..MOST).contains(&(number * scale)) {
-            let fault = if number < 0.0 { "negative" } else { "too large" };
-            return Err(Error::new(format!("\"{cell}\" is {fault}, so it is not usage"))
-                .help("correct it, or leave the cell empty"));
+        let amount = number * scale;
+        if amount != 0.0 && !resource.possible().contains(&amount) {
+            return Err(impossible(&format!("\"{cell}\""), resource, amount));
         }
-        if unit.is_none() {
-            self.unitless.see(resource, number);
+        if suffix.is_empty() {
+            self.bare.see(Measure { resource, unit }, amount, column);
         }
-        Ok(Amount::Known(resource, number * scale))
+        Ok(Amount::Known(resource, amount))
     }
 
     fn value(&mut self, number: &str, mark: u8) -> Option<f64> {
@@ -152,6 +150,40 @@ pub fn is_gap(cell: &str) -> bool {
         "-inf",
     ];
     GAPS.iter().any(|gap| gap.eq_ignore_ascii_case(cell))
+}
+
+/// `amount` is in millicores or bytes.
+pub fn impossible(what: &str, resource: Resource, amount: f64) -> Error {
+    let cause = match resource {
+        _ if amount < 0.0 => "is negative, so it is not usage".to_owned(),
+        Resource::Cpu => {
+            "is too large: no container has over 1024 cores, so it may not be cores".into()
+        }
+        Resource::Memory if amount > *resource.possible().end() => {
+            "is too large: no container has over 16 TiB".into()
+        }
+        Resource::Memory => {
+            format!("is too small: no container runs in {amount} bytes, so it may not be bytes")
+        }
+    };
+    Error::new(format!("{what} {cause}")).help(
+        "give the true unit in the name of the column or, for series, of the file, as in \
+         `cpu_millicores` and `memory_mib`; or correct the value, or leave it out",
+    )
+}
+
+/// A cell about throttling, in the scale of its column or, if it says so, as a percentage.
+pub fn share(cell: &str, signal: Signal) -> Result<Option<(Signal, f64)>, Error> {
+    let number = cell.trim_end_matches('%').trim_end().replace(',', ".");
+    match (number.to_lowercase().as_str(), number.parse::<f64>()) {
+        _ if is_gap(cell) => Ok(None),
+        ("true" | "yes" | "y", _) => Ok(Some((Signal::Share(1.0), 1.0))),
+        ("false" | "no" | "n", _) => Ok(None),
+        (_, Ok(value @ 0.0..)) if cell.ends_with('%') => Ok(Some((Signal::Share(100.0), value))),
+        (_, Ok(value @ 0.0..)) => Ok(Some((signal, value))),
+        _ => Err(Error::new(format!("\"{cell}\" is not a share of throttled periods"))
+            .help("write it as in 0.4, 40% or true, or leave the cell empty")),
+    }
 }
 
 fn not_a_number(cell: &str) -> Error {

@@ -9,7 +9,8 @@ use hashbrown::HashMap;
 use super::habit::Habits;
 use super::notes::{Notes, Remark};
 use super::order::Order;
-use super::{header, saved, table};
+use super::throttling::Throttling;
+use super::{header, saved, table, top};
 use crate::limits::Budget;
 use crate::source::{self, name_of};
 use crate::text::Window;
@@ -25,6 +26,7 @@ pub struct Files<'a> {
 struct Pass<'a, 'o> {
     order: &'a mut Order<'o>,
     notes: &'a mut Notes,
+    throttling: Throttling,
     habits: &'a mut HashMap<String, Habits>,
 }
 
@@ -39,10 +41,11 @@ impl<'a> Files<'a> {
     }
 
     pub fn read(&mut self, order: &mut Order<'_>, notes: &mut Notes) -> Result<(), Error> {
-        let mut pass = Pass { order, notes, habits: &mut self.habits };
+        let mut pass =
+            Pass { order, notes, throttling: Throttling::default(), habits: &mut self.habits };
         let mut barren = Vec::new();
         for (path, copy) in &mut self.named {
-            let before = pass.order.offered;
+            let before = (pass.order.offered, pass.throttling.offered);
             match copy {
                 Some(copy) => {
                     copy.rewind()?;
@@ -51,12 +54,13 @@ impl<'a> Files<'a> {
                 None if path.is_dir() => source::walk(path, |paths| pass.entries(paths))?,
                 None => pass.file(path, false)?,
             }
-            if pass.order.offered == before {
+            if (pass.order.offered, pass.throttling.offered) == before {
                 barren.push(name_of(path));
             }
         }
         // One empty file among others is common: the reply to a query for OOM kills.
-        if let Some(name) = barren.first().filter(|_| pass.order.offered == 0) {
+        if let Some((path, _)) = self.named.first().filter(|_| pass.order.offered == 0) {
+            let name = &name_of(path);
             let error = Error::new("it holds no samples of CPU or memory usage").in_file(name);
             let notes = pass.notes.sentences().collect::<Vec<_>>().join(" ");
             return Err(
@@ -64,6 +68,7 @@ impl<'a> Files<'a> {
             );
         }
         barren.iter().for_each(|name| pass.notes.add(Remark::NoSamples, 1, name));
+        pass.throttling.deliver(pass.order);
         Ok(())
     }
 }
@@ -106,7 +111,13 @@ impl Pass<'_, '_> {
     }
 
     fn unpack(&mut self, name: &str, is_found: bool, reader: &mut dyn Read) -> Result<(), Error> {
-        Unpacker { budget: Budget::boundless(), visit: &mut |leaf| self.leaf(leaf) }
+        let visit = &mut |leaf: Leaf<'_>| {
+            let name = leaf.name;
+            self.leaf(leaf)?;
+            self.notes.add(Remark::NotAShare, (!self.throttling.end_file()).into(), name);
+            Ok(())
+        };
+        Unpacker { budget: Budget::boundless(), visit }
             .unpack(Layer { name, is_found, size: None }, reader)
     }
 
@@ -131,10 +142,23 @@ impl Pass<'_, '_> {
                 if head.is_empty() {
                     Error::empty()
                 } else if head.starts_with('{') && (!is_found || saved::looks_like_reply(head)) {
-                    return saved::read(name, window, self.order, self.notes);
-                } else if let Some(start) = records::find_header(window.text(), header::is_header) {
+                    return saved::read(name, window, self.order, &mut self.throttling, self.notes);
+                } else if let Some(start) = records::find_header(window.text(), header::is_header)
+                    .filter(|_| !top::is_aligned(head))
+                {
                     let habits = self.habits.entry_ref(name).or_default();
-                    return table::read(name, window, start, habits, self.order, self.notes);
+                    return table::read(
+                        name,
+                        window,
+                        start,
+                        habits,
+                        self.order,
+                        &mut self.throttling,
+                        self.notes,
+                    );
+                } else if top::is_aligned(head) || top::is_log(head) {
+                    let habits = self.habits.entry_ref(name).or_default();
+                    return top::read(name, is_found, window, habits, self.order, self.notes);
                 } else if is_named_as_table(name) {
                     return Err(no_header(head));
                 } else {
@@ -163,6 +187,6 @@ fn no_header(text: &str) -> Error {
     };
     Error::new(cause).help(
         "give CSV under the header `timestamp,workload,cpu_cores,memory_bytes`, \
-         Grafana's CSV export, or Prometheus' reply to `query_range`",
+         a log of `kubectl top pods`, Grafana's CSV export, or Prometheus' reply to `query_range`",
     )
 }

@@ -2,8 +2,11 @@
 
 use csv::StringRecord;
 
+use super::clusters::Scope;
 use super::measure::{Measure, Resource, words};
 use super::series::{CONTAINER, NAMESPACE, POD, WORKLOAD};
+use super::throttling::Signal;
+use super::top;
 use crate::Error;
 use crate::records::clean;
 
@@ -30,6 +33,8 @@ pub struct Header {
     pub time: usize,
     /// If the time of day has a column of its own.
     pub date: Option<usize>,
+    /// Columns that could tell clusters apart.
+    pub labels: Vec<(usize, Scope)>,
     pub shape: Shape,
 }
 
@@ -46,6 +51,9 @@ pub struct Columns {
     /// The namespace, the workload, the pod and the container.
     pub owner: [Option<usize>; 4],
     pub values: Vec<(usize, Option<Measure>)>,
+    /// The workload's column has a name that a pod's could have too.
+    pub may_name_pods: bool,
+    pub throttling: Option<(usize, Signal)>,
     pub ignored: Vec<usize>,
 }
 
@@ -88,21 +96,47 @@ impl Header {
         let date = find(&["date"])?.filter(|_| keys[time] == "time");
         let mut values = measured(&names)?;
         let value = find(&["value", "value_a"])?;
+        let mut throttling =
+            (0..names.len()).find_map(|at| Some((at, Signal::of_column(&names[at])?)));
         if values.is_empty() {
-            values.extend(value.map(|at| (at, Measure::of_file(file))));
+            match value.zip(Signal::of_file(file)) {
+                None => values.extend(value.map(|at| (at, Measure::of_file(file)))),
+                found => throttling = found,
+            }
         }
-        let (pod, mut workload) = (find(POD)?, find(WORKLOAD)?);
-        if workload.or(pod).is_none() && !values.is_empty() {
+        let has_values = !values.is_empty() || throttling.is_some();
+        let (mut pod, mut workload, mut container) =
+            (find(POD)?, find(WORKLOAD)?, find(CONTAINER)?);
+        // kubectl's NAME is a node, a pod or, beside POD, a container.
+        let is_top = names.iter().any(|it| it == "NAME" || it.eq_ignore_ascii_case("cpu(cores)"));
+        if is_top && !values.is_empty() && workload.is_none() {
+            let has_percentages =
+                ["CPU%", "CPU(%)"].iter().any(|it| names.iter().any(|name| name == it));
+            match pod {
+                Some(_) => container = container.or(find(&["name"])?),
+                None if has_percentages && find(NAMESPACE)?.is_none() => {
+                    return Err(top::of_nodes());
+                }
+                None => pod = find(&["name"])?,
+            }
+        }
+        let may_name_pods = workload.or(pod).is_none();
+        if may_name_pods && !values.is_empty() {
             workload = find(LOOSE_WORKLOAD)?;
         }
+        let mut others = Vec::new();
         let shape = match (workload.or(pod), find(LEGEND)?, value) {
-            (None, Some(legend), Some(value)) => Shape::Legends { legend, value },
+            (None, Some(legend), Some(value)) => {
+                others =
+                    (0..names.len()).filter(|&at| ![time, legend, value].contains(&at)).collect();
+                Shape::Legends { legend, value }
+            }
             (None, ..) if values.is_empty() => Shape::Wide,
             (None, ..) => return Err(lacks("the workload or the pod", &names)),
-            _ if values.is_empty() => return Err(lacks("CPU or memory usage", &names)),
+            _ if !has_values => return Err(lacks("CPU or memory usage", &names)),
             // The values may be of several metrics, which the file's name does not tell apart.
             (_, legend, Some(value))
-                if values[0].0 == value
+                if values.first().map(|it| it.0).or(throttling.map(|it| it.0)) == Some(value)
                     && (legend.is_some()
                         || names.iter().any(|it| it == "__name__")
                         || find(&["resource"])?.is_some()) =>
@@ -110,19 +144,28 @@ impl Header {
                 return Err(lacks("CPU or memory usage alone", &names));
             }
             _ => {
-                let owner = [find(NAMESPACE)?, workload, pod, find(CONTAINER)?];
+                let owner = [find(NAMESPACE)?, workload, pod, container];
                 let is_used = |at: usize| {
                     at == time
                         || date == Some(at)
                         || owner.contains(&Some(at))
                         || values.iter().any(|it| it.0 == at)
+                        || throttling.is_some_and(|it| it.0 == at)
                 };
-                let ignored =
+                others =
                     (0..names.len()).filter(|&at| !is_used(at) && !names[at].is_empty()).collect();
-                Shape::Rows(Box::new(Columns { owner, values, ignored }))
+                Shape::Rows(Box::new(Columns {
+                    owner,
+                    values,
+                    may_name_pods,
+                    throttling,
+                    ignored: others.clone(),
+                }))
             }
         };
-        Ok(Self { names, time, date, shape })
+        let labels =
+            others.into_iter().filter_map(|at| Some((at, Scope::of(&names[at])?))).collect();
+        Ok(Self { names, time, date, labels, shape })
     }
 }
 

@@ -2,6 +2,7 @@
 
 use kubefit_model::Sample;
 
+use super::throttling::Signal;
 use crate::{Error, sniff};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -23,6 +24,8 @@ pub enum Metric {
     Gauge(Measure),
     CpuSeconds,
     OomKills,
+    /// And whether it is a counter.
+    Throttling(Signal, bool),
     Other,
 }
 
@@ -61,6 +64,12 @@ impl Resource {
 
     pub fn usual_unit(self) -> f64 {
         if self == Self::Cpu { CORE } else { 1.0 }
+    }
+
+    /// In millicores or bytes, what a running container can use: at least a page of memory, and no
+    /// more than the largest machines have.
+    pub fn possible(self) -> std::ops::RangeInclusive<f64> {
+        if self == Self::Cpu { 0.0..=1024.0 * CORE } else { 4096.0..=(16u64 << 40) as f64 }
     }
 
     /// Records millicores or bytes.
@@ -108,8 +117,10 @@ impl Measure {
 
     /// Grafana names a file for its panel: `CPU Usage-data-2026-03-04 10_00_00.csv`.
     pub fn of_file(path: &str) -> Option<Self> {
-        const OTHERS: [&str; 9] =
-            ["throttl", "request", "limit", "quota", "percent", "pct", "ratio", "pressure", "%"];
+        const OTHERS: [&str; 11] = [
+            "throttl", "cfs", "periods", "request", "limit", "quota", "percent", "pct", "ratio",
+            "pressure", "%",
+        ];
         let name = sniff::file_name(path);
         let mut words = words(name);
         let is_other = |word: &String| OTHERS.iter().any(|other| word.starts_with(other));
@@ -139,7 +150,9 @@ impl Metric {
             Self::Gauge(Measure { resource, unit: Some(resource.usual_unit()) })
         };
         let is_rate = bare.contains("rate(") || bare.contains(':') && bare.contains("rate");
-        if is_scaled || bare.contains("increase(") || bare.contains("delta(") {
+        if bare.contains("throttl") || bare.contains("cfs_periods") {
+            Signal::of_query(&bare).map_or(Self::Other, |it| Self::Throttling(it.0, it.1))
+        } else if is_scaled || bare.contains("increase(") || bare.contains("delta(") {
             Self::Other
         } else if bare.contains("cpu_usage_seconds_total") {
             if is_rate { gauge(Resource::Cpu) } else { Self::CpuSeconds }
@@ -176,44 +189,4 @@ pub fn words(name: &str) -> Vec<String> {
 pub fn untold(series: &str) -> Error {
     Error::new(format!("cannot tell whether \"{series}\" is CPU or memory usage"))
         .help("put `cpu` or `memory` in the file's name, and give the values in cores or bytes")
-}
-
-/// The numbers of one file that had no unit, watched for signs that they are not cores or bytes.
-#[derive(Default)]
-pub struct Unitless {
-    most_cores: f64,
-    has_fraction: bool,
-    most_bytes: f64,
-}
-
-impl Unitless {
-    pub fn see(&mut self, resource: Resource, number: f64) {
-        match resource {
-            Resource::Cpu => {
-                self.most_cores = self.most_cores.max(number);
-                self.has_fraction |= number.fract() != 0.0;
-            }
-            Resource::Memory => self.most_bytes = self.most_bytes.max(number),
-        }
-    }
-
-    /// Whether there were any.
-    pub fn check(&self) -> Result<bool, Error> {
-        let Self { most_cores, has_fraction, most_bytes } = *self;
-        if most_cores > if has_fraction { 64.0 } else { 16.0 } {
-            let cause = format!("CPU has no unit and reaches {most_cores}, which may not be cores");
-            return Err(Error::new(cause).help(
-                "put `cores` or `millicores` in the name of the column or, for series, of the \
-                 file; percentages and counters of seconds cannot be used",
-            ));
-        }
-        if most_bytes > 0.0 && most_bytes < f64::from(1 << 20) {
-            let cause =
-                format!("memory has no unit and reaches only {most_bytes}, which may not be bytes");
-            return Err(Error::new(cause).help(
-                "put `bytes`, `KiB`, `MiB` or `GiB` in the name of the column or, for series, of the file",
-            ));
-        }
-        Ok(most_cores > 0.0 || most_bytes > 0.0)
-    }
 }

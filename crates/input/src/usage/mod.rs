@@ -1,9 +1,11 @@
 //! What containers have used, from tables and from Prometheus' saved replies.
 //!
-//! `files` hands each file to `table` or `saved`, which give samples to `order`. Samples that come
-//! in the order of time go straight on. For the other containers, the files are read again.
+//! `files` hands each file to `table`, `top` or `saved`, which give samples to `order`. Those that
+//! come in the order of time go straight on. For the other containers, the files are read again.
 
 mod amount;
+mod bare;
+mod clusters;
 mod files;
 mod habit;
 mod header;
@@ -15,7 +17,9 @@ mod reply;
 mod saved;
 mod series;
 mod table;
+mod throttling;
 mod time;
+mod top;
 
 use std::collections::BTreeMap;
 use std::path::PathBuf;
@@ -23,11 +27,13 @@ use std::path::PathBuf;
 use kubefit_model::{ContainerId, Sample};
 
 use crate::Error;
+pub use clusters::{Agreement, Clusters, Origins};
 use files::Files;
 use notes::Notes;
 use order::Order;
 pub use pod_name::workload_of_pod;
 pub use reply::{Reply, Series, parse_query_range};
+pub use throttling::{NOTABLE_THROTTLING, PERIODS_A_SECOND};
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Usage<S> {
@@ -44,6 +50,17 @@ pub struct Usage<S> {
 /// of rows and files. To start a container afresh, `open` is called again.
 pub fn read_usage<S>(
     paths: &[PathBuf],
+    open: impl FnMut(&ContainerId) -> S,
+    add: impl FnMut(&mut S, &Sample),
+) -> Result<Usage<S>, Error> {
+    read_usage_among(paths, &|_| false, open, add)
+}
+
+/// [`read_usage`], where the names of workloads are known: `agent-2-x2x4z` is then a pod of
+/// `agent-2` if there is one, and not of an Indexed Job `agent`.
+pub fn read_usage_among<S>(
+    paths: &[PathBuf],
+    is_workload: &dyn Fn(&str) -> bool,
     mut open: impl FnMut(&ContainerId) -> S,
     mut add: impl FnMut(&mut S, &Sample),
 ) -> Result<Usage<S>, Error> {
@@ -58,16 +75,16 @@ pub fn read_usage<S>(
             add(state, sample);
         }
     };
-    let (mut order, mut notes) = (Order::new(&mut deliver), Notes::default());
+    let (mut order, mut notes) = (Order::new(&mut deliver, is_workload), Notes::default());
     files.read(&mut order, &mut notes)?;
     while order.wants_another_pass() {
         files.read(&mut order, &mut Notes::default())?;
     }
-    let kept = order.finish(&mut notes).into_iter();
+    let kept = order.finish(&mut notes)?.into_iter();
     let containers = kept.filter_map(|(index, id)| Some((id, states.get_mut(index)?.take()?)));
     Ok(Usage {
         containers: containers.collect(),
         notes: notes.sentences().collect(),
-        is_partial: false,
+        is_partial: notes.has(notes::Remark::Partial),
     })
 }

@@ -22,6 +22,8 @@ pub enum Remark {
     NoZone,
     NoUnit,
     Warning,
+    Partial,
+    NotAShare,
 }
 
 /// Each remark's count, and its first few examples in the order of the alphabet.
@@ -42,6 +44,10 @@ impl Notes {
         }
     }
 
+    pub fn has(&self, remark: Remark) -> bool {
+        self.0.contains_key(&remark)
+    }
+
     pub fn sentences(&self) -> impl Iterator<Item = String> {
         self.0.iter().map(|(remark, (count, examples))| {
             let shown: Vec<_> = examples.iter().take(EXAMPLES).map(|it| printable(it)).collect();
@@ -60,7 +66,9 @@ impl Remark {
             Self::OtherLine => format!("Skipped {n} line{s} of titles or comments"),
             Self::OtherColumn => format!("Ignored {n} column{s}"),
             Self::OtherSeries => {
-                format!("Left out {n} series of something other than CPU, working set or OOM kills")
+                format!(
+                    "Left out {n} series of something other than CPU, working set, throttling or OOM kills"
+                )
             }
             Self::NotAContainer => {
                 format!("Left out {n} value{s} of pause containers and of pods' or nodes' cgroups")
@@ -81,6 +89,10 @@ impl Remark {
             Self::NoZone => format!("Read times without a zone as UTC in {n} file{s}"),
             Self::NoUnit => format!("Read numbers without a unit as cores or bytes in {n} file{s}"),
             Self::Warning => format!("Prometheus gave {n} warning{s}"),
+            Self::Partial => "The usage is partial, for its server says".to_owned(),
+            Self::NotAShare => {
+                format!("Left out the throttling in {n} file{s}, which is no share or percentage")
+            }
         }
     }
 }

@@ -3,18 +3,21 @@
 use hashbrown::HashMap;
 use kubefit_model::{ContainerId, ReplicaId, Sample};
 
+use super::clusters::{Agreement, Origins};
 use super::notes::{Notes, Remark};
-use super::series::Owner;
-use super::workload_of_pod;
+use super::pod_name::workload_among;
+use super::series::{Owner, spell_id};
+use crate::Error;
 
 /// 512 MiB of samples are sorted in one pass, unless a single container has more.
-const SAMPLES_A_PASS: usize = 8 << 20;
+const SAMPLES_A_PASS: usize = (512 << 20) / size_of::<Sample>();
 
 /// Takes a container's index, its id if it starts or starts again, and its next sample.
 type Deliver<'a> = &'a mut dyn FnMut(usize, Option<&ContainerId>, &Sample);
 
 pub struct Order<'a> {
     deliver: Deliver<'a>,
+    is_workload: &'a dyn Fn(&str) -> bool,
     indexes: HashMap<Box<[u8]>, usize>,
     key: Vec<u8>,
     tracks: Vec<Track>,
@@ -23,10 +26,10 @@ pub struct Order<'a> {
 }
 
 /// One pod's container.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub struct Target {
     index: usize,
-    replica: ReplicaId,
+    pub replica: ReplicaId,
 }
 
 #[derive(Default)]
@@ -38,7 +41,8 @@ struct Track {
     count: usize,
     is_open: bool,
     repeats: u64,
-    conflicts: u64,
+    agreement: Agreement,
+    origins: Origins,
     names_pods: bool,
 }
 
@@ -52,12 +56,20 @@ enum Stage {
 }
 
 impl<'a> Order<'a> {
-    pub fn new(deliver: Deliver<'a>) -> Self {
-        Self { deliver, indexes: HashMap::new(), key: Vec::new(), tracks: Vec::new(), offered: 0 }
+    pub fn new(deliver: Deliver<'a>, is_workload: &'a dyn Fn(&str) -> bool) -> Self {
+        Self {
+            deliver,
+            is_workload,
+            indexes: HashMap::new(),
+            key: Vec::new(),
+            tracks: Vec::new(),
+            offered: 0,
+        }
     }
 
     pub fn target(&mut self, Owner { namespace, workload, pod, container }: Owner<'_>) -> Target {
-        let workload = if workload.is_empty() { workload_of_pod(pod) } else { workload };
+        let workload =
+            if workload.is_empty() { workload_among(pod, self.is_workload) } else { workload };
         self.key.clear();
         for part in [namespace, workload, container] {
             self.key.extend_from_slice(part.as_bytes());
@@ -73,6 +85,10 @@ impl<'a> Order<'a> {
         });
         let replica = if pod.is_empty() { ReplicaId::default() } else { ReplicaId::of(pod) };
         Target { index, replica }
+    }
+
+    pub fn origins(&mut self, target: Target) -> &mut Origins {
+        &mut self.tracks[target.index].origins
     }
 
     pub fn push(&mut self, Target { index, replica }: Target, sample: Sample) {
@@ -120,13 +136,19 @@ impl<'a> Order<'a> {
     }
 
     /// The containers to keep, with their indexes.
-    pub fn finish(self, notes: &mut Notes) -> Vec<(usize, ContainerId)> {
+    pub fn finish(self, notes: &mut Notes) -> Result<Vec<(usize, ContainerId)>, Error> {
         let mut tracks: Vec<_> = self.tracks.into_iter().enumerate().collect();
         tracks.sort_unstable_by(|(_, a), (_, b)| b.id.cmp(&a.id));
         let mut kept: Vec<(usize, ContainerId)> = Vec::new();
-        for (index, Track { id, is_open, repeats, conflicts, names_pods, .. }) in tracks {
-            let parts = [&id.namespace, &id.workload, &id.container].map(|part| part.as_str());
-            let name = parts.into_iter().filter(|it| !it.is_empty()).collect::<Vec<_>>().join("/");
+        for (index, Track { id, is_open, repeats, agreement, origins, names_pods, .. }) in tracks {
+            if let Some(clusters) = origins.several(agreement) {
+                let (label, value) = (&clusters.label, &clusters.values[0]);
+                return Err(Error::new(clusters.cause(&id)).help(format!(
+                    "keep the rows or series of one, as with `{label}=\"{value}\"` in the query; \
+                     if it is all one cluster, drop that column or label"
+                )));
+            }
+            let name = spell_id(&id);
             let is_sibling = |(_, other): &(usize, ContainerId)| {
                 (&other.namespace, &other.workload) == (&id.namespace, &id.workload)
             };
@@ -137,11 +159,11 @@ impl<'a> Order<'a> {
             } else {
                 notes.add(Remark::Repeat, repeats, &name);
                 let conflict = if names_pods { Remark::Conflict } else { Remark::Unnamed };
-                notes.add(conflict, conflicts, &name);
+                notes.add(conflict, agreement.differing(), &name);
                 kept.push((index, id));
             }
         }
-        kept
+        Ok(kept)
     }
 }
 
@@ -155,22 +177,12 @@ impl Track {
         let moment = |sample: &Sample| (sample.time, sample.replica);
         self.held.sort_unstable_by_key(moment);
         for twins in self.held.chunk_by(|a, b| moment(a) == moment(b)) {
-            let mut merged = twins[0];
-            let (mut repeats, mut conflicts) = (false, false);
-            for twin in &twins[1..] {
-                for (kept, other) in [
-                    (&mut merged.cpu_millis, twin.cpu_millis),
-                    (&mut merged.memory_bytes, twin.memory_bytes),
-                    (&mut merged.oom_kill, twin.oom_kill),
-                ] {
-                    if kept.is_some() && other.is_some() {
-                        (repeats, conflicts) = (true, conflicts || *kept != other);
-                    }
-                    *kept = other.max(*kept);
-                }
-            }
-            self.repeats += u64::from(repeats && !conflicts);
-            self.conflicts += u64::from(conflicts);
+            let (before, merged) = (self.agreement.differing(), self.agreement.merge(twins));
+            let has_two = |has: fn(&&Sample) -> bool| twins.iter().filter(has).nth(1).is_some();
+            let repeats = twins.len() > 1
+                && (has_two(|it| it.cpu_millis.is_some())
+                    || has_two(|it| it.memory_bytes.is_some()));
+            self.repeats += u64::from(repeats && self.agreement.differing() == before);
             self.names_pods |= merged.replica != ReplicaId::default();
             deliver(index, (!self.is_open).then_some(&self.id), &merged);
             self.is_open = true;

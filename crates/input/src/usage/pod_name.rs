@@ -2,15 +2,19 @@
 
 /// The name without what a Deployment, StatefulSet, DaemonSet, Job or CronJob added to it.
 pub fn workload_of_pod(pod: &str) -> &str {
+    workload_among(pod, &|_| false)
+}
+
+/// `is_workload` settles whether a number is an Indexed Job's index, or ends the workload's name.
+pub fn workload_among<'a>(pod: &'a str, is_workload: &dyn Fn(&str) -> bool) -> &'a str {
     let Some((owner, last)) = cut(pod) else { return pod };
-    if last.len() == 5 && is_generated(last) {
+    if has_random_ending(pod) {
         return match cut(owner) {
             Some((deployment, hash)) if (6..=10).contains(&hash.len()) && is_hash(hash) => {
                 deployment
             }
-            // A CronJob names its Jobs by the minutes, once the seconds, since 1970.
-            Some((cron_job, time)) if matches!(time.len(), 8 | 10) && is_number(time) => cron_job,
-            _ => owner,
+            Some((job, index)) if is_index(index) && !is_workload(owner) => cron_job_of(job),
+            _ => cron_job_of(owner),
         };
     }
     // At 63 characters, the ReplicaSet's name is cut short and runs into the random part.
@@ -18,6 +22,22 @@ pub fn workload_of_pod(pod: &str) -> &str {
         return owner;
     }
     if last.len() <= 4 && is_number(last) { owner } else { pod }
+}
+
+pub fn has_random_ending(name: &str) -> bool {
+    cut(name).is_some_and(|(_, last)| last.len() == 5 && is_generated(last))
+}
+
+/// A CronJob names its Jobs by the minutes, once the seconds, since 1970.
+fn cron_job_of(job: &str) -> &str {
+    cut(job)
+        .filter(|(_, time)| matches!(time.len(), 8 | 10) && is_number(time))
+        .map_or(job, |it| it.0)
+}
+
+/// A Job has at most 100,000 indexes.
+fn is_index(text: &str) -> bool {
+    text.len() <= 5 && is_number(text) && (text == "0" || !text.starts_with('0'))
 }
 
 fn cut(name: &str) -> Option<(&str, &str)> {

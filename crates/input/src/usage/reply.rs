@@ -12,7 +12,10 @@ use crate::error::Place;
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Reply {
     pub series: Vec<Series>,
+    /// PromQL's remarks on the query, which do not mean that data is missing.
     pub warnings: Vec<String>,
+    /// The words in which the server says that data is missing.
+    pub missing: Vec<String>,
     /// Prometheus does not repeat the query, but tools that save its replies do.
     pub query: Option<String>,
 }
@@ -62,6 +65,8 @@ struct Envelope {
     status: Option<String>,
     error: Option<String>,
     warnings: Option<Vec<String>>,
+    #[serde(rename = "isPartial")]
+    is_partial: Option<bool>,
     query: Option<String>,
     data: Option<Data>,
 }
@@ -92,8 +97,13 @@ impl Envelope {
             let points = raw.values.into_iter().chain(raw.value);
             Series { labels: raw.metric, points: points.map(|(time, it)| (time, it.0)).collect() }
         });
-        let warnings = self.warnings.unwrap_or_default();
-        Ok(Reply { series: series.collect(), warnings, query: self.query })
+        // Thanos, Mimir, Cortex and remote read pass on a store's error in its own words.
+        let is_remark =
+            |text: &String| text.contains("PromQL info") || text.contains("PromQL warn");
+        let (warnings, mut missing): (_, Vec<_>) =
+            self.warnings.into_iter().flatten().partition(is_remark);
+        missing.extend((self.is_partial == Some(true)).then(|| "\"isPartial\": true".to_owned()));
+        Ok(Reply { series: series.collect(), warnings, missing, query: self.query })
     }
 }
 

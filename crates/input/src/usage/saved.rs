@@ -2,10 +2,12 @@
 
 use kubefit_model::Sample;
 
-use super::measure::{self, CORE, Measure, Metric, Resource, Unitless};
+use super::bare::Bare;
+use super::measure::{self, CORE, Measure, Metric, Resource};
 use super::notes::{Notes, Remark};
 use super::order::Order;
 use super::series::{Owner, spell};
+use super::throttling::{Signal, Throttling};
 use super::{Series, amount, reply, time};
 use crate::text::Window;
 use crate::{Error, limits};
@@ -20,6 +22,7 @@ pub fn read(
     file: &str,
     mut window: Window<'_>,
     order: &mut Order<'_>,
+    throttling: &mut Throttling,
     notes: &mut Notes,
 ) -> Result<(), Error> {
     while window.extend()? {
@@ -28,15 +31,15 @@ pub fn read(
                 .help("save shorter ranges of time to separate files"));
         }
     }
-    let mut unitless = Unitless::default();
-    let by_name = Measure::of_file(file).map(Metric::Gauge);
+    let mut bare = Bare::default();
     for reply in reply::each_reply(window.text()) {
         let reply = reply?;
         reply.warnings.iter().for_each(|warning| notes.add(Remark::Warning, 1, warning));
+        reply.missing.iter().for_each(|words| notes.add(Remark::Partial, 1, words));
         for mut series in reply.series {
             let metric = match (series.label("__name__"), &reply.query) {
                 ("", Some(query)) => of_query(query)?,
-                ("", None) => by_name.ok_or_else(|| measure::untold(&spell(&series)))?,
+                ("", None) => of_file(file, &series)?,
                 (name, _) => Metric::of(name),
             };
             if metric == Metric::Other {
@@ -47,18 +50,60 @@ pub fn read(
             series.points.retain(|(_, value)| value.is_finite());
             notes.add(Remark::Gap, (count - series.points.len()) as u64, file);
             series.points.sort_by(|a, b| a.0.total_cmp(&b.0).then(a.1.total_cmp(&b.1)));
-            match Owner::of(&series)? {
-                Some(owner) => {
-                    check(&series)?;
-                    let target = order.target(owner);
-                    samples(metric, &series.points, &mut unitless, |it| order.push(target, it));
+            let Some(owner) = Owner::of(&series)? else {
+                notes.add(Remark::NotAContainer, series.points.len() as u64, file);
+                continue;
+            };
+            let placed = |error: Error| error.context(Some(spell(&series)));
+            check(&series).map_err(placed)?;
+            let target = order.target(owner);
+            order.origins(target).see_series(&series, target.replica);
+            let is_named = !series.label("__name__").is_empty() || reply.query.is_some();
+            for (time, value) in values(metric, &series.points) {
+                let mut sample = Sample { time, ..Sample::default() };
+                let measure = match metric {
+                    Metric::Gauge(measure) => measure,
+                    Metric::CpuSeconds => Measure { resource: Resource::Cpu, unit: Some(CORE) },
+                    Metric::OomKills if value > 0.0 => {
+                        order.push(target, Sample { oom_kill: Some(0), ..sample });
+                        continue;
+                    }
+                    Metric::Throttling(signal, _) => {
+                        throttling.add(target, signal, time, value);
+                        continue;
+                    }
+                    Metric::OomKills | Metric::Other => continue,
+                };
+                let Measure { resource, unit } = measure;
+                let amount = value * unit.unwrap_or(resource.usual_unit());
+                if amount != 0.0 && !resource.possible().contains(&amount) {
+                    let what = format!("the value {value} at {time}");
+                    return Err(placed(amount::impossible(&what, resource, amount)));
                 }
-                None => notes.add(Remark::NotAContainer, series.points.len() as u64, file),
+                if !is_named {
+                    bare.see(measure, amount, "");
+                }
+                resource.record(amount, &mut sample);
+                order.push(target, sample);
             }
         }
     }
-    notes.add(Remark::NoUnit, unitless.check()?.into(), file);
+    notes.add(Remark::NoUnit, bare.check()?.into(), file);
     Ok(())
+}
+
+fn of_file(file: &str, series: &Series) -> Result<Metric, Error> {
+    let Some(signal) = Signal::of_file(file) else {
+        let measure = Measure::of_file(file).ok_or_else(|| measure::untold(&spell(series)))?;
+        return Ok(Metric::Gauge(measure));
+    };
+    // `sum` drops the name of a counter too. No rate or percentage gets this high.
+    let is_counter = series.points.iter().any(|point| point.1 > 110.0);
+    let signal = match signal {
+        Signal::ShareOrPercent if is_counter => Signal::Throttled(1.0),
+        signal => signal,
+    };
+    Ok(Metric::Throttling(signal, is_counter))
 }
 
 fn of_query(query: &str) -> Result<Metric, Error> {
@@ -74,42 +119,26 @@ fn check(series: &Series) -> Result<(), Error> {
     for &(time, value) in &series.points {
         let cause = if !time::PLAUSIBLE.contains(&(time as i64)) {
             format!("{time} is not a time in Unix seconds")
-        } else if !(0.0..amount::MOST).contains(&value) {
+        } else if value < 0.0 {
             format!("the value {value} at {time} cannot be usage")
         } else {
             continue;
         };
-        return Err(Error::new(cause).context(Some(spell(series))));
+        return Err(Error::new(cause));
     }
     Ok(())
 }
 
-fn samples(
-    metric: Metric,
-    points: &[(f64, f64)],
-    unitless: &mut Unitless,
-    mut push: impl FnMut(Sample),
-) {
+/// A gauge's values, or a counter's rise a second since the point before.
+fn values(metric: Metric, points: &[(f64, f64)]) -> impl Iterator<Item = (i64, f64)> {
+    let is_counter = !matches!(metric, Metric::Gauge(_) | Metric::Throttling(_, false));
     let mut previous = None;
-    for &(time, value) in points {
-        let mut sample = Sample { time: time as i64, ..Sample::default() };
-        let before = previous.replace((time, value)).filter(|&(earlier, _)| earlier < time);
-        // A counter that falls has started again from zero.
-        let rise = before
-            .map(|(earlier, was)| (time - earlier, if value < was { value } else { value - was }));
-        match (metric, rise) {
-            (Metric::Gauge(Measure { resource, unit }), _) => {
-                if unit.is_none() {
-                    unitless.see(resource, value);
-                }
-                resource.record(value * unit.unwrap_or(resource.usual_unit()), &mut sample);
-            }
-            (Metric::CpuSeconds, Some((seconds, used))) => {
-                Resource::Cpu.record(used / seconds * CORE, &mut sample);
-            }
-            (Metric::OomKills, Some((_, kills))) if kills > 0.0 => sample.oom_kill = Some(0),
-            _ => continue,
+    points.iter().filter_map(move |&(time, value)| {
+        if !is_counter {
+            return Some((time as i64, value));
         }
-        push(sample);
-    }
+        let (earlier, was) = previous.replace((time, value)).filter(|it| it.0 < time)?;
+        // A counter that falls has started again from zero.
+        Some((time as i64, if value < was { value } else { value - was } / (time - earlier)))
+    })
 }

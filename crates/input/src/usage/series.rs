@@ -1,5 +1,7 @@
 //! Whose usage a series is, told from its labels or its legend.
 
+use kubefit_model::ContainerId;
+
 use super::measure::{Measure, Metric};
 use super::{Series, workload_of_pod};
 use crate::Error;
@@ -53,6 +55,11 @@ impl<'a> Owner<'a> {
     }
 }
 
+pub fn spell_id(id: &ContainerId) -> String {
+    let parts = [&id.namespace, &id.workload, &id.container].map(|part| part.as_str());
+    parts.into_iter().filter(|it| !it.is_empty()).collect::<Vec<_>>().join("/")
+}
+
 pub fn spell(series: &Series) -> String {
     let labels = series.labels.iter().filter(|(name, _)| *name != "__name__");
     let labels: Vec<_> = labels.map(|(name, value)| format!("{name}=\"{value}\"")).collect();
@@ -98,7 +105,7 @@ fn label_set(name: &str, labels: &str) -> Option<(Series, Option<Metric>)> {
 
 fn names(legend: &str) -> Option<(Series, Option<Metric>)> {
     // The lines that dashboards draw beside the usage.
-    const GUIDES: [&str; 9] = [
+    const GUIDES: [&str; 10] = [
         "request",
         "requests",
         "requested",
@@ -108,6 +115,7 @@ fn names(legend: &str) -> Option<(Series, Option<Metric>)> {
         "capacity",
         "total",
         "throttled",
+        "throttling",
     ];
     const KINDS: [&str; 6] =
         ["deployment", "statefulset", "daemonset", "replicaset", "job", "cronjob"];

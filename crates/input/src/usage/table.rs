@@ -4,12 +4,15 @@ use hashbrown::HashMap;
 use kubefit_model::Sample;
 
 use super::amount::{self, Amount, Amounts};
+use super::clusters::{Scope, scoped_labels};
 use super::habit::Habits;
 use super::header::{self, Header, Shape};
 use super::measure::{Measure, Metric};
 use super::notes::{Notes, Remark};
 use super::order::{Order, Target};
+use super::pod_name::has_random_ending;
 use super::series::{Owner, parse_legend};
+use super::throttling::{Signal, Throttling};
 use super::time::{self, Moment};
 use crate::Error;
 use crate::records::{Records, Start};
@@ -19,6 +22,7 @@ use crate::text::Window;
 #[derive(Clone, Copy)]
 enum Fate {
     Kept(Target, Option<Measure>),
+    Throttling(Target, Signal),
     NotAContainer,
     NotUsage,
 }
@@ -29,8 +33,11 @@ struct Table<'a, 'w, 'o> {
     amounts: Amounts,
     habits: &'a mut Habits,
     order: &'a mut Order<'o>,
+    throttling: &'a mut Throttling,
     notes: &'a mut Notes,
-    fates: HashMap<String, Fate>,
+    /// By legend, with the index of its labels.
+    fates: HashMap<String, (Fate, usize)>,
+    labels: Vec<Vec<(String, Scope, String)>>,
     /// In a file sorted by time, most rows repeat the time of the row before.
     last_time: (String, Option<Moment>),
     lacks_zone: bool,
@@ -44,18 +51,21 @@ pub fn read(
     start: Start,
     habits: &mut Habits,
     order: &mut Order<'_>,
+    throttling: &mut Throttling,
     notes: &mut Notes,
 ) -> Result<(), Error> {
     let (records, amounts) = (Records::new(window, start), Amounts::new(start.separator));
-    let (fates, last_time, lacks_zone, gaps, pauses) = Default::default();
+    let (fates, labels, last_time, lacks_zone, gaps, pauses) = Default::default();
     let mut table = Table {
         file,
         records,
         amounts,
         habits,
         order,
+        throttling,
         notes,
         fates,
+        labels,
         last_time,
         lacks_zone,
         gaps,
@@ -69,7 +79,7 @@ pub fn read(
     let Table { amounts, lacks_zone, gaps, pauses, .. } = table;
     habits.day_first.settle()?;
     habits.decimal_comma.settle()?;
-    notes.add(Remark::NoUnit, amounts.unitless.check()?.into(), file);
+    notes.add(Remark::NoUnit, amounts.bare.check()?.into(), file);
     notes.add(Remark::NoZone, lacks_zone.into(), file);
     notes.add(Remark::OtherLine, start.titles, file);
     notes.add(Remark::Gap, gaps, file);
@@ -159,12 +169,19 @@ impl Table<'_, '_, '_> {
         &mut self,
         header: &Header,
         moment: Moment,
-        series: &[(usize, Fate)],
+        series: &[(usize, (Fate, usize))],
     ) -> Result<(), Error> {
         match header.shape {
             Shape::Rows(ref columns) => {
+                // A script that puts the time before each line puts it before headers too.
+                if columns.values.iter().any(|it| self.records.cell(it.0) == header.names[it.0]) {
+                    return Ok(());
+                }
                 let cell = |at: Option<usize>| at.map_or("", |at| self.records.cell(at));
-                let [namespace, workload, pod, container] = columns.owner.map(cell);
+                let [namespace, mut workload, mut pod, container] = columns.owner.map(cell);
+                if columns.may_name_pods && has_random_ending(workload) {
+                    (workload, pod) = ("", workload);
+                }
                 let owner = Owner { namespace, workload, pod, container };
                 if owner.is_pause() {
                     self.pauses += columns.values.len() as u64;
@@ -175,6 +192,9 @@ impl Table<'_, '_, '_> {
                     return Err(error.help("fill in the name, or remove the row"));
                 }
                 let target = self.order.target(owner);
+                if let Some((at, signal)) = columns.throttling {
+                    self.share(header, moment, target, at, signal)?;
+                }
                 self.sample(header, moment, target, &columns.values)
             }
             Shape::Legends { legend, value } => {
@@ -188,15 +208,19 @@ impl Table<'_, '_, '_> {
     }
 
     /// Of the series whose legend is in this cell.
-    fn fate(&mut self, at: usize) -> Result<Fate, Error> {
+    fn fate(&mut self, at: usize) -> Result<(Fate, usize), Error> {
         let legend = self.records.cell(at);
         if let Some(&fate) = self.fates.get(legend) {
             return Ok(fate);
         }
         let placed = |error: Error| error.at(self.records.place(at));
         let (series, metric) = parse_legend(legend).map_err(placed)?;
+        // Under the title "CPU throttling", a legend such as `web cpu` is not usage.
+        let title = Signal::of_file(self.file).map(|signal| Metric::Throttling(signal, false));
+        let is_usage = legend.contains('{') || !self.file.to_lowercase().contains("cpu");
+        let metric = if is_usage { metric.or(title) } else { title.or(metric) };
         let fate = match metric {
-            Some(Metric::Other | Metric::OomKills) => {
+            Some(Metric::Other | Metric::OomKills | Metric::Throttling(_, true)) => {
                 self.notes.add(Remark::OtherSeries, 1, legend);
                 Fate::NotUsage
             }
@@ -211,11 +235,17 @@ impl Table<'_, '_, '_> {
                 (Some(owner), Some(Metric::Gauge(it))) => {
                     Fate::Kept(self.order.target(owner), Some(it))
                 }
+                (Some(owner), Some(Metric::Throttling(signal, _))) => {
+                    Fate::Throttling(self.order.target(owner), signal)
+                }
                 (Some(owner), _) => {
                     Fate::Kept(self.order.target(owner), Measure::of_file(self.file))
                 }
             },
         };
+        let fate = (fate, self.labels.len());
+        let labels = scoped_labels(&series).map(|it| (it.0.to_owned(), it.1, it.2.to_owned()));
+        self.labels.push(labels.collect());
         self.fates.insert(legend.to_owned(), fate);
         Ok(fate)
     }
@@ -225,12 +255,38 @@ impl Table<'_, '_, '_> {
         header: &Header,
         moment: Moment,
         at: usize,
-        fate: Fate,
+        (fate, labels): (Fate, usize),
     ) -> Result<(), Error> {
         match fate {
-            Fate::Kept(target, measure) => self.sample(header, moment, target, &[(at, measure)])?,
+            Fate::Kept(target, measure) => {
+                if let Some(time) = moment.time.filter(|_| !amount::is_gap(self.records.cell(at))) {
+                    let origins = self.order.origins(target);
+                    for (name, scope, value) in &self.labels[labels] {
+                        origins.see((name, *scope), value, target.replica, (time, time));
+                    }
+                }
+                self.sample(header, moment, target, &[(at, measure)])?;
+            }
+            Fate::Throttling(target, signal) => self.share(header, moment, target, at, signal)?,
             Fate::NotAContainer => self.pauses += u64::from(!amount::is_gap(self.records.cell(at))),
             Fate::NotUsage => {}
+        }
+        Ok(())
+    }
+
+    fn share(
+        &mut self,
+        header: &Header,
+        moment: Moment,
+        target: Target,
+        at: usize,
+        signal: Signal,
+    ) -> Result<(), Error> {
+        let share = amount::share(self.records.cell(at), signal);
+        match (share.map_err(|error| locate(error, &self.records, header, at))?, moment.time) {
+            (Some((signal, value)), Some(time)) => self.throttling.add(target, signal, time, value),
+            (Some(_), None) => self.order.postpone(target),
+            (None, _) => {}
         }
         Ok(())
     }
@@ -242,6 +298,15 @@ impl Table<'_, '_, '_> {
         target: Target,
         values: &[(usize, Option<Measure>)],
     ) -> Result<(), Error> {
+        for &(at, scope) in &header.labels {
+            let cell = self.records.cell(at);
+            // A number in an unknown column is more likely a measurement than a name.
+            let is_name = scope == Scope::Cluster || cell.starts_with(char::is_alphabetic);
+            if let Some(time) = moment.time.filter(|_| is_name && !amount::is_gap(cell)) {
+                let label = (header.names[at].as_str(), scope);
+                self.order.origins(target).see(label, cell, target.replica, (time, time));
+            }
+        }
         let mut sample = Sample::default();
         let (mut has_value, mut is_in_doubt) = (false, false);
         for &(at, measure) in values {

@@ -30,10 +30,10 @@ fn times_are_read_however_they_are_spelled() {
         "Wed, 04 Mar 2026 10:00:00 GMT",
         "Wed Mar  4 10:00:00 UTC 2026",
     ] {
-        assert_eq!(only_sample(time, "1", "1").0, 0, "{time}");
+        assert_eq!(only_sample(time, "1", "1Mi").0, 0, "{time}");
     }
-    assert_eq!(only_sample("2026-03-04 12:00 AM", "1", "1").0, -36_000);
-    assert_eq!(only_sample("2026-03-04", "1", "1").0, -36_000);
+    assert_eq!(only_sample("2026-03-04 12:00 AM", "1", "1Mi").0, -36_000);
+    assert_eq!(only_sample("2026-03-04", "1", "1Mi").0, -36_000);
 }
 
 #[test]
@@ -42,7 +42,7 @@ fn times_that_are_not_certain_are_refused() {
     {
         assert_refused(
             "u.csv",
-            &format!("{HEADER}\n{time},web,1,1\n"),
+            &format!("{HEADER}\n{time},web,1,1Mi\n"),
             &[time, "u.csv:3:1", "help:"],
         );
     }
@@ -97,8 +97,8 @@ fn amounts_that_are_not_certain_are_refused() {
 
 #[test]
 fn a_later_row_settles_the_decimal_mark() {
-    for (later, bytes) in [("0,5", 1500), ("0.5", 1_500_000)] {
-        let text = format!("time;app;cpu;mem\n{T};web;1,234;1,500 kB\n{};web;{later};\n", T + 1);
+    for (later, bytes) in [("0,5", 15_500), ("0.5", 15_500_000)] {
+        let text = format!("time;app;cpu;mem\n{T};web;1,234;15,500 kB\n{};web;{later};\n", T + 1);
         let expected = [(0, Some(1234), Some(bytes)), (1, Some(500), None)];
         assert_points(&read(&[("u.csv", &text)]), &[("|web|", &expected)]);
     }
@@ -137,15 +137,34 @@ fn columns_that_cannot_be_told_are_refused() {
 }
 
 #[test]
+fn amounts_that_no_container_has_are_refused_whatever_the_header_says() {
+    for (column, cell, cause) in [
+        ("memory_bytes", "300", "no container runs in 300 bytes"),
+        ("memory_bytes", "307200", "may not be bytes"),
+        ("memory_mib", "314572800", "over 16 TiB"),
+        ("memory", "2Pi", "over 16 TiB"),
+        ("cpu_cores", "250", "smaller unit"),
+        ("CPU(cores)", "3", "smaller unit"),
+        ("cpu_millicores", "250000000", "over 1024 cores"),
+        ("cpu_millicores", "0.25", "larger unit"),
+    ] {
+        assert_refused("u.csv", &format!("ts,pod,{column}\n{T},web,{cell}\n"), &[cause, "u.csv"]);
+    }
+    assert_eq!(only_sample("1772618400", "250 cores", "300Ki"), (0, Some(250_000), Some(307_200)));
+    assert_eq!(only_sample("1772618400", "96", "0"), (0, Some(96_000), Some(0)));
+}
+
+#[test]
 fn gaps_and_repeats_are_counted() {
-    let rows = ["web,1,NaN", "web,2,5", "Deployment/db-0,1,1", "Deployment/db-0,1,1", "idle,,null"];
+    let rows =
+        ["web,1,NaN", "web,2,5Mi", "Deployment/db-0,1,1Mi", "Deployment/db-0,1,1Mi", "idle,,null"];
     let usage =
         read(&[("u.csv", &(HEADER.to_owned() + &rows.map(|it| format!("{T},{it}\n")).concat()))]);
     assert_points(
         &usage,
         &[
-            ("|web|", &[(0, Some(2000), Some(5))]),
-            ("|Deployment/db-0|", &[(0, Some(1000), Some(1))]),
+            ("|web|", &[(0, Some(2000), Some(5 * MIB))]),
+            ("|Deployment/db-0|", &[(0, Some(1000), Some(MIB))]),
         ],
     );
     assert_notes(

@@ -1,20 +1,6 @@
 use kubefit_input::workload_of_pod;
-use serde_json::{Value, json};
 
 use super::*;
-
-fn reply(series: &[(Value, &[&str])]) -> String {
-    let result = series.iter().map(|(labels, values)| {
-        let values: Vec<_> = (T..).step_by(60).zip(*values).collect();
-        json!({"metric": labels, "values": values})
-    });
-    let result: Vec<_> = result.collect();
-    json!({"status": "success", "data": {"resultType": "matrix", "result": result}}).to_string()
-}
-
-fn labels(name: &str, container: &str) -> Value {
-    json!({"__name__": name, "id": "/x", "namespace": "shop", "pod": "db-0", "container": container})
-}
 
 #[test]
 fn pods_are_named_for_their_workloads() {
@@ -23,11 +9,49 @@ fn pods_are_named_for_their_workloads() {
         ("db-12", "db"),
         ("node-agent-x2x4z", "node-agent"),
         ("report-29543640-x2x4z", "report"),
+        ("shard-17-x2x4z", "shard"),
+        ("report-29543640-0-x2x4z", "report"),
+        ("web-2-7d9f8b6c5d-x2x4z", "web-2"),
+        ("migrate-007-x2x4z", "migrate-007"),
         ("my-nginx", "my-nginx"),
         ("etcd", "etcd"),
     ] {
         assert_eq!(workload_of_pod(pod), workload);
     }
+}
+
+#[test]
+fn a_known_workload_keeps_the_number_in_its_name() {
+    let mut file = tempfile::NamedTempFile::new().unwrap();
+    let text = format!("ts,pod,cpu\n{T},agent-2-x2x4z,1\n{T},shard-2-x2x4z,1\n");
+    std::io::Write::write_all(&mut file, text.as_bytes()).unwrap();
+    let (paths, is_known) = ([file.path().to_owned()], |name: &str| name == "agent-2");
+    let usage = kubefit_input::read_usage_among(&paths, &is_known, |_| (), |_, _| ()).unwrap();
+    let names: Vec<_> = usage.containers.keys().map(|id| id.workload.as_str()).collect();
+    assert_eq!(names, ["agent-2", "shard"]);
+}
+
+#[test]
+fn only_missing_data_makes_usage_partial() {
+    let text = reply(&[(json!({"pod": "db-0"}), &["0.5"])]);
+    for (field, is_partial, words) in [
+        (r#""isPartial": true"#, true, "partial, for its server says: \"isPartial\": true"),
+        (r#""warnings": ["receive series: EOF"]"#, true, "says: receive series: EOF"),
+        (r#""isPartial": false, "warnings": ["PromQL warning: odd"]"#, false, "odd"),
+    ] {
+        let usage = read(&[("cpu.json", &text.replacen('{', &format!("{{{field},"), 1))]);
+        assert_eq!(usage.is_partial, is_partial, "{field}");
+        assert_notes(&usage, &[words]);
+    }
+}
+
+#[test]
+fn a_reply_with_amounts_that_no_container_has_is_refused() {
+    let memory = labels("container_memory_working_set_bytes", "app");
+    assert_refused("r.json", &reply(&[(memory.clone(), &["300"])]), &["300 bytes", "db-0"]);
+    assert_refused("r.json", &reply(&[(memory, &["3e15"])]), &["too large"]);
+    let nanoseconds = (labels("container_cpu_usage_seconds_total", "app"), &["0", "6e10"][..]);
+    assert_refused("r.json", &reply(&[nanoseconds]), &["too large"]);
 }
 
 #[test]
@@ -52,8 +76,8 @@ fn a_legend_may_name_the_resource() {
 fn a_query_that_scales_its_values_is_not_taken_for_bytes() {
     let legend = |pod| format!("sum(container_memory_working_set_bytes{{pod={pod}}})");
     let (plain, scaled) = (legend("a"), legend("b") + " / 1024 / 1024");
-    let usage = read(&[("u.csv", &format!("Time,{plain},{scaled}\n{T},2048,2048\n"))]);
-    assert_points(&usage, &[("|a|", &[(0, None, Some(2048))])]);
+    let usage = read(&[("u.csv", &format!("Time,{plain},{scaled}\n{T},2097152,2\n"))]);
+    assert_points(&usage, &[("|a|", &[(0, None, Some(2 * MIB))])]);
     assert_notes(&usage, &["/ 1024"]);
 }
 
@@ -61,7 +85,7 @@ fn a_query_that_scales_its_values_is_not_taken_for_bytes() {
 fn series_that_cannot_be_told_are_refused() {
     for (file, legend, cause) in [
         ("Panel.csv", "web", "whether \"web\" is CPU or memory"),
-        ("CPU Throttling.csv", "web", "is CPU or memory"),
+        ("CPU usage and throttling.csv", "web", "is CPU or memory"),
         ("cpu.csv", "shop/web", "which workload the series \"shop/web\""),
         ("cpu.csv", "{node=a}", "names no pod"),
         ("cpu.csv", "container_cpu_usage_seconds_total{pod=a}", "counter"),
@@ -79,11 +103,11 @@ fn counters_become_rates_and_kills() {
         (labels(cpu, ""), &["1", "900"]),
         (labels("container_memory_rss", "app"), &["9"]),
     ]) + &reply(&[
-        (labels("container_memory_working_set_bytes", "app"), &["5", "NaN", "7"]),
+        (labels("container_memory_working_set_bytes", "app"), &["8192", "NaN", "4096"]),
         (labels("container_oom_events_total", "app"), &["1", "1", "2"]),
     ]);
     let usage = read(&[("r.json", &text)]);
-    let expected = [(0, None, Some(5)), (60, Some(500), None), (120, Some(100), Some(7))];
+    let expected = [(0, None, Some(8192)), (60, Some(500), None), (120, Some(100), Some(4096))];
     assert_points(&usage, &[("shop|db|app", &expected)]);
     let kills: Vec<_> = usage.containers.values().flatten().map(|it| it.oom_kill).collect();
     assert_eq!(kills, [None, None, Some(0)]);

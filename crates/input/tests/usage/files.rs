@@ -3,11 +3,11 @@ use std::io::Write;
 use super::*;
 
 fn rows(times: &[i64]) -> String {
-    times.iter().fold(HEADER.to_owned(), |text, time| text + &format!("{},café,1,2\n", T + time))
+    times.iter().fold(HEADER.to_owned(), |text, time| text + &format!("{},café,1,2Mi\n", T + time))
 }
 
 fn assert_times(usage: &Read, times: &[i64]) {
-    let points: Vec<_> = times.iter().map(|&time| (time, Some(1000), Some(2))).collect();
+    let points: Vec<_> = times.iter().map(|&time| (time, Some(1000), Some(2 * MIB))).collect();
     assert_points(usage, &[("|café|", &points)]);
 }
 
@@ -34,7 +34,7 @@ fn a_folder_may_hold_archives_encodings_and_other_files() {
 
 #[test]
 fn titles_blank_rows_and_joined_files_are_passed_over() {
-    let second = format!("workload,memory_bytes,cpu_cores,timestamp\ncafé,2,1,{}", T + 2);
+    let second = format!("workload,memory_bytes,cpu_cores,timestamp\ncafé,2Mi,1,{}", T + 2);
     let usage = read(&[("u.csv", &format!("Usage, March\n\n{},,,\n# more\n{second}", rows(&[1])))]);
     assert_times(&usage, &[1, 2]);
     assert_notes(&usage, &["2 lines of titles"]);

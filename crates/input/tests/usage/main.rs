@@ -1,15 +1,19 @@
 //! Usage as people have it, through `read_usage`.
 
 mod cells;
+mod clusters;
 mod exports;
 mod files;
 mod properties;
+mod throttling;
+mod top;
 
 use std::collections::BTreeMap;
 use std::path::PathBuf;
 
 use kubefit_input::{Error, Usage, read_usage};
 use kubefit_model::{ContainerId, Sample};
+use serde_json::{Value, json};
 
 const HEADER: &str = "timestamp,workload,cpu_cores,memory_bytes\n";
 /// 2026-03-04T10:00:00Z.
@@ -19,6 +23,19 @@ const MIB: u64 = 1 << 20;
 type Read = Usage<Vec<Sample>>;
 /// Seconds after `T`, millicores and bytes.
 type Point = (i64, Option<u64>, Option<u64>);
+
+fn reply(series: &[(Value, &[&str])]) -> String {
+    let result = series.iter().map(|(labels, values)| {
+        let values: Vec<_> = (T..).step_by(60).zip(*values).collect();
+        json!({"metric": labels, "values": values})
+    });
+    let result: Vec<_> = result.collect();
+    json!({"status": "success", "data": {"resultType": "matrix", "result": result}}).to_string()
+}
+
+fn labels(name: &str, container: &str) -> Value {
+    json!({"__name__": name, "id": "/x", "namespace": "shop", "pod": "db-0", "container": container})
+}
 
 fn read_paths(paths: &[PathBuf]) -> Result<Read, Error> {
     read_usage(paths, |_| Vec::new(), |samples, sample| samples.push(*sample))

@@ -65,6 +65,7 @@ fn damaged_input_gives_an_error_that_names_the_file_or_samples_in_order() {
     let originals = [
         "time,pod,cpu,memory\n2026-03-04T10:00:00+01:00,db-0,250m,1.5 GiB\n3/14/2026 1:00 PM,db-1,\"0,5\",\"1,234,567\"\n",
         "sep=;\nTime;a/db-0/b;x cpu;{pod=\"c\", id=}\n20260304T100000Z;1,234;0.5;2\n1772618400000;1;;\n",
+        "Wed Mar  4 10:00:00 CET 2026\nPOD  NAME  CPU(cores)  MEMORY(bytes)\ndb-0  app  5m  3Mi\n1772618460 db-0 app 1m 2Mi\n",
         r#"{"data":{"result":[{"metric":{"__name__":"container_cpu_usage_seconds_total","pod":"a"},"values":[[1772618400,"1"],[1772618460.5,"2"]]}]}}"#,
     ];
     let pieces = [

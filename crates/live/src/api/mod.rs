@@ -15,8 +15,12 @@ use std::time::Duration;
 
 use futures_util::FutureExt;
 use http::StatusCode;
+use hyper_util::client::legacy;
+use hyper_util::rt::TokioExecutor;
+use kube::client::ConfigExt;
 use serde::de::DeserializeOwned;
 use tokio::sync::OnceCell;
+use tower::{BoxError, ServiceBuilder};
 
 pub use self::call::Call;
 use self::credentials::Credentials;
@@ -25,7 +29,7 @@ pub use self::fence::Fence;
 use self::http2::Http2;
 pub use self::metrics::add_metrics_to;
 use self::reply::Body;
-pub use self::reply::{Failure, Reply};
+pub use self::reply::{Failure, NO_TENANT, Reply};
 use crate::error::{Error, describe};
 
 /// Longer than the API server lets a write run, so that its own answer usually comes first.
@@ -73,6 +77,19 @@ impl Client {
     /// How many HTTP/2 connections have been made. A server that has restarted needs a new one.
     pub fn connections(&self) -> u64 {
         self.http2.connections()
+    }
+
+    /// Speaks HTTP/1.1 with these TLS settings, in place of those of its configuration.
+    pub fn with_tls(self, tls: rustls::ClientConfig) -> Result<Self, BoxError> {
+        let connector = hyper_rustls::HttpsConnectorBuilder::new().with_tls_config(tls);
+        let connector = connector.https_or_http().enable_http1().build();
+        let service = ServiceBuilder::new()
+            .layer(self.config.base_uri_layer())
+            .option_layer(self.config.auth_layer()?)
+            .layer(self.config.extra_headers_layer()?)
+            .map_err(BoxError::from)
+            .service(legacy::Client::builder(TokioExecutor::new()).build(connector));
+        Ok(Self { http1: kube::Client::new(service, "").into(), ..self })
     }
 
     /// For small replies.

@@ -8,6 +8,8 @@ use serde::Deserialize;
 use crate::error::{describe, printable};
 
 const NO_ANSWER: &str = "no answer in";
+/// What Mimir and Cortex answer, as plain text, to a request that names no tenant.
+pub const NO_TENANT: &str = "no org id";
 
 #[derive(Debug, thiserror::Error)]
 pub enum Failure {
@@ -31,6 +33,7 @@ impl Failure {
         }
         let message = match serde_json::from_slice::<Status>(body) {
             Ok(status) => printable(&status.message),
+            Err(_) if body.starts_with(NO_TENANT.as_bytes()) => NO_TENANT.into(),
             Err(_) => format!("the server answered {status}"),
         };
         Self::Answered { status, message }

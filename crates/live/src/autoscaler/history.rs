@@ -47,6 +47,8 @@ fn load(source: &Source, tell: &impl Fn(Event)) -> Result<(), String> {
     };
     let namespace = source.namespace.as_deref();
     match prometheus::read(source, |id| (id.clone(), Vec::new()), add) {
+        // What is missing may hold the peaks. The engine drops what it was sent before a failure.
+        Ok(usage) if usage.is_partial => return Err(usage.notes.join("; ")),
         Ok(usage) => {
             let containers = usage.containers.len();
             tracing::info!(namespace, containers, "read the history in Prometheus");

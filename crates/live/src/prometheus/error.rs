@@ -20,4 +20,7 @@ pub enum Error {
          for {selection}\n  help: {help}"
     )]
     NoUsage { url: String, selection: String, help: &'static str },
+
+    #[error("{cause}\n  help: choose one, as with --prometheus-label {choice}")]
+    Clusters { cause: String, choice: String },
 }

@@ -7,11 +7,12 @@ mod piece;
 mod queries;
 mod server;
 mod source;
+mod trust;
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 
 use kubefit_input::Usage;
-use kubefit_model::{ContainerId, Sample, Text};
+use kubefit_model::{ContainerId, Sample};
 use tokio::runtime::Builder;
 
 pub use self::error::Error;
@@ -48,7 +49,7 @@ pub async fn fetch<S>(
     let mut server = Server::connect(source).await?;
     let queries = Queries::new(source);
     let (mut owners, mut kills) = (Owners::default(), Kills::default());
-    let (mut containers, mut clusters) = (BTreeMap::new(), BTreeSet::new());
+    let (mut containers, mut sources) = (BTreeMap::new(), BTreeMap::new());
 
     let mut first = (source.since.as_second() + STEP - 1).div_euclid(STEP) * STEP;
     let end = source.until.as_second().div_euclid(STEP) * STEP;
@@ -65,8 +66,7 @@ pub async fn fetch<S>(
         };
         let fitting = WANTED_POINTS as i64 * steps / piece.points().max(1) as i64;
         steps = fitting.clamp(1, 4 * steps);
-        clusters.extend(piece.clusters());
-        for (id, samples) in piece.into_samples(&mut owners, &mut kills) {
+        for (id, samples) in piece.into_samples(&mut owners, &mut kills, &mut sources) {
             let state = containers.entry(id).or_insert_with_key(&mut open);
             samples.iter().for_each(|sample| add(state, sample));
         }
@@ -77,8 +77,14 @@ pub async fn fetch<S>(
     if containers.is_empty() {
         return Err(no_usage(source, &server, &queries));
     }
-    let notes = server.notes().chain(pooling_note(&clusters)).chain(owners.notes()).collect();
-    Ok(Usage { containers, notes, is_partial: false })
+    for (id, (origins, agreement)) in &sources {
+        if let Some(clusters) = origins.several(*agreement) {
+            let choice = printable(&format!("{}={}", clusters.label, clusters.values[0]));
+            return Err(Error::Clusters { cause: printable(&clusters.cause(id)), choice });
+        }
+    }
+    let notes = server.notes().chain(owners.notes()).collect();
+    Ok(Usage { containers, notes, is_partial: server.is_partial() })
 }
 
 fn no_usage(source: &Source, server: &Server, queries: &Queries) -> Error {
@@ -93,13 +99,4 @@ fn no_usage(source: &Source, server: &Server, queries: &Queries) -> Error {
     let warnings = server.notes().map(|note| format!("\n  note: {note}"));
     let selection = std::iter::once(selection).chain(warnings).collect();
     Error::NoUsage { url: server.url().into(), selection, help }
-}
-
-fn pooling_note(clusters: &BTreeSet<Text>) -> Option<String> {
-    let example = clusters.first().filter(|_| clusters.len() > 1)?;
-    Some(printable(&format!(
-        "the usage of {} clusters is pooled; choose one, as with --prometheus-label \
-         cluster={example}",
-        clusters.len()
-    )))
 }

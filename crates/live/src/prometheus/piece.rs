@@ -3,8 +3,8 @@
 use std::collections::BTreeMap;
 
 use hashbrown::HashMap;
-use kubefit_input::Series;
-use kubefit_model::{ContainerId, ReplicaId, Sample, Text};
+use kubefit_input::{Agreement, Origins, Series};
+use kubefit_model::{ContainerId, ReplicaId, Sample};
 
 use super::Error;
 use super::kills::{Kills, Victim};
@@ -18,6 +18,7 @@ const OWNER_MARGIN: i64 = 15 * 60;
 pub(super) struct Piece {
     cpu: Vec<Series>,
     memory: Vec<Series>,
+    throttling: Vec<Series>,
     owners: Vec<Series>,
     reports: Vec<Report>,
 }
@@ -36,13 +37,15 @@ impl Piece {
         (first, last): (i64, i64),
     ) -> Result<Self, Error> {
         let memory = server.range(&queries.memory(), first, last).await?;
-        let mut cpu = Vec::new();
+        let (mut cpu, mut throttling) = (Vec::new(), String::new());
         for window in RATE_WINDOWS {
             cpu = server.range(&queries.cpu(window), first, last).await?;
+            throttling = queries.throttling(window);
             if 2 * points(&cpu) >= points(&memory) {
                 break;
             }
         }
+        let throttling = server.range(&throttling, first, last).await?;
         let mut reports = Vec::new();
         for witness in Witness::ALL {
             let kills = server.range(&queries.kills(witness), first, last).await?;
@@ -56,7 +59,7 @@ impl Piece {
                 Report { victim: key.0, time: key.1, witness, limit }
             }));
         }
-        let mut piece = Self { cpu, memory, owners: Vec::new(), reports };
+        let mut piece = Self { cpu, memory, throttling, owners: Vec::new(), reports };
         if piece.points() > 0 || !piece.reports.is_empty() {
             let end = last + OWNER_MARGIN;
             let query = queries.owners(end - first + OWNER_MARGIN);
@@ -70,62 +73,59 @@ impl Piece {
         points(&self.cpu).max(points(&self.memory))
     }
 
-    pub fn clusters(&self) -> impl Iterator<Item = Text> {
-        let named = self.cpu.iter().chain(&self.memory).map(|series| series.label("cluster"));
-        named.filter(|name| !name.is_empty()).map(Text::from)
-    }
-
     /// Each container's samples, in the order of time, one for each replica and step.
     pub fn into_samples(
         mut self,
         owners: &mut Owners,
         kills: &mut Kills,
+        sources: &mut BTreeMap<ContainerId, (Origins, Agreement)>,
     ) -> BTreeMap<ContainerId, Vec<Sample>> {
         owners.replace(&self.owners);
         let mut all = BTreeMap::<_, Vec<_>>::new();
-        let mut add = |[namespace, pod, container]: Victim, samples: Vec<Sample>| {
-            let (workload, replica) = (owners.workload(&namespace, &pod), ReplicaId::of(&pod));
-            let known = all.entry(ContainerId { namespace, workload, container }).or_default();
-            known.extend(samples.into_iter().map(|sample| Sample { replica, ..sample }));
-        };
+        let mut add =
+            |[namespace, pod, container]: Victim, series: Option<&Series>, samples: Vec<Sample>| {
+                let (workload, replica) = (owners.workload(&namespace, &pod), ReplicaId::of(&pod));
+                let id = ContainerId { namespace, workload, container };
+                if let Some(series) = series {
+                    sources.entry(id.clone()).or_default().0.see_series(series, replica);
+                }
+                let known = all.entry(id).or_default();
+                known.extend(samples.into_iter().map(|sample| Sample { replica, ..sample }));
+            };
         let at = |time| Sample { time, ..Sample::default() };
         for series in self.cpu {
             let sample = |&(time, cores): &(f64, f64)| Sample {
                 cpu_millis: Some((cores * 1000.0).round() as u64),
                 ..at(time as i64)
             };
-            add(victim(&series), series.points.iter().map(sample).collect());
+            add(victim(&series), Some(&series), series.points.iter().map(sample).collect());
         }
         for series in self.memory {
             let sample = |&(time, bytes): &(f64, f64)| Sample {
                 memory_bytes: Some(bytes as u64),
                 ..at(time as i64)
             };
-            add(victim(&series), series.points.iter().map(sample).collect());
+            add(victim(&series), Some(&series), series.points.iter().map(sample).collect());
+        }
+        for ((victim, time), _) in each_point(&self.throttling) {
+            add(victim, None, vec![Sample { throttled: true, ..at(time) }]);
         }
         self.reports.sort_by_key(|report| report.time);
         for Report { victim, time, witness, limit } in self.reports {
             if kills.is_new(&victim, time, witness) {
-                add(victim, vec![Sample { oom_kill: Some(limit), ..at(time) }]);
+                add(victim, None, vec![Sample { oom_kill: Some(limit), ..at(time) }]);
             }
         }
         all.retain(|_, samples| !samples.is_empty());
-        all.values_mut().for_each(merge);
+        for (id, samples) in &mut all {
+            let (_, agreement) = sources.entry(id.clone()).or_default();
+            let moment = |sample: &Sample| (sample.time, sample.replica);
+            samples.sort_by_key(moment);
+            let twins = samples.chunk_by(|a, b| moment(a) == moment(b));
+            *samples = twins.map(|twins| agreement.merge(twins)).collect();
+        }
         all
     }
-}
-
-fn merge(samples: &mut Vec<Sample>) {
-    samples.sort_by_key(|sample| (sample.time, sample.replica));
-    samples.dedup_by(|next, kept| {
-        let is_same = (next.time, next.replica) == (kept.time, kept.replica);
-        if is_same {
-            kept.cpu_millis = kept.cpu_millis.max(next.cpu_millis);
-            kept.memory_bytes = kept.memory_bytes.max(next.memory_bytes);
-            kept.oom_kill = kept.oom_kill.max(next.oom_kill);
-        }
-        is_same
-    });
 }
 
 fn victim(series: &Series) -> Victim {

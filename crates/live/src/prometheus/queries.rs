@@ -1,5 +1,7 @@
 //! The PromQL that is sent. `docs/prometheus.md` shows it too.
 
+use kubefit_input::{NOTABLE_THROTTLING, PERIODS_A_SECOND};
+
 use super::Source;
 
 pub(super) const STEP: i64 = 60;
@@ -8,6 +10,8 @@ pub(super) const RATE_WINDOWS: [&str; 3] = ["2m", "5m", "15m"];
 
 /// `max by` these counts a container once, however many jobs scrape it or cgroups it has had.
 const CONTAINER: &str = "namespace, pod, container";
+/// These change when a container restarts. Usage keeps all others, for any may name a cluster.
+const LIFETIME: &str = "id, name, image";
 /// Without `container` a series is a whole pod's or node's; `POD` is the pause container.
 const REAL: &str = r#"pod!="", container!="", container!="POD""#;
 
@@ -45,13 +49,26 @@ impl Queries {
 
     pub fn cpu(&self, window: &str) -> String {
         let seconds = self.of_containers("container_cpu_usage_seconds_total", "");
-        format!("max by (cluster, {CONTAINER}) (sum without (cpu) (rate({seconds}[{window}])))")
+        format!("max without ({LIFETIME}) (sum without (cpu) (rate({seconds}[{window}])))")
     }
 
     /// Just under a step, for before Prometheus 3 a window includes both its ends.
     pub fn memory(&self) -> String {
         let bytes = self.of_containers("container_memory_working_set_bytes", "");
-        format!("max by (cluster, {CONTAINER}) (max_over_time({bytes}[59999ms]))")
+        format!("max without ({LIFETIME}) (max_over_time({bytes}[59999ms]))")
+    }
+
+    /// Has a point at each step in which a container was throttled.
+    pub fn throttling(&self, window: &str) -> String {
+        let [throttled, all, seconds] =
+            ["throttled_periods", "periods", "throttled_seconds"].map(|it| {
+                let counter = self.of_containers(&format!("container_cpu_cfs_{it}_total"), "");
+                format!("rate({counter}[{window}])")
+            });
+        format!(
+            "max by ({CONTAINER}) ({throttled} / {all} or {throttled} / {PERIODS_A_SECOND} \
+             or {seconds}) >= {NOTABLE_THROTTLING}"
+        )
     }
 
     /// Has a point at each step in which `witness` saw a kill.

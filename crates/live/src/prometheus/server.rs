@@ -7,8 +7,9 @@ use kubefit_input::{Series, parse_query_range};
 use tokio::time::{sleep, timeout};
 
 use super::queries::STEP;
+use super::trust::trusting;
 use super::{Error, Source};
-use crate::api::{Call, Client, Failure, TIMEOUT};
+use crate::api::{Call, Client, Failure, NO_TENANT, TIMEOUT};
 use crate::error::printable;
 
 const RETRY_PAUSES: [Duration; 3] =
@@ -24,13 +25,33 @@ pub(super) struct Server {
     /// Until then, a failure more likely means a wrong URL than a heavy query.
     has_answered: bool,
     warnings: BTreeSet<String>,
+    /// What it has said of data that is missing.
+    missing: BTreeSet<String>,
+    /// The values of the user's headers, which a server may repeat.
+    secrets: Vec<String>,
 }
 
 impl Server {
     pub async fn connect(source: &Source) -> Result<Self, Error> {
         let config = source.config()?;
+        let mut client = Client::new(&config)?;
+        if let Some((path, certificates)) = source.ca_file.as_ref().zip(config.root_cert.as_ref()) {
+            client =
+                trusting(certificates).and_then(|tls| client.with_tls(tls)).map_err(|error| {
+                    crate::Error::File {
+                        role: "CA file",
+                        path: path.clone(),
+                        cause: error.to_string(),
+                    }
+                })?;
+        }
+        let headers = source.parsed_headers()?;
+        let secrets = headers.iter().filter_map(|it| it.1.to_str().ok()?.rsplit(' ').next());
         let mut server = Self {
-            client: Client::new(&config)?,
+            client,
+            missing: BTreeSet::new(),
+            // A shorter one would be found in any text.
+            secrets: secrets.filter(|it| it.len() > 3).map(str::to_owned).collect(),
             url: config.cluster_url.to_string().trim_end_matches('/').into(),
             has_answered: false,
             warnings: BTreeSet::new(),
@@ -45,9 +66,13 @@ impl Server {
     }
 
     pub fn notes(&self) -> impl Iterator<Item = String> {
-        let note =
-            |warning| format!("the usage may be incomplete, for Prometheus warns: {warning}");
-        self.warnings.iter().map(note)
+        let partial = |words| format!("the usage is partial, for its server says: {words}");
+        let warnings = self.warnings.iter().map(|words| format!("Prometheus warns: {words}"));
+        self.missing.iter().map(partial).chain(warnings)
+    }
+
+    pub fn is_partial(&self) -> bool {
+        !self.missing.is_empty()
     }
 
     /// Only the points that are amounts, within the range.
@@ -70,8 +95,12 @@ impl Server {
             false => self.error("it does not answer as Prometheus does", CHECK_THE_URL),
         })?;
         self.has_answered = true;
-        let room = MOST_WARNINGS - self.warnings.len();
-        self.warnings.extend(reply.warnings.iter().take(room).map(|text| printable(text)));
+        for (kept, said) in
+            [(&mut self.warnings, &reply.warnings), (&mut self.missing, &reply.missing)]
+        {
+            let room = MOST_WARNINGS - kept.len();
+            kept.extend(said.iter().take(room).map(|text| quoted(text, &self.secrets)));
+        }
         // Caching front ends may round a range outwards.
         let range = first as f64..=last as f64;
         for series in &mut reply.series {
@@ -121,7 +150,7 @@ impl Server {
         let cause = failure.to_string();
         let Failure::Answered { status, .. } = failure else {
             let help = if cause.contains("certificate") {
-                "pass the authority that signed its certificate as --prometheus-ca-file"
+                "pass its certificate, or the authority that signed it, as --prometheus-ca-file"
             } else if cause.contains("InvalidContentType") {
                 "it does not speak TLS; try http://"
             } else {
@@ -132,10 +161,14 @@ impl Server {
         // Not in the server's own words, which may repeat the token.
         let answered = format!("it answered {status}");
         match status.as_u16() {
+            _ if cause.contains(NO_TENANT) => self.error(
+                &format!("{answered}: {NO_TENANT}"),
+                "name the tenant, as with --prometheus-header X-Scope-OrgID=team-a",
+            ),
             401 | 403 => self.error(
                 &answered,
                 "pass a token that may query it, as --prometheus-token-file or \
-                 $KUBEFIT_PROMETHEUS_TOKEN",
+                 $KUBEFIT_PROMETHEUS_TOKEN, and any tenant with --prometheus-header",
             ),
             300..400 => self.error(
                 &format!("{answered}, and redirects are not followed"),
@@ -148,12 +181,16 @@ impl Server {
     }
 
     fn error(&self, cause: &str, help: &'static str) -> Error {
-        Error::Server { url: self.url.clone(), cause: printable(cause), help }
+        Error::Server { url: self.url.clone(), cause: quoted(cause, &self.secrets), help }
     }
 
     fn too_much(&self, cause: &str) -> Error {
-        Error::TooMuch { url: self.url.clone(), cause: cause.into() }
+        Error::TooMuch { url: self.url.clone(), cause: quoted(cause, &self.secrets) }
     }
+}
+
+fn quoted(text: &str, secrets: &[String]) -> String {
+    printable(&secrets.iter().fold(text.to_owned(), |text, secret| text.replace(secret, "***")))
 }
 
 /// Servers agree on neither the status nor the words for a query that is too heavy.

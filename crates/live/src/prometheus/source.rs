@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 use std::str::FromStr;
 
-use http::{HeaderValue, Uri, header};
+use http::{HeaderName, HeaderValue, Uri, header};
 use jiff::Timestamp;
 use rustls::pki_types::CertificateDer;
 use rustls::pki_types::pem::PemObject;
@@ -11,12 +11,14 @@ use rustls::pki_types::pem::PemObject;
 use crate::Error;
 use crate::api::with_our_settings;
 
-// No `Debug`: the URL and the token are secrets.
+// No `Debug`: the URL, the token and the headers are secrets.
 #[derive(Clone)]
 pub struct Source {
     /// It may have a path, and `user:password@`.
     pub url: String,
     pub token: Option<Token>,
+    /// Each as `NAME=VALUE` or `NAME: VALUE`.
+    pub headers: Vec<String>,
     /// Trusted in place of the system's authorities.
     pub ca_file: Option<PathBuf>,
     pub namespace: Option<String>,
@@ -68,6 +70,16 @@ impl Source {
         })?;
         let mut config = with_our_settings(kube::Config::new(url));
         config.root_cert = self.ca_file.as_deref().map(authorities).transpose()?;
+        let headers = self.parsed_headers()?;
+        let has_login = self.token.is_some() || user.is_some();
+        if has_login && headers.iter().any(|it| it.0 == header::AUTHORIZATION) {
+            return Err(Error::Setting {
+                cause: "an Authorization header and a token or user are given for Prometheus"
+                    .into(),
+                help: "give only one of them",
+            });
+        }
+        config.headers.extend(headers);
         match (&self.token, user) {
             (None, None) => {}
             (None, Some(user)) => {
@@ -94,6 +106,19 @@ impl Source {
             }
         }
         Ok(config)
+    }
+
+    pub(super) fn parsed_headers(&self) -> Result<Vec<(HeaderName, HeaderValue)>, Error> {
+        let parse = |text: &String| {
+            let (name, value) = text.split_once(['=', ':'])?;
+            let mut value = HeaderValue::try_from(value.trim()).ok().filter(|it| !it.is_empty())?;
+            value.set_sensitive(true);
+            Some((HeaderName::try_from(name.trim()).ok()?, value))
+        };
+        self.headers.iter().map(parse).collect::<Option<_>>().ok_or_else(|| Error::Setting {
+            cause: "a --prometheus-header is not a header's name and its value".into(),
+            help: "write it like X-Scope-OrgID=team-a, on one line",
+        })
     }
 }
 

@@ -177,6 +177,22 @@ fn follow_gives_way_to_steady_beside_stock_vpa_even_when_asked_for() {
 }
 
 #[test]
+fn past_usage_that_is_not_whole_is_dropped() {
+    let mut world = World::set_up(Settings { loads_history: true, ..Settings::default() });
+    world.uses(100);
+    let id = ContainerId {
+        namespace: "default".into(),
+        workload: "web".into(),
+        container: "app".into(),
+    };
+    let past = Sample { time: START - 3600, memory_bytes: Some(2000 * MIB), ..Sample::default() };
+    world.tell(Event::History(id, vec![past]));
+    world.tell(Event::HistoryLoaded("default".into(), Err("the usage is partial".into())));
+    world.uses(100);
+    assert!(world.memory() < 2000 && world.says("web", "FetchingHistory").is_none());
+}
+
+#[test]
 fn past_usage_comes_before_anything_is_recommended() {
     let mut world = World::set_up(Settings { loads_history: true, ..Settings::default() });
     assert_eq!(world.uses(100), ["status web"]);
