@@ -58,7 +58,7 @@ fn a_resource_without_samples_is_unknown() {
 #[test]
 fn thousands_of_containers_make_one_page_with_the_largest_first() {
     let id = |n: u32| format!("shop,{}-{n},app", "long".repeat(12));
-    let usage: Vec<_> = (0..2000).map(|n| rows(&id(n), 2, |_| format!("{n},1e9"))).collect();
+    let usage: Vec<_> = (0..2000).map(|n| rows(&id(n), 2, |_| format!("{n}m,1e9"))).collect();
     let text = Folder::with(&usage).size("").answer(0);
     assert!(text.lines().count() < 200 && text.lines().all(|line| line.width() <= 100), "{text}");
     assert!(text.contains("Not shown: 1,960 more containers."), "{text}");

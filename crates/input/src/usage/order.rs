@@ -87,6 +87,17 @@ impl<'a> Order<'a> {
         Target { index, replica }
     }
 
+    /// Where its usage went, if it has any: to it, or to the totals of its pod.
+    pub fn with_usage(&self, target: Target) -> Option<Target> {
+        let Track { id, count, .. } = &self.tracks[target.index];
+        if *count > 0 {
+            return Some(target);
+        }
+        let key = [id.namespace.as_bytes(), id.workload.as_bytes(), b"", b""].join(&0xFF);
+        let index = *self.indexes.get(key.as_slice())?;
+        (self.tracks[index].count > 0).then_some(Target { index, ..target })
+    }
+
     pub fn origins(&mut self, target: Target) -> &mut Origins {
         &mut self.tracks[target.index].origins
     }

@@ -151,6 +151,7 @@ impl Throttling {
 
     pub fn deliver(self, order: &mut Order<'_>) {
         for (target, Pod { mut times, throttled, mut periods }) in self.pods {
+            let Some(target) = order.with_usage(target) else { continue };
             // Of a restarted container's two series, the live one comes first.
             periods.sort_by(|a, b| a.0.cmp(&b.0).then(b.1.total_cmp(&a.1)));
             let is_notable = |&&(time, throttled): &&(i64, f64)| {

@@ -136,16 +136,25 @@ impl Log<'_, '_> {
             [] if cells.is_empty() => {}
             [_, .., (_, last)] if last.ends_with('%') || last == "<unknown>" => self.node_rows += 1,
             [ref before @ .., (_, cpu), (_, memory)] if is_amount(cpu) && is_amount(memory) => {
-                // `--sum` ends a block with a row that has no name.
-                if before.last().is_some_and(|it| is_name(it.1)) && !self.is_date(line) {
+                if before.last().is_some_and(|it| is_name(it.1)) {
                     self.row(line, before, [cpu, memory])?;
                 } else if !self.is_date(line) {
-                    self.other(line)?;
+                    self.total(&line[..before.last().map_or(0, |it| it.0 + it.1.len())])?;
                 }
             }
             _ if self.is_date(line) => {}
             _ => self.other(line)?,
         }
+        Ok(())
+    }
+
+    /// `--sum` ends a block with amounts that have no name before them.
+    fn total(&mut self, before: &str) -> Result<(), Error> {
+        if !before.is_empty() && !self.is_date(before) {
+            return Err(Error::new(format!("\"{before}\" does not end in a pod or a container"))
+                .help(HOW_TO_LOG));
+        }
+        self.other_lines += 1;
         Ok(())
     }
 

@@ -49,6 +49,15 @@ fn rates_and_ratios_are_told_by_their_query_or_their_files_name() {
 }
 
 #[test]
+fn a_containers_throttling_counts_for_the_totals_of_its_pod() {
+    let throttled = reply(&[(labels(THROTTLED, "app"), &["0", "300"])]);
+    let totals = format!("ts,namespace,pod,cpu\n{T},shop,db-0,1m\n");
+    let usage = read(&[("a.json", &throttled), ("u.csv", &totals)]);
+    assert_points(&usage, &[("shop|db|", &[(0, Some(1), None), (60, None, None)])]);
+    assert!(usage.containers.values().all(|it| it[1].throttled));
+}
+
+#[test]
 fn a_column_holds_shares_percentages_or_truths() {
     for (column, low, high, expected) in [
         ("cpu_throttled", "0.05", "0.1", &[1][..]),

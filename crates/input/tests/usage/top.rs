@@ -56,6 +56,7 @@ fn a_log_of_nodes_or_without_times_or_units_is_refused() {
     let head = "NAME  CPU(cores)  MEMORY(bytes)";
     assert_refused("top.log", &format!("{head}\ndb-0 1m 1Mi\n"), &["no time", "top.log:2:"]);
     assert_refused("top.log", &format!("{T}\n{head}\ndb-0 3 300\n"), &["300 bytes", "top.log:3:"]);
+    assert_refused("top.log", &format!("{T}\n{head}\nDB! 1m 1Mi\n"), &["DB!", "top.log:3:"]);
     let undated = format!("{T}\n{head}\ndb-0 1m 1Mi\n10:01:00\ndb-0 1m 1Mi\n");
     assert_refused("top.log", &undated, &["\"10:01:00\" is not a time", "top.log:4:"]);
 }
