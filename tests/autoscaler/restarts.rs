@@ -65,7 +65,7 @@ fn a_peak_outlasts_restores_of_etcd_and_advice_goes_on_rising() {
     let mut first = world.autoscaler("--policy=vpa");
     app.wait_for_memory_target(GIB);
     world.plane.back_up();
-    let old = app.checkpoints().remove(0);
+    let old = app.checkpoints();
     first.process.kill();
 
     let mut autoscaler = world.autoscaler("--policy=vpa");
@@ -81,9 +81,11 @@ fn a_peak_outlasts_restores_of_etcd_and_advice_goes_on_rising() {
             })
         });
         app.wait_for_memory_target(peak);
-        wait_until("the history to be stored again", || {
-            app.checkpoints()[0]["status"]["memoryHistogram"] != old["status"]["memoryHistogram"]
-        });
+        wait_until("the history to be stored again", || app.checkpoints() != old);
     }
     autoscaler.process.assert_running();
+    autoscaler.process.kill();
+    app.erase_recommendation();
+    let _successor = world.autoscaler("--policy=vpa");
+    assert!(app.wait_for_memory_target(0) >= 6 * GIB, "{}", app.status());
 }

@@ -88,6 +88,30 @@ fn expired_watches_are_made_up_for_by_lists() {
 }
 
 #[test]
+fn a_watch_that_ends_is_resumed_without_a_list_but_only_on_the_same_connection() {
+    const SERVICES: &str = "/api/v1/services";
+    let stage = Stage::shared();
+    let burst = Burst::create(&stage, "renewed");
+    let is_due = every(20, 1);
+    let is_armed = Arc::new(AtomicBool::new(false));
+    let armed = Arc::clone(&is_armed);
+    let relay = Relay::start(&stage.plane, move |call| {
+        if call.is_binding() && is_due() {
+            wait_until("the watch to be renewed", || armed.load(SeqCst));
+            return Some(Fault::Cut);
+        }
+        (call.is_watch && call.path == SERVICES).then_some(Fault::End)
+    });
+    let _scheduler = burst.scheduler(&stage, &relay, json!({}));
+    let count = |is_watch| relay.count(|call| call.path == SERVICES && call.is_watch == is_watch);
+    wait_until("three renewals", || count(true) > 3);
+    assert_eq!(count(false), 1);
+    is_armed.store(true, SeqCst);
+    wait_until("a second list", || count(false) == 2);
+    burst.finish(&stage);
+}
+
+#[test]
 fn throttled_requests_are_repeated_after_the_pause_that_was_asked_for() {
     let stage = Stage::shared();
     let burst = Burst::create(&stage, "throttled");

@@ -11,6 +11,8 @@ pub enum Fault {
     Answer(u16),
     /// Ends a watch as the API server does when its version is too old.
     Expire,
+    /// Ends a watch in good order, as the API server does when its time is up.
+    End,
     /// Passes the request on, and resets the stream instead of replying.
     LoseReply,
     /// Passes the request on, and drops every connection, with the watches.

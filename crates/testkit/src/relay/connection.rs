@@ -84,6 +84,9 @@ impl Shared {
             Some(Fault::Expire) => {
                 return answer(reply, 200, &json!({"type": "ERROR", "object": status(410)}));
             }
+            Some(Fault::End) => {
+                return Ok(reply.send_response(Response::new(()), true).map(drop)?);
+            }
             Some(Fault::Cut) => self.cuts.lock().unwrap().drain(..).for_each(|it| it.notify_one()),
             Some(Fault::LoseReply) | None => {}
         }

@@ -50,7 +50,7 @@ fn a_pod_that_waits_for_a_volume_gives_way_to_one_that_is_back_on_its_node() {
     let mut bench = giving_a_volume();
     bench.put(on("a", &pod("revived", 1))).put(owned_by(&claim("data"), volume("disk", "a")));
     bench.relisted().expect(&["failed p"]).put(bound_to("disk", &claim("data")));
-    bench.wait(SECOND).expect(&["failed p"]);
+    bench.wait(SECOND).expect(&[]).delete(&pod("revived", 1)).expect(&["bind p a"]);
 }
 
 #[test]
