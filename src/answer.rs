@@ -4,7 +4,7 @@ use std::io::{self, Write};
 use std::path::PathBuf;
 use std::process::ExitCode;
 
-use kubefit_plan::Verdict;
+use kubefit_plan::{Patch, Sizing, Verdict};
 use kubefit_report::{Advice, Answer, Report};
 
 use crate::failure::Failure;
@@ -106,8 +106,11 @@ pub fn deliver_text(text: impl AsRef<[u8]>) -> Result<ExitCode, Failure> {
     conclude(io::stdout().write_all(text.as_ref()), Verdict::Fits)
 }
 
-pub fn deliver_patches(advice: &Advice) -> Result<ExitCode, Failure> {
-    let patches = advice.sizing.iter().flat_map(|it| &it.patches);
+pub fn deliver_patches(
+    advice: &Advice,
+    pick: fn(&Sizing) -> &[Patch],
+) -> Result<ExitCode, Failure> {
+    let patches = advice.sizing.iter().flat_map(pick);
     let written =
         io::stdout().write_all(patches.map(ToString::to_string).collect::<String>().as_bytes());
     // The exit code tells the verdict even if this cannot be shown.

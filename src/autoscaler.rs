@@ -16,6 +16,7 @@ use crate::operations::{ElectionFlags, OperationFlags, interval, print_definitio
 use crate::prometheus_flags::PrometheusFlags;
 use crate::serving_flags::Component;
 use crate::size::advise::policy_name;
+use crate::size::tuning::TuningFlags;
 use crate::webhook_flags::WebhookFlags;
 
 const COMPONENT: Component = Component { name: "kubefit-autoscaler", port: 10260 };
@@ -67,6 +68,8 @@ struct AutoscalerFlags {
     #[arg(long)]
     print_crds: bool,
 
+    #[command(flatten)]
+    tuning: TuningFlags,
     #[command(flatten, next_help_heading = "History")]
     prometheus: PrometheusFlags,
     #[command(flatten)]
@@ -95,6 +98,7 @@ impl AutoscalerFlags {
         let settings = Settings {
             recommender: self.recommender_name.into(),
             policy: self.policy,
+            tuning: self.tuning.read(self.policy)?,
             interval: self.interval,
             node_types: node_types.types.into_iter().map(|it| it.node).collect(),
             loads_history: history.is_some(),

@@ -89,6 +89,7 @@ impl Inputs {
             apply: apply.objects,
             input_notes: [cluster.notes, apply.notes].concat(),
             unlisted: cluster.unlisted,
+            has_old_snapshot: cluster.has_old_snapshot,
             config,
             seed: self.seed,
             ..Question::default()

@@ -10,7 +10,9 @@ use crate::answer::ReportOutput;
 use crate::asks::AskFlags;
 use crate::failure::Failure;
 use crate::inputs::Inputs;
-use crate::size::advise;
+use crate::prometheus_flags::PrometheusFlags;
+use crate::size::advise::{self, Advised};
+use crate::size::tuning::TuningFlags;
 use crate::size::usage::Sources;
 
 const AFTER_HELP: &str = "\
@@ -31,8 +33,10 @@ Exit codes: 0 fits, 1 does not fit, 2 bad input or usage, 3 cannot tell.";
 #[derive(clap::Args)]
 #[command(
     after_help = AFTER_HELP,
+    next_line_help = true,
     mut_group("existing", |group| group.required(false)),
     group = clap::ArgGroup::new("nodes").args(["cluster", "live", "node_types"]).multiple(true).required(true),
+    group = clap::ArgGroup::new("samples").args(["usage", "prometheus"]),
 )]
 pub struct Arguments {
     #[command(flatten)]
@@ -42,8 +46,8 @@ pub struct Arguments {
     #[arg(long, value_name = "PATH")]
     usage: Vec<PathBuf>,
 
-    /// With --usage: `steady`, `follow` or `vpa` [default: steady]
-    #[arg(long, value_name = "NAME", requires = "usage", hide_possible_values = true)]
+    /// With usage: `steady`, `follow` or `vpa` [default: steady]
+    #[arg(long, value_name = "NAME", requires = "samples", hide_possible_values = true)]
     #[arg(value_parser = advise::policy_name())]
     policy: Option<Policy>,
 
@@ -52,23 +56,36 @@ pub struct Arguments {
 
     #[command(flatten)]
     asks: AskFlags,
+
+    #[command(flatten, next_help_heading = "Usage from Prometheus, in place of --usage")]
+    prometheus: PrometheusFlags,
+
+    #[command(flatten)]
+    tuning: TuningFlags,
 }
 
 pub fn run(
-    Arguments { inputs, usage, policy, output, asks }: Arguments,
+    Arguments { inputs, usage, policy, output, asks, prometheus, tuning }: Arguments,
 ) -> Result<ExitCode, Failure> {
     let others: Vec<PathBuf> = usage.iter().chain(&asks.node_types).cloned().collect();
     output.page.check(inputs.paths().chain(&others))?;
     let (asks, notes) = asks.read(inputs.namespace.clone())?;
+    let prometheus = prometheus.source(inputs.namespace.as_deref())?;
+    let tuning = tuning.read(policy)?;
     let mut question = Question { asks, ..inputs.read_beside(&others)?.0 };
     question.input_notes.extend(notes);
-    if usage.is_empty() {
+    if usage.is_empty() && prometheus.is_none() {
         return output.deliver(kubefit_plan::plan(question)?);
     }
-    let usage = Sources { files: usage, ..Sources::default() }.read(|_| None)?;
-    let (containers, notes) = advise::advise(&usage, policy.unwrap_or_default());
-    let workloads = Workloads::of(&question, inputs.namespace.as_deref());
-    let mut plan = workloads.plan(question, &advise::wishes(&containers, &usage))?;
+    let mut workloads = Workloads::of(&question, inputs.namespace.as_deref());
+    let usage =
+        Sources { files: usage, prometheus, ..Sources::default() }.read(&workloads, |_, _| None)?;
+    let Advised { wishes, notes, .. } =
+        advise::advise(&usage, policy.unwrap_or_default(), tuning, &mut workloads)?;
+    let mut plan = workloads.plan(question, &wishes)?;
+    if usage.is_partial && plan.verdict == Verdict::Fits {
+        plan.verdict = Verdict::CannotTell;
+    }
     plan.notes.extend(notes);
     if plan.verdict != Verdict::Fits {
         let message =

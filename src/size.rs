@@ -1,14 +1,15 @@
 //! `kubefit size`
 
 pub mod advise;
+mod prices;
 mod replay;
+pub mod tuning;
 pub mod usage;
 
 use std::path::PathBuf;
 use std::process::ExitCode;
 
-use kubefit_model::{CPU, ContainerId, MEMORY, Size};
-use kubefit_plan::{Current, Workloads};
+use kubefit_plan::Workloads;
 use kubefit_report::Advice;
 use kubefit_size::Policy;
 
@@ -18,7 +19,10 @@ use crate::failure::Failure;
 use crate::inputs::Inputs;
 use crate::prometheus_flags::PrometheusFlags;
 use crate::replacement;
+use advise::Advised;
+use prices::PriceFlags;
 use replay::ReplayFlags;
+use tuning::TuningFlags;
 use usage::Sources;
 
 const AFTER_HELP: &str = "\
@@ -54,7 +58,7 @@ pub struct Arguments {
     #[arg(value_parser = advise::policy_name())]
     policy: Policy,
 
-    /// `text` or `markdown` for a summary, `json` for all, `patch` for kubectl
+    /// `text` or `markdown`, `json` for all, `patch` or `kustomize` to apply
     #[arg(short, long, value_name = "FORMAT", default_value = "text", hide_possible_values = true)]
     output: Output,
 
@@ -68,6 +72,12 @@ pub struct Arguments {
     /// Save the history as VPA's checkpoints. The file is replaced atomically
     #[arg(long, value_name = "FILE")]
     write_checkpoints: Option<PathBuf>,
+
+    #[command(flatten)]
+    tuning: TuningFlags,
+
+    #[command(flatten)]
+    prices: PriceFlags,
 
     #[command(flatten, next_help_heading = "Backtest")]
     replay: ReplayFlags,
@@ -85,6 +95,7 @@ enum Output {
     Json,
     Markdown,
     Patch,
+    Kustomize,
 }
 
 pub fn run(arguments: Arguments) -> Result<ExitCode, Failure> {
@@ -95,7 +106,8 @@ pub fn run(arguments: Arguments) -> Result<ExitCode, Failure> {
         Output::Markdown => answer::deliver_markdown(advice),
         Output::Text => Format::Text.deliver(advice),
         Output::Json => Format::Json.deliver(advice),
-        Output::Patch => answer::deliver_patches(&advice),
+        Output::Patch => answer::deliver_patches(&advice, |sizing| &sizing.patches),
+        Output::Kustomize => answer::deliver_patches(&advice, |sizing| &sizing.overlay),
     }
 }
 
@@ -103,8 +115,11 @@ impl Arguments {
     fn advice(&self) -> Result<Advice, Failure> {
         let namespace = self.inputs.namespace.as_deref();
         let prometheus = self.prometheus.source(namespace)?;
-        let (question, _) = self.inputs.read_beside(self.usage.iter().chain(&self.checkpoints))?;
-        let workloads = Workloads::of(&question, namespace);
+        let tuning = self.tuning.read(Some(self.policy))?;
+        let others = self.usage.iter().chain(&self.checkpoints).chain(&self.prices.node_types);
+        let (mut question, _) = self.inputs.read_beside(others)?;
+        let prices = self.prices.read(&mut question)?;
+        let mut workloads = Workloads::of(&question, namespace);
         let stored = checkpoints::read(&self.checkpoints)?;
         let rewritten = self.write_checkpoints.as_deref();
         if let Some(path) = rewritten.filter(|it| replacement::is_among(it, &self.checkpoints)) {
@@ -113,14 +128,15 @@ impl Arguments {
         let sources =
             Sources { files: self.usage.clone(), prometheus, stored, traced: self.page.is_given() };
 
-        // An ambiguous name is refused below, where it is looked up again.
-        let today = |id: &ContainerId| match workloads.find(id) {
-            Ok(Some(current)) => (current.containers, requests(&current)),
-            _ => (1, None),
-        };
-        let (mut usage, every) = self.replay.read(&sources, self.policy, today)?;
+        let (mut usage, intervals) = self.replay.read(&sources, &workloads, self.policy, tuning)?;
         // Before -n narrows the answer, so that no history is lost.
         if let Some(path) = &self.write_checkpoints {
+            if usage.is_partial {
+                return Err(Failure::Usage {
+                    cause: "the server marked the usage as partial, and a checkpoint would pass for whole".into(),
+                    help: "read it again once the server has all its data, or leave out --write-checkpoints",
+                });
+            }
             sources
                 .stored
                 .write(path, usage.containers.iter().map(|(id, it)| (id, &it.history)))?;
@@ -129,19 +145,28 @@ impl Arguments {
             usage::keep_to(namespace, &mut usage)?;
         }
 
-        let (containers, notes) = advise::advise(&usage, self.policy);
+        let Advised { containers, wishes, notes } =
+            advise::advise(&usage, self.policy, tuning, &mut workloads)?;
         let tracks = usage.containers.iter_mut();
         let traces = tracks.filter_map(|(id, it)| Some((id.clone(), it.trace.take()?))).collect();
-        let mut advice =
-            Advice { policy: self.policy, containers, sizing: None, replay: None, traces, notes };
+        let mut advice = Advice {
+            policy: self.policy,
+            containers,
+            sizing: None,
+            prices,
+            replay: None,
+            is_partial: usage.is_partial,
+            traces,
+            notes,
+        };
         if self.inputs.is_given() {
-            let sizing = workloads.size(question, &advise::wishes(&advice.containers, &usage))?;
+            let sizing = workloads.size(question, &wishes)?;
             advice.notes.extend_from_slice(&sizing.notes);
             advice.notes.extend(sizing.fit.iter().flat_map(|plan| plan.notes.clone()));
             advice.sizing = Some(sizing);
         }
-        if let Some(every) = every {
-            self.replay.finish(usage, every, &mut advice)?;
+        if let Some(intervals) = intervals {
+            self.replay.finish(usage, intervals, &mut advice)?;
         }
         advice.notes.sort_by_key(|note| note.kind);
         Ok(advice)
@@ -149,10 +174,17 @@ impl Arguments {
 
     fn check(&self) -> Result<(), Failure> {
         let refuse = |cause, help| Err(Failure::Usage { cause, help });
-        if self.output == Output::Patch && !self.inputs.is_given() {
-            return refuse("-o patch needs the workloads to patch".into(), "pass -f, -c or --live");
+        for (is_given, cause) in [
+            (self.output == Output::Patch, "-o patch needs the workloads to patch"),
+            (self.output == Output::Kustomize, "-o kustomize needs the workloads to patch"),
+            (self.prices.is_given(), "a saving needs the current sizes"),
+        ] {
+            if is_given && !self.inputs.is_given() {
+                return refuse(cause.into(), "pass -f, -c or --live");
+            }
         }
-        let read: Vec<_> = self.usage.iter().chain(self.inputs.paths()).collect();
+        let read = self.usage.iter().chain(self.inputs.paths()).chain(&self.prices.node_types);
+        let read: Vec<_> = read.collect();
         // Checkpoints may be written back to where they came from.
         let beside_timeline = self.checkpoints.iter().chain(&self.write_checkpoints).collect();
         for (flag, path, others) in [
@@ -164,11 +196,4 @@ impl Arguments {
         let written = self.replay.timeline.iter().chain(&self.write_checkpoints);
         self.page.check(read.into_iter().chain(&self.checkpoints).chain(written))
     }
-}
-
-/// `None` for a container that requests neither resource.
-fn requests(Current { requests, .. }: &Current) -> Option<Size> {
-    let [cpu, memory] = [requests.amount(CPU).millis(), requests.amount(MEMORY).units()]
-        .map(|amount| u64::try_from(amount).unwrap_or(u64::MAX));
-    Some(Size::new(cpu, memory)).filter(|size| *size != Size::default())
 }

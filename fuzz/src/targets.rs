@@ -93,7 +93,7 @@ fn checkpoint(bytes: &[u8]) {
 
 fn advise(history: &History) {
     for policy in [Policy::Vpa, Policy::Steady, Policy::Follow] {
-        policy.recommend(history, 1);
+        policy.recommend(history, 1, &Default::default());
     }
     assert!(History::restore(&history.store(0)).is_ok());
 }

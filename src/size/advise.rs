@@ -4,13 +4,14 @@ use std::collections::{BTreeMap, HashMap};
 
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use kubefit_input::Usage;
-use kubefit_model::{ContainerId, Text, Wish};
-use kubefit_plan::{Note, NoteKind};
+use kubefit_model::{ContainerId, Size, Text, Tuning, Wish};
+use kubefit_plan::{Current, Note, NoteKind, Workloads};
 use kubefit_report::ContainerAdvice;
 use kubefit_report::text::{duration, names};
-use kubefit_size::{DAY, Policy};
+use kubefit_size::{DAY, OomBump, Policy};
 
 use super::usage::Track;
+use crate::failure::Failure;
 
 /// How many containers of each workload have a history.
 pub struct Siblings(HashMap<(Text, Text), usize>);
@@ -34,33 +35,53 @@ pub fn policy_name() -> impl TypedValueParser<Value = Policy> {
         .map(|name| Policy::ALL.into_iter().find(|it| it.name() == name).unwrap_or_default())
 }
 
-pub fn advise(usage: &Usage<Track>, policy: Policy) -> (Vec<ContainerAdvice>, Vec<Note>) {
+pub struct Advised {
+    pub containers: Vec<ContainerAdvice>,
+    pub wishes: BTreeMap<ContainerId, Wish>,
+    pub notes: Vec<Note>,
+}
+
+/// The flags' tuning, under the annotations of the container's workload.
+pub fn tuning_of(current: Option<&Current>, flags: Tuning) -> Result<Tuning, Failure> {
+    let Some(Current { workload, annotations, .. }) = current else { return Ok(flags) };
+    flags.with(annotations).map_err(|cause| Failure::Usage {
+        cause: format!("{} {}/{}: {cause}", workload.kind, workload.namespace, workload.name),
+        help: "correct the annotation, or remove it",
+    })
+}
+
+pub fn advise(
+    usage: &Usage<Track>,
+    policy: Policy,
+    flags: Tuning,
+    workloads: &mut Workloads,
+) -> Result<Advised, Failure> {
     let siblings = Siblings::count(&usage.containers);
-    let advise = |(id, Track { history, .. }): (&ContainerId, &Track)| ContainerAdvice {
-        id: id.clone(),
-        recommendation: policy.recommend(history, siblings.of(id)),
-        grounds: policy.grounds(history),
-    };
-    let containers: Vec<_> = usage.containers.iter().map(advise).collect();
+    let (mut containers, mut wishes) = (Vec::new(), BTreeMap::new());
+    for (id, Track { history, is_damaged, .. }) in &usage.containers {
+        let current = workloads.find(id)?;
+        let tuning = tuning_of(current.as_ref(), flags)?;
+        let recommendation = policy.recommend(history, siblings.of(id), &tuning);
+        let limits = current.as_ref().map(|it| Size::of(&it.limits)).unwrap_or_default();
+        let mut wish = policy.wish(history, &recommendation, limits, &tuning);
+        if let Some(limit) = current.and_then(|it| it.killed_under) {
+            let after_kill = Size::new(0, OomBump::default().limit_after(limit));
+            wish.needed_limits = wish.needed_limits.max(after_kill);
+        }
+        wish.is_thin |= usage.is_partial || *is_damaged && !history.makes_up_for_damage();
+        let (needed_limits, grounds) = (wish.needed_limits, policy.grounds(history, &tuning));
+        workloads.count_replicas(id, grounds.basis.replicas)?;
+        containers.push(ContainerAdvice { id: id.clone(), recommendation, needed_limits, grounds });
+        wishes.insert(id.clone(), wish);
+    }
     let mut notes = weaknesses(&containers, usage, policy);
     notes
         .extend(usage.notes.iter().map(|it| Note { kind: NoteKind::Assumed, message: it.clone() }));
-    (containers, notes)
-}
-
-/// A memory limit that shrinks with its request must still clear the week's peak.
-pub fn wishes(containers: &[ContainerAdvice], usage: &Usage<Track>) -> BTreeMap<ContainerId, Wish> {
-    let wish = |it: &ContainerAdvice| {
-        let [cpu_millis, memory_bytes] = it.known(it.recommendation.target);
-        let least = usage.containers[&it.id].history.least_memory_limit();
-        Wish {
-            cpu_millis,
-            memory_bytes,
-            least_memory_limit: memory_bytes.map(|_| least),
-            ..Wish::default()
-        }
-    };
-    containers.iter().map(|it| (it.id.clone(), wish(it))).collect()
+    if usage.is_partial {
+        let message = "The usage is partial, so nothing is lowered, and more may be needed.".into();
+        notes.push(Note { kind: NoteKind::Doubt, message });
+    }
+    Ok(Advised { containers, wishes, notes })
 }
 
 fn weaknesses(containers: &[ContainerAdvice], usage: &Usage<Track>, policy: Policy) -> Vec<Note> {
@@ -82,7 +103,7 @@ fn weaknesses(containers: &[ContainerAdvice], usage: &Usage<Track>, policy: Poli
     );
     note(
         &format!(
-            "Too little history: the {} policy needs {needed}, and gaps leave less of CPU or memory",
+            "Too little history: the {} policy needs {needed}, and gaps or few samples leave less of CPU or memory",
             policy.name()
         ),
         &|it| it.is_short_for(policy) && !it.is_young_for(policy),
@@ -94,7 +115,7 @@ fn weaknesses(containers: &[ContainerAdvice], usage: &Usage<Track>, policy: Poli
         !it.grounds.basis.has_memory
     });
     note(
-        "The checkpoint lacks usage from before its end, of which only recent memory peaks could be \
+        "The checkpoint lacks usage from before its end, of which only the peaks could be \
          added; leave out --checkpoints to size from all of it",
         &|it| usage.containers[&it.id].has_usage_too_old_to_add(),
     );

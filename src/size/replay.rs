@@ -5,13 +5,13 @@ use std::path::PathBuf;
 
 use jiff::{Span, SpanRelativeTo};
 use kubefit_input::Usage;
-use kubefit_model::{ContainerId, Size};
-use kubefit_plan::{Note, NoteKind};
+use kubefit_model::{Amounts, Constraints, ContainerId, Resource, Size, Tuning};
+use kubefit_plan::{Current, Note, NoteKind, Workloads};
 use kubefit_report::text::{duration, names};
 use kubefit_report::{Advice, Replay};
-use kubefit_size::{Backtest, Contender, DAY, Outcome, Policy, Score};
+use kubefit_size::{Backtest, Contender, DAY, Intervals, Outcome, Policy, Score, Subject};
 
-use super::advise::Siblings;
+use super::advise::{Siblings, tuning_of};
 use super::usage::{Sources, Track};
 use crate::failure::Failure;
 use crate::replacement;
@@ -25,7 +25,7 @@ pub struct ReplayFlags {
     #[arg(long, requires = "samples")]
     backtest: bool,
 
-    /// The time between decisions, such as 1h [default: 7d for steady, else 5m]
+    /// The time between decisions, such as 1h [default: 7d for steady and krr, else 5m]
     #[arg(long, value_name = "TIME", value_parser = seconds, requires = "backtest")]
     every: Option<i64>,
 
@@ -35,46 +35,56 @@ pub struct ReplayFlags {
 }
 
 impl ReplayFlags {
-    /// With the seconds between decisions, if there is a backtest. `pod` gives the number of
-    /// containers that a container's workload is expected to have, and its current requests.
+    /// With the intervals, if there is a backtest.
     pub fn read(
         &self,
         sources: &Sources,
+        workloads: &Workloads,
         policy: Policy,
-        pod: impl Fn(&ContainerId) -> (usize, Option<Size>),
-    ) -> Result<(Usage<Track>, Option<i64>), Failure> {
+        flags: Tuning,
+    ) -> Result<(Usage<Track>, Option<Intervals>), Failure> {
         if !self.backtest {
-            return Ok((sources.read(|_| None)?, None));
+            return Ok((sources.read(workloads, |_, _| None)?, None));
         }
-        let read = |every, containers: &dyn Fn(&ContainerId) -> usize| {
-            sources.read(|id| Some(Backtest::new(every, policy, containers(id), pod(id).1)))
+        let read = |intervals, containers: &dyn Fn(&ContainerId) -> usize| {
+            sources.read(workloads, |id, current| {
+                // A bad annotation is refused later, where it is read again.
+                let tuning = tuning_of(current, flags).unwrap_or(flags);
+                let subject =
+                    Subject { containers: containers(id), tuning, current: current.and_then(size) };
+                Some(Backtest::new(intervals, policy, subject))
+            })
         };
-        let usual = if policy == Policy::Steady { 7 * DAY } else { 300 };
-        let every = self.every.unwrap_or(usual);
-        let mut usage = read(every, &|id| pod(id).0)?;
+        let suited_to = |is_long: bool| {
+            let usual = Intervals { manifest: if is_long { 7 * DAY } else { DAY }, live: 300 };
+            self.every.map_or(usual, Intervals::all)
+        };
+        let expected =
+            |id: &ContainerId| workloads.find(id).ok().flatten().map_or(1, |it| it.containers);
+        let intervals = suited_to(sources.can_be_read_again() || policy == Policy::Steady);
+        let mut usage = read(intervals, &expected)?;
 
         // Samples are not kept, so what only the whole input can tell costs a second reading.
         let siblings = Siblings::count(&usage.containers);
-        let miscounted = usage.containers.keys().any(|id| siblings.of(id) != pod(id).0);
+        let miscounted = usage.containers.keys().any(|id| siblings.of(id) != expected(id));
         let replays = usage.containers.values().filter_map(|it| it.replay.as_deref());
         let longest = replays.map(|(_, history)| history.basis().seconds()).max().unwrap_or(0);
-        let suited =
-            self.every.unwrap_or(if longest < usual + DAY { usual.min(DAY) } else { usual });
-        if sources.can_be_read_again() && (miscounted || suited != every) {
+        let suited = suited_to(longest >= 8 * DAY);
+        if sources.can_be_read_again() && (miscounted || suited != intervals) {
             drop(usage);
             return Ok((read(suited, &|id| siblings.of(id))?, Some(suited)));
         }
         if miscounted {
             usage.notes.push(PIPED.into());
         }
-        Ok((usage, Some(every)))
+        Ok((usage, Some(intervals)))
     }
 
     /// Adds the backtest to the advice, which is for the same containers, and writes the timeline.
     pub fn finish(
         &self,
         usage: Usage<Track>,
-        every: i64,
+        intervals: Intervals,
         advice: &mut Advice,
     ) -> Result<(), Failure> {
         let finish = |track: Track| track.replay.map(|it| it.0.finish()).unwrap_or_default();
@@ -91,7 +101,7 @@ impl ReplayFlags {
 
         // Where some containers have current requests, only those count, or rows would not compare.
         let contenders = outcomes.iter().map(|it| it.scores.len()).max().unwrap_or(0).max(1);
-        let start = duration(every.max(Backtest::WARM_UP));
+        let start = duration(intervals.warm_up());
         for (scores, cause) in [
             (0..1, format!("as scoring begins after {start} of samples (see --every)")),
             (1..contenders, "for want of current requests to compare".into()),
@@ -104,18 +114,24 @@ impl ReplayFlags {
             }
         }
         advice.replay =
-            Some(sum(every, outcomes.iter().filter(|it| it.scores.len() == contenders)));
+            Some(sum(intervals, outcomes.iter().filter(|it| it.scores.len() == contenders)));
         Ok(())
     }
 }
 
-fn sum<'a>(every: i64, outcomes: impl Iterator<Item = &'a Outcome> + Clone) -> Replay {
+/// `None` for a container that requests neither resource.
+fn size(current: &Current) -> Option<[(Amounts, Constraints); 2]> {
+    let size = Resource::ALL.map(|it| (current.amounts(it), current.constraints[it as usize]));
+    (Size::of(&current.requests) != Size::default()).then_some(size)
+}
+
+fn sum<'a>(intervals: Intervals, outcomes: impl Iterator<Item = &'a Outcome> + Clone) -> Replay {
     let mut scores: BTreeMap<Contender, Score> = BTreeMap::new();
     for &(contender, score) in outcomes.clone().flat_map(|it| &it.scores) {
         let sum = scores.entry(contender).or_default();
         *sum = [*sum, score].into_iter().sum();
     }
-    Replay { every, containers: outcomes.count(), scores: scores.into_iter().collect() }
+    Replay { intervals, containers: outcomes.count(), scores: scores.into_iter().collect() }
 }
 
 fn seconds(text: &str) -> Result<i64, &'static str> {

@@ -5,9 +5,10 @@ use std::path::PathBuf;
 
 use kubefit_input::Usage;
 use kubefit_live::prometheus;
-use kubefit_model::{ContainerId, Sample};
+use kubefit_model::{ContainerId, Resource, Sample};
+use kubefit_plan::{Current, Workloads};
 use kubefit_report::Trace;
-use kubefit_size::{Backtest, DAY, History};
+use kubefit_size::{Backtest, DAY, History, Setting};
 
 use crate::checkpoints::Checkpoints;
 use crate::failure::Failure;
@@ -22,8 +23,12 @@ pub struct Sources {
     pub traced: bool,
 }
 
+#[derive(Default)]
 pub struct Track {
     pub history: History,
+    /// It goes on from a checkpoint of which a part was lost.
+    pub is_damaged: bool,
+    setting: Setting,
     /// With a history of its own: one from a checkpoint may know what comes later.
     pub replay: Option<Box<(Backtest, History)>>,
     pub trace: Option<Trace>,
@@ -43,20 +48,27 @@ struct Overlap {
 impl Sources {
     pub fn read(
         &self,
-        backtest: impl Fn(&ContainerId) -> Option<Backtest>,
+        workloads: &Workloads,
+        backtest: impl Fn(&ContainerId, Option<&Current>) -> Option<Backtest>,
     ) -> Result<Usage<Track>, Failure> {
         let stored = &self.stored;
         let open = |id: &ContainerId| {
-            let history = stored.continued_by(id).map(|key| stored.histories[key].clone());
-            let history = history.unwrap_or_default();
+            let key = stored.continued_by(id);
+            let history = key.map(|key| stored.histories[key].clone()).unwrap_or_default();
+            // An ambiguous name is refused later, where it is looked up again.
+            let current = workloads.find(id).ok().flatten();
+            let memory_request =
+                current.as_ref().map_or(0, |it| it.amounts(Resource::Memory).request);
             Track {
+                is_damaged: key.is_some_and(|key| stored.damaged.contains(key)),
+                setting: Setting { memory_request, ..Setting::default() },
                 overlap: history.basis().span.map(|span| Overlap {
                     span,
                     end: 0,
                     has_unheard: false,
                 }),
                 history,
-                replay: backtest(id).map(|it| Box::new((it, History::default()))),
+                replay: backtest(id, current.as_ref()).map(|it| Box::new((it, History::default()))),
                 trace: self.traced.then(Trace::default),
             }
         };
@@ -65,13 +77,21 @@ impl Sources {
             None if self.files.is_empty() => {
                 Usage { containers: BTreeMap::new(), notes: vec![], is_partial: false }
             }
-            None => kubefit_input::read_usage(&self.files, open, Track::add)?,
+            None => kubefit_input::read_usage_among(
+                &self.files,
+                &|name| workloads.has_name(name),
+                open,
+                Track::add,
+            )?,
         };
         let continued: HashSet<_> =
             usage.containers.keys().filter_map(|id| stored.continued_by(id)).collect();
         for (id, history) in stored.histories.iter().filter(|(id, _)| !continued.contains(id)) {
-            let track =
-                Track { history: history.clone(), replay: None, trace: None, overlap: None };
+            let track = Track {
+                history: history.clone(),
+                is_damaged: stored.damaged.contains(id),
+                ..Track::default()
+            };
             usage.containers.insert(id.clone(), track);
         }
         usage.notes.extend_from_slice(&stored.notes);
@@ -117,7 +137,7 @@ impl Track {
     }
 
     fn add(&mut self, sample: &Sample) {
-        let is_news = self.history.add(sample);
+        let is_news = self.history.add_with(sample, self.setting);
         if let Some(overlap) = &mut self.overlap {
             overlap.end = overlap.end.max(sample.time);
             overlap.has_unheard |=

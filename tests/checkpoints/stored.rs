@@ -22,11 +22,18 @@ fn version_1_opens_with_its_exact_state() {
 fn version_1_gives_the_advice_of_the_usage_that_it_was_made_from() {
     let folder = Folder::with("v1.json", V1);
     folder.write("usage.csv", usage(&["shop,Deployment/web,app"], 0..72));
-    assert_eq!(folder.advice("--checkpoints v1.json"), folder.advice("--usage usage.csv"));
+    let [stored, mut fresh] =
+        ["--checkpoints v1.json", "--usage usage.csv"].map(|it| folder.advice(it));
+    for advice in &mut fresh {
+        // It has no exact peak of CPU, so the end of the highest bucket stands in.
+        assert_eq!(advice[0]["neededLimits"]["cpuMillis"], 359);
+        advice[0]["neededLimits"]["cpuMillis"] = 366.into();
+    }
+    assert_eq!(stored, fresh);
 }
 
 #[test]
 fn a_later_version_falls_back_on_the_status_and_says_so() {
-    let folder = Folder::with("v2.json", V1.replace("\"v1:", "\"v2:"));
-    assert_says(&folder.notes("--checkpoints v2.json"), &["later release", "shop/web-app"]);
+    let folder = Folder::with("v9.json", V1.replace("\"v1:", "\"v9:"));
+    assert_says(&folder.notes("--checkpoints v9.json"), &["later release", "shop/web-app"]);
 }

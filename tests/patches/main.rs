@@ -5,7 +5,7 @@ use std::fs;
 use std::path::Path;
 
 use kubefit_model::{ContainerId, Wish};
-use kubefit_plan::{Patch, Question, Workloads};
+use kubefit_plan::{Patch, Question, Sizing, Workloads};
 use kubefit_testkit::ControlPlane;
 use serde_json::{Value, json};
 
@@ -13,7 +13,12 @@ const MANIFESTS: &str = include_str!("shop.yaml");
 
 /// Every container but `keep` is to have 250m and 300Mi.
 fn patches() -> Vec<Patch> {
-    let apply = kubefit_input::read_text("shop.yaml", MANIFESTS, &Default::default()).unwrap();
+    sizing(MANIFESTS, "").patches
+}
+
+/// `prefix` is before the name of each workload in the usage.
+fn sizing(manifests: &str, prefix: &str) -> Sizing {
+    let apply = kubefit_input::read_text("shop.yaml", manifests, &Default::default()).unwrap();
     let question = Question { apply: apply.objects, ..Question::default() };
     let wish = Wish { cpu_millis: Some(250), memory_bytes: Some(300 << 20), ..Wish::default() };
     let usage = [
@@ -26,10 +31,10 @@ fn patches() -> Vec<Patch> {
         ("idle", ""),
     ];
     let wishes = BTreeMap::from(usage.map(|(workload, container)| {
-        let (workload, container) = (workload.into(), container.into());
+        let (workload, container) = (format!("{prefix}{workload}").into(), container.into());
         (ContainerId { workload, container, ..ContainerId::default() }, wish)
     }));
-    Workloads::of(&question, None).size(question, &wishes).unwrap().patches
+    Workloads::of(&question, None).size(question, &wishes).unwrap()
 }
 
 fn write(folder: &Path, name: &str, text: &str) -> String {
@@ -72,11 +77,11 @@ fn check(apply: impl FnOnce(&ControlPlane, &Path)) {
     );
     let wished = ["250m", "300Mi"];
     for (name, path, sized) in [
-        ("web", "containers/1/", resources(wished, ["1", "450Mi"])),
-        ("web", "initContainers/1/", resources(wished, ["500m", "300Mi"])),
+        ("web", "containers/1/", resources(wished, ["2", "1536Mi"])),
+        ("web", "initContainers/1/", resources(wished, ["251m", "300Mi"])),
         ("db", "containers/0/", resources(["1", "300Mi"], ["1", "300Mi"])),
         ("on", "containers/0/", resources(wished, wished)),
-        ("pooled", "", resources(wished, ["500m", "600Mi"])),
+        ("pooled", "", resources(wished, ["2", "2Gi"])),
         ("report", "containers/0/", json!({"requests": {"cpu": "250m", "memory": "300Mi"}})),
     ] {
         let pod = expected.get_mut(name).unwrap();
@@ -100,7 +105,7 @@ fn check(apply: impl FnOnce(&ControlPlane, &Path)) {
 }
 
 #[test]
-fn kubectl_patch_keeps_classes_ratios_and_order() {
+fn kubectl_patch_keeps_classes_limits_and_order() {
     check(|plane, folder| {
         for patch in patches() {
             let file = write(folder, "patch.yaml", &patch.to_string());
@@ -117,4 +122,25 @@ fn kustomize_takes_all_patches_from_one_file() {
         let built = plane.kubectl(&["kustomize", folder.to_str().unwrap()]);
         plane.kubectl(&["apply", "-f", &write(folder, "built.yaml", &built)]);
     });
+}
+
+#[test]
+fn an_overlay_takes_the_sizes_under_its_prefix_and_keeps_them_from_run_to_run() {
+    let (plane, folder) = (ControlPlane::start(), tempfile::tempdir().unwrap());
+    write(folder.path(), "shop.yaml", MANIFESTS);
+    let overlay =
+        "resources: [shop.yaml]\nnamespace: live\nnamePrefix: eu.\ntransformers: [sizes.yaml]";
+    write(folder.path(), "kustomization.yaml", overlay);
+    let build = |sizes: &[Patch]| {
+        write(folder.path(), "sizes.yaml", &sizes.iter().map(Patch::to_string).collect::<String>());
+        plane.kubectl(&["kustomize", folder.path().to_str().unwrap()])
+    };
+    let first = sizing(&build(&[]), "eu.");
+    assert_eq!(first.patches.len(), 5);
+    let sized = build(&first.overlay);
+    let second = sizing(&sized, "eu.");
+    assert_eq!(second.patches, []);
+    assert_eq!(build(&second.overlay), sized);
+    assert_eq!(build(&sizing(&sized, "without usage").overlay), sized);
+    assert_eq!(build(&sizing(MANIFESTS, "").overlay), sized);
 }

@@ -66,14 +66,15 @@ fn a_resource_without_samples_is_not_patched() {
 }
 
 #[test]
-fn a_memory_limit_clears_the_weeks_peak_by_a_tenth() {
-    let memory = |hour| if hour == 100 { 800 * MIB } else { 400 * MIB };
-    let folder = shop(&[rows("shop,web,app", 200, |hour| format!("0.5,{}", memory(hour)))])
-        .and("web.yaml", &WEB.replace("1Gi}", "1Gi}, limits: {memory: 1Gi}"));
+fn a_guaranteed_pod_keeps_room_for_its_highest_usage() {
+    let cells = |hour| if hour == 10 { "1.4,800Mi" } else { "0.5,400Mi" }.to_owned();
+    let folder = shop(&[rows("shop,web,app", 700, cells)])
+        .and("web.yaml", &WEB.replace("requests: {cpu: 2,", "limits: {cpu: 2500m,"));
     let answer = folder.size("--policy follow -f web.yaml -o json").json(0);
     let web = &answer["recommendations"][0];
-    assert_eq!(web["target"]["memoryBytes"], 460 * MIB);
-    assert_eq!(web["patched"]["memoryBytes"], 880 * MIB);
+    assert_eq!(web["target"], json!({"cpuMillis": 550, "memoryBytes": 440 * MIB}));
+    assert_eq!(web["patched"], json!({"cpuMillis": 1680, "memoryBytes": 880 * MIB}));
+    assert_eq!(web["patchedLimits"], web["patched"]);
 }
 
 #[test]
@@ -106,12 +107,101 @@ fn beside_patches_what_was_not_checked_is_called_so() {
 }
 
 #[test]
-fn horizontal_autoscalers_beside_a_change_are_named() {
-    let autoscalers = ["namespace: shop, name: web", "namespace: far, name: away", "name: bare"]
-        .map(|metadata| {
-            format!("---\napiVersion: autoscaling/v2\nkind: HorizontalPodAutoscaler\nmetadata: {{{metadata}}}\n")
-        });
-    let folder = shop(&[flat("shop,web,app", 8, 0.5, 400)]).and("hpa.yaml", &autoscalers.concat());
-    let answer = folder.size("-f web.yaml -f hpa.yaml -o json").json(0);
-    assert!(note(&answer, "raises utilisation").ends_with(": bare, shop/web."), "{answer}");
+fn what_a_horizontal_autoscaler_steers_by_is_left_alone_and_its_replicas_count() {
+    let hpa = "apiVersion: autoscaling/v2\nkind: HorizontalPodAutoscaler\nmetadata: {name: a}\n\
+        spec: {scaleTargetRef: {kind: Deployment, name: web}, minReplicas: 10, maxReplicas: 40}";
+    let keda = "apiVersion: keda.sh/v1alpha1\nkind: ScaledObject\nmetadata: {name: a, namespace: shop}\n\
+        spec: {scaleTargetRef: {name: web}, minReplicaCount: 10, \
+        triggers: [{type: cron}, {type: cpu, metricType: Utilization, metadata: {value: '60'}}]}";
+    let running = format!("{hpa}\nstatus: {{currentReplicas: 17}}");
+    for (scaler, replicas) in [(hpa, 10), (keda, 10), (&running, 17)] {
+        let folder = shop(&[flat("shop,web,app", 8, 0.5, 400)]).and("scaler.yaml", scaler);
+        let answer = folder.size("--policy follow -f web.yaml -f scaler.yaml -o json").json(0);
+        let web = &answer["recommendations"][0];
+        assert_eq!(web["patched"], json!({"cpuMillis": 2000, "memoryBytes": 440 * MIB}));
+        assert_eq!(
+            answer["totals"]["saved"],
+            json!({"cpuMillis": 0, "memoryBytes": replicas * 584 * MIB})
+        );
+        assert!(note(&answer, "share of the cpu request").ends_with("shop/web (app)."));
+    }
+}
+
+#[test]
+fn nothing_is_patched_within_the_bounds_or_lowered_on_thin_history() {
+    let patch = |usage: String| shop(&[usage]).size("-f web.yaml -o patch").stdout;
+    assert_eq!(patch(flat("shop,web,app", 8, 1.6, 800)), "");
+    assert_eq!(patch(flat("shop,web,app", 5, 0.1, 100)), "");
+    let grown = patch(flat("shop,web,app", 1, 0.1, 2000));
+    assert!(grown.contains("memory: 2") && !grown.contains("cpu"), "{grown}");
+}
+
+#[test]
+fn an_annotation_comes_before_a_flag_and_a_bad_one_is_refused() {
+    let annotated = |annotations: &str| {
+        let web = WEB.replace(
+            "namespace: shop",
+            &format!("namespace: shop, annotations: {{{annotations}}}"),
+        );
+        let folder = shop(&[flat("shop,web,app", 8, 0.5, 400)]).and("web.yaml", &web);
+        folder.size("-f web.yaml --min-cpu 700m --min-memory 600Mi -o json")
+    };
+    let answer = annotated("kubefit/min-cpu: 900m").json(0);
+    assert_eq!(
+        answer["recommendations"][0]["patched"],
+        json!({"cpuMillis": 900, "memoryBytes": 600 * MIB})
+    );
+    let error = annotated("kubefit/limits: never").error();
+    assert!(
+        error.contains("Deployment shop/web: kubefit/limits is \"never\": write keep"),
+        "{error}"
+    );
+}
+
+#[test]
+fn the_saving_is_priced_by_namespace_the_largest_first() {
+    let usage = [flat("shop,web,app", 8, 0.5, 400), flat("toys,web,app", 8, 0.5, 400)];
+    let folder = shop(&usage)
+        .and("toys.yaml", &WEB.replace("shop", "toys").replace("replicas: 3", "replicas: 30"))
+        .and("types.csv", "name,cpu,memory,price\nsmall,2,5Gi,0.2\nlarge,4,10Gi,0.4\ngpu,4,10Gi,9");
+    for flags in ["--cpu-price 0.075 --memory-price 0.01", "--node-types types.csv"] {
+        let flags = format!("--policy follow -f web.yaml -f toys.yaml {flags} -o json");
+        let money = &folder.size(&flags).json(0)["money"];
+        let saved = |at: usize| {
+            let entry = &money["namespaces"][at];
+            (entry["namespace"].as_str().unwrap(), entry["savedPerMonth"].as_f64().unwrap().round())
+        };
+        // A pod saves 1.45 cores and 584Mi.
+        assert_eq!([saved(0), saved(1)], [("toys", 2507.0), ("shop", 251.0)]);
+    }
+}
+
+#[test]
+fn limits_are_shown_and_scored() {
+    let cores = |hour| if hour == 190 { 3.0 } else { 0.5 };
+    let folder = shop(&[rows("shop,web,app", 200, |hour| format!("{},400Mi", cores(hour)))])
+        .and("web.yaml", &WEB.replace("1Gi}", "1Gi}, limits: {cpu: 2, memory: 4Gi}"));
+    let text = folder.size("-f web.yaml").answer(0);
+    assert!(text.contains("shop/web (app)  2 -> 3.6  4Gi stays"), "{text}");
+    let answer = folder.size("-f web.yaml --backtest --limits keep -o json").json(0);
+    let web = &answer["recommendations"][0];
+    assert_eq!(web["patchedLimits"], web["currentLimits"]);
+    let scores = answer["backtest"]["scores"].as_array().unwrap();
+    let each = |field: &str| json!(Vec::from_iter(scores.iter().map(|it| &it[field])));
+    assert_eq!(each("cpuSamplesOverLimit"), json!([1, 1, 1, null, 1]));
+    assert_eq!(each("everySeconds"), json!([300, 604_800, 300, 604_800, 604_800]));
+}
+
+#[test]
+fn a_partial_reply_lowers_nothing() {
+    let values =
+        Vec::from_iter((0..200).map(|hour| json!([1_772_409_600 + hour * 3600, "104857600"])));
+    let metric = json!({"__name__": "container_memory_working_set_bytes", "namespace": "shop", "pod": "web-0", "container": "app"});
+    for is_partial in [false, true] {
+        let data =
+            json!({"resultType": "matrix", "result": [{"metric": metric, "values": values}]});
+        let reply = json!({"status": "success", "isPartial": is_partial, "data": data});
+        let run = shop(&[]).and("usage.csv", &reply.to_string()).size("-f web.yaml -o patch");
+        assert_eq!((run.code, run.stdout.is_empty()), (if is_partial { 3 } else { 0 }, is_partial));
+    }
 }

@@ -109,10 +109,10 @@ fn history_is_short_if_gaps_leave_too_little_of_either_resource() {
     ]);
     for (policy, names) in [
         ("steady", ": a/cpu (app), a/memory (app) and a/paused (app)."),
-        ("follow", ": a/cpu (app) and a/memory (app)."),
+        ("follow", ": a/cpu (app), a/memory (app) and a/paused (app)."),
     ] {
         let answer = folder.size(&format!("--policy {policy} -o json")).json(0);
-        assert!(note(&answer, "gaps leave less").ends_with(names), "{answer}");
+        assert!(note(&answer, "few samples leave less").ends_with(names), "{answer}");
     }
 }
 

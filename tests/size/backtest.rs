@@ -83,7 +83,10 @@ fn a_resource_is_neither_set_nor_scored_before_it_has_samples() {
     let folder = Folder::with(&[rows("a,web,app", 96, |hour| format!("{},400Mi", cpu(hour)))]);
     let text = folder.size(&format!("{TIMELINE} --every 1d")).answer(0);
     let follow = text.lines().find(|line| line.starts_with("  follow")).unwrap();
-    assert_eq!(follow.split_whitespace().take(3).collect::<Vec<_>>(), ["follow", "550m", "0%"]);
+    assert_eq!(
+        follow.split_whitespace().take(4).collect::<Vec<_>>(),
+        ["follow", "day", "550m", "0%"]
+    );
     assert_eq!(
         folder.read("timeline.csv").lines().skip(1).collect::<Vec<_>>(),
         ["2026-03-03T00:00:00Z,web,,461373440", "2026-03-05T00:00:00Z,web,0.550,461373440"]

@@ -21,6 +21,7 @@ fn pod_spec() -> Value {
             "name": "app", "image": "app:1", "args": [SECRET], "workingDir": SECRET,
             "env": [
                 {"name": "PASSWORD", "value": SECRET},
+                {"name": "JAVA_OPTS", "value": format!("-Xmx1g -Dkey={SECRET}")},
                 {"name": "POD", "valueFrom": {"fieldRef": {"fieldPath": "metadata.name"}}},
                 {"name": "CPU", "valueFrom": {"resourceFieldRef": {"resource": "limits.cpu"}}},
             ],
@@ -133,6 +134,11 @@ fn secrets_go_and_what_commands_need_stays() {
         ("NodeResourceTopology", "/zones/0/name", "0"),
     ] {
         assert_eq!(items_of(&snapshot, kind)[0].pointer(field), Some(&json!(value)), "{kind}");
+    }
+    for (kind, spec) in [("Pod", "/spec"), ("CronJob", "/spec/jobTemplate/spec/template/spec")] {
+        let heap =
+            items_of(&snapshot, kind)[0].pointer(&format!("{spec}/containers/0/kubefit~1heap"));
+        assert_eq!(heap, Some(&json!(1 << 30)), "{kind}");
     }
 
     // A manifest has the hash of its stored, defaulted and redacted form.

@@ -34,7 +34,7 @@ fn version_1_is_read_with_its_hashes_and_its_unlisted_kinds() {
 
 #[test]
 fn a_newer_version_is_refused_by_name() {
-    assert_says(&refusal(&V1.replace("kubefit/v1", "kubefit/v2")), &["kubefit/v2", "newer"]);
+    assert_says(&refusal(&V1.replace("kubefit/v1", "kubefit/v9")), &["kubefit/v9", "newer"]);
 }
 
 #[test]

@@ -62,6 +62,8 @@ pub struct Loaded {
     pub notes: Vec<String>,
     /// The kinds that a snapshot's user was not allowed to list, sorted.
     pub unlisted: Vec<Kind>,
+    /// Some of it is a snapshot of version 1.
+    pub has_old_snapshot: bool,
 }
 
 /// Reads files, folders and archives; `-` is standard input.

@@ -1,6 +1,8 @@
 //! The two records that `kubefit snapshot` puts around a cluster's objects.
 
-use kubefit_model::{Kind, SNAPSHOT_END, SNAPSHOT_START, SNAPSHOT_VERSION, decode};
+use kubefit_model::{
+    Kind, SNAPSHOT_END, SNAPSHOT_START, SNAPSHOT_VERSION, SNAPSHOT_VERSION_1, decode,
+};
 use serde::Deserialize;
 
 use crate::error::{Error, Place};
@@ -12,6 +14,7 @@ pub struct Frame {
     /// Where the snapshot starts whose end is still to come.
     open: Option<Place>,
     unlisted: Vec<Kind>,
+    pub has_version_1: bool,
 }
 
 #[derive(Deserialize)]
@@ -29,10 +32,11 @@ struct Unlisted {
 impl Frame {
     pub fn take(&mut self, item: Item<'_>, api_version: &str, kind: &str) -> Result<(), Error> {
         let refuse = |error: Error| Err(error.at(item.place));
-        if api_version != SNAPSHOT_VERSION {
+        self.has_version_1 |= api_version == SNAPSHOT_VERSION_1;
+        if ![SNAPSHOT_VERSION_1, SNAPSHOT_VERSION].contains(&api_version) {
             let cause = format!(
                 "this snapshot has the format {api_version}, and this kubefit reads only \
-                 {SNAPSHOT_VERSION}"
+                 {SNAPSHOT_VERSION_1} and {SNAPSHOT_VERSION}"
             );
             return refuse(Error::new(cause).help("use a newer kubefit, or take it with this one"));
         }

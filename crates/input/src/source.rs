@@ -60,6 +60,7 @@ pub struct Loader<'a> {
     store: Store,
     notes: Notes,
     unlisted: BTreeSet<Kind>,
+    has_old_snapshot: bool,
     budget: Budget,
     /// How many files have held objects or lists.
     fruitful: usize,
@@ -68,14 +69,28 @@ pub struct Loader<'a> {
 
 impl<'a> Loader<'a> {
     pub fn new(options: &'a Options) -> Self {
-        let (store, notes, unlisted, budget) = Default::default();
-        Self { options, store, notes, unlisted, budget, fruitful: 0, checkpoints: None }
+        let (store, notes, unlisted, has_old_snapshot, budget) = Default::default();
+        Self {
+            options,
+            store,
+            notes,
+            unlisted,
+            has_old_snapshot,
+            budget,
+            fruitful: 0,
+            checkpoints: None,
+        }
     }
 
     pub fn finish(self) -> Loaded {
         let (objects, disputed) = self.store.finish();
         let unlisted = self.unlisted.into_iter().collect();
-        Loaded { objects, notes: self.notes.finish(&disputed), unlisted }
+        Loaded {
+            objects,
+            notes: self.notes.finish(&disputed),
+            unlisted,
+            has_old_snapshot: self.has_old_snapshot,
+        }
     }
 
     pub fn named(&mut self, path: &Path) -> Result<(), Error> {
@@ -179,7 +194,10 @@ impl<'a> Loader<'a> {
         match outcome {
             Err(error) if looks_right || is_fruitful || error.is_unreadable() => return Err(error),
             Err(error) => return Ok(Holds::Other(error)),
-            Ok(()) => self.unlisted.extend(frame.finish()?),
+            Ok(()) => {
+                self.has_old_snapshot |= frame.has_version_1;
+                self.unlisted.extend(frame.finish()?);
+            }
         }
         if is_fruitful || is_found && findings.kindless.count > 0 {
             self.notes.add(name, &findings);

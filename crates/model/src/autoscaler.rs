@@ -3,11 +3,11 @@
 mod status;
 
 pub use self::status::*;
-use crate::{CPU, MEMORY, Owner, Quantity, Resources, Text};
+use crate::{CPU, MEMORY, OwnAnnotations, Owner, Quantity, Resources, Text};
 
 pub const DEFAULT_RECOMMENDER: &str = "default";
-/// Names the sizing policy of one VerticalPodAutoscaler.
-pub const POLICY_ANNOTATION: &str = "kubefit/policy";
+/// Names the sizing policy of one VerticalPodAutoscaler, after our prefix.
+pub const POLICY_ANNOTATION: &str = "policy";
 
 /// A VerticalPodAutoscaler.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -22,8 +22,7 @@ pub struct Autoscaler {
     pub target: Target,
     /// Read them with [`Autoscaler::is_served_by`].
     pub recommenders: Vec<Text>,
-    /// The value of [`POLICY_ANNOTATION`], as written.
-    pub policy: Option<Text>,
+    pub annotations: OwnAnnotations,
     pub update: UpdatePolicy,
     /// Read them with [`Autoscaler::container_policy`].
     pub containers: Vec<ContainerPolicy>,
@@ -93,6 +92,11 @@ pub struct ContainerPolicy {
 }
 
 impl Autoscaler {
+    /// The value of [`POLICY_ANNOTATION`], as written.
+    pub fn policy(&self) -> Option<&Text> {
+        self.annotations.get(POLICY_ANNOTATION).filter(|name| !name.is_empty())
+    }
+
     pub fn is_served_by(&self, recommender: &str) -> bool {
         match self.recommenders.as_slice() {
             [] => recommender == DEFAULT_RECOMMENDER,

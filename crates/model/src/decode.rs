@@ -61,6 +61,9 @@ pub fn kind_of(api_version: Option<&str>, kind: &str) -> Kind {
     if kind == Kind::NodeTopology.name() && matches!(group, "" | TOPOLOGY_GROUP) {
         return Kind::NodeTopology;
     }
+    if (group, kind) == ("keda.sh", "ScaledObject") {
+        return Kind::HorizontalAutoscaler;
+    }
     // A custom resource's group has a dot, so `v1 Deployment` is a slip, not another kind.
     let is_built_in = !group.contains('.')
         || matches!(group, "storage.k8s.io" | "node.k8s.io" | "scheduling.k8s.io");

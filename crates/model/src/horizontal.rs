@@ -1,4 +1,5 @@
-//! HorizontalPodAutoscalers, as far as they bear on the size of pods.
+//! HorizontalPodAutoscalers, as far as they bear on the size of pods. KEDA's ScaledObject is read as
+//! the one that KEDA makes of it.
 
 use crate::{Target, Text};
 
@@ -12,6 +13,8 @@ pub struct HorizontalAutoscaler {
     pub target: Target,
     pub min_replicas: u32,
     pub max_replicas: u32,
+    /// From its status.
+    pub current_replicas: Option<u32>,
     /// Its metrics that are a share of a request, and so move when the request does.
     pub utilisation: Vec<Utilisation>,
 }

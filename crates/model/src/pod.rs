@@ -3,8 +3,8 @@
 use std::sync::Arc;
 
 use crate::{
-    CPU, Labels, MEMORY, NodeAffinity, PodAffinity, PodVolume, Resize, Resources, Spread, Taint,
-    Text, Toleration,
+    CPU, Effect, Heap, Labels, MEMORY, Node, NodeAffinity, PodAffinity, PodVolume, Resize,
+    Resources, Spread, Taint, Text, Toleration, is_passing_taint,
 };
 
 pub const DEFAULT_SCHEDULER: &str = "default-scheduler";
@@ -127,6 +127,8 @@ pub struct Container {
     /// Its `resizePolicy` for CPU is `RestartContainer`.
     pub restarts_for_cpu: bool,
     pub restarts_for_memory: bool,
+    /// What its command, arguments or variables declare.
+    pub heap: Option<Heap>,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -209,6 +211,14 @@ impl PodSpec {
 
     pub fn tolerates(&self, taint: &Taint) -> bool {
         self.tolerations.iter().any(|toleration| toleration.tolerates(taint))
+    }
+
+    /// Whether the node's labels and lasting taints let the pod in.
+    pub fn may_use(&self, node: &Node) -> bool {
+        let mut barring = node.taints.iter().filter(|it| it.effect != Effect::PreferNoSchedule);
+        node.labels.include(&self.node_selector)
+            && self.node_affinity.required.as_ref().is_none_or(|it| it.matches(node))
+            && barring.all(|taint| is_passing_taint(&taint.key) || self.tolerates(taint))
     }
 
     /// The ports that the pod holds for as long as it runs.

@@ -1,13 +1,13 @@
 //! Giving a pod's containers new sizes, and changing nothing else about how it is treated.
 
-mod scale;
+mod limit;
 
 use std::collections::BTreeMap;
 
-use self::scale::{Amounts, Bounds};
+pub use self::limit::{Amounts, Constraints, is_far};
 use crate::{
-    Admission, CPU, Container, LimitScope, MEMORY, PodShape, PodSpec, Quantity, Rejection,
-    Resources, Text,
+    Admission, CPU, Container, Heap, LimitScope, MEMORY, PodShape, PodSpec, Quantity, Rejection,
+    Resource, Resources, Size, Text,
 };
 
 /// What a container should be given. A resource without an amount stays as it is.
@@ -15,13 +15,19 @@ use crate::{
 pub struct Wish {
     pub cpu_millis: Option<u64>,
     pub memory_bytes: Option<u64>,
-    /// Where its ratio would put a memory limit lower, the request rises with the limit.
-    pub least_memory_limit: Option<u64>,
-    /// Neither whole cores nor the least limit raise a request past these.
+    /// A request between these is left alone.
+    pub good_enough: Option<[Size; 2]>,
+    /// A limit below these rises to them, and none falls below them.
+    pub needed_limits: Size,
+    /// What its node can allocate, or the largest that it could have. No limit rises past that.
+    pub node: Option<Size>,
+    /// Neither whole cores nor a limit's need raise a request past these.
     pub most_cpu_millis: Option<u64>,
     pub most_memory_bytes: Option<u64>,
     /// Its limits stay, and bound its requests.
     pub keeps_limits: bool,
+    /// The usage is too little, or too doubtful, to lower anything.
+    pub is_thin: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -42,7 +48,12 @@ pub struct Resized {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Departure {
     WholeCores,
-    LeastMemoryLimit,
+    /// The pod is Guaranteed, and its limit must clear the usage.
+    LimitNeeded,
+    /// The pod is Guaranteed, and its limit must hold the heap.
+    Heap,
+    KeptLimit,
+    ThinHistory,
     LimitRangeMinimum,
     LimitRangeMaximum,
     /// It has no request of its own, and shares the pod's.
@@ -62,34 +73,33 @@ impl Wish {
     /// The larger of each amount.
     pub fn max(self, other: Self) -> Self {
         let wider = |one: Option<u64>, other: Option<u64>| Some(one?.max(other?));
+        let bounds = self.good_enough.zip(other.good_enough);
         Self {
-            most_cpu_millis: wider(self.most_cpu_millis, other.most_cpu_millis),
-            most_memory_bytes: wider(self.most_memory_bytes, other.most_memory_bytes),
             cpu_millis: self.cpu_millis.max(other.cpu_millis),
             memory_bytes: self.memory_bytes.max(other.memory_bytes),
-            least_memory_limit: self.least_memory_limit.max(other.least_memory_limit),
+            good_enough: bounds.map(|(one, other)| [0, 1].map(|at| one[at].max(other[at]))),
+            needed_limits: self.needed_limits.max(other.needed_limits),
+            node: self.node.or(other.node),
+            most_cpu_millis: wider(self.most_cpu_millis, other.most_cpu_millis),
+            most_memory_bytes: wider(self.most_memory_bytes, other.most_memory_bytes),
             keeps_limits: self.keeps_limits || other.keeps_limits,
+            is_thin: self.is_thin && other.is_thin,
         }
     }
 
-    fn request(&self, resource: &str) -> Option<Quantity> {
-        amount_of(resource, self.cpu_millis, self.memory_bytes)
+    pub fn request(&self, resource: Resource) -> Option<u64> {
+        [self.cpu_millis, self.memory_bytes][resource as usize]
     }
 
-    fn most(&self, resource: &str) -> Option<Quantity> {
-        amount_of(resource, self.most_cpu_millis, self.most_memory_bytes)
+    pub fn request_mut(&mut self, resource: Resource) -> &mut Option<u64> {
+        match resource {
+            Resource::Cpu => &mut self.cpu_millis,
+            Resource::Memory => &mut self.memory_bytes,
+        }
     }
 
-    fn least_limit(&self, resource: &str) -> Quantity {
-        let bytes = self.least_memory_limit.filter(|_| resource == MEMORY);
-        Quantity::from_units(bytes.unwrap_or(0).into())
-    }
-}
-
-fn amount_of(resource: &str, millis: Option<u64>, bytes: Option<u64>) -> Option<Quantity> {
-    match resource {
-        CPU => millis.map(|millis| Quantity::from_millis(millis.into())),
-        _ => bytes.map(|bytes| Quantity::from_units(bytes.into())),
+    fn most(&self, resource: Resource) -> Option<u64> {
+        [self.most_cpu_millis, self.most_memory_bytes][resource as usize]
     }
 }
 
@@ -135,8 +145,8 @@ impl Admission {
         }
     }
 
-    /// Sizes the containers and sidecars that `wishes` names. The pod keeps its QoS class, each
-    /// limit its ratio to the request, and a Guaranteed container with whole cores whole ones.
+    /// Sizes the containers and sidecars that `wishes` names. The pod keeps its QoS class, and a
+    /// Guaranteed container with whole cores whole ones.
     pub fn resize(
         &self,
         namespace: &Text,
@@ -148,7 +158,7 @@ impl Admission {
             return Err(LeftAlone::BestEffort);
         }
         let mut resized = Resized { spec: spec.clone(), departures: Vec::new() };
-        for resource in [CPU, MEMORY] {
+        for resource in Resource::ALL {
             let job = Job { admission: self, namespace, before: &before, wishes, resource };
             job.size_containers(&mut resized);
             job.size_pod_level(&mut resized);
@@ -170,36 +180,24 @@ struct Job<'a> {
     /// As admitted.
     before: &'a PodSpec,
     wishes: &'a BTreeMap<Text, Wish>,
-    resource: &'static str,
+    resource: Resource,
 }
 
 impl Job<'_> {
     fn size_containers(&self, Resized { spec, departures }: &mut Resized) {
         let Self { before, resource, .. } = *self;
-        let pod_level = before.has_pod_level(resource);
-        let may_be_pinned =
-            resource == CPU && !pod_level && before.qos_class() == QosClass::Guaranteed;
+        let pod_level = before.has_pod_level(resource.name());
         let sidecars = spec.init_containers.iter_mut().filter(|it| it.sidecar);
         for (written, old) in sidecars.chain(&mut spec.containers).zip(before.running_containers())
         {
-            let Some((wanted, least_limit)) = self.wished(old) else { continue };
-            if pod_level && old.requests.get(resource).is_none() {
+            let Some(wish) = self.wished(old) else { continue };
+            if pod_level && old.requests.get(resource.name()).is_none() {
                 departures.push((old.name.clone(), Departure::PodLevel));
                 continue;
             }
-            let wish = self.wishes[&old.name];
-            let (keeps_limit, allowed) = (wish.keeps_limits, wish.most(resource));
-            if keeps_limit && before.qos_class() == QosClass::Guaranteed {
-                continue;
-            }
+            let constraints = self.admission.constraints(self.namespace, before, old, resource);
             let old = Amounts::of(&old.requests, &old.limits, resource);
-            let whole_cores = may_be_pinned && old.request.millis() % 1000 == 0;
-            let bounds =
-                Bounds { least_limit, whole_cores, allowed, ..self.bounds(LimitScope::Container) };
-            let (new, departure) = match keeps_limit {
-                true => (old.under_its_limit(resource, wanted, &bounds), None),
-                false => old.scaled(resource, wanted, &bounds),
-            };
+            let (new, departure) = old.resized(resource, wish, &constraints);
             departures.extend(departure.map(|it| (written.name.clone(), it)));
             if new != old {
                 new.write(&mut written.requests, &mut written.limits, resource);
@@ -210,46 +208,92 @@ impl Job<'_> {
     /// What the pod shares follows its containers, but shrinks only if all their needs are known.
     fn size_pod_level(&self, Resized { spec, departures }: &mut Resized) {
         let Self { before, resource, .. } = *self;
-        let mut wished = before.running_containers().filter(|it| self.wished(it).is_some());
-        let Some(first) = wished.next().filter(|_| before.has_pod_level(resource)) else { return };
-        let (now, _) = self.admission.admitted(self.namespace, spec);
-        let sum = |amount: &dyn Fn(&Container) -> Quantity| {
-            now.sum_containers(|it| Resources::from_iter([(resource, amount(it))])).amount(resource)
-        };
-        let wish = |container: &Container| self.wished(container).unwrap_or_default();
-        let mut wanted = sum(&|it| it.requests.get(resource).unwrap_or(wish(it).0));
-        let own_limits = now.containers.iter().map(|it| it.limits.amount(resource));
-        let least_limit = own_limits.fold(sum(&|it| wish(it).1), Quantity::max);
-
-        let old = Amounts::of(&before.requests, &before.limits, resource);
-        if 1 + wished.count() < before.running_containers().count() {
-            wanted = wanted.max(old.request);
+        let (name, all) = (resource.name(), || before.running_containers());
+        let Some(first) = all().find(|it| self.wished(it).is_some()) else { return };
+        if !before.has_pod_level(name) {
+            return;
         }
-        let bounds = Bounds { least_limit, ..self.bounds(LimitScope::Pod) };
-        let (new, departure) = old.scaled(resource, wanted, &bounds);
+        let (now, _) = self.admission.admitted(self.namespace, spec);
+        let sum = |amount: &dyn Fn(&Container, Wish) -> u64| {
+            let own = |it: &Container| amount(it, self.wished(it).copied().unwrap_or_default());
+            let sums =
+                now.sum_containers(|it| Resources::from_iter([(name, resource.quantity(own(it)))]));
+            resource.among(&sums).unwrap_or(0)
+        };
+        // A container with a request of its own has been sized already.
+        let request = |it: &Container, shared: u64| resource.among(&it.requests).unwrap_or(shared);
+        let bound = |at: usize| {
+            let of = |wish: Wish| Some(resource.of(wish.good_enough?[at]));
+            let sum =
+                sum(&|it, wish| request(it, of(wish).or(wish.request(resource)).unwrap_or(0)));
+            Size::new(sum, sum)
+        };
+        let own_limits = now.containers.iter().filter_map(|it| resource.among(&it.limits));
+        let needed = own_limits.fold(sum(&|_, wish| resource.of(wish.needed_limits)), u64::max);
+        let mut wish = self.wishes[&first.name];
+        *wish.request_mut(resource) =
+            Some(sum(&|it, wish| request(it, wish.request(resource).unwrap_or(0))));
+        wish.good_enough = wish.good_enough.map(|_| [0, 1].map(bound));
+        wish.needed_limits = Size::new(needed, needed);
+        wish.is_thin = all().any(|it| self.wished(it).is_none_or(|wish| wish.is_thin));
+        let constraints = Constraints {
+            is_guaranteed: before.qos_class() == QosClass::Guaranteed,
+            heap: all().filter_map(|it| it.heap).reduce(Heap::plus),
+            ..self.admission.limit_range_bounds(self.namespace, LimitScope::Pod, resource)
+        };
+        let old = Amounts::of(&before.requests, &before.limits, resource);
+        let (mut new, departure) = old.resized(resource, &wish, &constraints);
+        // The API server refuses a container's limit above the pod's, however little.
+        let highest = now.containers.iter().filter_map(|it| resource.among(&it.limits)).max();
+        new.limit = new.limit.map(|limit| limit.max(highest.unwrap_or(0)));
         let capped = departure.filter(|it| *it == Departure::LimitRangeMaximum);
         departures.extend(capped.map(|it| (first.name.clone(), it)));
-        if new != old || now.requests.amount(resource) != old.request {
+        if new != old || resource.among(&now.requests) != Some(old.request) {
             new.write(&mut spec.requests, &mut spec.limits, resource);
         }
     }
 
-    /// The request, and the least limit.
-    fn wished(&self, container: &Container) -> Option<(Quantity, Quantity)> {
-        let wish = self.wishes.get(&container.name)?;
-        Some((wish.request(self.resource)?, wish.least_limit(self.resource)))
+    fn wished(&self, container: &Container) -> Option<&Wish> {
+        self.wishes.get(&container.name).filter(|wish| wish.request(self.resource).is_some())
+    }
+}
+
+impl Admission {
+    /// Of a container in a spec that has been admitted.
+    pub fn constraints(
+        &self,
+        namespace: &Text,
+        spec: &PodSpec,
+        container: &Container,
+        resource: Resource,
+    ) -> Constraints {
+        let is_guaranteed =
+            spec.qos_class() == QosClass::Guaranteed && !spec.has_pod_level(resource.name());
+        let is_whole = container.requests.amount(CPU).millis() % 1000 == 0;
+        Constraints {
+            is_guaranteed,
+            whole_cores: is_guaranteed && resource == Resource::Cpu && is_whole,
+            heap: container.heap,
+            ..self.limit_range_bounds(namespace, LimitScope::Container, resource)
+        }
     }
 
-    fn bounds(&self, scope: LimitScope) -> Bounds {
+    fn limit_range_bounds(
+        &self,
+        namespace: &Text,
+        scope: LimitScope,
+        resource: Resource,
+    ) -> Constraints {
         let rules = || {
-            let ranges = self.admission.limit_ranges(self.namespace);
+            let ranges = self.limit_ranges(namespace);
             ranges.flat_map(|range| &range.limits).filter(move |rule| rule.scope == scope)
         };
-        Bounds {
-            min: rules().filter_map(|rule| rule.min.get(self.resource)).max(),
-            max: rules().filter_map(|rule| rule.max.get(self.resource)).min(),
-            ratio: rules().filter_map(|rule| rule.max_limit_to_request.get(self.resource)).min(),
-            ..Bounds::default()
+        let ratios = rules().filter_map(|rule| rule.max_limit_to_request.get(resource.name()));
+        Constraints {
+            min: rules().filter_map(|rule| resource.among(&rule.min)).max(),
+            max: rules().filter_map(|rule| resource.among(&rule.max)).min(),
+            max_ratio: ratios.min().map(|ratio| ratio.millicores().0.unsigned_abs()),
+            ..Constraints::default()
         }
     }
 }

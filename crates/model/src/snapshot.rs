@@ -2,7 +2,9 @@
 
 /// The start of the `apiVersion` of a snapshot's own records, in every version of the format.
 pub const SNAPSHOT_GROUP: &str = "kubefit/";
-pub const SNAPSHOT_VERSION: &str = "kubefit/v1";
+pub const SNAPSHOT_VERSION: &str = "kubefit/v2";
+/// It lacks fields that later versions have, so their absence says nothing.
+pub const SNAPSHOT_VERSION_1: &str = "kubefit/v1";
 
 /// The kind of the first item.
 pub const SNAPSHOT_START: &str = "Snapshot";

@@ -4,7 +4,7 @@ use std::hash::Hasher;
 
 use fnv::FnvHasher;
 
-use crate::Text;
+use crate::{CPU, MEMORY, Quantity, Resources, Text};
 
 /// One container of a workload, in all its replicas. Parts that the source lacks are empty.
 #[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -40,6 +40,47 @@ pub struct Size {
     pub memory_bytes: u64,
 }
 
+/// One of the two that are sized. Its amounts are millicores or bytes.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Resource {
+    Cpu,
+    Memory,
+}
+
+impl Resource {
+    pub const ALL: [Self; 2] = [Self::Cpu, Self::Memory];
+
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Cpu => CPU,
+            Self::Memory => MEMORY,
+        }
+    }
+
+    pub fn of(self, size: Size) -> u64 {
+        match self {
+            Self::Cpu => size.cpu_millis,
+            Self::Memory => size.memory_bytes,
+        }
+    }
+
+    pub fn among(self, resources: &Resources) -> Option<u64> {
+        let quantity = resources.get(self.name())?;
+        let amount = match self {
+            Self::Cpu => quantity.millicores().0,
+            Self::Memory => quantity.bytes().0,
+        };
+        Some(amount.max(0).unsigned_abs())
+    }
+
+    pub fn quantity(self, amount: u64) -> Quantity {
+        match self {
+            Self::Cpu => Quantity::from_millis(amount.into()),
+            Self::Memory => Quantity::from_units(amount.into()),
+        }
+    }
+}
+
 impl ReplicaId {
     pub fn of(pod: &str) -> Self {
         let mut hasher = FnvHasher::default();
@@ -51,6 +92,15 @@ impl ReplicaId {
 impl Size {
     pub const fn new(cpu_millis: u64, memory_bytes: u64) -> Self {
         Self { cpu_millis, memory_bytes }
+    }
+
+    pub fn each(mut amount: impl FnMut(Resource) -> u64) -> Self {
+        Self::new(amount(Resource::Cpu), amount(Resource::Memory))
+    }
+
+    /// What is absent is zero.
+    pub fn of(resources: &Resources) -> Self {
+        Self::each(|resource| resource.among(resources).unwrap_or(0))
     }
 
     /// The larger amount of each resource.

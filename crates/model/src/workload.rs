@@ -1,6 +1,6 @@
 //! Controllers that make pods.
 
-use crate::{ClaimSpec, Labels, Owner, PodSpec, Selector, Text};
+use crate::{ClaimSpec, Labels, OwnAnnotations, Owner, PodSpec, Selector, Text};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub enum WorkloadKind {
@@ -25,6 +25,7 @@ pub struct Workload {
     pub owner: Option<Owner>,
     /// The value of `helm.sh/hook`.
     pub hook: Option<Text>,
+    pub annotations: OwnAnnotations,
     /// `replicas`, or a Job's `parallelism`; `None` when omitted.
     pub replicas: Option<u32>,
     /// Taken from the template's labels where the API version defaults it so.

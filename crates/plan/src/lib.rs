@@ -51,7 +51,7 @@ pub use outage::{Failure, Failures, Fate, Move, Outage, Outages, Removal, Shrink
 pub use plan::plan;
 pub use purchase::{Basket, Lot, NodeType, Purchase};
 pub use rollout::{RolloutOutcome, RolloutPlan};
-pub use sizing::{Current, Patch, Resizing, Sizing, Workloads};
+pub use sizing::{Current, Patch, Prices, Resizing, Saving, Sizing, Workloads};
 
 pub const MAX_NODES: usize = 100_000;
 pub const MAX_PODS: u64 = 3_000_000;
@@ -67,6 +67,8 @@ pub struct Question {
     pub input_notes: Vec<String>,
     /// Kinds that the user was not allowed to list, so that `cluster` may lack their objects.
     pub unlisted: Vec<Kind>,
+    /// Some of `cluster` is a snapshot of version 1, which left out fields that matter.
+    pub has_old_snapshot: bool,
     pub config: Option<SchedulerConfig>,
     pub seed: u64,
     pub asks: Asks,

@@ -3,8 +3,8 @@
 use std::collections::BTreeMap;
 
 use kubefit_model::{CPU, ContainerId, MEMORY, Resources, Size};
-use kubefit_plan::{Note, Plan, Resizing, Sizing};
-use kubefit_size::{Contender, Grounds, HOUR, Policy, Recommendation, Score};
+use kubefit_plan::{Note, Plan, Prices, Resizing, Saving, Sizing};
+use kubefit_size::{Contender, Grounds, Intervals, Policy, Recommendation, Score};
 
 use crate::Trace;
 
@@ -15,7 +15,10 @@ pub struct Advice {
     pub containers: Vec<ContainerAdvice>,
     /// With `-f`, `-c` or `--live`.
     pub sizing: Option<Sizing>,
+    pub prices: Option<Prices>,
     pub replay: Option<Replay>,
+    /// A server left some of the usage out.
+    pub is_partial: bool,
     /// The usage over time, where it was kept for drawing.
     pub traces: BTreeMap<ContainerId, Trace>,
     /// In the order of their kinds, with those of the sizing and of its plan.
@@ -26,14 +29,15 @@ pub struct Advice {
 pub struct ContainerAdvice {
     pub id: ContainerId,
     pub recommendation: Recommendation,
+    /// No limit should be lower.
+    pub needed_limits: Size,
     pub grounds: Grounds,
 }
 
 /// A backtest, summed over containers.
 #[derive(Clone, Debug)]
 pub struct Replay {
-    /// The seconds between decisions.
-    pub every: i64,
+    pub intervals: Intervals,
     /// How many containers were scored. Every contender is scored on the same ones.
     pub containers: usize,
     pub scores: Vec<(Contender, Score)>,
@@ -44,6 +48,18 @@ impl Advice {
         self.sizing.as_ref()?.fit.as_ref()
     }
 
+    /// By namespace, with the money a month, the largest first. Empty without prices.
+    pub(crate) fn savings(&self) -> Vec<(&str, Saving, f64)> {
+        let Some((sizing, prices)) = self.sizing.as_ref().zip(self.prices) else {
+            return Vec::new();
+        };
+        let all = sizing.saved_by_namespace.iter();
+        let mut all =
+            Vec::from_iter(all.map(|(name, it)| (name.as_str(), *it, prices.a_month(*it))));
+        all.sort_by(|a, b| b.2.total_cmp(&a.2));
+        all
+    }
+
     pub(crate) fn resizing(&self, container: &ContainerAdvice) -> Option<&Resizing> {
         self.sizing.as_ref()?.containers.get(&container.id)
     }
@@ -51,12 +67,12 @@ impl Advice {
 
 impl ContainerAdvice {
     pub fn is_short_for(&self, policy: Policy) -> bool {
-        falls_short(self.grounds.basis.coverage, policy)
+        policy.finds_thin(&self.grounds.basis)
     }
 
     /// From its first sample to its last, whatever lies between.
     pub fn is_young_for(&self, policy: Policy) -> bool {
-        falls_short(self.grounds.basis.seconds(), policy)
+        policy.finds_short(self.grounds.basis.seconds())
     }
 
     /// The millicores and bytes of `size`, but for a resource that has no samples.
@@ -64,11 +80,6 @@ impl ContainerAdvice {
         let basis = &self.grounds.basis;
         [basis.has_cpu.then_some(size.cpu_millis), basis.has_memory.then_some(size.memory_bytes)]
     }
-}
-
-fn falls_short(seconds: i64, policy: Policy) -> bool {
-    // The samples of a whole week span a week less one step.
-    seconds + HOUR < policy.history_needed()
 }
 
 /// The millicores and bytes, where they are set.

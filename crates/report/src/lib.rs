@@ -91,7 +91,10 @@ impl Answer for Explanation {
 
 impl Answer for Advice {
     fn verdict(&self) -> Verdict {
-        self.fit().map_or(Verdict::Fits, |plan| plan.verdict)
+        match self.fit().map_or(Verdict::Fits, |plan| plan.verdict) {
+            Verdict::Fits if self.is_partial => Verdict::CannotTell,
+            verdict => verdict,
+        }
     }
 
     fn text(&self) -> String {

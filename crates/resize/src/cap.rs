@@ -5,11 +5,10 @@ use std::sync::Arc;
 
 use hashbrown::HashMap;
 use kubefit_model::{
-    Container, Effect, Node, Pod, PodShape, PodSpec, Resources, Size, Text, is_passing_taint,
+    Container, Node, Pod, PodShape, PodSpec, Resource, Size, Text, is_passing_taint,
 };
 use kubefit_place::Reason;
 
-use crate::advice::Resource;
 use crate::state::State;
 
 const MIB: u64 = 1 << 20;
@@ -24,11 +23,6 @@ pub(crate) struct Caps {
     largest: HashMap<Arc<PodShape>, Vec<Size>>,
 }
 
-pub(crate) fn size_of(resources: &Resources) -> Size {
-    let [cpu, memory] = Resource::ALL.map(|it| it.among(resources).unwrap_or(0));
-    Size::new(cpu, memory)
-}
-
 fn less(size: Size, taken: Size) -> Size {
     Size::new(
         size.cpu_millis.saturating_sub(taken.cpu_millis),
@@ -37,14 +31,8 @@ fn less(size: Size, taken: Size) -> Size {
 }
 
 fn room_of<'a>(node: &Node, daemons: impl Iterator<Item = &'a Pod>) -> Size {
-    daemons.fold(size_of(&node.allocatable), |room, pod| less(room, size_of(&pod.shape.requests())))
-}
-
-/// Whether the node's lasting taints and its labels let the pod in, affinities aside.
-pub(crate) fn admits(node: &Node, spec: &PodSpec) -> bool {
-    let mut barring = node.taints.iter().filter(|it| it.effect != Effect::PreferNoSchedule);
-    node.labels.include(&spec.node_selector)
-        && barring.all(|taint| is_passing_taint(&taint.key) || spec.tolerates(taint))
+    daemons
+        .fold(Size::of(&node.allocatable), |room, pod| less(room, Size::of(&pod.shape.requests())))
 }
 
 impl Caps {
@@ -71,7 +59,7 @@ impl Caps {
             (load.node.name.clone(), room_of(load.node, daemons))
         });
         let types = types.iter().enumerate().map(|(number, node)| {
-            let daemons = one_of_each.values().copied().filter(|pod| admits(node, pod.spec()));
+            let daemons = one_of_each.values().copied().filter(|pod| pod.spec().may_use(node));
             let room = room_of(node, daemons);
             // No real node has a space in its name.
             let mut node = Node { name: format!("type {number}").into(), ..node.clone() };
@@ -97,14 +85,14 @@ impl Caps {
         if pod.is_daemon() {
             let own_room = |pod: &Pod| {
                 let room = self.rooms.get(pod.node.as_ref()?)?;
-                Some(room.saturating_add(size_of(&pod.shape.requests())))
+                Some(room.saturating_add(Size::of(&pod.shape.requests())))
             };
             let peers = peers.iter().filter_map(|&at| state.pods.get(at));
             return closest(&peers.filter_map(|it| own_room(&it.pod)).collect::<Vec<_>>(), wish);
         }
         // Nearly every pod would fit where it is, and needs no search.
         let home = pod.node.as_ref().and_then(|name| state.cluster.node(name));
-        let home = home.filter(|it| admits(it.node, pod.spec()));
+        let home = home.filter(|it| pod.spec().may_use(it.node));
         if home.and_then(|it| self.rooms.get(&it.node.name)).is_some_and(|it| it.covers(wish)) {
             return None;
         }
@@ -124,7 +112,7 @@ impl Caps {
         let mut largest: Vec<Size> = Vec::new();
         for node in survey.nodes.iter().filter(|node| !node.reasons.iter().any(lasts)) {
             let of_type =
-                || Some(size_of(&self.types.iter().find(|it| it.name == node.name)?.allocatable));
+                || Some(Size::of(&self.types.iter().find(|it| it.name == node.name)?.allocatable));
             let Some(room) = self.rooms.get(&node.name).copied().or_else(of_type) else { continue };
             if !largest.iter().any(|it| it.covers(room)) {
                 largest.retain(|it| !room.covers(*it));

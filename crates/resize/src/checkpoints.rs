@@ -5,8 +5,8 @@ use std::mem::replace;
 use std::time::Duration;
 
 use hashbrown::HashMap;
-use kubefit_model::{Checkpoint, Key, Kind, Sample, Text};
-use kubefit_size::{AutoscalerId, Fidelity, History, OomBump, Pass, Step, Urgency, Write, Writer};
+use kubefit_model::{Checkpoint, Key, Kind, Sample, Size, Text};
+use kubefit_size::{AutoscalerId, Fidelity, History, Pass, Setting, Step, Urgency, Write, Writer};
 
 use crate::tracked::Tracked;
 use crate::{Autoscaler, Decision};
@@ -99,11 +99,13 @@ impl Autoscaler {
         } else if is_written_here && (is_later || is_earlier) {
             // It is no echo of our own write: the last leader's flush, or a history put in by hand.
             let peak = tracked.history.memory_peak_of_the_week();
+            let limits = tracked.history.needed_limits(Size::default());
             tracked.restore(history);
+            tracked.history.raise_limits(limits);
             if peak > tracked.history.memory_peak_of_the_week() {
                 let time = held.map_or(0, |(_, last)| last);
                 let sample = Sample { time, memory_bytes: Some(peak), ..Sample::default() };
-                tracked.add(&sample, OomBump::default());
+                tracked.add(&sample, Setting::default());
                 self.checkpoints.writer.changed(&id, container, Urgency::Urgent);
             }
         }

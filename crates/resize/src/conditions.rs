@@ -1,9 +1,9 @@
 //! What a VPA's owner is told. No message has a number that moves, or it would cost writes.
 
-use kubefit_model::{AutoscalerCondition, POLICY_ANNOTATION};
+use kubefit_model::{ANNOTATION_PREFIX, AutoscalerCondition, POLICY_ANNOTATION, Resource, Tuning};
+use kubefit_size::{DAY, Policy};
 
 use crate::Autoscaler;
-use crate::advice::Resource;
 use crate::recommend::Draft;
 use crate::state::Vertical;
 use crate::usage::Load;
@@ -43,7 +43,11 @@ impl Autoscaler {
                 "Prometheus",
                 said(vertical.load != Load::Done, "past usage is being read from Prometheus"),
             ),
-            ("LowConfidence", "ShortHistory", short_history(vertical, drafts)),
+            (
+                "LowConfidence",
+                "ShortHistory",
+                short_history(vertical, drafts, self.policy_of(vertical)),
+            ),
             ("Capped", "NoNodeIsLargeEnough", capped(vertical, drafts)),
             ("ResourceLeftAlone", "HorizontalPodAutoscaler", left_alone(vertical, drafts)),
             (
@@ -82,21 +86,25 @@ impl Autoscaler {
 fn unsupported(vertical: &Vertical) -> Option<String> {
     let object = &vertical.object;
     let ignored = listed(object.ignored.iter().map(|it| it.to_string()), ", ");
-    let policy = object.policy.as_ref().filter(|_| vertical.annotated_policy().is_none());
+    let policy = object.policy().filter(|_| vertical.annotated_policy().is_none());
     let faults = [
         vertical.aim.fault.clone(),
+        vertical.tuning(Tuning::default()).err().map(|it| format!("nothing shrinks, because {it}")),
         object.fault.as_ref().map(|it| format!("no pod is changed, because {it}")),
         ignored.map(|it| format!("kubefit does not act on {it}")),
         policy
-            .map(|it| format!("{POLICY_ANNOTATION} is {it:?}, and must be vpa, steady or follow")),
+            .map(|it| format!("{ANNOTATION_PREFIX}{POLICY_ANNOTATION} is {it:?}, and must be vpa, steady or follow")),
     ];
     listed(faults.into_iter().flatten(), "; ")
 }
 
-fn short_history(vertical: &Vertical, drafts: &[Draft]) -> Option<String> {
-    let young = drafts.iter().map(|it| &vertical.histories[it.at]).filter(|it| !it.has_a_day());
+fn short_history(vertical: &Vertical, drafts: &[Draft], policy: Policy) -> Option<String> {
+    let young = drafts.iter().map(|it| &vertical.histories[it.at]).filter(|it| it.is_thin(policy));
     let names = listed(young.map(|it| it.name.to_string()), ", ")?;
-    Some(format!("less than a day of history, and so no shrinking yet, for {names}"))
+    let needed = if policy.history_needed() > DAY { "week" } else { "day" };
+    Some(format!(
+        "less than a {needed} of history, or too few samples, and so no shrinking yet, for {names}"
+    ))
 }
 
 /// Such as "cpu of app, memory of proxy".

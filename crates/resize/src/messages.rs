@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use kubefit_model::{
     AutoscalerStatus, Checkpoint, ContainerId, DEFAULT_RECOMMENDER, Key, Node, Object, Sample,
-    Selector, Size, Target, Text,
+    Selector, Size, Target, Text, Tuning,
 };
 use kubefit_size::{AutoscalerId, Policy, Write};
 
@@ -15,6 +15,8 @@ pub struct Settings {
     pub recommender: Text,
     /// For the VPAs that name none. Without it, their update modes decide.
     pub policy: Option<Policy>,
+    /// For the VPAs and workloads whose annotations say nothing else.
+    pub tuning: Tuning,
     /// How often the driver reads the metrics and sends [`Event::Pass`].
     pub interval: Duration,
     /// One node of each type that the cluster's node autoscaler could add.
@@ -94,6 +96,7 @@ impl Default for Settings {
         Self {
             recommender: DEFAULT_RECOMMENDER.into(),
             policy: None,
+            tuning: Tuning::default(),
             interval: Duration::from_secs(60),
             node_types: Vec::new(),
             loads_history: false,

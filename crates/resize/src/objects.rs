@@ -130,8 +130,8 @@ impl Autoscaler {
         } else {
             vertical.listed = listed;
         }
-        let is_edited = (known.generation, &known.policy, &known.containers)
-            != (object.generation, &object.policy, &object.containers);
+        let is_edited = (known.generation, &known.annotations, &known.containers)
+            != (object.generation, &object.annotations, &object.containers);
         *known = object;
         if is_retargeted {
             vertical.advice = Default::default();
@@ -163,7 +163,9 @@ impl Autoscaler {
     pub(crate) fn take_over(&mut self, at: usize) {
         let vertical = &mut self.state.verticals[at];
         vertical.histories.iter_mut().for_each(Tracked::forget_estimates);
-        if self.settings.loads_history && vertical.histories.is_empty() {
+        if self.settings.loads_history
+            && vertical.histories.iter().all(|it| it.history.basis().span.is_none())
+        {
             vertical.load = Load::Wanted;
         } else {
             self.checkpoints.writer.loaded(&vertical.id);

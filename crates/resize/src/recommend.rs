@@ -3,12 +3,12 @@
 use std::num::NonZeroU64;
 use std::time::Duration;
 
-use kubefit_model::{Pod, Size};
+use kubefit_model::{Pod, QosClass, Resource, Size, Text, Tuning};
 use kubefit_size::{Policy, Urgency};
 
 use crate::Autoscaler;
-use crate::advice::{Advice, ContainerAdvice, Range, Resource};
-use crate::cap::{ceiling, size_of};
+use crate::advice::{Advice, ContainerAdvice, Range};
+use crate::cap::ceiling;
 use crate::state::Vertical;
 use crate::status::Listed;
 use crate::tracked::{Estimate, Tracked};
@@ -24,13 +24,28 @@ pub(crate) struct Draft {
     pub is_capped: [bool; 2],
     /// By resource: a HorizontalPodAutoscaler steers by it.
     pub is_steered: [bool; 2],
+    needed_limits: Size,
+    keeps_limits: bool,
 }
 
 impl Vertical {
     /// `None` also where the annotation names no policy that exists.
     pub fn annotated_policy(&self) -> Option<Policy> {
-        let name = self.object.policy.as_ref()?.trim();
+        let name = self.object.policy()?.trim();
         Policy::ALL.into_iter().find(|it| it.name().eq_ignore_ascii_case(name))
+    }
+
+    /// The VPA's annotations come before its workload's, and those before the flags.
+    pub fn tuning(&self, flags: Tuning) -> Result<Tuning, String> {
+        flags.with(&self.aim.annotations)?.with(&self.object.annotations)
+    }
+
+    /// Those of its newest pod. A limit of zero is none.
+    fn limits_of(&self, container: &str) -> Size {
+        let pod = self.matched.as_ref().and_then(|it| it.example.as_ref());
+        let own =
+            pod.and_then(|pod| pod.spec().running_containers().find(|it| it.name == container));
+        own.map(|it| Size::of(&it.limits)).unwrap_or_default()
     }
 
     /// Whether the container is still in the workload, as far as can be told.
@@ -45,7 +60,7 @@ impl Vertical {
         }
     }
 
-    fn draft(&self, at: usize) -> Option<Draft> {
+    fn draft(&self, at: usize, keeps_limits: bool) -> Option<Draft> {
         let Tracked { name, published, .. } = &self.histories[at];
         let (published, policy) =
             (published.filter(|_| self.has(name))?, self.object.container_policy(name));
@@ -62,7 +77,16 @@ impl Vertical {
             let mut horizontals = self.matched.iter().flat_map(|it| &it.horizontals);
             controls(resource) && horizontals.any(|it| it.steers_by(name, resource.name()))
         });
-        let draft = Draft { at, wished, bounded, most, is_capped: [false; 2], is_steered };
+        let draft = Draft {
+            at,
+            wished,
+            bounded,
+            most,
+            is_capped: [false; 2],
+            is_steered,
+            needed_limits: self.histories[at].needed_limits(),
+            keeps_limits: keeps_limits || policy.is_some_and(|it| it.requests_only),
+        };
         wished.iter().any(Option::is_some).then_some(draft)
     }
 }
@@ -71,10 +95,18 @@ impl Draft {
     fn applied(&self, resource: Resource) -> Option<Range> {
         self.bounded[resource as usize].filter(|_| !self.is_steered[resource as usize])
     }
+
+    /// The request that it would be given. That of a Guaranteed pod rises with its limit.
+    fn request(&self, resource: Resource, is_guaranteed: bool) -> Option<u64> {
+        let most = self.most[resource as usize].map_or(u64::MAX, NonZeroU64::get);
+        let limit = (is_guaranteed && !self.keeps_limits)
+            .then(|| resource.of(self.needed_limits).min(most));
+        Some(self.applied(resource)?.target.max(limit.unwrap_or(0)))
+    }
 }
 
 impl Autoscaler {
-    fn policy_of(&self, vertical: &Vertical) -> Policy {
+    pub(crate) fn policy_of(&self, vertical: &Vertical) -> Policy {
         let resizes = vertical.object.update.mode.resizes_in_place();
         let usual = if resizes { Policy::Follow } else { Policy::Steady };
         match vertical.annotated_policy().or(self.settings.policy).unwrap_or(usual) {
@@ -86,24 +118,46 @@ impl Autoscaler {
 
     pub(crate) fn recommend(&mut self, at: usize, now: Duration) {
         let policy = self.policy_of(&self.state.verticals[at]);
+        self.take_over_status(at);
         let (vertical, writer) = (&mut self.state.verticals[at], &mut self.checkpoints.writer);
+        let tuning = vertical.tuning(self.settings.tuning).unwrap_or(self.settings.tuning);
         let is_stored =
             vertical.histories.iter().any(Tracked::is_waiting) && writer.may_publish(&vertical.id);
         let containers = vertical.histories.iter().filter(|it| vertical.has(&it.name)).count();
         for tracked in vertical.histories.iter_mut().filter(|_| vertical.load == Load::Done) {
-            if tracked.published.is_none() || !self.is_leading {
-                let mut listed = vertical.listed.iter();
-                tracked.published =
-                    listed.find(|it| it.container == tracked.name).map(Listed::estimate);
-            }
+            tracked.review_standing(policy);
             if is_stored {
                 tracked.release();
             }
-            if tracked.propose(&policy.recommend(&tracked.history, containers)) {
+            if tracked.propose(&policy.recommend(&tracked.history, containers, &tuning)) {
                 writer.changed(&vertical.id, &tracked.name, Urgency::Urgent);
             }
         }
         self.publish(at, now);
+    }
+
+    /// For the containers that have published nothing yet, and for all on a standby.
+    fn take_over_status(&mut self, at: usize) {
+        let vertical = &self.state.verticals[at];
+        let take = |listed: &Listed| {
+            let tracked = vertical.histories.iter().find(|it| it.name == listed.container);
+            let is_due = !self.is_leading || tracked.is_none_or(|it| it.published.is_none());
+            let is_damaged =
+                is_due && self.checkpoints.damage(&vertical.id, &listed.container).is_some();
+            let damaged = is_damaged.then(|| vertical.limits_of(&listed.container));
+            (is_damaged || is_due && tracked.is_some())
+                .then(|| (listed.container.clone(), listed.estimate(), damaged))
+        };
+        let due: Vec<(Text, Estimate, Option<Size>)> = vertical
+            .listed
+            .iter()
+            .filter(|_| vertical.load == Load::Done)
+            .filter_map(take)
+            .collect();
+        for (name, estimate, damaged) in due {
+            Tracked::find_or_add(&mut self.state.verticals[at].histories, &name)
+                .take_over(estimate, damaged);
+        }
     }
 
     /// Makes the advice and the status from the estimates that may be published.
@@ -112,11 +166,17 @@ impl Autoscaler {
         if vertical.matched.is_none() {
             return;
         }
-        let mut drafts: Vec<_> =
-            (0..vertical.histories.len()).filter_map(|it| vertical.draft(it)).collect();
+        // An annotation that cannot be read may have been meant to hold a size up, or a limit still.
+        let tuning = vertical.tuning(self.settings.tuning);
+        let is_tuned = tuning.is_ok();
+        let keeps_limits = tuning.map_or(true, |it| it.keeps_limits == Some(true));
+        let mut drafts: Vec<_> = (0..vertical.histories.len())
+            .filter_map(|it| vertical.draft(it, keeps_limits))
+            .collect();
         self.cap(at, &mut drafts);
 
         let vertical = &self.state.verticals[at];
+        let policy = self.policy_of(vertical);
         let advise = |draft: &Draft| {
             let tracked = &vertical.histories[draft.at];
             ContainerAdvice {
@@ -124,13 +184,14 @@ impl Autoscaler {
                 ranges: Resource::ALL.map(|it| draft.applied(it)),
                 most: draft.most,
                 is_capped: draft.is_capped,
-                may_shrink: tracked.has_a_day(),
+                may_shrink: !tracked.is_thin(policy) && is_tuned,
                 is_current: tracked.measured.is_some_and(|time| self.is_fresh(time, now)),
-                least_memory_limit: tracked.history.least_memory_limit(),
+                needed_limits: draft.needed_limits,
+                keeps_limits: draft.keeps_limits,
             }
         };
         let containers = drafts.iter().map(advise).collect();
-        self.state.verticals[at].advice = Advice { policy: self.policy_of(vertical), containers };
+        self.state.verticals[at].advice = Advice { policy, containers };
         if self.is_leading {
             self.report(at, &drafts, now);
         }
@@ -142,16 +203,17 @@ impl Autoscaler {
         let template = || Some(Pod { shape: vertical.aim.template.clone()?, ..Pod::default() });
         let Some(pod) = matched.example.clone().or_else(template) else { return };
         // What the pod needs beside the amounts that are ours to choose, and those amounts.
-        let mut fixed = Resource::ALL.map(|it| it.of(size_of(&pod.spec().overhead)));
+        let mut fixed = Resource::ALL.map(|it| it.of(Size::of(&pod.spec().overhead)));
         let mut wishes = [Vec::new(), Vec::new()];
+        let is_guaranteed = pod.spec().qos_class() == QosClass::Guaranteed;
         for container in pod.spec().running_containers() {
             let draft = drafts.iter().find(|it| vertical.histories[it.at].name == container.name);
             for resource in Resource::ALL {
                 let fixed = &mut fixed[resource as usize];
-                match draft.and_then(|it| it.applied(resource)) {
-                    Some(range) => wishes[resource as usize].push(range.target),
+                match draft.and_then(|it| it.request(resource, is_guaranteed)) {
+                    Some(request) => wishes[resource as usize].push(request),
                     None => {
-                        *fixed = fixed.saturating_add(resource.of(size_of(&container.requests)))
+                        *fixed = fixed.saturating_add(resource.of(Size::of(&container.requests)))
                     }
                 }
             }
@@ -166,8 +228,8 @@ impl Autoscaler {
             let most = available.and_then(|left| ceiling(resource, &mut wishes[it], left));
             let Some(most) = most else { continue };
             for draft in drafts.iter_mut() {
-                if let Some(range) = draft.applied(resource).filter(|range| range.target > most) {
-                    draft.bounded[it] = Some(range.map(|amount| amount.min(most)));
+                if draft.request(resource, is_guaranteed) > Some(most) {
+                    draft.bounded[it] = draft.bounded[it].map(|range| range.map(|it| it.min(most)));
                     (draft.most[it], draft.is_capped[it]) = (NonZeroU64::new(most), true);
                 }
             }

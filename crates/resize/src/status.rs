@@ -2,10 +2,10 @@
 
 use std::time::Duration;
 
-use kubefit_model::{AutoscalerStatus, ContainerRecommendation, Resources, Text};
+use kubefit_model::{AutoscalerStatus, ContainerRecommendation, Resource, Resources, Text};
 use kubefit_size::AutoscalerId;
 
-use crate::advice::{Range, Resource};
+use crate::advice::Range;
 use crate::recommend::Draft;
 use crate::state::Vertical;
 use crate::tracked::{Estimate, Tracked};

@@ -5,11 +5,11 @@ use std::time::Duration;
 
 use hashbrown::HashMap;
 use kubefit_model::{
-    Operator, Owner, Pod, PodShape, Selector, Size, Target, Text, Workload, WorkloadKind,
+    Operator, OwnAnnotations, Owner, Pod, PodShape, Selector, Size, Target, Text, Workload,
+    WorkloadKind,
 };
 use smallvec::SmallVec;
 
-use crate::cap::size_of;
 use crate::state::State;
 
 /// Owners can form a ring.
@@ -37,6 +37,7 @@ struct Controller {
     /// Kept only where there may be no pod to go by.
     template: Option<Arc<PodShape>>,
     requests: Option<Requests>,
+    annotations: OwnAnnotations,
 }
 
 /// What the template of a workload without an owner asks for, by container.
@@ -53,6 +54,7 @@ pub(crate) struct Aim {
     pub fault: Option<String>,
     pub template: Option<Arc<PodShape>>,
     pub requests: Option<Requests>,
+    pub annotations: OwnAnnotations,
     pub looked_up: Option<Duration>,
     pub is_looking_up: bool,
 }
@@ -181,7 +183,7 @@ impl State {
         let Workload { kind, namespace, name, template, .. } = workload;
         let may_be_idle = *kind == WorkloadKind::CronJob || workload.replicas == Some(0);
         let containers = template.spec.running_containers();
-        let requests = containers.map(|it| (it.name.clone(), size_of(&it.requests)));
+        let requests = containers.map(|it| (it.name.clone(), Size::of(&it.requests)));
         let requests = workload.owner.is_none().then(|| requests.collect());
         let template = (may_be_idle && workload.owner.is_none()).then(|| {
             let (namespace, spec) = (namespace.clone(), template.spec.clone());
@@ -191,8 +193,13 @@ impl State {
             *kind != WorkloadKind::CronJob
                 && workload.owner.as_ref().and_then(Owner::workload_kind).is_none()
         });
-        let controller =
-            Box::new(Controller { owner: workload.owner.clone(), selector, template, requests });
+        let controller = Box::new(Controller {
+            owner: workload.owner.clone(),
+            selector,
+            template,
+            requests,
+            annotations: workload.annotations.clone(),
+        });
         let key = (*kind, namespace.clone(), name.clone());
         if self.targets.workloads.get(&key) != Some(&controller) {
             self.targets.workloads.insert(key, controller);
@@ -243,6 +250,7 @@ impl State {
             known.is_none().then(|| format!("{} {name} is not found", kind.name()));
         vertical.aim.template = known.and_then(|it| it.template.clone());
         vertical.aim.requests = known.and_then(|it| it.requests.clone());
+        vertical.aim.annotations = known.map(|it| it.annotations.clone()).unwrap_or_default();
         let selector = known.and_then(|it| it.selector.clone());
         self.targets.select(at, namespace, &mut vertical.aim, selector);
     }

@@ -1,18 +1,16 @@
 //! One container's history, and the estimate from it that may be published.
 
-use kubefit_model::{Sample, Text};
-use kubefit_size::{DAY, History, OomBump, Recommendation};
+use kubefit_model::{Resource, Sample, Size, Text};
+use kubefit_size::{History, Policy, Recommendation, Setting};
 
-use crate::advice::{Range, Resource};
+use crate::advice::Range;
 
 /// In percent: how far a number may be from the published one before that is replaced.
 const TARGET_RISE: u64 = 2;
 const TARGET_FALL: u64 = 5;
 const BOUND_DRIFT: u64 = 10;
-/// In percent: a peak this far above the stored one lifts the least memory limit enough to matter.
+/// In percent: a peak this far above the stored one lifts a limit enough to matter.
 const PEAK_RISE: u64 = 5;
-/// Two samples that lie a day apart are no day of history.
-const LEAST_SAMPLES: u64 = 24;
 
 /// By [`Resource`], before any bound or cap.
 pub(crate) type Estimate = [Option<Range>; 2];
@@ -25,12 +23,21 @@ pub(crate) struct Tracked {
     pub published: Option<Estimate>,
     /// A raise that is being stored.
     waiting: Option<Box<Estimate>>,
+    /// What was advised before this history began. Nothing falls below it until that is long enough.
+    standing: Option<Box<Standing>>,
     /// When metrics last told of it, in Unix seconds.
     pub measured: Option<i64>,
-    /// These three compare the history with its last checkpoint.
+    /// These compare the history with its last checkpoint.
     has_news: bool,
     stored_peak: u64,
+    stored_limits: Size,
     stored_kills: u32,
+}
+
+struct Standing {
+    estimate: Estimate,
+    /// Those of its pods, which are all that is left of what a damaged history called for.
+    limits: Option<Size>,
 }
 
 impl Tracked {
@@ -44,8 +51,8 @@ impl Tracked {
     }
 
     /// Returns whether the sample is the first news since the last checkpoint.
-    pub fn add(&mut self, sample: &Sample, bump: OomBump) -> bool {
-        let is_news = self.history.add_with(sample, bump);
+    pub fn add(&mut self, sample: &Sample, setting: Setting) -> bool {
+        let is_news = self.history.add_with(sample, setting);
         is_news && !std::mem::replace(&mut self.has_news, true)
     }
 
@@ -57,6 +64,7 @@ impl Tracked {
     pub fn mark_stored(&mut self) {
         self.has_news = false;
         self.stored_peak = self.history.memory_peak_of_the_week();
+        self.stored_limits = self.history.needed_limits(Size::default());
         self.stored_kills = self.history.basis().oom_kills as u32;
     }
 
@@ -73,10 +81,27 @@ impl Tracked {
         self.waiting.is_some()
     }
 
-    pub fn has_a_day(&self) -> bool {
-        let basis = self.history.basis();
-        self.history.seconds_measured().min(basis.coverage) >= DAY
-            && basis.cpu_samples >= LEAST_SAMPLES
+    /// Goes on from the VPA's status. `damaged` has its pods' limits, if its checkpoint is damaged.
+    pub fn take_over(&mut self, estimate: Estimate, damaged: Option<Size>) {
+        self.published = Some(estimate);
+        self.standing = Some(Box::new(Standing { estimate, limits: damaged }));
+    }
+
+    /// Drops the standing advice once the history can take its place.
+    pub fn review_standing(&mut self, policy: Policy) {
+        self.standing.take_if(|standing| match standing.limits {
+            Some(_) => self.history.makes_up_for_damage(),
+            None => !policy.finds_thin(&self.history.basis()),
+        });
+    }
+
+    pub fn is_thin(&self, policy: Policy) -> bool {
+        self.standing.is_some() || policy.finds_thin(&self.history.basis())
+    }
+
+    pub fn needed_limits(&self) -> Size {
+        let standing = self.standing.as_ref().and_then(|it| it.limits).unwrap_or_default();
+        self.history.needed_limits(Size::default()).max(standing)
     }
 
     /// The VPA's urgent changes are stored. Returns whether a raise was waiting for that.
@@ -94,12 +119,20 @@ impl Tracked {
             let [lower, target, upper] =
                 [fresh.lower_bound, fresh.target, fresh.upper_bound].map(|it| resource.of(it));
             let has_samples = [basis.has_cpu, basis.has_memory][resource as usize];
-            has_samples.then(|| settle(held[resource as usize], Range { lower, target, upper }))
+            let floor = self.standing.as_ref().and_then(|it| it.estimate[resource as usize]);
+            let fresh = has_samples.then_some(Range { lower, target, upper });
+            let fresh = fresh.into_iter().chain(floor).reduce(Range::max)?;
+            Some(settle(held[resource as usize], fresh))
         });
         let target = |range: Option<Range>| range.map(|it| it.target);
+        let has_risen = |old: u64, new: u64| new * 100 > old * (100 + PEAK_RISE);
+        let limits = self.history.needed_limits(Size::default());
         let is_raise = estimate.iter().zip(held).any(|(new, old)| target(*new) > target(old))
             || basis.oom_kills as u32 != self.stored_kills
-            || self.history.memory_peak_of_the_week() * 100 > self.stored_peak * (100 + PEAK_RISE);
+            || has_risen(self.stored_peak, self.history.memory_peak_of_the_week())
+            || Resource::ALL
+                .into_iter()
+                .any(|it| has_risen(it.of(self.stored_limits), it.of(limits)));
         if is_raise && self.has_news {
             self.waiting = Some(Box::new(estimate));
             return true;

@@ -2,10 +2,9 @@
 
 use std::time::Duration;
 
-use kubefit_model::{ContainerId, ContainerRestarts, Pod, ReplicaId, Sample, Text};
-use kubefit_size::{DAY, OomBump, Urgency};
+use kubefit_model::{ContainerId, ContainerRestarts, Pod, ReplicaId, Sample, Size, Text};
+use kubefit_size::{DAY, OomBump, Setting, Urgency};
 
-use crate::advice::Resource;
 use crate::state::{KnownPod, Vertical};
 use crate::tracked::Tracked;
 use crate::{Autoscaler, Decision, PodUsage, seconds};
@@ -29,6 +28,7 @@ pub(crate) struct Kill {
     time: i64,
     /// In bytes, when the kill was first seen: the pod may have been resized since.
     had: u64,
+    request: u64,
 }
 
 pub(crate) fn kills_of(pod: &Pod, before: Option<&KnownPod>, now: Duration) -> Vec<Kill> {
@@ -46,9 +46,9 @@ pub(crate) fn kills_of(pod: &Pod, before: Option<&KnownPod>, now: Duration) -> V
         }
         let container = pod.spec().running_containers().find(|it| it.name == seen.name)?;
         let size = pod.shape.allocation(container).in_effect;
-        let had = Resource::Memory.among(&size.requests).max(Resource::Memory.among(&size.limits));
+        let [request, limit] = [&size.requests, &size.limits].map(|it| Size::of(it).memory_bytes);
         let time = run.finished.or(run.started).unwrap_or(seconds(now));
-        Some(Kill { seen: seen.clone(), time, had: had.unwrap_or(0) })
+        Some(Kill { seen: seen.clone(), time, had: request.max(limit), request })
     };
     // A later exit for another cause must not hide a kill that has not been counted yet.
     let mut kills: Vec<Kill> = pod.restarts().iter().filter_map(kill).collect();
@@ -92,15 +92,21 @@ impl Autoscaler {
         let mut matching = self.state.matching_known(known);
         matching.retain(|at| self.takes_samples(*at));
         for (name, used) in usage.containers.iter().filter(|(_, used)| used.memory_bytes > 0) {
-            if !shape.spec.running_containers().any(|it| it.name == *name) {
+            let Some(container) = shape.spec.running_containers().find(|it| it.name == *name)
+            else {
                 continue;
-            }
+            };
+            let limits = match shape.resize {
+                Some(_) => Size::of(&shape.allocation(container).in_effect.limits),
+                None => Size::of(&container.limits),
+            };
             let (cpu_millis, memory_bytes) = (Some(used.cpu_millis), Some(used.memory_bytes));
             let sample =
                 Sample { time: usage.time, replica, cpu_millis, memory_bytes, ..Sample::default() };
             for &at in &matching {
-                let measured = &mut self.add(at, name, &sample).measured;
-                *measured = Some(usage.time).max(*measured);
+                let tracked = self.add(at, name, &sample, 0);
+                tracked.history.settle_limits(limits);
+                tracked.measured = Some(usage.time).max(tracked.measured);
             }
         }
     }
@@ -118,19 +124,25 @@ impl Autoscaler {
         }
         let KnownPod { pod, kills, .. } = &self.state.pods[pod];
         let replica = ReplicaId::of(&pod.name);
-        for Kill { seen, time, had } in kills.clone() {
+        for Kill { seen, time, had, request } in kills.clone() {
             if (-CLOCK_SKEW..DAY).contains(&seconds(now).saturating_sub(time)) {
                 let sample = Sample { time, replica, oom_kill: Some(had), ..Sample::default() };
-                self.add(at, &seen.name, &sample);
+                self.add(at, &seen.name, &sample, request);
             }
         }
     }
 
-    fn add(&mut self, at: usize, container: &Text, sample: &Sample) -> &mut Tracked {
+    fn add(
+        &mut self,
+        at: usize,
+        container: &Text,
+        sample: &Sample,
+        memory_request: u64,
+    ) -> &mut Tracked {
         let vertical = &mut self.state.verticals[at];
         let bump = vertical.bump(container);
         let tracked = Tracked::find_or_add(&mut vertical.histories, container);
-        if tracked.add(sample, bump) {
+        if tracked.add(sample, Setting { bump, memory_request }) {
             self.checkpoints.writer.changed(&vertical.id, container, Urgency::Routine);
         }
         tracked
@@ -156,7 +168,7 @@ impl Autoscaler {
         for at in self.state.targets.aimed_at(&id.namespace, &name.into()).to_vec() {
             let Vertical { load, object, .. } = &self.state.verticals[at];
             if *load == Load::Running && (kind.is_empty() || object.target.kind == kind) {
-                samples.iter().for_each(|sample| _ = self.add(at, &id.container, sample));
+                samples.iter().for_each(|sample| _ = self.add(at, &id.container, sample, 0));
             }
         }
     }

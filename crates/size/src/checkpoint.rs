@@ -1,8 +1,8 @@
 //! A history as a checkpoint: VPA's status, and the exact state in an annotation.
 //!
-//! The annotation is `v1:<hash of the status>:<hash of the state>:<state>`. The state is a
+//! The annotation is `v2:<hash of the status>:<hash of the state>:<state>`. The state is a
 //! [`History`] in postcard's encoding, as base64, and the hashes are FNV-1a. Any change to the
-//! fields of a history needs a new version, and a reader for this one.
+//! fields of a history needs a new version, and a reader for the earlier ones.
 
 use std::fmt::Write;
 use std::hash::Hasher;
@@ -10,15 +10,18 @@ use std::hash::Hasher;
 use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
 use fnv::FnvHasher;
-use kubefit_model::{StoredHistory, Text};
+use kubefit_model::{Resource, StoredHistory, Text};
 
-use crate::buckets::{BUCKETS, MEMORY};
+use crate::buckets::{BUCKETS, CPU, MEMORY};
+use crate::fortnight::Fortnight;
 use crate::histogram::Histogram;
-use crate::history::PEAK_WEIGHT;
+use crate::history::{PEAK_WEIGHT, SinceV2};
 use crate::{History, TIMES};
 
 const VPA_FORMAT: &str = "v3";
-const OUR_FORMAT: &str = "v1";
+const OUR_FORMAT: &str = "v2";
+/// It ends before [`SinceV2`].
+const FIRST_FORMAT: &str = "v1";
 
 /// How much of a history came back.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -36,10 +39,12 @@ pub enum Damage {
     Format(Text),
     #[error("status.{field} has a bucket {bucket}, and they run from 0 to {}", BUCKETS - 1)]
     Bucket { field: &'static str, bucket: i64 },
-    #[error("status.{field}.totalWeight is {total}, which no histogram can have")]
+    #[error("status.{field}.totalWeight is {total}, which its buckets rule out")]
     Weight { field: &'static str, total: String },
     #[error("status.firstSampleStart is after status.lastSampleStart")]
     Span,
+    #[error("status.cpuHistogram has a totalWeight, and no bucketWeights")]
+    Empty,
 }
 
 impl History {
@@ -59,7 +64,8 @@ impl History {
             memory: memory.store(),
             exact_state: None,
         };
-        let state = postcard::to_stdvec(self).expect("a history has nothing that postcard lacks");
+        let state = postcard::to_stdvec(&(self, &self.since_v2));
+        let state = state.expect("a history has nothing that postcard lacks");
         let state = BASE64_STANDARD.encode(state);
         let (status_hash, state_hash) = (status_hash(&stored), hash(&state));
         stored.exact_state = Some(format!("{OUR_FORMAT}:{status_hash}:{state_hash}:{state}"));
@@ -70,11 +76,13 @@ impl History {
         let fields = stored.exact_state.as_ref().map(|it| it.split(':').collect::<Vec<_>>());
         let fidelity = match fields.as_deref() {
             None => Fidelity::StatusOnly,
-            Some([OUR_FORMAT, status, _, _]) if *status != status_hash(stored) => {
+            Some([OUR_FORMAT | FIRST_FORMAT, status, _, _]) if *status != status_hash(stored) => {
                 Fidelity::StatusOnly
             }
-            Some([OUR_FORMAT, _, state_hash, state]) if *state_hash == hash(state) => {
-                match Self::decode(state) {
+            Some([format @ (OUR_FORMAT | FIRST_FORMAT), _, state_hash, state])
+                if *state_hash == hash(state) =>
+            {
+                match Self::decode(format, state) {
                     Some(history) => return Ok((history, Fidelity::Exact)),
                     None => Fidelity::UnreadableAnnotation,
                 }
@@ -84,15 +92,36 @@ impl History {
         Ok((Self::inherit(stored)?, fidelity))
     }
 
-    fn decode(state: &str) -> Option<Self> {
-        let history: Self = postcard::from_bytes(&BASE64_STANDARD.decode(state).ok()?).ok()?;
+    fn decode(format: &str, state: &str) -> Option<Self> {
+        let bytes = BASE64_STANDARD.decode(state).ok()?;
+        let (mut history, rest) = postcard::take_from_bytes::<Self>(&bytes).ok()?;
         let spans = history.span.into_iter().chain(history.cpu_span);
         let mut times = spans.flat_map(<[i64; 2]>::from).chain(history.inherited_until);
         let is_sound = history.cpu.is_sound()
             && history.memory.is_sound()
             && history.replicas.is_sound()
             && times.all(|time| TIMES.contains(&time));
-        is_sound.then_some(history)
+        is_sound.then_some(())?;
+        history.since_v2 = match format {
+            FIRST_FORMAT => history.estimate_what_v2_adds(),
+            _ => postcard::from_bytes(rest).ok()?,
+        };
+        (history.since_v2.cpu.is_sound() && history.since_v2.demand.is_sound()).then_some(history)
+    }
+
+    /// The peaks are the ends of the highest buckets, but for one of memory that is known exactly.
+    fn estimate_what_v2_adds(&self) -> SinceV2 {
+        let span = self.span.map_or(0, |(first, last)| last - first);
+        let steps = if self.cpu.is_empty() { u64::MAX } else { self.cpu_samples };
+        let steps = steps.min(span.unsigned_abs() / 300 + 1).try_into().unwrap_or(u32::MAX);
+        // No more than two weeks of one pod's samples, or they would outweigh those to come.
+        let cpu = Fortnight::like(&self.cpu, self.cpu_samples.min(14 * 1440));
+        let mut added = SinceV2 { cpu, steps: [steps; 2], ..SinceV2::default() };
+        let exact = self.peaks.memory_of_the_fortnight();
+        let older = self.memory.highest().filter(|bucket| *bucket > MEMORY.find(exact));
+        added.demand.add(Resource::Memory, older.map_or(exact, |bucket| MEMORY.end(bucket)));
+        added.demand.add(Resource::Cpu, self.cpu.highest().map_or(0, |bucket| CPU.end(bucket)));
+        added
     }
 
     fn inherit(stored: &StoredHistory) -> Result<Self, Damage> {
@@ -114,10 +143,14 @@ impl History {
             inherited_until: span.map(|(_, last)| last),
             ..Self::default()
         };
+        if stored.samples > 0 && stored.cpu.total_weight > 0.0 && history.cpu.is_empty() {
+            return Err(Damage::Empty);
+        }
         // A stored bucket rounds to nothing after about two weeks.
         if let Some(bucket) = history.memory.highest() {
             history.peaks.inherit_memory(MEMORY.end(bucket));
         }
+        history.since_v2 = history.estimate_what_v2_adds();
         Ok(history)
     }
 }

@@ -54,6 +54,11 @@ impl Histogram {
         Some(self.first + reached.unwrap_or(last))
     }
 
+    /// Each bucket that is kept, with its share of the weight.
+    pub fn shares(&self) -> impl Iterator<Item = (usize, f64)> {
+        (self.first..).zip(self.weights.iter().map(|weight| weight / self.total))
+    }
+
     /// The last bucket that is used, however long ago.
     pub fn highest(&self) -> Option<usize> {
         Some(self.first + self.weights.len().checked_sub(1)?)
@@ -129,7 +134,7 @@ impl Histogram {
                 *histogram.weight_mut(bucket as usize) = f64::from(weight) * (total_weight / sum);
             }
         }
-        if *total_weight < 0.0 || !histogram.is_sound() {
+        if *total_weight < 0.0 || sum > 0.0 && *total_weight == 0.0 || !histogram.is_sound() {
             return Err(Damage::Weight { field, total: total_weight.to_string() });
         }
         histogram.trim();

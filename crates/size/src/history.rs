@@ -1,13 +1,15 @@
 //! All that is remembered of one container's usage, in a size that does not grow with time.
 
-use kubefit_model::Sample;
+use kubefit_model::{Resource, Sample, Size};
 use serde::{Deserialize, Serialize};
 
 use crate::buckets::{CPU, MEMORY};
+use crate::fortnight::Fortnight;
 use crate::histogram::Histogram;
+use crate::limits::Demand;
 use crate::peaks::{KIB, Peaks};
 use crate::replicas::{Replicas, Window};
-use crate::{DAY, MIB, MOST, TIMES, scaled};
+use crate::{DAY, MIB, MOST, Policy, TIMES, scaled};
 
 /// VPA's weights. They matter only where VPA goes on from our checkpoint.
 const CPU_WEIGHT: f64 = 0.1;
@@ -29,6 +31,25 @@ pub struct History {
     pub(crate) inherited_until: Option<i64>,
     pub(crate) peaks: Peaks,
     pub(crate) replicas: Replicas,
+    /// Stored after the rest, which alone is version 1.
+    #[serde(skip)]
+    pub(crate) since_v2: SinceV2,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub(crate) struct SinceV2 {
+    pub cpu: Fortnight,
+    pub demand: Demand,
+    /// By resource: how many periods of five minutes have a sample.
+    pub steps: [u32; 2],
+}
+
+/// What is known of the container that a sample is of.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Setting {
+    pub bump: OomBump,
+    /// In bytes, or zero.
+    pub memory_request: u64,
 }
 
 /// How much more a container needs than it had when it was killed: the larger of the two.
@@ -46,6 +67,8 @@ pub struct Basis {
     /// About how many seconds have samples, of the resource with fewer. Days without any are left out.
     pub coverage: i64,
     pub cpu_samples: u64,
+    /// How many periods of five minutes have samples, of the resource with fewer.
+    pub steps: u32,
     /// Without samples of a resource, the advice for it is only a floor, and must not be applied.
     pub has_cpu: bool,
     pub has_memory: bool,
@@ -63,8 +86,19 @@ impl Default for OomBump {
 }
 
 impl OomBump {
-    fn needed(self, had: u64) -> u64 {
+    pub(crate) fn needed(self, had: u64) -> u64 {
         scaled(had, self.ratio).max(had.saturating_add(self.least_bytes)).min(MOST)
+    }
+}
+
+impl Setting {
+    /// The peak that a kill stands for, as far as the request goes. A limit far above both the
+    /// request and the usage is for rare bursts, and one of those is no forecast.
+    fn peak_of_kill(self, had: u64, used: u64) -> u64 {
+        match had / 2 <= used.max(self.memory_request) {
+            true => self.bump.needed(had.max(used)),
+            false => self.bump.needed(used).max(self.memory_request.min(MOST)),
+        }
     }
 }
 
@@ -77,28 +111,38 @@ impl Basis {
 impl History {
     /// Returns whether the sample was news. Each replica's samples must come in the order of time.
     pub fn add(&mut self, sample: &Sample) -> bool {
-        self.add_with(sample, OomBump::default())
+        self.add_with(sample, Setting::default())
     }
 
-    pub fn add_with(&mut self, sample: &Sample, bump: OomBump) -> bool {
+    pub fn add_with(&mut self, sample: &Sample, setting: Setting) -> bool {
         let time = sample.time;
         let replica = TIMES.contains(&time).then(|| self.replicas.find(sample.replica, time));
         let Some(replica) = replica.flatten() else { return false };
         let is_uncounted = self.inherited_until.is_none_or(|until| time > until);
-        let mut is_news = false;
+        let (mut is_news, added) = (false, &mut self.since_v2);
 
+        if sample.throttled && time >= replica.last_cpu + i64::from(sample.cpu_millis.is_some()) {
+            added.demand.add_hit(Resource::Cpu, time);
+        }
         if let Some(millis) = sample.cpu_millis.filter(|_| time > replica.last_cpu) {
             (replica.last_cpu, is_news) = (time, true);
-            self.peaks.add_cpu(time, millis);
+            let (is_new_step, is_new_day) = self.peaks.add_cpu(time, millis);
+            added.steps[0] = added.steps[0].saturating_add(is_new_step.into());
+            added.demand.add(Resource::Cpu, millis);
             if is_uncounted {
-                self.cpu.add(CPU.find(millis), CPU_WEIGHT, time);
+                let bucket = CPU.find(millis);
+                is_new_day.then(|| added.cpu.begin_day());
+                added.cpu.add(bucket);
+                self.cpu.add(bucket, CPU_WEIGHT, time);
                 self.cpu_samples = self.cpu_samples.saturating_add(1);
                 widen(&mut self.cpu_span, time);
             }
         }
         if let Some(bytes) = sample.memory_bytes.filter(|_| time > replica.last_memory) {
             (replica.last_memory, is_news) = (time, true);
-            self.peaks.add_memory(time, bytes);
+            let is_new_step = self.peaks.add_memory(time, bytes);
+            added.steps[1] = added.steps[1].saturating_add(is_new_step.into());
+            added.demand.add(Resource::Memory, bytes);
             if is_uncounted {
                 raise(&mut self.memory, &mut replica.window, time, bytes.min(MOST), 0);
             }
@@ -106,7 +150,12 @@ impl History {
         let is_fresh = time > replica.last_kill && time >= replica.last_memory - DAY;
         if let Some(had) = sample.oom_kill.filter(|_| is_fresh) {
             (replica.last_kill, is_news) = (time, true);
-            let needed = bump.needed(had.max(replica.window.map_or(0, |window| window.used)));
+            let used = replica.window.map_or(0, |window| window.used);
+            let needed = setting.peak_of_kill(had, used);
+            added.demand.add_kill(had.max(used), setting.bump);
+            if had == 0 {
+                added.demand.add_hit(Resource::Memory, time);
+            }
             self.oom_kills = self.oom_kills.saturating_add(1);
             self.peaks.add_memory(time, needed);
             // VPA's checkpoint lacks its last day's peak, so a kill in that day is not in it.
@@ -123,9 +172,14 @@ impl History {
     /// For a sample that was no news: one from the past may still show a peak that was missed.
     /// Returns whether it did. A sample that has been counted changes nothing.
     pub fn backfill(&mut self, sample: &Sample) -> bool {
-        let killed = sample.oom_kill.map(|had| OomBump::default().needed(had));
+        let (before, demand) = (self.since_v2.demand, &mut self.since_v2.demand);
+        sample.cpu_millis.inspect(|&millis| _ = demand.add(Resource::Cpu, millis));
+        sample.memory_bytes.inspect(|&bytes| _ = demand.add(Resource::Memory, bytes));
+        let is_higher = *demand != before;
+        sample.oom_kill.inspect(|&had| demand.add_kill(had, OomBump::default()));
+        let killed = sample.oom_kill.map(|had| Setting::default().peak_of_kill(had, 0));
         let bytes = sample.memory_bytes.max(killed).filter(|_| TIMES.contains(&sample.time));
-        bytes.is_some_and(|bytes| self.peaks.backfill_memory(sample.time, bytes))
+        bytes.is_some_and(|bytes| self.peaks.backfill_memory(sample.time, bytes)) || is_higher
     }
 
     pub fn basis(&self) -> Basis {
@@ -133,6 +187,7 @@ impl History {
             span: self.span,
             coverage: self.coverage(),
             cpu_samples: self.cpu_samples,
+            steps: self.since_v2.steps.into_iter().filter(|it| *it > 0).min().unwrap_or(0),
             has_cpu: !self.cpu.is_empty(),
             has_memory: !self.memory.is_empty(),
             replicas: self.span.map_or(0, |(_, last)| self.replicas.active(last)),
@@ -169,10 +224,27 @@ impl History {
         self.peaks.memory_of_the_week()
     }
 
-    /// No memory limit should be set below this: the week's peak, plus a tenth.
-    pub fn least_memory_limit(&self) -> u64 {
-        let peak = self.memory_peak_of_the_week();
-        (peak + peak.div_ceil(10)).next_multiple_of(MIB)
+    /// What its limits must be, if all the usage since [`Self::settle_limits`] was under `present`.
+    /// A limit of zero is none.
+    pub fn needed_limits(&self, present: Size) -> Size {
+        self.since_v2.demand.needed(present, self.span.map_or(0, |(_, last)| last))
+    }
+
+    /// Remembers what hitting the `present` limits calls for, as no later sample could tell.
+    pub fn settle_limits(&mut self, present: Size) {
+        self.since_v2.demand.settle(present, self.span.map_or(0, |(_, last)| last));
+    }
+
+    /// From now on its limits need at least these.
+    pub fn raise_limits(&mut self, limits: Size) {
+        self.since_v2.demand.raise(limits);
+    }
+
+    /// Whether it has a week of samples of its own, and so has seen what a lost history had.
+    pub fn makes_up_for_damage(&self) -> bool {
+        let (basis, last) = (self.basis(), self.span.map_or(0, |(_, last)| last));
+        let own = self.inherited_until.map_or(basis.coverage, |until| last - until);
+        !Policy::Steady.finds_thin(&Basis { coverage: own, ..basis })
     }
 }
 

@@ -5,9 +5,11 @@
 mod backtest;
 mod buckets;
 mod checkpoint;
+mod fortnight;
 mod histogram;
 mod history;
 mod krr;
+mod limits;
 mod object_names;
 mod peaks;
 mod policy;
@@ -15,9 +17,9 @@ mod replicas;
 mod score;
 mod writer;
 
-pub use backtest::{Backtest, Contender, Outcome};
+pub use backtest::{Backtest, Contender, Intervals, Outcome, Subject};
 pub use checkpoint::{Damage, Fidelity};
-pub use history::{Basis, History, OomBump};
+pub use history::{Basis, History, OomBump, Setting};
 pub use object_names::{checkpoint_name, is_namespace_name, object_name};
 pub use policy::{Grounds, Measure, Policy, Recommendation};
 pub use score::Score;
@@ -34,4 +36,9 @@ const TIMES: std::ops::Range<i64> = 0..253_402_300_800;
 /// Rounds down, as VPA does.
 fn scaled(amount: u64, factor: f64) -> u64 {
     ((amount as f64 * factor) as u64).min(MOST)
+}
+
+/// Rounds up.
+fn plus_percent(amount: u64, percent: u64) -> u64 {
+    amount + (amount * percent).div_ceil(100)
 }

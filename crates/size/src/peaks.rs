@@ -8,7 +8,6 @@ use serde::{Deserialize, Serialize};
 use crate::{DAY, HOUR};
 
 const STEP: i64 = 300;
-const STEPS_IN_HALF_AN_HOUR: usize = 6;
 /// Whole days, and the one that is under way.
 const WEEK: usize = 7 + 1;
 const FORTNIGHT: usize = 14 + 1;
@@ -19,7 +18,7 @@ pub(crate) const KIB: u64 = 1024;
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub(crate) struct Peaks {
     cpu_by_step: Periods<STEP, 12>,
-    /// Each day's busiest half hour.
+    /// Only which days have samples is read.
     cpu_by_day: Periods<DAY, FORTNIGHT>,
     memory_by_step: Periods<STEP, 1>,
     memory_by_hour: Periods<HOUR, 24>,
@@ -37,16 +36,20 @@ struct Periods<const LENGTH: i64, const COUNT: usize> {
 }
 
 impl<const LENGTH: i64, const COUNT: usize> Periods<LENGTH, COUNT> {
-    /// A late value counts for the newest period.
-    fn raise(&mut self, time: i64, value: u32) {
+    /// A late value counts for the newest period. Returns whether it begins one.
+    fn raise(&mut self, time: i64, value: u32) -> bool {
         match self.values.last_mut() {
-            Some(last) if time / LENGTH <= self.newest.into() => *last = value.max(*last),
+            Some(last) if time / LENGTH <= self.newest.into() => {
+                *last = value.max(*last);
+                false
+            }
             _ => {
                 if self.values.is_full() {
                     self.values.remove(0);
                 }
                 self.values.push(value);
                 self.newest = (time / LENGTH) as u32;
+                true
             }
         }
     }
@@ -87,25 +90,22 @@ fn kibibytes(bytes: u64) -> u32 {
 }
 
 impl Peaks {
-    pub fn add_cpu(&mut self, time: i64, millis: u64) {
-        if let Some((start, last)) = self.cpu_by_step.closed_by(time) {
-            // Steps that are far apart each stand for their own half hour.
-            let steps = STEPS_IN_HALF_AN_HOUR / ((time - start) / STEP) as usize;
-            let level = if steps > 1 { self.cpu_level(steps) } else { last };
-            self.cpu_by_day.raise(start, level);
-        }
-        self.cpu_by_step.raise(time, millis.try_into().unwrap_or(u32::MAX));
+    /// Returns whether it begins a step, and a day.
+    pub fn add_cpu(&mut self, time: i64, millis: u64) -> (bool, bool) {
+        let millis = millis.try_into().unwrap_or(u32::MAX);
+        (self.cpu_by_step.raise(time, millis), self.cpu_by_day.raise(time, millis))
     }
 
-    pub fn add_memory(&mut self, time: i64, bytes: u64) {
+    /// Returns whether it begins a step.
+    pub fn add_memory(&mut self, time: i64, bytes: u64) -> bool {
         let kib = kibibytes(bytes);
         // By steps, or the gap between a large replica and a small one would pass for a swing.
         if let Some((start, last)) = self.memory_by_step.closed_by(time) {
             self.memory_dips.raise(start, u32::MAX - last);
         }
-        self.memory_by_step.raise(time, kib);
         self.memory_by_hour.raise(time, kib);
         self.memory_by_day.raise(time, kib);
+        self.memory_by_step.raise(time, kib)
     }
 
     /// Returns whether no period since then was as high.
@@ -119,18 +119,8 @@ impl Peaks {
         self.memory_by_day.raise(0, (bytes / KIB).try_into().unwrap_or(u32::MAX));
     }
 
-    fn cpu_level(&self, steps: usize) -> u32 {
-        let recent = self.cpu_by_step.last(steps);
-        let sum: u64 = recent.iter().copied().map(u64::from).sum();
-        sum.div_ceil(recent.len().max(1) as u64) as u32
-    }
-
     pub fn cpu_of_the_hour(&self) -> u64 {
         self.cpu_by_step.highest(usize::MAX)
-    }
-
-    pub fn busiest_half_hour(&self) -> u64 {
-        self.cpu_by_day.highest(FORTNIGHT).max(self.cpu_level(STEPS_IN_HALF_AN_HOUR).into())
     }
 
     pub fn memory_of_the_day(&self) -> u64 {
@@ -154,9 +144,7 @@ impl Peaks {
 
     /// At most so many seconds have samples of CPU, up to two weeks.
     pub fn cpu_coverage(&self) -> i64 {
-        // The newest step counts for its day only once it is closed.
-        let is_new_day = self.cpu_by_day.closed_by(i64::from(self.cpu_by_step.newest) * STEP);
-        (self.cpu_by_day.values.len() as i64 + i64::from(is_new_day.is_some())).max(1) * DAY
+        self.cpu_by_day.values.len().max(1) as i64 * DAY
     }
 
     /// The same for memory.

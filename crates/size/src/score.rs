@@ -1,6 +1,6 @@
-//! How a run of requests went against the usage that followed them.
+//! How a run of sizes went against the usage that followed them.
 
-use kubefit_model::{ReplicaId, Sample, Size};
+use kubefit_model::{Amounts, ReplicaId, Sample, Size};
 
 use crate::DAY;
 
@@ -22,7 +22,12 @@ pub struct Score {
     pub memory_days_over: u64,
     /// The worst excess of each such day, summed.
     pub memory_bytes_over: f64,
-    /// Changes of either request.
+    /// The samples of CPU and the days of memory that had a limit, and those with usage above it.
+    pub cpu_samples_limited: u64,
+    pub cpu_samples_over_limit: u64,
+    pub memory_days_limited: u64,
+    pub memory_days_over_limit: u64,
+    /// Changes of a request or a limit.
     pub changes: u64,
     /// The days with a sample.
     pub days: u64,
@@ -33,9 +38,11 @@ pub(crate) struct Scorer {
     score: Score,
     /// The requests of CPU and of memory, summed over the samples.
     reserved: [f64; 2],
-    held: Option<Size>,
+    held: Option<[Amounts; 2]>,
     /// Its number, and its worst excess if it has a memory sample.
     day: Option<(i64, Option<u64>)>,
+    /// Whether memory passed its limit on that day, if it had one.
+    day_over_limit: Option<bool>,
 }
 
 /// Counts how often the replicas were measured, although each has timestamps of its own.
@@ -68,17 +75,20 @@ impl Rounds {
 
 impl Scorer {
     /// Days count from `start`.
-    pub fn add(&mut self, sample: &Sample, request: Size, start: i64) {
+    pub fn add(&mut self, sample: &Sample, size: [Amounts; 2], start: i64) {
+        let ([cpu, memory], request) = (size, Size::new(size[0].request, size[1].request));
         let day = (sample.time - start) / DAY;
         if self.day.is_some_and(|(open, _)| open < day) {
             self.close_day();
         }
         let (score, (_, worst)) = (&mut self.score, self.day.get_or_insert((day, None)));
-        score.changes += u64::from(self.held.replace(request).is_some_and(|it| it != request));
+        score.changes += u64::from(self.held.replace(size).is_some_and(|it| it != size));
         if let Some(millis) = sample.cpu_millis {
             self.reserved[0] += request.cpu_millis as f64;
             score.cpu_samples += 1;
             score.cpu_samples_over += u64::from(millis > request.cpu_millis);
+            score.cpu_samples_limited += u64::from(cpu.limit.is_some());
+            score.cpu_samples_over_limit += u64::from(cpu.limit.is_some_and(|it| millis > it));
             score.cpu_millis_used += millis as f64;
             score.cpu_millis_unmet += millis.saturating_sub(request.cpu_millis) as f64;
         }
@@ -87,11 +97,17 @@ impl Scorer {
         }
         let needed = sample.memory_bytes.max(sample.oom_kill.map(|had| had.saturating_add(1)));
         *worst = needed.map(|bytes| bytes.saturating_sub(request.memory_bytes)).max(*worst);
+        let is_over = needed.zip(memory.limit).map(|(bytes, limit)| bytes > limit);
+        self.day_over_limit = self.day_over_limit.max(is_over);
     }
 
     fn close_day(&mut self) {
         let Some((_, worst)) = self.day.take() else { return };
         self.score.days += 1;
+        if let Some(is_over) = self.day_over_limit.take() {
+            self.score.memory_days_limited += 1;
+            self.score.memory_days_over_limit += u64::from(is_over);
+        }
         if let Some(excess) = worst {
             self.score.memory_days += 1;
             self.score.memory_days_over += u64::from(excess > 0);
@@ -118,6 +134,10 @@ impl std::iter::Sum for Score {
             memory_days: a.memory_days + b.memory_days,
             memory_days_over: a.memory_days_over + b.memory_days_over,
             memory_bytes_over: a.memory_bytes_over + b.memory_bytes_over,
+            cpu_samples_limited: a.cpu_samples_limited + b.cpu_samples_limited,
+            cpu_samples_over_limit: a.cpu_samples_over_limit + b.cpu_samples_over_limit,
+            memory_days_limited: a.memory_days_limited + b.memory_days_limited,
+            memory_days_over_limit: a.memory_days_over_limit + b.memory_days_over_limit,
             changes: a.changes + b.changes,
             days: a.days + b.days,
         })

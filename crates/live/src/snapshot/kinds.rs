@@ -1,6 +1,6 @@
 //! The kinds that a snapshot holds, and the redaction of one object.
 
-use kubefit_model::{Kind, Object, TEMPLATE_HASH_ANNOTATION, decode};
+use kubefit_model::{HEAP_FIELD, Heap, Object, PodSpec, TEMPLATE_HASH_ANNOTATION, decode};
 use serde_json::{Map, Value};
 
 use super::allowed::*;
@@ -77,7 +77,15 @@ impl Collection {
         let mut metadata = object["metadata"].take();
         METADATA.apply(&mut metadata);
         self.keep.apply(&mut object);
-        if let Some(hash) = self.template_hash(api_version, json) {
+        let decoded = self.decode(api_version, json);
+        match &decoded {
+            Some(Object::Pod(pod)) => record_heaps(&mut object, pod.spec()),
+            Some(Object::Workload(workload)) => record_heaps(&mut object, &workload.template.spec),
+            _ => {}
+        }
+        if let Some(Object::Workload(workload)) = decoded
+            && let Some(hash) = workload.template_hash
+        {
             let mut annotations = match metadata["annotations"].take() {
                 Value::Object(annotations) => annotations,
                 _ => Map::new(),
@@ -91,14 +99,27 @@ impl Collection {
         Ok(object)
     }
 
-    /// A workload that cannot be decoded is still stored; reading it then says what is wrong.
-    fn template_hash(&self, api_version: &str, json: &str) -> Option<u64> {
-        let api_version = Some(api_version);
-        let kind @ Kind::Workload(_) = decode::kind_of(api_version, self.kind) else { return None };
-        let options = decode::Options { api_version, ..Default::default() };
-        match decode::object(&kind, json.as_bytes(), &options) {
-            Ok(Object::Workload(workload)) => workload.template_hash,
-            _ => None,
+    /// An object that cannot be decoded is still stored; reading it then says what is wrong.
+    fn decode(&self, api_version: &str, json: &str) -> Option<Object> {
+        let options = decode::Options { api_version: Some(api_version), ..Default::default() };
+        let kind = decode::kind_of(options.api_version, self.kind);
+        decode::object(&kind, json.as_bytes(), &options).ok()
+    }
+}
+
+/// The text that declares a heap may hold secrets too, so only the number is kept.
+fn record_heaps(object: &mut Value, spec: &PodSpec) {
+    let paths = ["/spec/jobTemplate/spec/template/spec", "/spec/template/spec", "/spec"];
+    let Some(path) = paths.into_iter().find(|path| object.pointer(path).is_some()) else { return };
+    for (key, all) in [("initContainers", &spec.init_containers), ("containers", &spec.containers)]
+    {
+        for (at, heap) in all.iter().enumerate().filter_map(|(at, it)| Some((at, it.heap?))) {
+            if let Some(Value::Object(container)) =
+                object.pointer_mut(&format!("{path}/{key}/{at}"))
+            {
+                let bytes = if let Heap::Bytes(bytes) = heap { bytes.into() } else { Value::Null };
+                container.insert(HEAP_FIELD.into(), bytes);
+            }
         }
     }
 }

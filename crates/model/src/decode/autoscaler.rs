@@ -7,13 +7,12 @@ use super::reader::{Reader, fields};
 use super::{Options, describe};
 use crate::{
     Autoscaler, AutoscalerCondition, AutoscalerStatus, ContainerPolicy, ContainerRecommendation,
-    EvictionRequirement, Kind, POLICY_ANNOTATION, Target, TargetChange, Text, UpdateMode,
-    UpdatePolicy,
+    EvictionRequirement, Kind, Target, TargetChange, Text, UpdateMode, UpdatePolicy,
 };
 
 /// One whose policies or status are damaged is still read, lest it seem gone and lose its history.
 pub(super) fn autoscaler(r: &mut Reader, options: &Options) -> Read<Autoscaler> {
-    let (mut it, mut start, mut fault) = (Autoscaler::default(), r.clone(), None);
+    let (mut it, mut fault) = (Autoscaler::default(), None);
     let metadata = envelope!(r {
         "spec" => fields!(r {
             "targetRef" => it.target = target(r)?,
@@ -30,8 +29,6 @@ pub(super) fn autoscaler(r: &mut Reader, options: &Options) -> Read<Autoscaler> 
         }),
         "status" => it.status = status(&mut r.defer()?).unwrap_or_default(),
     });
-    let policy = |r: &mut Reader| r.field(POLICY_ANNOTATION, |r| Ok(r.string_or_skip()?.into()));
-    let policy: Text = start.field("metadata", |r| r.field("annotations", policy))?;
     if let Some(fault) = fault {
         let json = r.document();
         it.fault =
@@ -47,7 +44,7 @@ pub(super) fn autoscaler(r: &mut Reader, options: &Options) -> Read<Autoscaler> 
         version: metadata.version,
         generation: metadata.generation,
         created: metadata.created,
-        policy: Some(policy).filter(|policy| !policy.is_empty()),
+        annotations: metadata.annotations.own,
         ..it
     })
 }

@@ -3,7 +3,8 @@
 use super::fault::{Fault, Read, excerpt, require};
 use super::reader::{Reader, fields};
 use crate::{
-    CPU, Container, EPHEMERAL_STORAGE, HostPort, MEMORY, Protocol, Resources, is_huge_pages,
+    CPU, Container, EPHEMERAL_STORAGE, HEAP_FIELD, Heap, HostPort, MEMORY, Protocol, Resources,
+    is_huge_pages,
 };
 
 pub(super) fn container(r: &mut Reader, host_network: bool) -> Read<Container> {
@@ -15,12 +16,42 @@ pub(super) fn container(r: &mut Reader, host_network: bool) -> Read<Container> {
         "ports" => it.host_ports = r.filtered_list(|r| host_port(r, host_network))?,
         "restartPolicy" => it.sidecar = r.string()? == "Always",
         "resizePolicy" if r.peek() == b'[' => r.items(|r| resize_policy(r, &mut it))?,
+        "command" | "args" | "env" => it.heap = it.heap.max(heap(r)?),
+        HEAP_FIELD => {
+            it.heap = Some(r.bare()?.parse().map_or(Heap::Unsized, Heap::Bytes));
+        },
         "requests" | "limits" => misplaced(r, "under resources")?,
         "nodeSelector" | "affinity" | "tolerations" | "topologySpreadConstraints" => {
             misplaced(r, "in the pod's spec, beside containers")?
         },
     });
     Ok(it)
+}
+
+/// Of a list of words or of variables. It never changes where a pod goes, so any form is read.
+fn heap(r: &mut Reader) -> Read<Option<Heap>> {
+    let (mut list, mut words, mut heap) = (r.defer()?, String::new(), None);
+    if list.peek() != b'[' || !Heap::may_be_in(list.up_to(r.offset())) {
+        return Ok(None);
+    }
+    list.items(|r| {
+        if r.peek() != b'{' {
+            return r.string_or_skip().map(|word| words += &format!("{word} "));
+        }
+        let (mut name, mut value, mut is_reference) = ("".into(), "".into(), false);
+        fields!(r {
+            "name" => name = r.string_or_skip()?,
+            "value" if r.peek().is_ascii_digit() => value = r.bare()?.into(),
+            "value" => value = r.string_or_skip()?,
+            "valueFrom" => is_reference = !r.null(),
+        });
+        heap = heap.max(match is_reference {
+            true => Heap::in_reference(&name),
+            false => Heap::in_text(&format!("{name}={value}")).filter(|_| !value.is_empty()),
+        });
+        Ok(())
+    })?;
+    Ok(heap.max(Heap::in_text(&words)))
 }
 
 fn resize_policy(r: &mut Reader, it: &mut Container) -> Read<()> {

@@ -3,7 +3,9 @@
 use super::fault::{Fault, Read};
 use super::reader::{Reader, fields};
 use super::{Options, group_of};
-use crate::{Kind, Labels, Owner, TEMPLATE_HASH_ANNOTATION, Text};
+use crate::{
+    ANNOTATION_PREFIX, Kind, Labels, OwnAnnotations, Owner, TEMPLATE_HASH_ANNOTATION, Text,
+};
 
 /// Reads an object as `fields!` does, and gives its [`Metadata`].
 macro_rules! envelope {
@@ -45,6 +47,7 @@ pub(super) struct Annotations {
     pub bind_completed: bool,
     pub selected_node: Option<Text>,
     pub template_hash: Option<u64>,
+    pub own: OwnAnnotations,
 }
 
 impl Metadata {
@@ -113,6 +116,11 @@ fn annotations(r: &mut Reader) -> Read<Annotations> {
         "volume.kubernetes.io/selected-node" => it.selected_node = r.non_empty_text()?,
         TEMPLATE_HASH_ANNOTATION => {
             it.template_hash = u64::from_str_radix(&r.string_or_skip()?, 16).ok()
+        },
+        key if key.starts_with(ANNOTATION_PREFIX) => {
+            // YAML makes a number of `95`.
+            let value = if r.peek().is_ascii_digit() { r.bare()?.into() } else { r.string_or_skip()? };
+            it.own.0.push((key[ANNOTATION_PREFIX.len()..].into(), value.into()))
         },
     });
     Ok(it)

@@ -58,6 +58,7 @@ pub(super) fn workload(r: &mut Reader, kind: WorkloadKind, options: &Options) ->
         version: metadata.version,
         owner: metadata.controller.map(|(owner, _)| owner),
         hook: metadata.annotations.hook,
+        annotations: metadata.annotations.own,
         ..it
     })
 }

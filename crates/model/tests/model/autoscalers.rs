@@ -31,7 +31,10 @@ fn an_autoscaler_is_read_whole() {
             ]},
         },
     });
-    assert_eq!((&*it.uid, it.generation, it.policy.as_deref()), ("u", 3, Some("steady")));
+    assert_eq!(
+        (&*it.uid, it.generation, it.policy().map(|it| it.as_str())),
+        ("u", 3, Some("steady"))
+    );
     assert_eq!(it.target.as_owner().group, "apps");
     assert!(it.is_served_by("other") && !it.is_served_by("default"));
     assert_eq!((it.update.min_replicas, it.update.evict_after_oom_seconds), (Some(1), Some(9)));

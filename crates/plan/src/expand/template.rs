@@ -11,6 +11,8 @@ pub(super) fn comparable(spec: &PodSpec) -> PodSpec {
     apply_defaults(&mut shape);
     let mut spec = shape.spec;
     spec.scheduler_name = spec.scheduler().into();
+    // An old snapshot lacks it.
+    spec.init_containers.iter_mut().chain(&mut spec.containers).for_each(|it| it.heap = None);
     let unmerge = |selector: &mut Option<Selector>, keys: &[Text]| {
         if let Some(selector) = selector {
             selector.requirements.retain(|requirement| !keys.contains(&requirement.key));

@@ -2,7 +2,9 @@
 
 use std::collections::BTreeMap;
 
-use kubefit_model::{Bytes, ContainerId, Millicores, Resources, Text};
+use kubefit_model::{
+    Amounts, Bytes, Constraints, ContainerId, Millicores, OwnAnnotations, Resource, Resources, Text,
+};
 
 use super::Patch;
 use crate::{Note, Plan, WorkloadId};
@@ -18,6 +20,19 @@ pub struct Current {
     pub replicas: usize,
     /// How many containers and sidecars each pod has.
     pub containers: usize,
+    /// By resource.
+    pub constraints: [Constraints; 2],
+    /// The highest memory limit under which one of its pods shows an OOM kill.
+    pub killed_under: Option<u64>,
+    /// Those of its workload.
+    pub annotations: OwnAnnotations,
+}
+
+/// In what pods hold on their nodes, over all replicas. Negative if they grow.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Saving {
+    pub cpu: Millicores,
+    pub memory: Bytes,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -32,12 +47,26 @@ pub struct Resizing {
 pub struct Sizing {
     /// The usage that matched a container.
     pub containers: BTreeMap<ContainerId, Resizing>,
-    /// In what pods hold on their nodes, over all replicas. Negative if they grow.
-    pub saved_cpu: Millicores,
-    pub saved_memory: Bytes,
+    pub saved: Saving,
+    pub saved_by_namespace: BTreeMap<Text, Saving>,
     /// The plan with the new sizes, which has notes of its own. `None` without nodes.
     pub fit: Option<Plan>,
     /// One for each workload that changes, by namespace and name.
     pub patches: Vec<Patch>,
+    /// The whole size of each workload that is sized now, or was by an earlier overlay.
+    pub overlay: Vec<Patch>,
     pub notes: Vec<Note>,
+}
+
+impl Current {
+    pub fn amounts(&self, resource: Resource) -> Amounts {
+        Amounts::of(&self.requests, &self.limits, resource)
+    }
+}
+
+impl Saving {
+    pub(super) fn add(&mut self, other: Self) {
+        self.cpu.0 = self.cpu.0.saturating_add(other.cpu.0);
+        self.memory.0 = self.memory.0.saturating_add(other.memory.0);
+    }
 }

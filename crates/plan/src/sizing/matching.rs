@@ -1,6 +1,6 @@
 //! Which container some usage belongs to. Nothing is guessed.
 
-use kubefit_model::{ContainerId, PodSpec, Resources, Text};
+use kubefit_model::{ContainerId, PodSpec, Resource, Resources, Text};
 
 use super::{Current, Workloads};
 use crate::target::names_kind;
@@ -17,10 +17,33 @@ impl Workloads {
         Ok(self.locate(usage)?.ok().map(|(id, container)| self.current(id, container)))
     }
 
+    pub fn has_name(&self, name: &str) -> bool {
+        self.by_name.contains_key(name)
+    }
+
+    /// Where only an autoscaler's bounds are known, the pods that the usage names are the count.
+    pub fn count_replicas(&mut self, usage: &ContainerId, pods: usize) -> Result<(), Error> {
+        let Ok((id, _)) = self.locate(usage)? else { return Ok(()) };
+        let id = id.clone();
+        let sizable = self.all.get_mut(&id).expect("it was just located");
+        if let Some(most) = sizable.may_have_replicas {
+            sizable.replicas = sizable.replicas.max(Some(pods.min(most)));
+        }
+        Ok(())
+    }
+
     pub(super) fn current(&self, id: &WorkloadId, container: &Text) -> Current {
         let sizable = &self.all[id];
         let (requests, limits) = self.resources(id, &sizable.spec, container);
+        let (spec, _) = self.admission.admitted(&id.namespace, &sizable.spec);
+        let own = spec.running_containers().find(|it| it.name == *container);
+        let constraints = Resource::ALL.map(|resource| {
+            own.map(|it| self.admission.constraints(&id.namespace, &spec, it, resource))
+        });
         Current {
+            constraints: constraints.map(Option::unwrap_or_default),
+            killed_under: sizable.killed_under.get(container).copied(),
+            annotations: sizable.annotations.clone(),
             workload: id.clone(),
             container: container.clone(),
             requests,

@@ -3,22 +3,25 @@
 mod answer;
 mod matching;
 mod patch;
+mod prices;
 mod remarks;
 mod rollout;
 mod workloads;
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use kubefit_model::{
-    CPU, ContainerId, Kind, MEMORY, Object, PodShape, PodSpec, Quantity, Text, Wish,
+    CPU, ContainerId, Kind, MEMORY, Object, PodShape, PodSpec, Quantity, Resource,
+    SIZED_ANNOTATION, Size, Text, Wish,
 };
 
-pub use answer::{Current, Resizing, Sizing};
+pub use answer::{Current, Resizing, Saving, Sizing};
 pub use patch::Patch;
+pub use prices::Prices;
 pub use workloads::Workloads;
 
 use self::matching::spelled;
-use self::workloads::Origin;
+use self::workloads::{Origin, Sizable};
 use crate::NoteKind::{Assumed, Finding, NotChecked};
 use crate::notes::Notes;
 use crate::plan::plan_resized;
@@ -50,12 +53,22 @@ impl Workloads {
             remarks::on_patch(id, &self.all[id], patch.is_some(), &mut notes);
             patches.extend(patch);
         }
-        remarks::on_autoscalers(&question, &specs, &mut notes);
-        let [cpu, memory] = self.saved(&specs);
+        let sized: BTreeSet<_> = containers.values().map(|it| &it.current.workload).collect();
+        let overlay = self.all.iter().filter_map(|(id, it)| {
+            let is_sized = sized.contains(id) || it.annotations.get(SIZED_ANNOTATION).is_some();
+            is_sized.then(|| Patch::whole(id, it, specs.get(id).unwrap_or(&it.spec)))?
+        });
+        let (mut saved, mut saved_by_namespace) = (Saving::default(), BTreeMap::<_, Saving>::new());
+        for (id, spec) in &specs {
+            let saving = self.saved(id, spec);
+            saved.add(saving);
+            saved_by_namespace.entry(id.namespace.clone()).or_default().add(saving);
+        }
         Ok(Sizing {
+            overlay: overlay.collect(),
             containers,
-            saved_cpu: cpu.millicores(),
-            saved_memory: memory.bytes(),
+            saved,
+            saved_by_namespace,
             fit: self.check_fit(question, &specs, &mut notes)?,
             patches,
             notes: notes.finish(),
@@ -112,7 +125,7 @@ impl Workloads {
         }
         let mut specs = Specs::new();
         for (id, sizable) in &self.all {
-            let wishes = matched.remove(id).unwrap_or_default();
+            let mut wishes = matched.remove(id).unwrap_or_default();
             remarks::on_missing_usage(id, sizable, &wishes, notes);
             if wishes.is_empty() {
                 continue;
@@ -122,8 +135,9 @@ impl Workloads {
                 notes.about(Finding, cause, id.in_full());
                 continue;
             }
+            self.confine(id, sizable, &mut wishes, notes);
             let outcome = self.admission.resize(&id.namespace, &sizable.spec, &wishes);
-            remarks::on_resizing(id, &outcome, notes);
+            remarks::on_resizing(id, &outcome, self.has_old_snapshot, notes);
             if let Some(resized) = outcome.ok().filter(|it| it.spec != sizable.spec) {
                 specs.insert(id.clone(), resized.spec);
             }
@@ -131,22 +145,43 @@ impl Workloads {
         Ok(specs)
     }
 
-    fn saved(&self, specs: &Specs) -> [Quantity; 2] {
-        let mut saved = [Quantity::ZERO; 2];
-        for (id, new) in specs {
-            let old = &self.all[id];
-            let held = |spec| {
-                let (spec, _) = self.admission.admitted(&id.namespace, spec);
-                PodShape { spec, ..PodShape::default() }.requests()
-            };
-            let (before, after) = (held(&old.spec), held(new));
-            for (saved, resource) in saved.iter_mut().zip([CPU, MEMORY]) {
-                let each = (before.amount(resource) - after.amount(resource)).millis();
-                let replicas = old.replicas.unwrap_or(1) as i128;
-                *saved += Quantity::from_millis(each.saturating_mul(replicas));
+    /// Adds to the wishes what only the cluster can tell.
+    fn confine(
+        &self,
+        id: &WorkloadId,
+        sizable: &Sizable,
+        wishes: &mut BTreeMap<Text, Wish>,
+        notes: &mut Notes,
+    ) {
+        let is_limited = |wish: &Wish| wish.needed_limits != Size::default();
+        let node = wishes.values().any(is_limited).then(|| self.largest_node(&sizable.spec));
+        for (container, wish) in wishes {
+            wish.node = node.flatten();
+            for resource in Resource::ALL {
+                if sizable.horizontals.iter().any(|it| it.steers_by(container, resource.name())) {
+                    *wish.request_mut(resource) = None;
+                    let cause = format!(
+                        "A horizontal autoscaler steers by the share of the {} request that is \
+                         used, so that is left alone",
+                        resource.name()
+                    );
+                    notes.about(Finding, cause, remarks::container(id, container));
+                }
             }
         }
-        saved
+    }
+
+    fn saved(&self, id: &WorkloadId, new: &PodSpec) -> Saving {
+        let old = &self.all[id];
+        let [before, after] = [&old.spec, new].map(|spec| {
+            let (spec, _) = self.admission.admitted(&id.namespace, spec);
+            PodShape { spec, ..PodShape::default() }.requests()
+        });
+        let [cpu, memory] = [CPU, MEMORY].map(|resource| {
+            let each = (before.amount(resource) - after.amount(resource)).millis();
+            Quantity::from_millis(each.saturating_mul(old.replicas.unwrap_or(1) as i128))
+        });
+        Saving { cpu: cpu.millicores(), memory: memory.bytes() }
     }
 
     fn check_fit(

@@ -2,7 +2,10 @@
 
 use std::fmt::{self, Write};
 
-use kubefit_model::{CPU, Container, MEMORY, PodSpec, Quantity, Resources, WorkloadKind};
+use kubefit_model::{
+    ANNOTATION_PREFIX, CPU, Container, MEMORY, PodSpec, Quantity, Resources, SIZED_ANNOTATION,
+    WorkloadKind,
+};
 
 use super::workloads::{Origin, Sizable};
 use crate::WorkloadId;
@@ -26,6 +29,44 @@ impl fmt::Display for Patch {
 impl Patch {
     /// `None` for a custom kind, as only its operator knows where its sizes are written.
     pub(super) fn new(id: &WorkloadId, old: &Sizable, new: &PodSpec) -> Option<Self> {
+        Self::write(id, old, &old.spec, new, false)
+    }
+
+    /// A transformer of kustomize that sets every size. A transformer runs after `namespace` and
+    /// `namePrefix`, and finds its target by the name from before them or after.
+    pub(super) fn whole(id: &WorkloadId, old: &Sizable, new: &PodSpec) -> Option<Self> {
+        let mut bare =
+            PodSpec { requests: Resources::default(), limits: Resources::default(), ..new.clone() };
+        let sidecars = bare.init_containers.iter_mut().filter(|it| it.sidecar);
+        for container in sidecars.chain(&mut bare.containers) {
+            (container.requests, container.limits) = Default::default();
+        }
+        let patch = Self::write(id, old, &bare, new, true)
+            .filter(|_| old.origin == Origin::Object && bare != *new)?;
+        let mut yaml =
+            Yaml("---\napiVersion: builtin\nkind: PatchTransformer\nmetadata:\n".to_owned());
+        let name = format!("size.{}.{}.{}", id.namespace, id.kind.to_lowercase(), id.name);
+        yaml.line(1, format_args!("name: {}", scalar(&name)));
+        yaml.line(0, "target:");
+        yaml.line(1, format_args!("kind: {}", id.kind));
+        // It is a regular expression.
+        yaml.line(1, format_args!("name: {}", scalar(&id.name.replace('.', "\\."))));
+        if !old.namespace_assumed {
+            yaml.line(1, format_args!("namespace: {}", scalar(&id.namespace)));
+        }
+        yaml.line(0, "patch: |");
+        patch.document.lines().skip(1).for_each(|line| yaml.line(1, line));
+        Some(Self { document: yaml.0, ..patch })
+    }
+
+    /// From `spec` to `new`. A mark tells the next run to keep the size, even without usage.
+    fn write(
+        id: &WorkloadId,
+        old: &Sizable,
+        spec: &PodSpec,
+        new: &PodSpec,
+        is_marked: bool,
+    ) -> Option<Self> {
         let kind = WorkloadKind::ALL.into_iter().find(|kind| kind.name() == id.kind);
         let path: &[&str] = match kind {
             Some(WorkloadKind::CronJob) => &["spec", "jobTemplate", "spec", "template", "spec"],
@@ -44,12 +85,16 @@ impl Patch {
         if !old.namespace_assumed {
             yaml.line(1, format_args!("namespace: {}", scalar(&id.namespace)));
         }
+        if is_marked {
+            yaml.line(1, "annotations:");
+            yaml.line(2, format_args!("{ANNOTATION_PREFIX}{SIZED_ANNOTATION}: \"true\""));
+        }
         for (depth, key) in path.iter().enumerate() {
             yaml.line(depth, format_args!("{key}:"));
         }
         // kustomize moves the containers that a patch names to the front, so all are named. A pod
         // may have some that its template lacks, though, and naming one would add it.
-        let (depth, name_all, old) = (path.len(), old.origin != Origin::Pods, &old.spec);
+        let (depth, name_all, old) = (path.len(), old.origin != Origin::Pods, spec);
         yaml.resources(depth, [&old.requests, &old.limits], [&new.requests, &new.limits]);
         yaml.list(depth, "initContainers", &old.init_containers, &new.init_containers, name_all);
         yaml.list(depth, "containers", &old.containers, &new.containers, name_all);

@@ -1,14 +1,13 @@
 //! What a user should know about a workload's new size, or its lack of one.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 
-use kubefit_model::{Departure, LeftAlone, Object, Resized, Text, Wish};
+use kubefit_model::{Departure, LeftAlone, Resized, Text, Wish};
 
-use super::Specs;
 use super::workloads::{Origin, Sizable};
 use crate::NoteKind::{Assumed, Finding};
+use crate::WorkloadId;
 use crate::notes::Notes;
-use crate::{Question, WorkloadId};
 
 /// `Deployment shop/web (app)`
 pub(super) fn container(id: &WorkloadId, name: &str) -> String {
@@ -33,12 +32,13 @@ pub(super) fn on_missing_usage(
 pub(super) fn on_resizing(
     id: &WorkloadId,
     outcome: &Result<Resized, LeftAlone>,
+    has_old_snapshot: bool,
     notes: &mut Notes,
 ) {
     let cause = match outcome {
         Ok(resized) => {
             for (name, departure) in &resized.departures {
-                notes.about(Finding, cause_of(*departure), container(id, name));
+                notes.about(Finding, cause_of(*departure, has_old_snapshot), container(id, name));
             }
             return;
         }
@@ -55,36 +55,26 @@ pub(super) fn on_resizing(
     notes.about(Finding, cause, id.in_full());
 }
 
-fn cause_of(departure: Departure) -> &'static str {
+fn cause_of(departure: Departure, has_old_snapshot: bool) -> &'static str {
     match departure {
         Departure::WholeCores => "CPU is rounded up, to keep whole cores that may be pinned",
-        Departure::LeastMemoryLimit => {
-            "Memory is above the recommendation, so that the limit keeps its ratio and clears the \
-             peak"
+        Departure::LimitNeeded => {
+            "The pod is Guaranteed, so a request stays as high as its limit must be for the highest \
+             usage"
         }
+        Departure::Heap if has_old_snapshot => {
+            "The pod is Guaranteed, and an old snapshot shows no heaps, so its memory stays; take a \
+             new one"
+        }
+        Departure::Heap => "The pod is Guaranteed, so memory stays as high as its heap needs",
+        Departure::KeptLimit => "Limits are kept, and hold the requests of",
+        Departure::ThinHistory => "Nothing is lowered on thin or partial usage",
         Departure::LimitRangeMinimum => "A LimitRange's minimum raises the size of",
         Departure::LimitRangeMaximum => "A LimitRange's maximum holds these below what they need",
         Departure::PodLevel => {
             "These share pod-level resources, which shrink only if every container has usage"
         }
     }
-}
-
-/// Names all that share a namespace with a changed workload.
-pub(super) fn on_autoscalers(question: &Question, changed: &Specs, notes: &mut Notes) {
-    let namespaces: BTreeSet<_> = changed.keys().map(|id| id.namespace.as_str()).collect();
-    let mut names = BTreeSet::new();
-    for object in question.cluster.iter().chain(&question.apply) {
-        let Object::HorizontalAutoscaler(it) = object else { continue };
-        if it.namespace_assumed && !namespaces.is_empty() {
-            names.insert(it.name.to_string());
-        } else if namespaces.contains(it.namespace.as_str()) {
-            names.insert(format!("{}/{}", it.namespace, it.name));
-        }
-    }
-    let cause = "A smaller request raises utilisation, so a HorizontalPodAutoscaler may add pods \
-                 and undo the saving; check the targets of";
-    names.into_iter().for_each(|name| notes.about(Finding, cause, name));
 }
 
 pub(super) fn on_patch(id: &WorkloadId, sizable: &Sizable, has_patch: bool, notes: &mut Notes) {

@@ -3,7 +3,10 @@
 use std::collections::BTreeMap;
 
 use hashbrown::HashMap;
-use kubefit_model::{Admission, Node, Object, Pod, PodSpec, Text, Workload, WorkloadKind};
+use kubefit_model::{
+    Admission, Heap, HorizontalAutoscaler, Node, Object, OwnAnnotations, Pod, PodSpec, Resource,
+    Size, Text, Workload, WorkloadKind,
+};
 
 use crate::expand::{is_live, nodes_served};
 use crate::owners::Owners;
@@ -15,9 +18,13 @@ pub struct Workloads {
     pub(super) admission: Admission,
     /// Chooses among namesakes, for usage that names no namespace.
     pub(super) namespace: Option<Text>,
+    pub(super) has_old_snapshot: bool,
+    /// Those of the cluster, and the types that it could have.
+    nodes: Vec<Node>,
     owners: Owners,
 }
 
+#[derive(Default)]
 pub(super) struct Sizable {
     pub origin: Origin,
     /// As written in its template, or else in its newest pod.
@@ -26,12 +33,22 @@ pub(super) struct Sizable {
     pub injected: Vec<Text>,
     /// `None` for a DaemonSet without nodes or pods to count.
     pub replicas: Option<usize>,
+    /// The most that an autoscaler allows, if nothing shows how many it has chosen.
+    pub may_have_replicas: Option<usize>,
+    pub horizontals: Vec<HorizontalAutoscaler>,
+    /// By container.
+    pub killed_under: BTreeMap<Text, u64>,
+    pub annotations: OwnAnnotations,
     pub namespace_assumed: bool,
 }
 
-#[derive(Clone, Copy, PartialEq, Eq)]
+/// By name.
+type Members<'a> = BTreeMap<&'a Text, &'a Pod>;
+
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
 pub(super) enum Origin {
     /// Its own object is in the input.
+    #[default]
     Object,
     /// So it is, and it has a controller of its own.
     Operated,
@@ -48,26 +65,38 @@ impl Workloads {
             by_name: HashMap::new(),
             admission: Admission::default(),
             namespace: namespace.map(Text::from),
+            has_old_snapshot: question.has_old_snapshot,
+            nodes: Vec::new(),
             owners: Owners::default(),
         };
         let objects = || question.cluster.iter().chain(&question.apply);
         let (mut nodes, mut controllers) = (BTreeMap::new(), BTreeMap::new());
-        for object in objects() {
+        let mut horizontals = HashMap::<&Text, BTreeMap<_, HorizontalAutoscaler>>::new();
+        for (at, object) in objects().enumerate() {
             it.admission.learn(object);
+            let is_applied = at >= question.cluster.len();
             match object {
+                Object::HorizontalAutoscaler(new) => {
+                    let known = horizontals.entry(&new.target.name).or_default();
+                    let key = (&new.namespace, &new.name);
+                    let current = known.get(&key).and_then(|old| old.current_replicas);
+                    let current_replicas = current.or(new.current_replicas);
+                    known.insert(key, HorizontalAutoscaler { current_replicas, ..(**new).clone() });
+                }
                 Object::Node(node) => _ = nodes.entry(&node.name).or_insert(&**node),
                 Object::Workload(workload) => {
                     it.owners.learn(workload);
                     if !is_revision(workload) {
                         let id = WorkloadId::of(workload);
-                        let earlier = controllers.get(&id).and_then(|(_, replicas)| *replicas);
-                        controllers.insert(id, (&**workload, workload.replicas.or(earlier)));
+                        let stored = controllers.get(&id).and_then(|(_, stored, _)| *stored);
+                        let stored = if is_applied { stored } else { workload.replicas };
+                        controllers.insert(id, (&**workload, stored, is_applied));
                     }
                 }
                 _ => {}
             }
         }
-        let mut members: BTreeMap<WorkloadId, BTreeMap<&Text, &Pod>> = BTreeMap::new();
+        let mut members: BTreeMap<WorkloadId, Members> = BTreeMap::new();
         for object in objects() {
             if let Object::Pod(pod) = object
                 && is_live(pod)
@@ -76,21 +105,50 @@ impl Workloads {
             }
         }
         let nodes: Vec<&Node> = nodes.into_values().collect();
-        for (id, (workload, replicas)) in controllers {
+        let mut add =
+            |id: WorkloadId, mut sizable: Sizable, pods: &Members, stored, is_applied: bool| {
+                let named = horizontals.get(&id.name).into_iter().flat_map(BTreeMap::values);
+                let aimed = named.filter(|it| {
+                    let is_near = it.namespace == id.namespace || it.namespace_assumed;
+                    it.target.kind == id.kind && (is_near || sizable.namespace_assumed)
+                });
+                sizable.horizontals = aimed.cloned().collect();
+                sizable.follow_autoscaler(Some(pods.len()).filter(|live| *live > 0).or(stored));
+                sizable.killed_under = kills(pods);
+                if question.has_old_snapshot && !is_applied {
+                    let PodSpec { init_containers, containers, .. } = &mut sizable.spec;
+                    init_containers
+                        .iter_mut()
+                        .chain(containers)
+                        .for_each(|it| it.heap = Some(Heap::Unsized));
+                }
+                it.all.insert(id, sizable);
+            };
+        for (id, (workload, stored, is_applied)) in controllers {
             let pods = members.remove(&id).unwrap_or_default();
-            let replicas = count(workload, replicas, pods.len(), &nodes);
-            it.all.insert(id, Sizable::of_workload(workload, newest(&pods), replicas));
+            let replicas = count(workload, workload.replicas.or(stored), pods.len(), &nodes);
+            let sizable = Sizable::of_workload(workload, newest(&pods), replicas);
+            add(id, sizable, &pods, stored.map(|count| count as usize), is_applied);
         }
         for (id, pods) in members {
             if let Some(pod) = newest(&pods) {
                 let sizable = Sizable::of_pod(&id, pod, pods.len());
-                it.all.insert(id, sizable);
+                add(id, sizable, &pods, None, pod.uid.is_empty());
             }
         }
+        let types = question.asks.node_types.iter().map(|it| &it.node);
+        it.nodes = nodes.into_iter().chain(types).cloned().collect();
         for id in it.all.keys() {
             it.by_name.entry(id.name.clone()).or_default().push(id.clone());
         }
         it
+    }
+
+    /// The most of each resource that one node has, among those that the pod may use.
+    pub(super) fn largest_node(&self, spec: &PodSpec) -> Option<Size> {
+        let suited = self.nodes.iter().filter(|node| spec.may_use(node));
+        let sizes = suited.map(|node| Size::of(&node.allocatable)).reduce(Size::max);
+        sizes.or_else(|| self.nodes.iter().map(|it| Size::of(&it.allocatable)).reduce(Size::max))
     }
 
     /// The owner whose template decides the pod's size.
@@ -117,7 +175,9 @@ impl Sizable {
             injected: running.map(|it| it.name.clone()).filter(|it| !has(&spec, it)).collect(),
             spec,
             replicas,
+            annotations: workload.annotations.clone(),
             namespace_assumed: workload.namespace_assumed,
+            ..Self::default()
         }
     }
 
@@ -130,10 +190,23 @@ impl Sizable {
         Self {
             origin,
             spec: pod.spec().clone(),
-            injected: Vec::new(),
             replicas: Some(replicas),
             namespace_assumed: pod.namespace_assumed,
+            ..Self::default()
         }
+    }
+
+    /// `running` is the count that the cluster shows.
+    fn follow_autoscaler(&mut self, running: Option<usize>) {
+        let Some(scaler) = self.horizontals.first() else { return };
+        let running = running.or(scaler.current_replicas.map(|count| count as usize));
+        let (least, most) = (scaler.min_replicas as usize, scaler.max_replicas as usize);
+        self.may_have_replicas = running.is_none().then_some(most);
+        self.replicas = match running.or(self.replicas) {
+            // An autoscaler leaves a workload at zero alone.
+            Some(0) => Some(0),
+            count => Some(count.unwrap_or(0).min(most).max(least)),
+        };
     }
 
     pub fn containers(&self) -> usize {
@@ -141,8 +214,22 @@ impl Sizable {
     }
 }
 
-fn newest<'a>(pods: &BTreeMap<&Text, &'a Pod>) -> Option<&'a Pod> {
+fn newest<'a>(pods: &Members<'a>) -> Option<&'a Pod> {
     pods.values().copied().max_by_key(|pod| pod.created)
+}
+
+fn kills(pods: &Members) -> BTreeMap<Text, u64> {
+    let mut limits = BTreeMap::new();
+    for pod in pods.values() {
+        let is_killed =
+            |name| pod.restarts().iter().any(|it| it.oom_kill.is_some() && it.name == name);
+        for container in pod.spec().running_containers().filter(|it| is_killed(it.name.clone())) {
+            let limit = Resource::Memory.among(&pod.shape.allocation(container).in_effect.limits);
+            let highest = limits.entry(container.name.clone()).or_default();
+            *highest = limit.unwrap_or(0).max(*highest);
+        }
+    }
+    limits
 }
 
 /// Whether an object of the kind `owned` is only a revision or a run of its owner.

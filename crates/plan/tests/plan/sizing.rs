@@ -35,7 +35,7 @@ fn assert_says(sizing: &Sizing, cause: &str, subject: &str) {
 fn the_saving_counts_replicas_and_may_be_negative() {
     let apply = [deployment("web", 3, "1", ""), deployment("api", 2, "100m", "")];
     let sizing = size(&[], &apply, &[(":web:", 900), ("default:deploy/api:app", 400)]);
-    assert_eq!(sizing.saved_cpu, Millicores(-300));
+    assert_eq!(sizing.saved.cpu, Millicores(-300));
     assert!(sizing.fit.is_none());
     assert_says(&sizing, "Whether the new sizes fit", "-c");
 }
@@ -44,7 +44,7 @@ fn the_saving_counts_replicas_and_may_be_negative() {
 fn a_daemon_set_saves_on_each_node_that_it_suits() {
     let nodes = [node("a", 4), node("b", 4), node_in("c", 4, "z1", TAINT)];
     let sizing = size(&nodes, &[workload("DaemonSet", "logs", "1", "", "")], &[(":logs:", 400)]);
-    assert_eq!(sizing.saved_cpu, Millicores(1200));
+    assert_eq!(sizing.saved.cpu, Millicores(1200));
 }
 
 #[test]
@@ -95,7 +95,7 @@ fn the_workloads_of_the_cluster_are_rolled_out_with_or_without_their_objects() {
     for objects in [vec![], vec![recreated("web", 2, "1")]] {
         let cluster = [cluster.clone(), objects].concat();
         let fitting = size(&cluster, &[], &[(":web:", 2000)]);
-        assert_eq!((verdict(&fitting), fitting.saved_cpu), (Verdict::Fits, Millicores(-2000)));
+        assert_eq!((verdict(&fitting), fitting.saved.cpu), (Verdict::Fits, Millicores(-2000)));
         assert_eq!(fitting.patches[0].workload.to_string(), "Deployment/web");
         assert_eq!(verdict(&size(&cluster, &[], &[(":web:", 2001)])), Verdict::DoesNotFit);
     }

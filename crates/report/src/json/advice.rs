@@ -3,22 +3,23 @@
 use std::collections::BTreeMap;
 use std::io::{self, Write};
 
-use kubefit_plan::{Plan, Resizing, Sizing};
-use kubefit_size::{Contender, Score};
+use kubefit_plan::{Plan, Resizing, Saving, Sizing};
+use kubefit_size::{Contender, Policy, Score};
 use serde::Serialize;
 
 use super::rollouts::{Rollout, rollouts};
 use super::{List, notes, placement, write};
 use crate::advice::{amounts, contender_name};
 use crate::text::grounds;
-use crate::{Advice, ContainerAdvice, Replay};
+use crate::{Advice, Answer, ContainerAdvice, Replay};
 
 pub fn advice(advice: &Advice, out: impl Write) -> io::Result<()> {
     #[derive(Serialize)]
-    struct Document<'a, S, R, P, B, T> {
+    struct Document<'a, S, M, R, P, B, T> {
         policy: &'static str,
         verdict: Option<&'static str>,
         totals: Option<S>,
+        money: Option<M>,
         recommendations: R,
         unplaced: P,
         #[serde(skip_serializing_if = "Vec::is_empty")]
@@ -30,14 +31,15 @@ pub fn advice(advice: &Advice, out: impl Write) -> io::Result<()> {
     let pods = || advice.fit().into_iter().flat_map(Plan::pods);
     let document = Document {
         policy: advice.policy.name(),
-        verdict: advice.fit().map(|plan| plan.verdict.name()),
+        verdict: (advice.fit().is_some() || advice.is_partial).then(|| advice.verdict().name()),
         totals: advice.sizing.as_ref().map(totals),
+        money: money(advice),
         recommendations: List(|| {
             advice.containers.iter().map(|it| recommendation(it, advice.resizing(it)))
         }),
         unplaced: List(|| pods().filter(|(_, pod)| pod.outcome.is_err()).map(placement)),
         rollouts: rollouts(advice.fit().map_or(&[], |plan| &plan.rollouts)),
-        backtest: advice.replay.as_ref().map(backtest),
+        backtest: advice.replay.as_ref().map(|replay| backtest(replay, advice.policy)),
         notes: notes(&advice.notes),
     };
     write(&document, out)
@@ -67,8 +69,44 @@ fn totals(sizing: &Sizing) -> impl Serialize {
     Totals {
         current: sum(|it| amounts(&it.current.requests)),
         patched: sum(|it| amounts(&it.requests)),
-        saved: [Some(sizing.saved_cpu.0), Some(sizing.saved_memory.0)].into(),
+        saved: saved(sizing.saved),
     }
+}
+
+fn saved(saving: Saving) -> Amounts<i64> {
+    [Some(saving.cpu.0), Some(saving.memory.0)].into()
+}
+
+fn money(advice: &Advice) -> Option<impl Serialize> {
+    #[derive(Serialize)]
+    #[serde(rename_all = "camelCase")]
+    struct Money<'a> {
+        core_hour: f64,
+        gibibyte_hour: f64,
+        saved_per_month: f64,
+        namespaces: Vec<Entry<'a>>,
+    }
+
+    #[derive(Serialize)]
+    #[serde(rename_all = "camelCase")]
+    struct Entry<'a> {
+        namespace: &'a str,
+        saved: Amounts<i64>,
+        saved_per_month: f64,
+    }
+
+    let (sizing, prices) = advice.sizing.as_ref().zip(advice.prices)?;
+    let entry = |(namespace, saving, saved_per_month)| Entry {
+        namespace,
+        saved: saved(saving),
+        saved_per_month,
+    };
+    Some(Money {
+        core_hour: prices.core,
+        gibibyte_hour: prices.gibibyte,
+        saved_per_month: prices.a_month(sizing.saved),
+        namespaces: advice.savings().into_iter().map(entry).collect(),
+    })
 }
 
 fn recommendation<'a>(
@@ -86,12 +124,15 @@ fn recommendation<'a>(
         upper_bound: Amounts<u64>,
         current: Option<Amounts<u64>>,
         patched: Option<Amounts<u64>>,
+        needed_limits: Amounts<u64>,
+        current_limits: Option<Amounts<u64>>,
+        patched_limits: Option<Amounts<u64>>,
         replicas: Option<usize>,
         history_seconds: i64,
         grounds: String,
     }
 
-    let ContainerAdvice { id, recommendation, grounds } = container;
+    let ContainerAdvice { id, recommendation, needed_limits, grounds } = container;
     Entry {
         namespace: &id.namespace,
         workload: &id.workload,
@@ -101,13 +142,16 @@ fn recommendation<'a>(
         upper_bound: container.known(recommendation.upper_bound).into(),
         current: resizing.map(|it| amounts(&it.current.requests).into()),
         patched: resizing.map(|it| amounts(&it.requests).into()),
+        needed_limits: container.known(*needed_limits).into(),
+        current_limits: resizing.map(|it| amounts(&it.current.limits).into()),
+        patched_limits: resizing.map(|it| amounts(&it.limits).into()),
         replicas: resizing.map(|it| it.current.replicas),
         history_seconds: grounds.basis.seconds(),
         grounds: grounds::line(grounds),
     }
 }
 
-fn backtest(replay: &Replay) -> impl Serialize {
+fn backtest(replay: &Replay, chosen: Policy) -> impl Serialize {
     #[derive(Serialize)]
     #[serde(rename_all = "camelCase")]
     struct Backtest<S> {
@@ -117,17 +161,18 @@ fn backtest(replay: &Replay) -> impl Serialize {
     }
 
     Backtest {
-        every_seconds: replay.every,
+        every_seconds: replay.intervals.of(Contender::Policy(chosen)),
         containers: replay.containers,
-        scores: List(|| replay.scores.iter().map(score)),
+        scores: List(|| replay.scores.iter().map(|it| score(it, replay))),
     }
 }
 
-fn score((contender, score): &(Contender, Score)) -> impl Serialize {
+fn score((contender, score): &(Contender, Score), replay: &Replay) -> impl Serialize + use<> {
     #[derive(Serialize)]
     #[serde(rename_all = "camelCase")]
     struct Entry {
         policy: &'static str,
+        every_seconds: i64,
         reserved: Amounts<u64>,
         cpu_samples: u64,
         cpu_samples_over: u64,
@@ -135,6 +180,8 @@ fn score((contender, score): &(Contender, Score)) -> impl Serialize {
         memory_days: u64,
         memory_days_over: u64,
         memory_excess_bytes: u64,
+        cpu_samples_over_limit: Option<u64>,
+        memory_days_over_limit: Option<u64>,
         changes_per_day: f64,
     }
 
@@ -142,6 +189,7 @@ fn score((contender, score): &(Contender, Score)) -> impl Serialize {
     let memory = (score.memory_days > 0).then_some(score.reserved.memory_bytes);
     Entry {
         policy: contender_name(*contender),
+        every_seconds: replay.intervals.of(*contender),
         reserved: [cpu, memory].into(),
         cpu_samples: score.cpu_samples,
         cpu_samples_over: score.cpu_samples_over,
@@ -149,6 +197,10 @@ fn score((contender, score): &(Contender, Score)) -> impl Serialize {
         memory_days: score.memory_days,
         memory_days_over: score.memory_days_over,
         memory_excess_bytes: score.memory_bytes_over as u64,
+        cpu_samples_over_limit: (score.cpu_samples_limited > 0)
+            .then_some(score.cpu_samples_over_limit),
+        memory_days_over_limit: (score.memory_days_limited > 0)
+            .then_some(score.memory_days_over_limit),
         changes_per_day: score.changes as f64 / score.days.max(1) as f64,
     }
 }

@@ -3,13 +3,13 @@
 use std::cmp::Reverse;
 
 use kubefit_model::{CPU, ContainerId, MEMORY, Quantity};
-use kubefit_plan::{NoteKind, Resizing, Sizing, Verdict};
+use kubefit_plan::{NoteKind, Plan, Resizing, Sizing, Verdict};
 
 use super::grounds::{self, bytes, cores, duration};
 use super::page::{FAINT, PLAIN, Page, WARNING};
 use super::table::Align::{Left, Right};
 use super::table::{Cell, Table};
-use super::words::{count, list, number, rough};
+use super::words::{count, list, number, price, rough};
 use super::{notes, replay, unplaced, victims};
 use crate::advice::amounts;
 use crate::printable::printable;
@@ -21,22 +21,24 @@ const MOST_NAMES: usize = 5;
 const BYTES_LIKE_A_MILLICORE: u64 = 4 << 20;
 
 pub fn advice(advice: &Advice) -> Page {
-    let mut page = match advice.fit() {
-        Some(plan) => Page::new(plan.verdict, &format!("the {}", summary(advice))),
-        None => Page::headed(&format!("The {}", summary(advice))),
+    let mut page = match advice.fit().is_some() || advice.is_partial {
+        true => Page::new(advice.verdict(), &format!("the {}", summary(advice))),
+        false => Page::headed(&format!("The {}", summary(advice))),
     };
     let short = advice.containers.iter().filter(|it| it.is_short_for(advice.policy)).count();
     if short > 0 {
         let text = format!("Too little history for {}: see below.", count(short, "container"));
         page.paragraph("", WARNING, &text);
     }
+    victims::warn(&mut page, advice.fit().into_iter().flat_map(Plan::victims));
+    notes::opening(&mut page, advice.verdict(), &advice.notes);
     if let Some(plan) = advice.fit() {
-        victims::warn(&mut page, plan.victims());
-        notes::opening(&mut page, plan.verdict, &advice.notes);
         unplaced::print_causes(&mut page, plan);
         super::rollouts::print(&mut page, &plan.rollouts);
     }
     requests(&mut page, advice);
+    limits(&mut page, advice);
+    money(&mut page, advice);
     if let Some(replay) = &advice.replay {
         replay::print(&mut page, replay, advice.policy);
     }
@@ -50,6 +52,9 @@ pub fn remarks(advice: &Advice) -> String {
     let warning = match advice.verdict() {
         Verdict::Fits => None,
         Verdict::DoesNotFit => Some("the new sizes do not fit; run without -o patch to see why"),
+        Verdict::CannotTell if advice.is_partial => {
+            Some("the usage is partial, so nothing is lowered")
+        }
         Verdict::CannotTell => Some("cannot tell whether the new sizes fit"),
     };
     let mut lines: Vec<_> = warning.iter().map(|text| format!("warning: {text}\n")).collect();
@@ -84,13 +89,22 @@ fn summary(advice: &Advice) -> String {
     let outcome = match &advice.sizing {
         None => String::new(),
         Some(it) if it.containers.is_empty() => ", but none matches a workload".to_owned(),
-        Some(it) => format!(", which {}", savings(it)),
+        Some(it) => {
+            let money = advice.prices.map(|prices| prices.a_month(it.saved)).map(|saved| {
+                format!(
+                    ", and costs {} {} a month",
+                    cents(saved.abs()),
+                    if saved < 0.0 { "more" } else { "less" }
+                )
+            });
+            format!(", which {}{}", savings(it), money.unwrap_or_default())
+        }
     };
     format!("{} policy sized {containers}{outcome}.", advice.policy.name())
 }
 
 fn savings(sizing: &Sizing) -> String {
-    let (cpu, memory) = (i128::from(sizing.saved_cpu.0), i128::from(sizing.saved_memory.0));
+    let (cpu, memory) = (i128::from(sizing.saved.cpu.0), i128::from(sizing.saved.memory.0));
     let verb = |saved| if saved < 0 { "adds" } else { "saves" };
     let cores = rough(Quantity::from_millis(cpu.abs()), CPU);
     let bytes = rough(Quantity::from_units(memory.abs()), MEMORY);
@@ -128,11 +142,10 @@ fn requests(page: &mut Page, advice: &Advice) {
         ("Rests on", Left),
     ]);
     for &(container, resizing) in rows.iter().take(MOST_CONTAINERS) {
-        let ContainerAdvice { id, grounds, .. } = container;
+        let grounds = &container.grounds;
         let style = if container.is_short_for(advice.policy) { WARNING } else { PLAIN };
-        let name = (!id.container.is_empty()).then(|| format!("({})", id.container));
         table.row([
-            Cell::lines([workload(id)].into_iter().chain(name)),
+            title(&container.id),
             Cell::new(resizing.map_or(String::new(), |it| number(it.current.replicas))),
             request(container, resizing, 0, cores),
             request(container, resizing, 1, bytes),
@@ -142,6 +155,75 @@ fn requests(page: &mut Page, advice: &Advice) {
     }
     table.print(page);
     page.left_out(rows.len(), MOST_CONTAINERS, "containers");
+}
+
+fn title(id: &ContainerId) -> Cell {
+    let name = (!id.container.is_empty()).then(|| format!("({})", id.container));
+    Cell::lines([workload(id)].into_iter().chain(name))
+}
+
+fn limits(page: &mut Page, advice: &Advice) {
+    let mut rows = ranked(advice);
+    let has_current = rows.iter().any(|(_, resizing)| resizing.is_some());
+    let is_limited = |it: &Resizing| amounts(&it.current.limits) != [None; 2];
+    rows.retain(|(_, resizing)| !has_current || resizing.is_some_and(is_limited));
+    if rows.is_empty() {
+        return page.heading("Limits: none is set, and none is added");
+    }
+    // Those that change come first, so that none of them is among those left out.
+    rows.sort_by_key(|(_, resizing)| resizing.is_some_and(|it| it.limits == it.current.limits));
+    page.heading(if has_current {
+        "Limits, current -> patched"
+    } else {
+        "Limits, if any, should be at least"
+    });
+    let mut table = Table::new([("Container", Left), ("CPU", Right), ("Memory", Right)]);
+    for &(container, resizing) in rows.iter().take(MOST_CONTAINERS) {
+        let limit = |at: usize, show: fn(u64) -> String| {
+            let Some(resizing) = resizing else {
+                return container.known(container.needed_limits)[at].map_or("unknown".into(), show);
+            };
+            match amounts(&resizing.current.limits)[at].zip(amounts(&resizing.limits)[at]) {
+                Some((old, new)) if old == new => format!("{} stays", show(old)),
+                Some((old, new)) => format!("{} -> {}", show(old), show(new)),
+                None => "none".to_owned(),
+            }
+        };
+        table.row([names(&[&container.id]), limit(0, cores), limit(1, bytes)].map(Cell::new));
+    }
+    table.print(page);
+    page.left_out(rows.len(), MOST_CONTAINERS, "containers");
+}
+
+fn money(page: &mut Page, advice: &Advice) {
+    let (savings, Some(prices)) = (advice.savings(), advice.prices) else { return };
+    if savings.is_empty() {
+        return;
+    }
+    page.heading("Saved a month");
+    let mut table =
+        Table::new([("Namespace", Left), ("CPU", Right), ("Memory", Right), ("Saved", Right)]);
+    let signed = |amount: Quantity, resource| {
+        let sign = if amount < Quantity::ZERO { "-" } else { "" };
+        format!("{sign}{}", rough(Quantity::from_millis(amount.millis().abs()), resource))
+    };
+    for &(namespace, saving, money) in savings.iter().take(MOST_CONTAINERS) {
+        let cpu = signed(Quantity::from_millis(saving.cpu.0.into()), CPU);
+        let memory = signed(Quantity::from_units(saving.memory.0.into()), MEMORY);
+        table.row([namespace.to_owned(), cpu, memory, cents(money)].map(Cell::new));
+    }
+    table.print(page);
+    page.left_out(savings.len(), MOST_CONTAINERS, "namespaces");
+    let (core, gibibyte) = (price(prices.core), price(prices.gibibyte));
+    let legend = format!(
+        "At {core} for a core and {gibibyte} for a GiB an hour, and 730 hours. The bill falls only \
+         once nodes go."
+    );
+    page.paragraph("  ", FAINT, &legend);
+}
+
+fn cents(money: f64) -> String {
+    format!("{money:.2}")
 }
 
 /// `resource` is an index into pairs of CPU and memory.
@@ -157,7 +239,8 @@ fn request(
     let [current, patched] = [&resizing.current.requests, &resizing.requests]
         .map(|it| amounts(it)[resource].map_or("none".to_owned(), show));
     let departs = target.as_ref().is_some_and(|target| *target != patched);
-    let departure = departs.then(|| format!("patch: {patched}"));
+    let departure = departs
+        .then(|| if patched == current { "stays".into() } else { format!("patch: {patched}") });
     Cell::lines([format!("{current} -> {advised}")].into_iter().chain(departure))
 }
 

@@ -7,7 +7,7 @@ use super::words::count;
 
 const MIB: u64 = 1 << 20;
 
-/// "CPU: busiest half hour, 281m; memory: peak of two weeks, 540Mi; 14 days of usage"
+/// "CPU: 95th percentile, 281m; memory: peak of two weeks, 540Mi; 14 days of usage"
 pub fn line(grounds: &Grounds) -> String {
     let mut parts = measures(grounds);
     parts.push(format!("{} of usage", duration(grounds.basis.seconds())));
@@ -29,15 +29,24 @@ pub fn measures(Grounds { cpu, memory, basis }: &Grounds) -> Vec<String> {
     parts
 }
 
-fn name(measure: Measure) -> &'static str {
-    match measure {
-        Measure::Percentile => "90th percentile",
-        Measure::BusiestHalfHour => "busiest half hour",
+fn name(measure: Measure) -> String {
+    let name = match measure {
+        Measure::CpuPercentile(hundredths) => {
+            let ending = match hundredths % 1000 {
+                100 => "st",
+                200 => "nd",
+                300 => "rd",
+                _ => "th",
+            };
+            return format!("{}{ending} percentile", f64::from(hundredths) / 100.0);
+        }
+        Measure::MemoryPercentile => "90th percentile",
         Measure::PeakOfTheHour => "last hour's peak",
         Measure::PeakOfTheDay => "last day's peak",
         Measure::PeakOfTheFortnight => "two-week peak",
         Measure::InheritedPeak => "VPA's top bucket",
-    }
+    };
+    name.to_owned()
 }
 
 /// Exact, as a manifest spells it.

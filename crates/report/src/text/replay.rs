@@ -1,7 +1,7 @@
 //! How each way of sizing would have gone.
 
 use kubefit_model::{CPU, MEMORY, Quantity};
-use kubefit_size::{Backtest, Contender, Policy, Score};
+use kubefit_size::{Contender, Policy, Score};
 
 use super::grounds::duration;
 use super::page::{FAINT, PLAIN, Page, STRONG};
@@ -20,30 +20,59 @@ pub fn print(page: &mut Page, replay: &Replay, chosen: Policy) {
         return;
     }
     page.heading(&format!(
-        "Backtest of {}, deciding every {}, scored after the first {}",
+        "Backtest of {}, scored after the first {}",
         count(replay.containers, "container"),
-        period(replay.every),
-        period(replay.every.max(Backtest::WARM_UP)),
+        period(replay.intervals.warm_up()),
     ));
     let mut table = Table::new([
         ("Policy", Left),
+        ("Every", Right),
         ("CPU reserved", Right),
         ("Over", Right),
         ("Unmet", Right),
         ("Memory reserved", Right),
         ("Days over", Right),
         ("Excess", Right),
-        ("Changes a day", Right),
+        ("Changes/day", Right),
     ]);
     for (contender, score) in &replay.scores {
         let style = if *contender == Contender::Policy(chosen) { STRONG } else { PLAIN };
         let changes = format!("{:.2}", score.changes as f64 / score.days.max(1) as f64);
         let name = contender_name(*contender).to_owned();
-        let cells = [name].into_iter().chain(cpu(score)).chain(memory(score)).chain([changes]);
+        let every =
+            (*contender != Contender::Current).then(|| period(replay.intervals.of(*contender)));
+        let cells = [name, every.unwrap_or_default()]
+            .into_iter()
+            .chain(cpu(score))
+            .chain(memory(score))
+            .chain([changes]);
         table.row(cells.map(|text| Cell::new(text).styled(style)));
     }
     table.print(page);
     page.paragraph("  ", FAINT, LEGEND);
+    over_limits(page, replay, chosen);
+}
+
+fn over_limits(page: &mut Page, replay: &Replay, chosen: Policy) {
+    if !replay.scores.iter().any(|(_, it)| it.cpu_samples_limited + it.memory_days_limited > 0) {
+        return;
+    }
+    page.heading("Usage over the limit, in that backtest");
+    let mut table = Table::new([("Policy", Left), ("CPU samples", Right), ("Memory days", Right)]);
+    for (contender, score) in &replay.scores {
+        let style = if *contender == Contender::Policy(chosen) { STRONG } else { PLAIN };
+        let share = |over: u64, all: u64| match all {
+            0 => "no limit".to_owned(),
+            _ => format!("{} of {}", number(over as usize), number(all as usize)),
+        };
+        let cells = [
+            contender_name(*contender).to_owned(),
+            share(score.cpu_samples_over_limit, score.cpu_samples_limited),
+            share(score.memory_days_over_limit, score.memory_days_limited),
+        ];
+        table.row(cells.map(|text| Cell::new(text).styled(style)));
+    }
+    table.print(page);
 }
 
 /// "day", "5 minutes"

@@ -3,10 +3,11 @@
 use std::borrow::Cow;
 
 use hashbrown::HashMap;
-use kubefit_model::{Phase, Pod, PodSpec, UpdatePolicy};
+use kubefit_model::{Phase, Pod, PodSpec, QosClass, Size, UpdatePolicy};
 use kubefit_size::AutoscalerId;
 
 use super::need::{self, Cause, Need};
+use super::new_pod;
 use super::steps::{self, Step};
 use super::waiting::Wait;
 use crate::state::{State, Vertical};
@@ -65,7 +66,14 @@ pub(super) fn current_steps(
     needs: &[Need],
 ) -> Result<Vec<Step>, Wait> {
     let (spec, _) = state.admission.admitted(pod.namespace(), pod.spec());
-    let mut steps = steps::to_targets(&state.admission, vertical, &spec)?;
+    let node = || match pod.node.as_ref().and_then(|name| state.cluster.node(name)) {
+        // A Guaranteed pod that needs more than its node has can move to a larger one.
+        Some(load) if spec.qos_class() != QosClass::Guaranteed => {
+            Some(Size::of(&load.node.allocatable))
+        }
+        _ => new_pod::largest_node(state, &[], &spec)(),
+    };
+    let mut steps = steps::to_targets(state, vertical, &spec, node)?;
     steps.retain(|step| pod.node.is_none() || !step.shrinks_to_the_cap(vertical));
     steps.retain(|step| {
         vertical.advice.container(&step.container).is_some_and(|it| it.is_current)

@@ -3,15 +3,15 @@
 use std::sync::Arc;
 
 use kubefit_model::{
-    EvictionRequirement, HOSTNAME_LABEL, Node, Pod, PodShape, PodSpec, TargetChange, Text,
+    EvictionRequirement, HOSTNAME_LABEL, Node, Pod, PodShape, PodSpec, Resource, Size,
+    TargetChange, Text,
 };
 
 use super::candidate::{Candidate, in_effect};
 use super::commitments::{Commitment, Kind};
-use super::steps::{self, Amounts, Step};
+use super::steps::{self, Step};
 use super::waiting::Wait;
 use super::{Change, Pass, need, new_pod, quotas};
-use crate::advice::Resource;
 use crate::state::Vertical;
 
 /// No real node has a slash in its name.
@@ -82,7 +82,12 @@ impl Pass<'_> {
         let admit = |spec: &PodSpec| quotas::admit_change(state, &self.promised, pod, spec);
         let steps = new_pod::first_steps(state, types, vertical, &spec, |it| admit(it).is_ok());
         if need::met(&need::needs(vertical, pod, &spec, self.seconds()), &steps).is_none() {
-            let all = steps::to_targets(&state.admission, vertical, &spec)?;
+            let all = steps::to_targets(
+                state,
+                vertical,
+                &spec,
+                new_pod::largest_node(state, types, &spec),
+            )?;
             return Err(admit(&steps::applied(&spec, &all)).err().unwrap_or(Wait::SameSize));
         }
         if pod.node.is_some() && steps.iter().any(|it| it.shrinks_to_the_cap(vertical)) {
@@ -127,7 +132,7 @@ fn back_to_template(vertical: &Vertical, spec: &mut PodSpec) {
         let Some((name, size)) = written.iter().find(|it| it.0 == container.name) else { continue };
         let ranges = vertical.advice.container(name).map(|it| it.ranges).unwrap_or_default();
         for resource in Resource::ALL.into_iter().filter(|it| ranges[*it as usize].is_none()) {
-            if resource.of(*size) > Amounts::of(container, resource).request {
+            if resource.of(*size) > resource.of(Size::of(&container.requests)) {
                 container.requests.set(resource.name(), resource.quantity(resource.of(*size)));
             }
         }
@@ -139,7 +144,7 @@ fn holds(requirement: &EvictionRequirement, vertical: &Vertical, spec: &PodSpec)
         Resource::ALL.into_iter().filter(|it| requirement.resources.contains(&it.name().into()));
     named.flat_map(|resource| spec.running_containers().map(move |it| (it, resource))).any(
         |(container, resource)| {
-            let request = Amounts::of(container, resource).request;
+            let request = resource.of(Size::of(&container.requests));
             let advice = vertical.advice.container(&container.name);
             advice.and_then(|it| it.ranges[resource as usize]).is_some_and(
                 |range| match requirement.change {

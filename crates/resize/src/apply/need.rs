@@ -1,10 +1,10 @@
 //! Whether a running container's size is wrong enough to be changed.
 
-use kubefit_model::{Container, Pod, PodSpec, Text};
+use kubefit_model::{Amounts, Container, Pod, PodSpec, Resource, Text, is_far};
 use kubefit_size::{HOUR, Policy};
 
-use super::steps::{Amounts, Step};
-use crate::advice::{Range, Resource};
+use super::steps::Step;
+use crate::advice::Range;
 use crate::state::Vertical;
 
 /// VPA's default for `evictAfterOOMSeconds`.
@@ -50,9 +50,10 @@ fn need(
 ) -> Option<Need> {
     let advice = vertical.advice.container(&container.name)?;
     let range = advice.ranges[resource as usize]?;
-    let Amounts { request, limit } = Amounts::of(container, resource);
+    let Amounts { request, limit } = Amounts::of(&container.requests, &container.limits, resource);
     let is_memory = resource == Resource::Memory;
-    let is_limit_low = is_memory && limit.is_some_and(|it| it < advice.least_memory_limit);
+    let needed = resource.of(advice.needed_limits);
+    let is_limit_low = !advice.keeps_limits && limit.is_some_and(|it| (1..needed).contains(&it));
     let drifts = vertical.advice.policy == Policy::Vpa
         && now - pod.started.unwrap_or(now) >= OLD_POD
         && (advice.may_shrink || range.target > request);
@@ -66,7 +67,7 @@ fn need(
         return None;
     } else if request < range.lower {
         Cause::TooSmall
-    } else if is_limit_low && limit.is_some_and(|it| is_far(it, advice.least_memory_limit)) {
+    } else if is_limit_low && limit.is_some_and(|it| is_far(it, needed)) {
         Cause::LimitBelowPeak
     } else if request > range.upper && advice.may_shrink {
         Cause::TooLarge
@@ -86,11 +87,6 @@ fn was_killed_quickly(vertical: &Vertical, pod: &Pod, container: &Container, now
             now - end <= RECENT_KILL && end - kill.started.unwrap_or(end) < quick.into()
         })
     })
-}
-
-/// By a tenth or more.
-pub(super) fn is_far(from: u64, to: u64) -> bool {
-    from != to && from.abs_diff(to) >= from / 10
 }
 
 impl Need {

@@ -1,10 +1,9 @@
 //! The size that the webhook gives a new pod.
 
-use kubefit_model::{Node, Pod, PodShape, PodSpec};
+use kubefit_model::{Node, Pod, PodShape, PodSpec, Size};
 
 use super::steps::{self, Step};
 use super::{Applier, ContainerSize, quotas};
-use crate::cap::admits;
 use crate::state::{State, Vertical};
 
 impl Applier {
@@ -36,16 +35,32 @@ pub(super) fn first_steps(
     spec: &PodSpec,
     is_allowed: impl Fn(&PodSpec) -> bool,
 ) -> Vec<Step> {
-    let all = steps::to_targets(&state.admission, vertical, spec).unwrap_or_default();
+    let all = steps::to_targets(state, vertical, spec, largest_node(state, types, spec))
+        .unwrap_or_default();
     let fits = |choice: &Vec<Step>| {
         let shape = PodShape { spec: steps::applied(spec, choice), ..PodShape::default() };
         let (spec, requests) = (&shape.spec, shape.requests());
         let mut nodes = state.cluster.nodes().map(|load| load.node).chain(types);
         let holds =
-            |node: &Node| requests.beyond(&node.allocatable).is_empty() && is_eligible(spec, node);
+            |node: &Node| requests.beyond(&node.allocatable).is_empty() && spec.may_use(node);
         (!choice.iter().any(Step::grows) || nodes.any(holds)) && is_allowed(spec)
     };
     steps::choices(&all).into_iter().find(fits).unwrap_or_default()
+}
+
+/// The most of each resource that one node has, among those that the pod may use.
+pub(super) fn largest_node<'a>(
+    state: &'a State,
+    types: &'a [Node],
+    spec: &'a PodSpec,
+) -> impl FnOnce() -> Option<Size> + 'a {
+    move || {
+        let nodes = state.cluster.nodes().map(|load| load.node).chain(types);
+        nodes
+            .filter(|node| spec.may_use(node))
+            .map(|it| Size::of(&it.allocatable))
+            .reduce(Size::max)
+    }
 }
 
 /// A pod that names its node cannot wait for room: the kubelet would fail it.
@@ -53,8 +68,4 @@ fn has_room(state: &State, node: &str, spec: &PodSpec) -> bool {
     let mut held = PodShape { spec: spec.clone(), ..PodShape::default() }.requests();
     held.add(&state.ledger.held_on(node));
     state.cluster.node(node).is_some_and(|it| held.beyond(&it.node.allocatable).is_empty())
-}
-
-fn is_eligible(spec: &PodSpec, node: &Node) -> bool {
-    admits(node, spec) && spec.node_affinity.required.as_ref().is_none_or(|it| it.matches(node))
 }

@@ -3,12 +3,11 @@
 use std::collections::BTreeMap;
 use std::fmt;
 
-use kubefit_model::{Admission, Container, LeftAlone, PodSpec, Text, Wish};
+use kubefit_model::{Amounts, Container, LeftAlone, PodSpec, Resource, Size, Text, Wish};
 
 use super::ContainerSize;
 use super::waiting::Wait;
-use crate::advice::Resource;
-use crate::state::Vertical;
+use crate::state::{State, Vertical};
 
 /// The change of one resource of one container. Any choice among a pod's steps keeps its QoS class.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -20,19 +19,6 @@ pub(super) struct Step {
     pub to: Amounts,
     /// Made in place, it restarts the container.
     pub restarts: bool,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) struct Amounts {
-    pub request: u64,
-    pub limit: Option<u64>,
-}
-
-impl Amounts {
-    pub fn of(container: &Container, resource: Resource) -> Self {
-        let request = resource.among(&container.requests).unwrap_or(0);
-        Self { request, limit: resource.among(&container.limits) }
-    }
 }
 
 impl Step {
@@ -47,29 +33,37 @@ impl Step {
         self.to.request < self.from.request
             && advice.is_some_and(|it| it.is_capped[self.resource as usize])
     }
-
-    fn lowers_limit(&self) -> bool {
-        self.to.limit < self.from.limit
-    }
 }
 
-/// All the steps from `spec`, which has its defaults, to the targets.
+/// All the steps from `spec`, which has its defaults, to the targets. `node` gives what bounds a
+/// limit, and is asked only if one may have to rise.
 pub(super) fn to_targets(
-    admission: &Admission,
+    state: &State,
     vertical: &Vertical,
     spec: &PodSpec,
+    node: impl FnOnce() -> Option<Size>,
 ) -> Result<Vec<Step>, Wait> {
     if !spec.requests.is_empty() || !spec.limits.is_empty() {
         return Err(Wait::PodLevelResources);
     }
-    let wishes = spec.running_containers().map(|it| (it.name.clone(), wish(vertical, it)));
-    let resized = admission.resize(&vertical.id.namespace, spec, &BTreeMap::from_iter(wishes));
+    let may_rise = |container: &Container| {
+        let wish = wish(vertical, container);
+        Resource::ALL.into_iter().any(|it| {
+            let needed = it.of(wish.needed_limits).max(wish.request(it).unwrap_or(0));
+            it.among(&container.limits).is_some_and(|limit| limit < needed)
+        })
+    };
+    let node = spec.running_containers().any(may_rise).then(node).flatten();
+    let wishes =
+        spec.running_containers().map(|it| (it.name.clone(), Wish { node, ..wish(vertical, it) }));
+    let resized =
+        state.admission.resize(&vertical.id.namespace, spec, &BTreeMap::from_iter(wishes));
     let resized = resized.map_err(|cause| match cause {
         LeftAlone::BestEffort | LeftAlone::ClassWouldChange => Wait::QosClass,
         LeftAlone::Refused(refusal) => Wait::Forbidden(refusal),
     })?;
     let pairs = spec.running_containers().zip(resized.spec.running_containers());
-    Ok(pairs.flat_map(|(old, new)| between(old, new)).filter(|it| is_safe(vertical, it)).collect())
+    Ok(pairs.flat_map(|(old, new)| between(old, new)).collect())
 }
 
 pub(super) fn between(old: &Container, new: &Container) -> impl Iterator<Item = Step> + use<> {
@@ -77,8 +71,8 @@ pub(super) fn between(old: &Container, new: &Container) -> impl Iterator<Item = 
         container: old.name.clone(),
         sidecar: old.sidecar,
         resource,
-        from: Amounts::of(old, resource),
-        to: Amounts::of(new, resource),
+        from: Amounts::of(&old.requests, &old.limits, resource),
+        to: Amounts::of(&new.requests, &new.limits, resource),
         restarts: old.restarts_for(resource.name()),
     });
     steps.into_iter().filter(|step| step.from != step.to)
@@ -86,34 +80,18 @@ pub(super) fn between(old: &Container, new: &Container) -> impl Iterator<Item = 
 
 fn wish(vertical: &Vertical, container: &Container) -> Wish {
     let Some(advice) = vertical.advice.container(&container.name) else { return Wish::default() };
-    let [cpu_millis, memory_bytes] = Resource::ALL.map(|resource| {
-        let held = Amounts::of(container, resource).request;
-        let target = advice.ranges[resource as usize]?.target;
-        Some(if advice.may_shrink { target } else { target.max(held) })
-    });
+    let [cpu_millis, memory_bytes] = advice.ranges.map(|range| Some(range?.target));
     let [most_cpu_millis, most_memory_bytes] = advice.most.map(|it| it.map(u64::from));
     Wish {
         cpu_millis,
         memory_bytes,
         most_cpu_millis,
         most_memory_bytes,
-        least_memory_limit: Some(advice.least_memory_limit),
-        keeps_limits: vertical
-            .object
-            .container_policy(&container.name)
-            .is_some_and(|it| it.requests_only),
+        needed_limits: advice.needed_limits,
+        keeps_limits: advice.keeps_limits,
+        is_thin: !advice.may_shrink,
+        ..Wish::default()
     }
-}
-
-/// A LimitRange's maximum can push a size below what was wished.
-fn is_safe(vertical: &Vertical, step: &Step) -> bool {
-    vertical.advice.container(&step.container).is_some_and(|advice| {
-        let shrinks = step.to.request < step.from.request || step.lowers_limit();
-        let starves = step.resource == Resource::Memory
-            && step.lowers_limit()
-            && step.to.limit < Some(advice.least_memory_limit);
-        !starves && (advice.may_shrink || !shrinks)
-    })
 }
 
 /// All the steps, then those without the growth of CPU, of memory, and of both.

@@ -26,7 +26,7 @@ fn nothing_shrinks_on_less_than_a_day() {
     let mut world = web("a", (100, 2000));
     world.advise("web", InPlace, (300, 900));
     world.passes(5);
-    assert_eq!(world.requests("web-0"), (300, 2000));
+    assert_eq!(world.requests("web-0"), (300, 900));
     world.vpa("web", |it| it.update.mode = Off);
     world.live_a_day();
     world.vpa("web", |it| it.update.mode = InPlace);
@@ -73,7 +73,7 @@ fn requests_only_leaves_the_limits_and_the_class() {
     world.edit("web-0", |pod| main_of(pod).limits = amounts((1000, 800)));
     world.edit("web-1", |pod| main_of(pod).limits = amounts((100, 500)));
     world.vpa("web", |it| it.containers[0].requests_only = true);
-    world.advise("web", InPlace, (300, 900));
+    world.advise("web", InPlace, (300, 2000));
     assert_eq!(world.passes(5), ["resize web-0"]);
     assert_eq!([world.requests("web-0"), world.limits("web-0")], [(300, 799), (1000, 800)]);
     world.assert_said_once("web-1", "allow no more");
@@ -171,8 +171,26 @@ fn a_limit_range_bounds_a_resize_and_its_defaults_are_not_forced_on_a_pod() {
         limits,
         ..Default::default()
     }));
-    world.advise("web", InPlace, (300, 900));
+    world.advise("web", InPlace, (300, 2000));
     assert_eq!(world.passes(5), ["resize web-0"]);
-    assert_eq!([world.requests("web-0"), world.limits("web-0")], [(300, 800), (600, 1600)]);
+    assert_eq!([world.requests("web-0"), world.limits("web-0")], [(300, 1599), (301, 1600)]);
     world.assert_said_once("web-1", "defaults of a LimitRange");
+}
+
+#[test]
+fn a_limit_that_is_reached_doubles_up_to_the_node_and_never_falls() {
+    let mut world = World::new(&[(3000, 8000)]);
+    world.app("web", "a", (100, 500));
+    world.edit("web-0", |pod| main_of(pod).limits = amounts((500, 1000)));
+    world.vpa("web", |vpa| vpa.update.mode = InPlace);
+    let grow = |_| {
+        world.usage.insert("web".into(), (world.limits("web-0").0, 10));
+        world.pass();
+        world.usage.clear();
+        world.passes(2);
+        world.limits("web-0").0
+    };
+    assert_eq!([0; 3].map(grow), [1000, 2000, 3000]);
+    world.passes(3000);
+    assert_eq!((world.requests("web-0").0 < 100, world.limits("web-0")), (true, (3000, 1000)));
 }

@@ -23,6 +23,7 @@ fn kills(world: &World) -> u64 {
 #[test]
 fn steady_usage_costs_a_checkpoint_in_ten_minutes_and_hardly_a_status() {
     let mut world = World::new();
+    world.put([with(vpa("web"), "metadata/annotations", json!({"kubefit/policy": "follow"}))]);
     (0..1500).for_each(|_| _ = world.uses(500));
     let writes: Vec<_> = (0..60).flat_map(|minute| world.uses(499 + minute % 3)).collect();
     assert_eq!(writes, ["checkpoint web-app"; 6]);
@@ -54,9 +55,9 @@ fn a_recommendation_that_was_there_stays_while_nothing_is_measured() {
 }
 
 #[test]
-fn a_kill_counts_from_the_limit_and_once_for_each_restart() {
+fn a_kill_near_the_limit_counts_from_it_and_once_for_each_restart() {
     let mut world = World::new();
-    world.uses(100);
+    world.uses(600);
     world.put([killed(1, 1)]);
     assert_eq!(world.uses(100), ["checkpoint web-app", "status web"]);
     assert!((1200..1500).contains(&world.memory()));
@@ -84,7 +85,11 @@ fn a_kill_has_the_bump_of_its_vpa_and_gives_no_advice_on_cpu() {
     let mut world = World::new();
     world.put([policies(json!([{"containerName": "*", "oomBumpUpRatio": "3"}])), killed(1, 0)]);
     world.pass();
-    assert!((3000..3700).contains(&world.memory()));
+    let stored = world.checkpoint("web-app").unwrap().stored;
+    let limits =
+        kubefit_size::History::restore(&stored).unwrap().0.needed_limits(Default::default());
+    assert_eq!(limits.memory_bytes, 3300 * MIB);
+    assert!((256..400).contains(&world.memory()));
     assert_eq!(world.status("web").recommendations[0].target.get(CPU), None);
 }
 

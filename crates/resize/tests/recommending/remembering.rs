@@ -1,4 +1,4 @@
-use kubefit_model::{Kind, Object};
+use kubefit_model::{Checkpoint, Kind, Object};
 use kubefit_resize::{Decision, Event};
 use serde_json::{Value, json};
 
@@ -159,4 +159,32 @@ fn stopping_stores_what_has_changed() {
     assert!(!world.autoscaler.is_flushed());
     assert_eq!(world.answer(), ["checkpoint web-app"]);
     assert!(world.autoscaler.is_flushed());
+}
+
+#[test]
+fn the_standing_recommendation_is_the_floor_until_a_week_has_made_up_for_damage() {
+    let damages: [fn(&mut Checkpoint); 4] = [
+        |it| it.stored.format = "v9".into(),
+        |it| it.stored.cpu.total_weight = 0.0,
+        |it| it.stored.cpu.weights.clear(),
+        |it| it.stored.exact_state = Some("v2:cut".into()),
+    ];
+    for damage in damages {
+        let mut world = World::new();
+        world.put([with(vpa("web"), "metadata/annotations", json!({"kubefit/policy": "follow"}))]);
+        world.uses(3000);
+        let (standing, mut checkpoint) = (world.memory(), world.checkpoint("web-app").unwrap());
+        damage(&mut checkpoint);
+        world.store(Object::Checkpoint(checkpoint));
+        let mut memory_after = |hours| {
+            world.restart();
+            for _ in 0..hours {
+                world.now += 3540;
+                world.uses(100);
+            }
+            world.memory()
+        };
+        assert_eq!([memory_after(1), memory_after(6 * 24)], [standing; 2]);
+        assert!(memory_after(8 * 24) < 200);
+    }
 }

@@ -4,12 +4,14 @@ mod follow;
 mod steady;
 mod vpa;
 
-use kubefit_model::Size;
+use kubefit_model::{Size, Tuning, Wish};
 
-use crate::{Basis, DAY, History, MIB};
+use crate::{Basis, DAY, HOUR, History, MIB};
 
 /// The least that `steady` and `follow` give a container.
 const FLOOR: Size = Size::new(10, 32 * MIB);
+/// With samples in fewer periods of five minutes, a history is thin however long it is.
+const LEAST_STEPS: u32 = 72;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Policy {
@@ -39,12 +41,52 @@ impl Policy {
     }
 
     /// `containers` is how many of the pod's containers have a history; VPA shares its floor out.
-    pub fn recommend(self, history: &History, containers: usize) -> Recommendation {
+    pub fn recommend(
+        self,
+        history: &History,
+        containers: usize,
+        tuning: &Tuning,
+    ) -> Recommendation {
+        let floor = if self == Self::Vpa { vpa::floor(containers) } else { FLOOR };
+        let floor = Size::new(
+            tuning.min_cpu_millis.unwrap_or(floor.cpu_millis).max(1),
+            tuning.min_memory_bytes.unwrap_or(floor.memory_bytes).max(MIB),
+        );
         match self {
-            Self::Vpa => vpa::estimate(history).at_least(vpa::floor(containers)),
-            Self::Steady => steady::estimate(history).tidy(),
-            Self::Follow => follow::estimate(history).tidy(),
+            Self::Vpa => vpa::estimate(history, tuning).at_least(floor),
+            Self::Steady => steady::estimate(history, tuning).at_least(floor).in_mebibytes(),
+            Self::Follow => follow::estimate(history, tuning).at_least(floor).in_mebibytes(),
         }
+    }
+
+    /// What to ask of the rule for limits. `limits` are those that the usage was measured under.
+    pub fn wish(
+        self,
+        history: &History,
+        advice: &Recommendation,
+        limits: Size,
+        tuning: &Tuning,
+    ) -> Wish {
+        let basis = history.basis();
+        Wish {
+            cpu_millis: basis.has_cpu.then_some(advice.target.cpu_millis),
+            memory_bytes: basis.has_memory.then_some(advice.target.memory_bytes),
+            good_enough: Some([advice.lower_bound, advice.upper_bound]),
+            needed_limits: history.needed_limits(limits),
+            keeps_limits: tuning.keeps_limits == Some(true),
+            is_thin: self.finds_thin(&basis),
+            ..Wish::default()
+        }
+    }
+
+    /// Whether there are too few days or too few samples to lower anything.
+    pub fn finds_thin(self, basis: &Basis) -> bool {
+        self.finds_short(basis.coverage) || basis.steps < LEAST_STEPS
+    }
+
+    pub fn finds_short(self, seconds: i64) -> bool {
+        // The samples of a whole week span a week less one step.
+        seconds + HOUR < self.history_needed()
     }
 
     /// The seconds of history below which its advice is a guess.
@@ -60,16 +102,12 @@ impl Policy {
     }
 
     /// The usage from which the target follows.
-    pub fn grounds(self, history: &History) -> Grounds {
-        let percentiles = Grounds {
-            cpu: (Measure::Percentile, vpa::usual(history).cpu_millis),
-            memory: (Measure::Percentile, vpa::usual(history).memory_bytes),
-            basis: history.basis(),
-        };
+    pub fn grounds(self, history: &History, tuning: &Tuning) -> Grounds {
+        let usual = vpa::grounds(history, tuning);
         match self {
-            Self::Vpa => percentiles,
-            Self::Steady => steady::grounds(history, percentiles),
-            Self::Follow => follow::grounds(history, percentiles),
+            Self::Vpa => usual,
+            Self::Steady => steady::grounds(history, tuning, usual),
+            Self::Follow => follow::grounds(history, tuning, usual),
         }
     }
 }
@@ -84,10 +122,10 @@ pub struct Grounds {
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Measure {
-    /// The 90th, of the CPU samples or of the daily memory peaks, with recent days counting more.
-    Percentile,
-    /// Of the last two weeks.
-    BusiestHalfHour,
+    /// The 90th of the daily memory peaks, with recent days counting more.
+    MemoryPercentile,
+    /// Of CPU, in hundredths of a percent.
+    CpuPercentile(u16),
     PeakOfTheHour,
     PeakOfTheDay,
     PeakOfTheFortnight,
@@ -116,14 +154,9 @@ impl Recommendation {
         }
     }
 
-    fn tidy(self) -> Self {
+    fn in_mebibytes(self) -> Self {
         let whole =
             |size: Size| Size { memory_bytes: size.memory_bytes.next_multiple_of(MIB), ..size };
-        self.at_least(FLOOR).map(whole)
+        self.map(whole)
     }
-}
-
-/// Adds a share, rounding up.
-fn plus_percent(amount: u64, percent: u64) -> u64 {
-    amount + (amount * percent).div_ceil(100)
 }

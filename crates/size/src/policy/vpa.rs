@@ -1,35 +1,49 @@
 //! The numbers of VPA's recommender with its default flags.
 
-use kubefit_model::Size;
+use kubefit_model::{Resource, Size, Tuning};
 
-use super::Recommendation;
+use super::{Grounds, Measure, Recommendation};
 use crate::buckets::{CPU, MEMORY};
 use crate::{DAY, History, MIB, MOST, scaled};
 
 const POD_FLOOR: Size = Size::new(25, 250 * MIB);
-const MARGIN: f64 = 0.15;
+/// In hundredths of a percent.
+const PERCENTILE: u16 = 9000;
+const MARGIN: u16 = 15;
 const SAMPLES_A_DAY: f64 = 1440.0;
 /// VPA's updater resizes a pod whose requests are off by this much, both resources summed.
 const DRIFT: f64 = 0.1;
 
-pub(super) fn estimate(history: &History) -> Recommendation {
-    let with_margin = |share| {
-        let usage = percentile(history, share);
-        usage.saturating_add(times(usage, MARGIN))
+pub(super) fn estimate(history: &History, tuning: &Tuning) -> Recommendation {
+    let margins = [tuning.cpu_margin, tuning.memory_margin].map(|it| it.unwrap_or(MARGIN));
+    let with_margin = |usage: Size| {
+        let margin = |it: Resource| scaled(it.of(usage), f64::from(margins[it as usize]) / 100.0);
+        usage.saturating_add(Size::each(margin))
     };
+    let usual = usual(history, tuning);
     let span = history.cpu_span.map_or(0, |(first, last)| last - first);
     let days = (span as f64 / DAY as f64).min(history.cpu_samples as f64 / SAMPLES_A_DAY);
     let doubt = 1.0 + 0.001 / days;
     Recommendation {
-        target: with_margin(0.9),
-        lower_bound: times(with_margin(0.5), 1.0 / (doubt * doubt)),
-        upper_bound: times(with_margin(0.95), 1.0 + 1.0 / days),
+        target: with_margin(usual),
+        lower_bound: times(with_margin(percentile(history, 0.5)), 1.0 / (doubt * doubt)),
+        upper_bound: times(with_margin(percentile(history, 0.95).max(usual)), 1.0 + 1.0 / days),
     }
 }
 
 /// The usage behind the target.
-pub(super) fn usual(history: &History) -> Size {
-    percentile(history, 0.9)
+fn usual(history: &History, tuning: &Tuning) -> Size {
+    let share = f64::from(tuning.cpu_percentile.unwrap_or(PERCENTILE)) / 10_000.0;
+    Size { cpu_millis: percentile(history, share).cpu_millis, ..percentile(history, 0.9) }
+}
+
+pub(super) fn grounds(history: &History, tuning: &Tuning) -> Grounds {
+    let (usual, percentile) = (usual(history, tuning), tuning.cpu_percentile.unwrap_or(PERCENTILE));
+    Grounds {
+        cpu: (Measure::CpuPercentile(percentile), usual.cpu_millis),
+        memory: (Measure::MemoryPercentile, usual.memory_bytes),
+        basis: history.basis(),
+    }
 }
 
 pub(super) fn floor(containers: usize) -> Size {

@@ -1,10 +1,15 @@
-use kubefit_model::{ReplicaId, Sample, Size};
-use kubefit_size::{Backtest, Contender, DAY, HOUR, History, Outcome, Policy, Score};
+use kubefit_model::{Amounts, ReplicaId, Sample, Size};
+use kubefit_size::{
+    Backtest, Contender, DAY, HOUR, History, Intervals, Outcome, Policy, Score, Subject,
+};
 
 use crate::{MIB, START, sample, usage, wild_usage};
 
 fn replay(samples: &[Sample], every: i64, policy: Policy) -> Outcome {
-    let mut backtest = Backtest::new(every, policy, 1, Some(Size::new(300, 600 * MIB)));
+    let current =
+        [300, 600 * MIB].map(|request| (Amounts { request, limit: None }, Default::default()));
+    let subject = Subject { containers: 1, current: Some(current), ..Subject::default() };
+    let mut backtest = Backtest::new(Intervals::all(every), policy, subject);
     let mut history = History::default();
     samples.iter().for_each(|sample| backtest.add(&mut history, sample));
     backtest.finish()
@@ -46,6 +51,7 @@ fn misses_are_counted_after_the_first_day() {
         memory_bytes_over: (100 * MIB) as f64,
         changes: 0,
         days: 2,
+        ..Score::default()
     };
     assert_eq!(score(&replay(&samples, HOUR, Policy::Steady), Contender::Current), expected);
 }

@@ -17,7 +17,10 @@ fn a_restart_at_any_sample_changes_no_later_recommendation() {
             (restarted, fidelity) = History::restore(&restarted.store(sample.time)).unwrap();
             assert_eq!(fidelity, Fidelity::Exact);
             for policy in Policy::ALL {
-                assert_eq!(policy.recommend(&steady, 1), policy.recommend(&restarted, 1));
+                assert_eq!(
+                    policy.recommend(&steady, 1, &Default::default()),
+                    policy.recommend(&restarted, 1, &Default::default())
+                );
             }
         }
         assert_eq!(steady, restarted);
@@ -52,11 +55,11 @@ fn the_annotation_is_ignored_once_vpa_has_changed_the_status() {
 fn a_damaged_or_later_annotation_leaves_the_status() {
     let stored = history(&usage(2, |_| (500, 1024))).store(START);
     let state = stored.exact_state.clone().unwrap();
-    for state in [state.replacen("v1", "v2", 1), state[..state.len() - 8].into(), "".into()] {
+    for state in [state.replacen("v2", "v9", 1), state[..state.len() - 8].into(), "".into()] {
         let stored = StoredHistory { exact_state: Some(state), ..stored.clone() };
         let (restored, fidelity) = History::restore(&stored).unwrap();
         assert_eq!(fidelity, Fidelity::UnreadableAnnotation);
-        assert_eq!(Policy::Vpa.recommend(&restored, 1).target.cpu_millis, 587);
+        assert_eq!(Policy::Vpa.recommend(&restored, 1, &Default::default()).target.cpu_millis, 587);
     }
 }
 
@@ -78,10 +81,13 @@ fn samples_that_vpa_has_counted_only_add_their_peaks() {
     let samples = usage(3, |at| (500, if at == 2 * DAY { 4000 } else { 1000 }));
     let (mut inherited, _) =
         History::restore(&as_vpa_would(&history(&samples), 3 * DAY - 1)).unwrap();
-    let before = Policy::Vpa.recommend(&inherited, 1);
+    let before = Policy::Vpa.recommend(&inherited, 1, &Default::default());
     samples.iter().for_each(|sample| _ = inherited.add(sample));
-    assert_eq!(Policy::Vpa.recommend(&inherited, 1), before);
-    assert_eq!(Policy::Steady.recommend(&inherited, 1).target.memory_bytes, 4400 * MIB);
+    assert_eq!(Policy::Vpa.recommend(&inherited, 1, &Default::default()), before);
+    assert_eq!(
+        Policy::Steady.recommend(&inherited, 1, &Default::default()).target.memory_bytes,
+        4400 * MIB
+    );
 }
 
 #[test]
@@ -90,7 +96,7 @@ fn no_policy_drops_below_vpa_on_taking_over_its_history() {
     let (mut inherited, _) = History::restore(&stored).unwrap();
     inherited.add(&sample(9 * DAY, 10, 10));
     for policy in Policy::ALL {
-        let target = policy.recommend(&inherited, 1).target;
+        let target = policy.recommend(&inherited, 1, &Default::default()).target;
         assert!(target.cpu_millis >= 587 && target.memory_bytes > 1024 * MIB, "{policy:?}");
     }
     assert!(inherited.memory_peak_of_the_week() >= 1024 * MIB);

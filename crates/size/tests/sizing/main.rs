@@ -2,6 +2,7 @@
 
 mod backtests;
 mod checkpoints;
+mod limits;
 mod policies;
 
 use fastrand::Rng;
