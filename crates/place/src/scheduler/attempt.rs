@@ -21,6 +21,8 @@ pub(super) struct History {
     pub shunned: Vec<Text>,
     /// A hash of the refusal that the user last heard of.
     pub told_refusal: Option<u64>,
+    /// When it first waited for another scheduler.
+    pub first_gave_way: Option<Instant>,
 }
 
 pub(super) fn recorded_nomination(pod: &Pod) -> Option<&Text> {
@@ -50,6 +52,7 @@ impl Pending {
                 victims: Vec::new(),
                 shunned: Vec::new(),
                 told_refusal: None,
+                first_gave_way: None,
             })
         });
         (history.attempts, history.last_attempt) = (history.attempts.saturating_add(1), now);
@@ -64,9 +67,12 @@ impl Scheduler {
         }
         entry.count_attempt(now);
         let refusal = match self.choose(id) {
+            Ok(placement) if self.gives_way(id, &placement.node, now) => return None,
             Ok(placement) => return self.assume(id, placement, now),
             Err(refusal) => refusal,
         };
+        // Room that was kept while it gave way is of no more use.
+        self.keep_room(id);
         let (mut message, mut woken_by) = (refusal.to_string(), refusal.woken_by());
         let (sentence, also_woken_by) = self.preempt(id);
         if !sentence.is_empty() {

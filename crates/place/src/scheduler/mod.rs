@@ -14,6 +14,7 @@ mod observations;
 mod queue;
 mod relist;
 mod reports;
+mod rivals;
 #[cfg(test)]
 mod tests;
 mod token_bucket;
@@ -35,6 +36,7 @@ pub use self::messages::*;
 pub use self::observations::{Observation, PendingCounts};
 use self::queue::{Place, Queue, Rank};
 use self::reports::Rewordings;
+use self::rivals::Rivals;
 pub use self::token_bucket::TokenBucket;
 use self::volumes::Waits;
 use crate::Cluster;
@@ -59,6 +61,7 @@ pub struct Scheduler {
     conditions: Conditions,
     rewordings: Rewordings,
     waits: Waits,
+    rivals: Rivals,
     /// Victims still to be deleted, each with the pod that it makes way for.
     evictions: VecDeque<(PodId, PodRef)>,
     /// When to look for bindings that were acknowledged, and that the watch has not shown.
@@ -90,6 +93,7 @@ impl Scheduler {
             conditions: Conditions::default(),
             rewordings: Rewordings::new(),
             waits: Waits::default(),
+            rivals: Rivals::default(),
             evictions: VecDeque::new(),
             next_audit: None,
             notices: VecDeque::new(),
@@ -195,6 +199,8 @@ impl Scheduler {
     fn pod_changed(&mut self, mut pod: Pod, now: Instant) {
         self.shapes.share(&mut pod.shape);
         let name = (pod.namespace().clone(), pod.name.clone());
+        let is_ours = self.profiles.iter().any(|profile| profile.name == pod.spec().scheduler());
+        self.rivals.pod_changed(&pod, &name, is_ours, now);
         if let Some(&id) = self.ids.get(&name) {
             if self.pending[id].pod.uid == pod.uid && !pod.is_finished() {
                 if pod.node.is_none() {
@@ -252,7 +258,9 @@ impl Scheduler {
 
     fn deleted(&mut self, key: &Key, now: Instant) {
         if key.kind == Kind::Pod {
-            self.drop_pending(&(key.namespace.clone(), key.name.clone()));
+            let name = (key.namespace.clone(), key.name.clone());
+            self.rivals.forget(&name);
+            self.drop_pending(&name);
         }
         self.queue.wake(self.cluster.remove(key));
         self.review_followers(key, now);

@@ -48,7 +48,7 @@ pub(super) enum Place {
     Woken {
         until: Instant,
     },
-    /// Failed with an error, so it serves its whole backoff.
+    /// Failed with an error, or gives way to another scheduler, so it serves its whole time.
     Delayed {
         until: Instant,
     },

@@ -10,6 +10,7 @@ mod preemption;
 mod queueing;
 mod resizes;
 mod restores;
+mod rivals;
 mod volumes;
 mod wakeups;
 
