@@ -10,7 +10,7 @@ use serde_json::{Value, json};
 
 use crate::GIB;
 use crate::app::{App, is_sized, requests, resources};
-use crate::world::World;
+use crate::world::{REGISTRATIONS, World};
 
 const ELECTED: &str = "--leader-elect=true";
 const SERVING: &str = "the webhook is serving";
@@ -86,4 +86,44 @@ fn assert_bad_requests_do_no_harm(webhook: &Client) {
     // The connection may close before all of it is sent.
     let huge = post(json!({"request": request, "padding": "x".repeat(5 << 20)}));
     assert!(huge.is_err() || huge.is_ok_and(|reply| reply.status == 413));
+}
+
+#[test]
+fn what_a_provider_adds_stays_and_its_managed_vpa_counts_as_stock() {
+    let world = World::start();
+    let path = format!("{REGISTRATIONS}/kubefit-autoscaler-default");
+    let not_in = |key: &str, name: &str| json!({"key": key, "operator": "NotIn", "values": [name]});
+    let skipping = |name| not_in("kubernetes.io/metadata.name", name);
+    let serving = |skipped: &str| {
+        let mut autoscaler = world.autoscaler(&format!("--webhook-skip-namespaces={skipped}"));
+        autoscaler.process.wait_for_log(SERVING);
+        autoscaler
+    };
+    drop(serving("old"));
+
+    let conditions = json!([{"name": "theirs", "expression": "true"}]);
+    let objects = json!({"matchExpressions": [not_in("managed", "true")]});
+    let mut webhooks = world.get(&path)["webhooks"].take();
+    webhooks[0]["namespaceSelector"]["matchExpressions"] =
+        json!([skipping("theirs"), skipping("old")]);
+    webhooks[0]["objectSelector"] = objects.clone();
+    webhooks[0]["matchConditions"] = conditions.clone();
+    webhooks[0]["failurePolicy"] = "Fail".into();
+    let metadata = json!({"labels": {"by": "them"}, "annotations": {"by": "them"}});
+    world.patch(&path, &json!({"metadata": metadata, "webhooks": webhooks}));
+
+    for (flag, expressions) in
+        [("new", json!([skipping("theirs"), skipping("new")])), ("", json!([skipping("theirs")]))]
+    {
+        let _autoscaler = serving(flag);
+        let stored = world.get(&path);
+        let (metadata, ours) = (&stored["metadata"], &stored["webhooks"][0]);
+        assert_eq!(ours["namespaceSelector"]["matchExpressions"], expressions);
+        assert_eq!((&ours["objectSelector"], &ours["matchConditions"]), (&objects, &conditions));
+        assert_eq!(ours["failurePolicy"], "Ignore");
+        assert_eq!([&metadata["labels"]["by"], &metadata["annotations"]["by"]], ["them"; 2]);
+    }
+
+    world.register(&json!({"metadata": {"name": "gke-vpa-webhook-config"}}));
+    world.autoscaler("").process.wait_for_log("only recommends");
 }

@@ -8,7 +8,8 @@ use kubefit_testkit::build::{Build, node, object};
 use kubefit_testkit::{Client, ControlPlane, Player, Port, Process};
 use serde_json::{Value, json};
 
-const REGISTRATIONS: &str = "/apis/admissionregistration.k8s.io/v1/mutatingwebhookconfigurations";
+pub const REGISTRATIONS: &str =
+    "/apis/admissionregistration.k8s.io/v1/mutatingwebhookconfigurations";
 const CONTROLLERS: [&str; 3] =
     ["deployment-controller", "replicaset-controller", "disruption-controller"];
 
