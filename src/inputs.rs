@@ -75,11 +75,12 @@ impl Inputs {
         }
         let source = self.live.then(|| self.connection.source()).transpose()?;
         let namespace = self.namespace.as_deref().or(source.as_ref().map(Source::namespace));
-        let options = Options { default_namespace: namespace.unwrap_or("default").into() };
+        let default_namespace = namespace.unwrap_or("default").into();
+        let options = Options { default_namespace, are_manifests: false };
 
         // Smallest first, so that a slip in a manifest is told before a large dump is read.
         let config = self.config.as_deref().map(kubefit_input::read_config).transpose()?;
-        let apply = kubefit_input::read(&self.filename, &options)?;
+        let apply = kubefit_input::read(&self.filename, &options.for_manifests())?;
         let cluster = match &source {
             Some(source) => read_live(source, &options)?,
             None => kubefit_input::read(&self.cluster, &options)?,

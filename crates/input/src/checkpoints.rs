@@ -13,7 +13,7 @@ pub type CheckpointSink<'a> = dyn FnMut(Checkpoint) -> Result<(), String> + 'a;
 /// Gives every record of a checkpoint to `take`, and returns the other objects, with
 /// VerticalPodAutoscalers decoded. An object that names no namespace is left without one.
 pub fn read_checkpoints(paths: &[PathBuf], take: &mut CheckpointSink) -> Result<Loaded, Error> {
-    let options = Options { default_namespace: Text::default() };
+    let options = Options { default_namespace: Text::default(), ..Options::default() };
     let mut loader = Loader::new(&options);
     let mut take = |checkpoint| take(checkpoint);
     loader.checkpoints = Some(&mut take);

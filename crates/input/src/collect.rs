@@ -8,7 +8,7 @@ use crate::item::{Header, Item, OwnedItem, Piece};
 use crate::json::scan;
 use crate::snapshot::Frame;
 use crate::store::{Record, Store};
-use crate::{Options, impostor, infer, limits, sniff};
+use crate::{Options, impostor, infer, limits, sniff, unreadable};
 
 /// How much may wait for a `kind` that comes after `items`, before the items' fields decide.
 const PATIENCE: usize = 16 << 20;
@@ -151,7 +151,7 @@ impl<'a> Collector<'a> {
         if own.may_be_list() {
             match item.field("items") {
                 Some(items) if items.json.starts_with(b"[") => return self.list(items, &own),
-                Some(items) if own.is_list() && items.json != b"null" => {
+                Some(items) if own.is_list() && items.json != b"null" && !item.has_name() => {
                     return Err(Error::new("`items` must be a list").at(items.place));
                 }
                 _ if own.is_list() && !item.has_name() => {
@@ -252,11 +252,17 @@ impl<'a> Collector<'a> {
         }
         self.findings.objects += 1;
         let default_namespace = &self.options.default_namespace;
-        let options = decode::Options { default_namespace, api_version };
-        let object = item.decode(|json| decode::object(&kind, json, &options))?;
+        let is_manifest = self.options.are_manifests;
+        let options = decode::Options { default_namespace, api_version, is_manifest };
+        let object = item.decode(|json| {
+            decode::object(&kind, json, &options)
+                .or_else(|error| unreadable::outline(item, &kind, &options, &error).ok_or(error))
+        })?;
+        // The API server allows nearly any name for a budget, a role and some other kinds.
+        let takes_any_name = !is_manifest && matches!(kind, Kind::Budget | Kind::Other { .. });
         let key = object.key();
         for (field, text) in [("name", &key.name), ("namespace", &key.namespace)] {
-            if sniff::has_hole(text.as_bytes()) {
+            if !takes_any_name && sniff::has_hole(text.as_bytes()) {
                 let value = item.field("metadata").and_then(|metadata| metadata.field(field));
                 return Err(Error::template().at(value.unwrap_or(item).place));
             }

@@ -4,6 +4,7 @@ use kubefit_model::{Kind, decode};
 
 use crate::item::Item;
 use crate::json::scan;
+use crate::unreadable::is_stored;
 use crate::{Error, infer, sniff};
 
 pub fn refuse(item: Item<'_>, kind: &str, api_version: Option<&str>) -> Result<(), Error> {
@@ -44,9 +45,4 @@ fn is_misspelled(item: Item<'_>, kind: &str, api_version: Option<&str>) -> bool 
     api_version.is_some_and(|version| !version.contains('.'))
         && item.has_name()
         && (holds_pods || !kind.bytes().all(|byte| byte.is_ascii_alphanumeric()))
-}
-
-/// It comes from a dump, not from a manifest.
-fn is_stored(item: Item<'_>) -> bool {
-    scan::get(item.json, &["metadata", "resourceVersion"]).is_some()
 }

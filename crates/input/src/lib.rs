@@ -25,6 +25,7 @@ mod source;
 mod store;
 mod text;
 mod unpack;
+mod unreadable;
 mod usage;
 mod yaml;
 
@@ -46,11 +47,19 @@ pub use usage::{
 pub struct Options {
     /// For namespaced objects that name none.
     pub default_namespace: Text,
+    /// The objects are yet to be applied, so they are validated as the API server would.
+    pub are_manifests: bool,
+}
+
+impl Options {
+    pub fn for_manifests(&self) -> Self {
+        Self { are_manifests: true, ..self.clone() }
+    }
 }
 
 impl Default for Options {
     fn default() -> Self {
-        Self { default_namespace: "default".into() }
+        Self { default_namespace: "default".into(), are_manifests: false }
     }
 }
 

@@ -16,7 +16,7 @@ use crate::notes::Notes;
 use crate::store::Store;
 use crate::text::Window;
 use crate::unpack::{Content, Layer, Leaf, Unpacker};
-use crate::{Error, Loaded, Options, json, sniff};
+use crate::{Error, Loaded, Options, json, sniff, unreadable};
 
 pub fn is_stdin(path: &Path) -> bool {
     path.as_os_str() == "-"
@@ -85,12 +85,8 @@ impl<'a> Loader<'a> {
     pub fn finish(self) -> Loaded {
         let (objects, disputed) = self.store.finish();
         let unlisted = self.unlisted.into_iter().collect();
-        Loaded {
-            objects,
-            notes: self.notes.finish(&disputed),
-            unlisted,
-            has_old_snapshot: self.has_old_snapshot,
-        }
+        let notes = [self.notes.finish(&disputed), unreadable::notes(&objects)].concat();
+        Loaded { objects, notes, unlisted, has_old_snapshot: self.has_old_snapshot }
     }
 
     pub fn named(&mut self, path: &Path) -> Result<(), Error> {

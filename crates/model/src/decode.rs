@@ -1,7 +1,8 @@
 //! The one decoder from JSON to the slim types, for files and for watches alike.
 //!
 //! It makes one pass and skips what it does not need. It refuses a value only if the API server
-//! would, and the value could change where a pod goes.
+//! would, and the value could change where a pod goes. In what a server has stored, it reads an
+//! invalid value as Kubernetes' own programs do, wherever they give it a meaning.
 
 mod affinity;
 mod autoscaler;
@@ -46,11 +47,13 @@ pub struct Options<'a> {
     pub default_namespace: &'a str,
     /// For an object that does not state its own, such as an item of a typed list.
     pub api_version: Option<&'a str>,
+    /// It is yet to be applied, so today's validation holds for it.
+    pub is_manifest: bool,
 }
 
 impl Default for Options<'_> {
     fn default() -> Self {
-        Self { default_namespace: "default", api_version: None }
+        Self { default_namespace: "default", api_version: None, is_manifest: false }
     }
 }
 
@@ -140,6 +143,7 @@ fn without_repeated_keys(json: &str) -> Option<String> {
 
 fn read_object(kind: &Kind, json: &str, options: &Options) -> Read<Object> {
     let r = &mut Reader::new(json);
+    r.is_manifest = options.is_manifest;
     let object = read_value(r, kind, options)?;
     r.finish().map(|()| object)
 }

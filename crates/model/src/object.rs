@@ -43,6 +43,26 @@ pub struct Other {
     pub version: u64,
     /// It looks like a custom resource from which an operator makes pods.
     pub may_make_pods: bool,
+    /// Its kind is modelled, but it could not be understood.
+    pub unreadable: Option<Unreadable>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Unreadable {
+    pub kind: Kind,
+    /// The only node that it bears on.
+    pub node: Option<Text>,
+    /// A pod that holds nothing any more.
+    pub is_finished: bool,
+    pub cause: String,
+}
+
+/// `Kafka shop/events`
+impl std::fmt::Display for Other {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        let slash = if self.namespace.is_empty() { "" } else { "/" };
+        write!(f, "{} {}{slash}{}", self.kind, self.namespace, self.name)
+    }
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]

@@ -94,10 +94,7 @@ impl Inventory {
     }
 
     fn note_other(&mut self, other: &Other, applied: bool, notes: &mut Notes) {
-        let name = || match other.namespace.as_str() {
-            "" => format!("{} {}", other.kind, other.name),
-            namespace => format!("{} {namespace}/{}", other.kind, other.name),
-        };
+        let name = || other.to_string();
         let built_in = !other.group.contains('.') || other.group.ends_with(".k8s.io");
         match other.kind.as_str() {
             _ if !applied => {}

@@ -36,6 +36,7 @@ mod scene;
 mod sizing;
 mod target;
 mod unlisted;
+mod unreadable;
 mod victims;
 mod world;
 

@@ -62,9 +62,10 @@ impl Scene {
         let inventory = Inventory::take(&question, &mut notes)?;
         let quotas = Quotas::take(&question, &mut notes);
         let scaler = Scaler::of(&question, &mut notes);
+        let unreadable = crate::unreadable::take(&question, &mut notes);
         let config = question.config.unwrap_or_default();
         let mut world = World::new(config, question.seed, question.unlisted);
-        world.quotas = quotas;
+        (world.quotas, world.unreadable) = (quotas, unreadable);
         let mut owners = Owners::default();
         for object in question.cluster.iter().chain(&question.apply) {
             world.admission.learn(object);
@@ -82,6 +83,7 @@ impl Scene {
         });
         let patched: Vec<Node> = patched.collect();
         let (applied, new_nodes) = apply(&mut world, question.apply, unbound, &mut notes);
+        crate::unreadable::avoid_nodes(&mut world);
         world.budgets.complete(&existing, &mut world.cluster);
         let running = existing.pods.iter().filter(|pod| !pod.is_finished() && !pod.terminating);
         let named = running.filter_map(|pod| pod.node.as_ref());

@@ -19,6 +19,7 @@ pub(crate) fn note<'a>(
     pods: impl Iterator<Item = (&'a Candidate, &'a Tried)> + Clone,
     notes: &mut Notes,
 ) {
+    crate::unreadable::note(world, pods.clone(), notes);
     for kind in &world.unlisted {
         let matters = |(candidate, tried)| matters(world, kind, candidate, tried);
         let (note, cause) =
@@ -31,7 +32,7 @@ pub(crate) fn note<'a>(
 }
 
 /// A class or a namespace that a pod names and the input lacks is a doubt in any case.
-fn matters(world: &World, kind: &Kind, candidate: &Candidate, tried: &Tried) -> bool {
+pub(crate) fn matters(world: &World, kind: &Kind, candidate: &Candidate, tried: &Tried) -> bool {
     let pod = &candidate.pod;
     let in_doubt = tried.outcome.as_ref().is_err_and(|obstacle| !obstacle.sure);
 
@@ -65,6 +66,7 @@ fn takes_default_priority(candidate: &Candidate) -> bool {
 
 /// A refusal stays sure only if the pod is also refused with all that is unknown in its favour.
 pub(crate) fn doubt_refusals(world: &mut World, batch: &Batch, tries: &mut [Tried]) {
+    crate::unreadable::doubt_refusals(world, batch, tries);
     if world.unlisted.is_empty() {
         return;
     }

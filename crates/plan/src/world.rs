@@ -26,6 +26,7 @@ pub(crate) struct World {
     pub quotas: Quotas,
     /// Kinds of which the input may lack objects.
     pub unlisted: Vec<Kind>,
+    pub unreadable: Vec<(kubefit_model::Other, kubefit_model::Unreadable)>,
     pub config: SchedulerConfig,
     /// Nodes that running pods name, and the input lacks.
     pub missing_nodes: BTreeSet<Text>,
@@ -53,6 +54,7 @@ impl World {
             budgets: Budgets::default(),
             quotas: Quotas::default(),
             unlisted,
+            unreadable: Vec::new(),
             config,
             missing_nodes: BTreeSet::new(),
             unknown_namespaces: BTreeSet::new(),

@@ -67,6 +67,6 @@ fn the_default_namespace_is_part_of_the_identity() {
     in_shop["metadata"]["namespace"] = "shop".into();
     let text = format!("{}{in_shop}", pod("a"));
     assert_eq!(load(&text).objects.len(), 2);
-    let options = Options { default_namespace: "shop".into() };
+    let options = Options { default_namespace: "shop".into(), ..Options::default() };
     assert_eq!(read_text("in.json", &text, &options).unwrap().objects.len(), 1);
 }

@@ -6,6 +6,7 @@ mod faults;
 mod files;
 mod lists;
 mod node_types;
+mod stored;
 mod yaml;
 
 use kubefit_input::{Loaded, Options, read_text};

@@ -17,6 +17,10 @@ pub(super) fn check_resources(spec: &PodSpec) -> Result<(), String> {
 fn check_amounts(requests: &Resources, limits: &Resources) -> Result<(), String> {
     for (name, request) in requests.iter() {
         let is_exclusive = is_extended_resource(name) || is_huge_pages(name);
+        // Only a LimitRange's default can be.
+        if request < Quantity::ZERO {
+            return Err(format!("requests a negative amount of {name}"));
+        }
         match limits.get(name) {
             Some(limit) if request > limit => {
                 let (request, limit) = request.show_apart(limit, name);

@@ -23,7 +23,7 @@ pub(super) fn node_affinity(r: &mut Reader) -> Read<NodeAffinity> {
     let mut it = NodeAffinity::default();
     fields!(r {
         REQUIRED => it.required = node_selector(r)?,
-        PREFERRED => it.preferred = r.list(|r| weighted(r, "preference", node_term))?,
+        PREFERRED => it.preferred = preferences(r, "preference", node_term)?,
     });
     Ok(it)
 }
@@ -32,9 +32,18 @@ fn pod_affinity(r: &mut Reader) -> Read<PodAffinity> {
     let mut it = PodAffinity::default();
     fields!(r {
         REQUIRED => it.required = r.list(pod_term)?,
-        PREFERRED => it.preferred = r.list(|r| weighted(r, "podAffinityTerm", pod_term))?,
+        PREFERRED => it.preferred = preferences(r, "podAffinityTerm", pod_term)?,
     });
     Ok(it)
+}
+
+/// Old releases stored terms that are invalid today. These only give scores, so they can go.
+fn preferences<T: Default>(
+    r: &mut Reader,
+    term_field: &str,
+    term: fn(&mut Reader) -> Read<T>,
+) -> Read<Vec<Weighted<T>>> {
+    r.filtered_list(|r| r.if_valid(|r| weighted(r, term_field, term)))
 }
 
 fn weighted<T: Default>(
@@ -74,11 +83,16 @@ pub(super) fn spread(r: &mut Reader) -> Read<Spread> {
     const POLICIES: &[(&str, bool)] = &[("Honor", true), ("Ignore", false)];
     let (at, mut it) = (r.offset(), Spread { max_skew: 0, ..Spread::default() });
     let (mut required, mut min_domains) = (None, None);
+    let mut is_selector_valid = true;
     fields!(r {
         "topologyKey" => it.topology_key = r.text()?,
         "maxSkew" => it.max_skew = r.integer(1..=i32::MAX)?,
         "whenUnsatisfiable" => required = r.choice(ACTIONS)?,
-        "labelSelector" => it.selector = selector(r)?,
+        "labelSelector" => match r.if_valid(selector)? {
+            Some(selector) => it.selector = selector,
+            // Old releases did not check it.
+            None => is_selector_valid = false,
+        },
         "minDomains" => min_domains = r.optional(|r| r.integer(1..=i32::MAX))?,
         "nodeAffinityPolicy" => it.honor_node_affinity = r.choice(POLICIES)?.unwrap_or(true),
         "nodeTaintsPolicy" => it.honor_taints = r.choice(POLICIES)?.unwrap_or(false),
@@ -94,5 +108,9 @@ pub(super) fn spread(r: &mut Reader) -> Read<Spread> {
         at,
         "can have minDomains only with DoNotSchedule",
     )?;
+    if !is_selector_valid {
+        // kube-scheduler fails on such a pod for good, and no node has this label.
+        it.topology_key = format!("{} (with an invalid labelSelector)", it.topology_key).into();
+    }
     Ok(it)
 }

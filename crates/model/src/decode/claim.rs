@@ -47,7 +47,7 @@ fn spec(r: &mut Reader) -> Read<ClaimSpec> {
     let mut it = ClaimSpec::default();
     fields!(r {
         "storageClassName" => it.class = r.optional(Reader::text)?,
-        "resources" => it.size = r.field("requests", Reader::resources)?.amount(STORAGE),
+        "resources" => it.size = r.field("requests", |r| r.field(STORAGE, Reader::quantity))?,
         "accessModes" => it.access_modes = access_modes(r)?,
         "volumeMode" => it.block = is_block(r)?,
         "selector" => it.selector = selector(r)?,

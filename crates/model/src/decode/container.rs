@@ -7,13 +7,22 @@ use crate::{
     is_huge_pages,
 };
 
-pub(super) fn container(r: &mut Reader, host_network: bool) -> Read<Container> {
+/// How a container's ports come to be on the host.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Network {
+    Pod,
+    Host,
+    /// The API server compares `hostPort` with `containerPort` only outside init containers.
+    HostInInit,
+}
+
+pub(super) fn container(r: &mut Reader, network: Network) -> Read<Container> {
     let mut it = Container::default();
     fields!(r {
         "name" => it.name = r.text()?,
         "image" => it.image = r.text()?,
         "resources" => (it.requests, it.limits) = requests_and_limits(r)?,
-        "ports" => it.host_ports = r.filtered_list(|r| host_port(r, host_network))?,
+        "ports" => it.host_ports = r.filtered_list(|r| host_port(r, network))?,
         "restartPolicy" => it.sidecar = r.string()? == "Always",
         "resizePolicy" if r.peek() == b'[' => r.items(|r| resize_policy(r, &mut it))?,
         "command" | "args" | "env" => it.heap = it.heap.max(heap(r)?),
@@ -92,10 +101,11 @@ fn check_resource_name(name: &str, at: usize) -> Read<()> {
     let help = "write cpu, memory, ephemeral-storage, hugepages-<size>, or a name with a domain, \
                 such as nvidia.com/gpu";
     Err(Fault::new(at, format!("{} is not a resource of a pod", excerpt(name)))
-        .help(help.to_owned()))
+        .help(help.to_owned())
+        .well_formed(true))
 }
 
-fn host_port(r: &mut Reader, host_network: bool) -> Read<Option<HostPort>> {
+fn host_port(r: &mut Reader, network: Network) -> Read<Option<HostPort>> {
     const PROTOCOLS: &[(&str, Protocol)] =
         &[("TCP", Protocol::Tcp), ("UDP", Protocol::Udp), ("SCTP", Protocol::Sctp)];
     let (at, mut it, mut container_port) = (r.offset(), HostPort::default(), 0);
@@ -105,10 +115,10 @@ fn host_port(r: &mut Reader, host_network: bool) -> Read<Option<HostPort>> {
         "protocol" => it.protocol = r.choice(PROTOCOLS)?.unwrap_or_default(),
         "hostIP" => it.address = r.non_empty_text()?.filter(|address| address != "0.0.0.0"),
     });
-    if host_network {
-        let agree = it.port == 0 || it.port == container_port;
-        require(agree, at, "must have hostPort equal to containerPort under hostNetwork")?;
+    if network != Network::Pod && it.port == 0 {
         it.port = container_port;
     }
+    let agree = network != Network::Host || it.port == container_port;
+    require(agree, at, "must have hostPort equal to containerPort under hostNetwork")?;
     Ok((it.port != 0).then_some(it))
 }

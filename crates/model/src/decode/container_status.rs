@@ -15,7 +15,7 @@ pub(super) fn container_status(
     let (mut count, mut current, mut last) = (0, None, None);
     fields!(r {
         "name" => name = r.string()?,
-        "allocatedResources" => allocated.requests = r.resources()?,
+        "allocatedResources" => allocated.requests = r.reported_resources()?,
         "resources" => in_effect = r.optional(size)?,
         // These never change where a pod goes, so a damaged one counts as absent.
         "restartCount" if r.peek().is_ascii_digit() => count = r.bare()?.parse().unwrap_or(0),
@@ -32,8 +32,8 @@ pub(super) fn container_status(
 fn size(r: &mut Reader) -> Read<Requirements> {
     let mut it = Requirements::default();
     fields!(r {
-        "requests" => it.requests = r.resources()?,
-        "limits" => it.limits = r.resources()?,
+        "requests" => it.requests = r.reported_resources()?,
+        "limits" => it.limits = r.reported_resources()?,
     });
     Ok(it)
 }

@@ -11,6 +11,8 @@ pub struct Error {
     pub offset: usize,
     /// Such as `Deployment shop/cart, container "app"`.
     pub context: Option<String>,
+    /// It breaks only a rule of validation, which another release of the API server may lack.
+    pub is_well_formed: bool,
 }
 
 pub(super) type Read<T> = Result<T, Fault>;
@@ -26,7 +28,8 @@ pub(super) struct Fault {
 impl Fault {
     #[cold]
     pub fn new(offset: usize, message: impl Into<String>) -> Self {
-        let error = Error { message: message.into(), help: None, offset, context: None };
+        let message = message.into();
+        let error = Error { message, help: None, offset, context: None, is_well_formed: false };
         Self { error: Box::new(error), lacks_subject: false }
     }
 
@@ -38,6 +41,16 @@ impl Fault {
     pub fn help(mut self, help: impl Into<Option<String>>) -> Self {
         self.error.help = help.into();
         self
+    }
+
+    /// See [`Error::is_well_formed`].
+    pub fn well_formed(mut self, is_well_formed: bool) -> Self {
+        self.error.is_well_formed = is_well_formed;
+        self
+    }
+
+    pub fn is_well_formed(&self) -> bool {
+        self.error.is_well_formed
     }
 
     /// `object` names the whole of `json`.
@@ -59,7 +72,7 @@ impl Fault {
 
 /// Fails, naming the field at `offset`, unless `holds`.
 pub(super) fn require(holds: bool, offset: usize, predicate: &str) -> Read<()> {
-    if holds { Ok(()) } else { Err(Fault::in_field(offset, predicate)) }
+    if holds { Ok(()) } else { Err(Fault::in_field(offset, predicate).well_formed(true)) }
 }
 
 /// A user's text in quotes, short and safe to print.

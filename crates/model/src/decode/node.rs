@@ -81,13 +81,15 @@ fn taint(r: &mut Reader) -> Read<Taint> {
         "effect" => effect = r.choice(EFFECTS)?,
     });
     require(!key.is_empty(), at, "needs a key")?;
-    let effect =
-        effect.ok_or_else(|| Fault::in_field(at, "needs an effect, such as NoSchedule"))?;
+    let effect = effect.ok_or_else(|| {
+        Fault::in_field(at, "needs an effect, such as NoSchedule").well_formed(true)
+    })?;
     Ok(Taint { key, value, effect })
 }
 
 pub(super) fn tolerations(r: &mut Reader) -> Read<Vec<Toleration>> {
-    r.filtered_list(toleration)
+    // To the scheduler, one that it does not understand tolerates nothing.
+    r.filtered_list(|r| r.if_valid(toleration).map(Option::flatten))
 }
 
 /// `None` for the numeric operators that later API servers can serve: in 1.34 they tolerate nothing.

@@ -8,7 +8,7 @@ use super::container_status::{container_status, unfinished};
 use super::envelope::envelope;
 use super::fault::Read;
 use super::node::condition_holds;
-use super::pod_spec::{pod_spec, require_containers};
+use super::pod_spec::{pod_spec, require_claim_names, require_containers};
 use super::reader::{Reader, fields};
 use crate::{
     Attempt, ContainerRestarts, Phase, Pod, PodShape, PodSpec, Resize, ResizePending, Restarts,
@@ -43,6 +43,7 @@ pub(super) fn pod(r: &mut Reader, options: &Options) -> Read<Pod> {
         "spec" => (spec, node) = pod_spec(r, &mut Vec::new())?,
         "status" => state = status(r)?,
     });
+    require_claim_names(&spec, at)?;
     require_containers(&spec, at, "spec.containers")?;
     if (1..metadata.generation).contains(&state.pending_generation) {
         state.resize.pending = None;

@@ -1,12 +1,12 @@
 //! The spec of a pod, or of a pod template.
 
 use super::affinity::{affinities, spread};
-use super::container::{container, misplaced, requests_and_limits};
+use super::container::{Network, container, misplaced, requests_and_limits};
 use super::fault::{Fault, Read};
 use super::node::tolerations;
 use super::reader::{Reader, fields};
 use super::volume::pod_volume;
-use crate::{PodSpec, Text};
+use crate::{PodSpec, PodVolume, Text};
 
 /// The spec, and its `nodeName`.
 pub(super) fn pod_spec(
@@ -29,9 +29,11 @@ fn read(
 ) -> Read<(PodSpec, Option<Text>)> {
     let (mut it, mut node) = (PodSpec::default(), None);
     let names = |r: &mut Reader| r.list(|r| r.field("name", Reader::text));
+    let [network, init_network] =
+        if host_network { [Network::Host, Network::HostInInit] } else { [Network::Pod; 2] };
     fields!(r {
-        "containers" => it.containers = r.list(|r| container(r, host_network))?,
-        "initContainers" => it.init_containers = r.list(|r| container(r, host_network))?,
+        "containers" => it.containers = r.list(|r| container(r, network))?,
+        "initContainers" => it.init_containers = r.list(|r| container(r, init_network))?,
         "resources" => (it.requests, it.limits) = requests_and_limits(r)?,
         "overhead" => it.overhead = r.resources()?,
         "nodeName" => node = r.non_empty_text()?,
@@ -59,6 +61,14 @@ fn read(
 
 pub(super) fn never_preempts(r: &mut Reader) -> Read<bool> {
     Ok(r.choice(&[("PreemptLowerPriority", false), ("Never", true)])? == Some(true))
+}
+
+/// For a finished spec: a StatefulSet's claim template may replace a volume that names no claim.
+pub(super) fn require_claim_names(spec: &PodSpec, at: usize) -> Read<()> {
+    if !spec.volumes.iter().any(|it| matches!(it, PodVolume::Claim(name) if name.is_empty())) {
+        return Ok(());
+    }
+    Err(Fault::new(at, "a persistentVolumeClaim in volumes needs a claimName").well_formed(true))
 }
 
 /// `path` is where the containers should be, in the object that starts at `at`.

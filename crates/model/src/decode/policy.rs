@@ -1,7 +1,7 @@
 //! Namespaces, Services, and the objects that admission reads.
 
 use super::Options;
-use super::envelope::envelope;
+use super::envelope::{Metadata, envelope, generated_name, metadata};
 use super::fault::{Read, require};
 use super::node::tolerations;
 use super::pod_spec::never_preempts;
@@ -25,12 +25,17 @@ pub(super) fn service(r: &mut Reader, options: &Options) -> Read<Service> {
 }
 
 pub(super) fn limit_range(r: &mut Reader, options: &Options) -> Read<LimitRange> {
-    let mut limits = Vec::new();
-    let metadata = envelope!(r {
+    let (start, mut about, mut limits) = (r.clone(), Metadata::default(), Vec::new());
+    fields!(r {
+        "metadata" => about = metadata(r)?,
         "spec" => limits = r.field("limits", |r| r.filtered_list(limit_rule))?,
     });
-    let namespace = metadata.namespace(options);
-    Ok(LimitRange { namespace, name: metadata.name, version: metadata.version, limits })
+    // Of all kinds, the API server makes up a name only for this one.
+    if about.ensure_name(start.clone(), r.offset()).is_err() {
+        about.name = generated_name("", start.up_to(r.offset()));
+    }
+    let namespace = about.namespace(options);
+    Ok(LimitRange { namespace, name: about.name, version: about.version, limits })
 }
 
 /// `None` for a type that an extension defines, such as `openshift.io/Image`.
@@ -46,10 +51,10 @@ fn limit_rule(r: &mut Reader) -> Read<Option<LimitRule>> {
             is_foreign = r.clone().string()?.contains('/');
             scope = if is_foreign { None } else { r.choice(SCOPES)? };
         },
-        "min" => it.min = r.resources()?,
-        "max" => it.max = r.resources()?,
-        "default" => it.default_limits = r.resources()?,
-        "defaultRequest" => it.default_requests = r.resources()?,
+        "min" => it.min = r.signed_resources()?,
+        "max" => it.max = r.signed_resources()?,
+        "default" => it.default_limits = r.signed_resources()?,
+        "defaultRequest" => it.default_requests = r.signed_resources()?,
         "maxLimitRequestRatio" => it.max_limit_to_request = r.resources()?,
     });
     require(is_foreign || scope.is_some(), at, "needs a type, such as Container")?;

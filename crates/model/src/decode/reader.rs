@@ -29,11 +29,13 @@ pub(super) struct Reader<'a> {
     at: usize,
     depth: u32,
     refuses_unknown_fields: bool,
+    pub is_manifest: bool,
 }
 
 impl<'a> Reader<'a> {
     pub fn new(json: &'a str) -> Self {
-        let mut reader = Self { json, at: 0, depth: 0, refuses_unknown_fields: false };
+        let mut reader =
+            Self { json, at: 0, depth: 0, refuses_unknown_fields: false, is_manifest: false };
         reader.skip_space();
         reader
     }

@@ -58,7 +58,11 @@ fn requirement(r: &mut Reader, operators: &[(&str, Operator)]) -> Read<Requireme
     let (mut key, mut operator, mut values) = (Text::default(), None, Vec::new());
     fields!(r {
         "key" => key = r.text()?,
-        "operator" => operator = r.choice(operators)?,
+        // Old releases stored any word in some selectors, even one in the wrong case.
+        "operator" => {
+            let is_word = r.peek() == b'"';
+            operator = r.choice(operators).map_err(|fault| fault.well_formed(is_word))?
+        },
         "values" => values = r.texts()?,
     });
     require(!key.is_empty(), at, "needs a key")?;

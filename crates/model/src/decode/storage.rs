@@ -73,7 +73,7 @@ pub(super) fn capacity(r: &mut Reader, options: &Options) -> Read<StorageCapacit
         "storageClassName" => it.class = r.text()?,
         "nodeTopology" => it.nodes = selector(r)?,
         "capacity" => it.capacity = r.optional(Reader::quantity)?,
-        "maximumVolumeSize" => it.largest_volume = r.optional(Reader::quantity)?,
+        "maximumVolumeSize" => it.largest_volume = r.optional(Reader::signed_quantity)?,
     });
     let namespace = metadata.namespace(options);
     Ok(StorageCapacity { namespace, name: metadata.name, version: metadata.version, ..it })

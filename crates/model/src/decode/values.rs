@@ -60,7 +60,8 @@ impl<'a> Reader<'a> {
             Err(_) if number < 0.0 => format!("at least {}", range.start()),
             _ => format!("at most {}", range.end()),
         };
-        Err(Fault::in_field(at, format!("must be {problem}, not {number}")))
+        Err(Fault::in_field(at, format!("must be {problem}, not {number}"))
+            .well_formed(number.fract() == 0.0))
     }
 
     /// A number of things, which the API keeps in 32 signed bits.
@@ -87,16 +88,31 @@ impl<'a> Reader<'a> {
             None if word.is_empty() => Ok(None),
             None => {
                 let names: Vec<&str> = choices.iter().map(|&(name, _)| name).collect();
-                let help = match names.iter().find(|name| name.eq_ignore_ascii_case(&word)) {
+                let meant = names.iter().find(|name| name.eq_ignore_ascii_case(&word));
+                let help = match meant {
                     Some(name) => format!("write {name}"),
                     None => format!("write one of {}", names.join(", ")),
                 };
-                Err(Fault::in_field(at, format!("cannot be {}", excerpt(&word))).help(help))
+                let fault = Fault::in_field(at, format!("cannot be {}", excerpt(&word)));
+                // No release will have two words that differ only by case.
+                Err(fault.help(help).well_formed(meant.is_none()))
             }
         }
     }
 
     pub fn quantity(&mut self) -> Read<Quantity> {
+        let start = self.clone();
+        let amount = self.signed_quantity()?;
+        if amount < Quantity::ZERO {
+            let text = excerpt(start.up_to(self.offset()).trim_matches('"'));
+            let fault = Fault::in_field(start.offset(), format!("must be at least 0, not {text}"));
+            return Err(fault.well_formed(true));
+        }
+        Ok(amount)
+    }
+
+    /// For a field whose sign the API server does not check.
+    pub fn signed_quantity(&mut self) -> Read<Quantity> {
         let at = self.offset();
         let text = match self.peek() {
             b'"' => self.quoted()?,
@@ -104,13 +120,35 @@ impl<'a> Reader<'a> {
             _ if self.null() => return Ok(Quantity::ZERO),
             _ => return Err(self.wrong_type("a quantity")),
         };
-        let amount: Quantity = text
-            .parse()
-            .map_err(|error: NotAQuantity| Fault::new(at, error.to_string()).help(error.help()))?;
-        if amount < Quantity::ZERO {
-            return Err(Fault::in_field(at, format!("must be at least 0, not {}", excerpt(&text))));
+        text.parse()
+            .map_err(|error: NotAQuantity| Fault::new(at, error.to_string()).help(error.help()))
+    }
+
+    pub fn signed_resources(&mut self) -> Read<Resources> {
+        let mut resources = Resources::default();
+        self.fields(|r, name| r.signed_quantity().map(|amount| resources.set(name, amount)))?;
+        Ok(resources)
+    }
+
+    /// A container's status may hold a negative amount, which counts for nothing.
+    pub fn reported_resources(&mut self) -> Read<Resources> {
+        let mut resources = Resources::default();
+        self.fields(|r, name| {
+            r.signed_quantity().map(|amount| resources.set(name, amount.max(Quantity::ZERO)))
+        })?;
+        Ok(resources)
+    }
+
+    /// `None` for an invalid value in a stored object.
+    pub fn if_valid<T>(&mut self, read: impl FnOnce(&mut Self) -> Read<T>) -> Read<Option<T>> {
+        let start = self.clone();
+        match read(self) {
+            Err(fault) if fault.is_well_formed() && !self.is_manifest => {
+                *self = start;
+                self.skip().map(|()| None)
+            }
+            read => read.map(Some),
         }
-        Ok(amount)
     }
 
     pub fn resources(&mut self) -> Read<Resources> {

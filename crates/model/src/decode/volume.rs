@@ -4,7 +4,7 @@ use smol_str::format_smolstr;
 
 use super::claim::{access_modes, claim_template, is_block};
 use super::envelope::envelope;
-use super::fault::{Read, require};
+use super::fault::Read;
 use super::reader::{Reader, fields};
 use super::selector::node_selector;
 use crate::{ClaimRef, DiskKind, InlineDisk, PodVolume, STORAGE, Text, Volume, VolumeHandle};
@@ -98,9 +98,7 @@ pub(super) fn pod_volume(r: &mut Reader) -> Read<Option<(Text, PodVolume)>> {
 }
 
 fn claim_name(r: &mut Reader) -> Read<Text> {
-    let at = r.offset();
-    let name = r.field("claimName", Reader::text)?;
-    require(!name.is_empty(), at, "needs a claimName").map(|()| name)
+    r.field("claimName", Reader::text)
 }
 
 /// Reads the value of the field `source`, if that is an in-tree network disk.

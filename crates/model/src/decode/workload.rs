@@ -6,7 +6,7 @@ use super::container::misplaced;
 use super::envelope::{envelope, metadata};
 use super::fault::{Fault, Read, excerpt};
 use super::node::condition_holds;
-use super::pod_spec::{pod_spec, require_containers};
+use super::pod_spec::{pod_spec, require_claim_names, require_containers};
 use super::reader::{Reader, fields};
 use super::selector::selector;
 use super::template_hash::template_hash;
@@ -35,7 +35,10 @@ pub(super) fn workload(r: &mut Reader, kind: WorkloadKind, options: &Options) ->
         WorkloadKind::CronJob => "spec.jobTemplate.spec.template.spec.containers",
         _ => "spec.template.spec.containers",
     };
-    require_containers(&it.template.spec, at, path)?;
+    // Elsewhere it means a file that was cut short, or wrongly indented.
+    let was_unchecked = kind == WorkloadKind::StatefulSet;
+    require_containers(&it.template.spec, at, path).map_err(|it| it.well_formed(was_unchecked))?;
+    require_claim_names(&it.template.spec, at)?;
     let api_version = api_version.as_deref().or(options.api_version);
     if kind == WorkloadKind::Deployment && api_version == Some("extensions/v1beta1") {
         it.rollout.max_surge.get_or_insert(Share::Count(1));
@@ -147,7 +150,7 @@ fn rollout(r: &mut Reader) -> Read<Rollout> {
     let is_zero = |share| matches!(share, Some(Share::Count(0) | Share::Percent(0)));
     if !it.recreate && is_zero(it.max_surge) && is_zero(it.max_unavailable) {
         let message = "maxSurge and maxUnavailable cannot both be 0".to_owned();
-        return Err(Fault::new(at, message).help("raise one of them".to_owned()));
+        return Err(Fault::new(at, message).help("raise one of them".to_owned()).well_formed(true));
     }
     Ok(it)
 }
@@ -171,7 +174,8 @@ pub(super) fn share(r: &mut Reader) -> Read<Option<Share>> {
     match digits.filter(|digits| !digits.is_empty()) {
         Some(digits) => Ok(Some(Share::Percent(digits.parse().unwrap_or(u32::MAX)))),
         None => Err(Fault::in_field(at, format!("cannot be {}", excerpt(&text)))
-            .help("write a number without quotes, or a percentage such as 25%".to_owned())),
+            .help("write a number without quotes, or a percentage such as 25%".to_owned())
+            .well_formed(true)),
     }
 }
 
@@ -199,5 +203,5 @@ fn settle_selector(workload: &mut Workload, api_version: Option<&str>, at: usize
             excerpt(&selector.to_string())
         ),
     };
-    Err(Fault::new(at, message).help(help.to_owned()))
+    Err(Fault::new(at, message).help(help.to_owned()).well_formed(true))
 }

@@ -32,7 +32,8 @@ pub fn seeded() -> Config {
 }
 
 pub fn decode_text(kind: &str, json: &str) -> Result<Object, Error> {
-    decode::object(&decode::kind_of(None, kind), json.as_bytes(), &Options::default())
+    let options = Options { is_manifest: true, ..Options::default() };
+    decode::object(&decode::kind_of(None, kind), json.as_bytes(), &options)
 }
 
 pub fn object(kind: &str, body: Value) -> Object {

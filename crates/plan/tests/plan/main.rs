@@ -16,5 +16,6 @@ mod rollouts;
 mod shrink;
 mod sizing;
 mod storage;
+mod stored;
 mod unlisted;
 mod updates;

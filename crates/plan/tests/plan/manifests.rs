@@ -7,7 +7,7 @@ pub fn question(cluster: &[String], apply: &[String]) -> Question {
         if documents.is_empty() {
             return Vec::new();
         }
-        let options = kubefit_input::Options { default_namespace: "default".into() };
+        let options = kubefit_input::Options::default();
         let text = documents.join("\n---\n");
         kubefit_input::read_text("test.yaml", &text, &options)
             .unwrap_or_else(|it| panic!("{it}"))
