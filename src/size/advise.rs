@@ -5,10 +5,10 @@ use std::collections::{BTreeMap, HashMap};
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use kubefit_input::Usage;
 use kubefit_model::{ContainerId, Size, Text, Tuning, Wish};
-use kubefit_plan::{Current, Note, NoteKind, Workloads};
+use kubefit_plan::{Current, Note, NoteKind, WorkloadId, Workloads};
 use kubefit_report::ContainerAdvice;
 use kubefit_report::text::{duration, names};
-use kubefit_size::{DAY, OomBump, Policy};
+use kubefit_size::{DAY, History, OomBump, Policy};
 
 use super::usage::Track;
 use crate::failure::Failure;
@@ -44,10 +44,28 @@ pub struct Advised {
 /// The flags' tuning, under the annotations of the container's workload.
 pub fn tuning_of(current: Option<&Current>, flags: Tuning) -> Result<Tuning, Failure> {
     let Some(Current { workload, annotations, .. }) = current else { return Ok(flags) };
-    flags.with(annotations).map_err(|cause| Failure::Usage {
+    flags.with(annotations).map_err(|cause| bad_annotation(workload, &cause))
+}
+
+fn bad_annotation(workload: &WorkloadId, cause: &str) -> Failure {
+    Failure::Usage {
         cause: format!("{} {}/{}: {cause}", workload.kind, workload.namespace, workload.name),
         help: "correct the annotation, or remove it",
-    })
+    }
+}
+
+/// Adds what follows from the limits that the usage ran under.
+fn heed_limits(wish: &mut Wish, history: &History, current: &Current) -> Result<(), Failure> {
+    let raised = current.annotations.limits_raised();
+    let raised = raised.map_err(|cause| bad_annotation(&current.workload, &cause))?;
+    let needed = history
+        .needed_limits_since(current.limits_in_force, raised.filter(|_| current.is_in_force));
+    if needed != wish.needed_limits {
+        wish.hit_until = history.basis().span.map(|(_, last)| last);
+    }
+    let after_kill = current.killed_under.map(|limit| OomBump::default().limit_after(limit));
+    wish.needed_limits = needed.max(Size::new(0, after_kill.unwrap_or(0)));
+    Ok(())
 }
 
 pub fn advise(
@@ -62,11 +80,9 @@ pub fn advise(
         let current = workloads.find(id)?;
         let tuning = tuning_of(current.as_ref(), flags)?;
         let recommendation = policy.recommend(history, siblings.of(id), &tuning);
-        let limits = current.as_ref().map(|it| Size::of(&it.limits)).unwrap_or_default();
-        let mut wish = policy.wish(history, &recommendation, limits, &tuning);
-        if let Some(limit) = current.and_then(|it| it.killed_under) {
-            let after_kill = Size::new(0, OomBump::default().limit_after(limit));
-            wish.needed_limits = wish.needed_limits.max(after_kill);
+        let mut wish = policy.wish(history, &recommendation, Size::default(), &tuning);
+        if let Some(current) = &current {
+            heed_limits(&mut wish, history, current)?;
         }
         wish.is_thin |= usage.is_partial || *is_damaged && !history.makes_up_for_damage();
         let (needed_limits, grounds) = (wish.needed_limits, policy.grounds(history, &tuning));

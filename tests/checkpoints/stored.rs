@@ -1,18 +1,35 @@
-//! A checkpoint as it was written once. Every later release must read `v1.json` as it stands.
+//! Checkpoints as they were written once. Every later release must read them as they stand.
 
-use kubefit_model::{Kind, Object, decode};
+use kubefit_model::{Kind, Object, Size, decode};
 use kubefit_size::{Fidelity, History};
 
 use crate::*;
 
 const V1: &str = include_str!("v1.json");
+const V2: &str = include_str!("v2.json");
 
-#[test]
-fn version_1_opens_with_its_exact_state() {
-    let read = decode::object(&Kind::Checkpoint, V1.as_bytes(), &Default::default());
+fn exact(json: &str) -> History {
+    let read = decode::object(&Kind::Checkpoint, json.as_bytes(), &Default::default());
     let Ok(Object::Checkpoint(checkpoint)) = read else { panic!("{read:?}") };
     let (history, fidelity) = History::restore(&checkpoint.stored).unwrap();
     assert_eq!(fidelity, Fidelity::Exact);
+    history
+}
+
+#[test]
+fn version_2_opens_with_its_exact_state_and_gives_the_advice_of_its_usage() {
+    let history = exact(V2);
+    assert_eq!((history.basis().cpu_samples, history.basis().steps), (600, 600));
+    // The peak of memory is older than the two weeks that version 1 kept.
+    assert_eq!(history.needed_limits(Size::default()), Size::new(359, 990 << 20));
+    let folder = Folder::with("v2.json", V2);
+    folder.write("usage.csv", usage(&["shop,Deployment/web,app"], 0..600));
+    assert_eq!(folder.advice("--checkpoints v2.json"), folder.advice("--usage usage.csv"));
+}
+
+#[test]
+fn version_1_opens_with_its_exact_state() {
+    let history = exact(V1);
     let basis = history.basis();
     assert_eq!((basis.cpu_samples, basis.seconds(), basis.replicas), (72, 71 * 3600, 1));
     assert_eq!(history.memory_peak_of_the_week(), 900 << 20);

@@ -4,6 +4,7 @@ mod acting;
 mod advice;
 mod backtest;
 mod folder;
+mod limits;
 #[path = "../cli/run.rs"]
 #[expect(dead_code, reason = "shared with the tests of the other commands")]
 mod run;

@@ -4,17 +4,21 @@
 /// Where a snapshot keeps a container's heap: a number of bytes, or null for [`Heap::Unsized`].
 pub const HEAP_FIELD: &str = "kubefit/heap";
 
-const SIZES: [&str; 6] = [
+const SIZES: [&str; 8] = [
     "-Xmx",
+    "-XX:MaxRAM=",
+    "--max-heap-size",
     "-Xms",
     "-XX:MaxHeapSize=",
     "GOMEMLIMIT=",
     "--max-old-space-size",
     "--max_old_space_size",
 ];
-const SHARES: [&str; 3] = ["-XX:MaxRAMPercentage", "-XX:MaxRAMFraction", "AUTOMEMLIMIT="];
-/// Variables that hold a runtime's options.
-const OPTIONS: [&str; 4] = ["_OPTS", "_OPTIONS", "JVM_ARGS", "GOMEMLIMIT"];
+const SHARES: [&str; 3] = ["RAMPercentage", "RAMFraction", "AUTOMEMLIMIT="];
+/// In the names of variables that hold a runtime's options.
+const OPTIONS: [&str; 6] = ["_OPTS", "_OPTIONS", "JVM_", "JAVA_ARGS", "JAVA_FLAGS", "GOMEMLIMIT"];
+/// In the names of variables from which an image's start script or .NET takes the heap.
+const AMOUNTS: [&str; 5] = ["HEAP", "GCHeapHardLimit", "XMX", "MAX_MEM", "RAM_PERCENT"];
 
 /// The order is that of the limits that they call for.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -27,9 +31,8 @@ pub enum Heap {
 impl Heap {
     /// Whether any of this JSON could declare a heap. Nearly none does, and is then not decoded.
     pub(crate) fn may_be_in(json: &str) -> bool {
-        ["-Xm", "-XX:Max", "MEMLIMIT", "--max", "_OPT", "JVM_ARGS"]
-            .iter()
-            .any(|it| json.contains(it))
+        let marks = ["-X", "MEMLIMIT", "--max", "_OPT", "JVM_", "JAVA_", "limits.memory"];
+        marks.iter().chain(&AMOUNTS).any(|it| json.contains(it))
     }
 
     /// The largest that a command line, or a variable written as `NAME=value`, declares.
@@ -41,9 +44,29 @@ impl Heap {
         sizes.chain(SHARES.iter().any(|it| text.contains(it)).then_some(Self::Unsized)).max()
     }
 
-    /// For a variable whose value comes from elsewhere.
-    pub(crate) fn in_reference(name: &str) -> Option<Self> {
-        OPTIONS.iter().any(|end| name.ends_with(end)).then_some(Self::Unsized)
+    pub(crate) fn in_variable(name: &str, value: &str) -> Option<Self> {
+        if value.is_empty() {
+            return None;
+        }
+        let after_number = value.trim_start_matches(|it: char| it.is_ascii_digit());
+        let amount = match after_number.starts_with(['k', 'K', 'm', 'M', 'g', 'G']) {
+            _ if !Self::is_amount(name) || after_number == value => None,
+            true => Self::parse(value, false),
+            // Only the image knows whether a bare number is bytes, mebibytes or percent.
+            false => Some(Self::Unsized),
+        };
+        amount.max(Self::in_text(&format!("{name}={value}")))
+    }
+
+    /// For a variable whose value comes from elsewhere, which `source` says as JSON. A container
+    /// that is told its memory limit sizes something by it.
+    pub(crate) fn in_reference(name: &str, source: &str) -> Option<Self> {
+        let is_named = Self::is_amount(name) || OPTIONS.iter().any(|it| name.contains(it));
+        (is_named || source.contains("\"limits.memory\"")).then_some(Self::Unsized)
+    }
+
+    fn is_amount(name: &str) -> bool {
+        AMOUNTS.iter().any(|it| name.contains(it)) && !name.contains("DUMP")
     }
 
     fn parse(text: &str, is_in_mebibytes: bool) -> Option<Self> {

@@ -19,6 +19,8 @@ pub struct Wish {
     pub good_enough: Option<[Size; 2]>,
     /// A limit below these rises to them, and none falls below them.
     pub needed_limits: Size,
+    /// The end of the usage in Unix seconds, if those are a step over limits that were hit.
+    pub hit_until: Option<i64>,
     /// What its node can allocate, or the largest that it could have. No limit rises past that.
     pub node: Option<Size>,
     /// Neither whole cores nor a limit's need raise a request past these.
@@ -79,6 +81,7 @@ impl Wish {
             memory_bytes: self.memory_bytes.max(other.memory_bytes),
             good_enough: bounds.map(|(one, other)| [0, 1].map(|at| one[at].max(other[at]))),
             needed_limits: self.needed_limits.max(other.needed_limits),
+            hit_until: self.hit_until.max(other.hit_until),
             node: self.node.or(other.node),
             most_cpu_millis: wider(self.most_cpu_millis, other.most_cpu_millis),
             most_memory_bytes: wider(self.most_memory_bytes, other.most_memory_bytes),
@@ -228,20 +231,25 @@ impl Job<'_> {
                 sum(&|it, wish| request(it, of(wish).or(wish.request(resource)).unwrap_or(0)));
             Size::new(sum, sum)
         };
+        let old = Amounts::of(&before.requests, &before.limits, resource);
+        // A container that hit the pod's limit has its siblings' usage in its need already.
+        let need = |it: &Container| self.wished(it).map_or(0, |it| resource.of(it.needed_limits));
+        let is_whole = |it: &Container| old.limit.is_some_and(|limit| need(it) >= limit);
         let own_limits = now.containers.iter().filter_map(|it| resource.among(&it.limits));
-        let needed = own_limits.fold(sum(&|_, wish| resource.of(wish.needed_limits)), u64::max);
+        let parts = sum(&|it, _| if is_whole(it) { 0 } else { need(it) });
+        let needed = own_limits.chain(all().map(need)).fold(parts, u64::max);
         let mut wish = self.wishes[&first.name];
         *wish.request_mut(resource) =
             Some(sum(&|it, wish| request(it, wish.request(resource).unwrap_or(0))));
         wish.good_enough = wish.good_enough.map(|_| [0, 1].map(bound));
         wish.needed_limits = Size::new(needed, needed);
         wish.is_thin = all().any(|it| self.wished(it).is_none_or(|wish| wish.is_thin));
+        let heaps = all().map(|it| it.heap.unwrap_or(Heap::Bytes(need(it))));
         let constraints = Constraints {
             is_guaranteed: before.qos_class() == QosClass::Guaranteed,
-            heap: all().filter_map(|it| it.heap).reduce(Heap::plus),
+            heap: heaps.reduce(Heap::plus).filter(|_| all().any(|it| it.heap.is_some())),
             ..self.admission.limit_range_bounds(self.namespace, LimitScope::Pod, resource)
         };
-        let old = Amounts::of(&before.requests, &before.limits, resource);
         let (mut new, departure) = old.resized(resource, &wish, &constraints);
         // The API server refuses a container's limit above the pod's, however little.
         let highest = now.containers.iter().filter_map(|it| resource.among(&it.limits)).max();

@@ -6,6 +6,8 @@ use crate::{Quantity, Text};
 pub const ANNOTATION_PREFIX: &str = "kubefit/";
 /// On a workload whose sizes come from `size -o kustomize`.
 pub const SIZED_ANNOTATION: &str = "sized";
+/// On a workload whose limits a patch raised because they were hit: when that usage ended.
+pub const RAISED_ANNOTATION: &str = "limits-raised";
 
 /// Our annotations on an object, by their names after [`ANNOTATION_PREFIX`].
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -27,6 +29,20 @@ pub struct Tuning {
 impl OwnAnnotations {
     pub fn get(&self, name: &str) -> Option<&Text> {
         self.0.iter().find(|(have, _)| have == name).map(|(_, value)| value)
+    }
+
+    /// [`RAISED_ANNOTATION`] in Unix seconds. The error names it, and says what to write.
+    pub fn limits_raised(&self) -> Result<Option<i64>, String> {
+        let Some(value) = self.get(RAISED_ANNOTATION) else { return Ok(None) };
+        value.parse::<jiff::Timestamp>().map(|time| Some(time.as_second())).map_err(|_| {
+            let help = "write a time such as 2026-03-01T00:00:00Z";
+            format!("{ANNOTATION_PREFIX}{RAISED_ANNOTATION} is {value:?}: {help}")
+        })
+    }
+
+    /// The value of [`RAISED_ANNOTATION`] for Unix seconds.
+    pub fn spell_time(seconds: i64) -> Text {
+        jiff::Timestamp::from_second(seconds).unwrap_or_default().to_string().into()
     }
 }
 

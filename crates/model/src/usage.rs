@@ -57,6 +57,11 @@ impl Resource {
         }
     }
 
+    /// The least by which two amounts are made to differ: a millicore, or a mebibyte.
+    pub fn step(self) -> u64 {
+        [1, 1 << 20][self as usize]
+    }
+
     pub fn of(self, size: Size) -> u64 {
         match self {
             Self::Cpu => size.cpu_millis,

@@ -227,7 +227,12 @@ impl History {
     /// What its limits must be, if all the usage since [`Self::settle_limits`] was under `present`.
     /// A limit of zero is none.
     pub fn needed_limits(&self, present: Size) -> Size {
-        self.since_v2.demand.needed(present, self.span.map_or(0, |(_, last)| last))
+        self.needed_limits_since(present, None)
+    }
+
+    /// The same, where `present` are themselves a step over those that were hit until `raised`.
+    pub fn needed_limits_since(&self, present: Size, raised: Option<i64>) -> Size {
+        self.since_v2.demand.needed(present, self.span.map_or(0, |(_, last)| last), raised)
     }
 
     /// Remembers what hitting the `present` limits calls for, as no later sample could tell.

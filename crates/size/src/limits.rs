@@ -50,31 +50,34 @@ impl Demand {
 
     /// Settles what the usage so far calls for, before the limits change.
     pub fn settle(&mut self, present: Size, now: i64) {
-        self.raise(Size::each(|it| self.after_hitting(it, it.of(present), now)));
+        self.raise(Size::each(|it| self.after_hitting(it, it.of(present), now, None)));
         self.hit = [None; 2];
     }
 
-    /// A limit of zero in `present` is none.
-    pub fn needed(&self, present: Size, now: i64) -> Size {
+    /// A limit of zero in `present` is none. Up to `raised`, the usage ran under lower ones.
+    pub fn needed(&self, present: Size, now: i64, raised: Option<i64>) -> Size {
         Size::each(|resource| {
             let at = resource as usize;
-            let hit = self.after_hitting(resource, resource.of(present), now);
+            let hit = self.after_hitting(resource, resource.of(present), now, raised);
             with_margin(resource, self.peak[at]).max(self.needed[at]).max(hit)
         })
     }
 
     /// A limit hides the demand above it, so one that was hit grows by a large step.
-    fn after_hitting(&self, resource: Resource, limit: u64, now: i64) -> u64 {
+    fn after_hitting(&self, resource: Resource, limit: u64, now: i64, raised: Option<i64>) -> u64 {
         let (limit, peak, hit) =
             (limit.min(MOST), self.peak[resource as usize], self.hit[resource as usize]);
         let Some(percent) = (peak * 100).checked_div(limit) else { return 0 };
+        let is_lately = |time: Option<i64>| time.is_some_and(|time| now - time < RECENT);
         let (is_reached, is_recent) =
-            (AT_THE_LIMIT.contains(&percent), hit.is_some_and(|time| now - time < RECENT));
+            (AT_THE_LIMIT.contains(&percent), is_lately(hit) && hit > raised);
         match resource {
             Resource::Cpu if is_reached || is_recent => (2 * limit).max(limit + 100),
             Resource::Memory if is_reached => (limit + limit / 2).next_multiple_of(MIB),
             Resource::Memory if is_recent => OomBump::default().limit_after(limit),
-            _ => hit.map_or(0, |_| limit),
+            // A raised limit has a week to show how much of it is needed.
+            _ if hit.is_some() || is_lately(raised) => limit,
+            _ => 0,
         }
     }
 

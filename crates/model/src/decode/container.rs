@@ -26,6 +26,11 @@ pub(super) fn container(r: &mut Reader, network: Network) -> Read<Container> {
         "restartPolicy" => it.sidecar = r.string()? == "Always",
         "resizePolicy" if r.peek() == b'[' => r.items(|r| resize_policy(r, &mut it))?,
         "command" | "args" | "env" => it.heap = it.heap.max(heap(r)?),
+        // Any of its variables may declare one, and their values are in other objects.
+        "envFrom" if r.peek() == b'[' => r.items(|r| {
+            it.heap = Some(Heap::Unsized);
+            r.skip()
+        })?,
         HEAP_FIELD => {
             it.heap = Some(r.bare()?.parse().map_or(Heap::Unsized, Heap::Bytes));
         },
@@ -47,16 +52,16 @@ fn heap(r: &mut Reader) -> Read<Option<Heap>> {
         if r.peek() != b'{' {
             return r.string_or_skip().map(|word| words += &format!("{word} "));
         }
-        let (mut name, mut value, mut is_reference) = ("".into(), "".into(), false);
+        let (mut name, mut value, mut source) = ("".into(), "".into(), None);
         fields!(r {
             "name" => name = r.string_or_skip()?,
             "value" if r.peek().is_ascii_digit() => value = r.bare()?.into(),
             "value" => value = r.string_or_skip()?,
-            "valueFrom" => is_reference = !r.null(),
+            "valueFrom" if r.peek() == b'{' => source = Some(r.defer()?.up_to(r.offset())),
         });
-        heap = heap.max(match is_reference {
-            true => Heap::in_reference(&name),
-            false => Heap::in_text(&format!("{name}={value}")).filter(|_| !value.is_empty()),
+        heap = heap.max(match source {
+            Some(source) => Heap::in_reference(&name, source),
+            None => Heap::in_variable(&name, &value),
         });
         Ok(())
     })?;

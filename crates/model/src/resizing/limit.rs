@@ -142,11 +142,7 @@ impl Rule<'_> {
 
     fn burstable(&self, request: &mut Request, old: u64) -> u64 {
         // Were it to meet its limit, the pod could become Guaranteed.
-        let gap = match self.resource {
-            _ if old <= self.old.request => 0,
-            Resource::Cpu => 1,
-            Resource::Memory => MEBIBYTE,
-        };
+        let gap = if old <= self.old.request { 0 } else { self.resource.step() };
         let below = |limit: u64| limit.saturating_sub(gap).max(self.old.request.min(limit)).max(1);
         let mut limit = old;
         if self.wish.keeps_limits {
@@ -154,7 +150,8 @@ impl Rule<'_> {
         } else {
             let max = self.constraints.max.unwrap_or(MOST).max(old);
             request.lower(below(max), Departure::LimitRangeMaximum);
-            let above = request.0.saturating_add(gap).min(self.node().max(request.0 + gap.min(1)));
+            let most = if request.0 < self.node() { self.node() } else { MOST };
+            let above = request.0.saturating_add(gap).min(most);
             limit = self.needed(old).max(old).max(if request.0 < old { 0 } else { above });
         }
         if let Some(ratio) = self.constraints.max_ratio.filter(|ratio| *ratio > 1000) {

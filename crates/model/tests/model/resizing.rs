@@ -128,6 +128,18 @@ fn heaps_are_read_from_variables_and_commands() {
         (json!({"command": ["sh", "-c", "exec java -Xmx512m -jar a.jar"]}), bytes(512)),
         (json!({"args": ["--max_old_space_size", "300", "a.js"]}), bytes(300)),
         (json!({"args": ["--max-connections=9"]}), None),
+        (variable("JAVA_OPTS", "-XX:MaxRAM=2g"), bytes(2048)),
+        (variable("JAVA_OPTS", "-XX:InitialRAMPercentage=60"), Some(Heap::Unsized)),
+        (variable("MAX_HEAP_SIZE", "4G"), bytes(4096)),
+        (variable("JVM_XMX", "512m"), bytes(512)),
+        (variable("HEAP_SIZE_MB", "2048"), Some(Heap::Unsized)),
+        (variable("DOTNET_GCHeapHardLimit", "0xC0000000"), Some(Heap::Unsized)),
+        (variable("HEAP_DUMPS_KEPT", "3"), None),
+        (variable("HEAP_PROFILING", "true"), None),
+        (json!({"env": [{"name": "BUDGET", "valueFrom": from_limit}]}), Some(Heap::Unsized)),
+        (json!({"env": [{"name": "JAVA_HOME", "valueFrom": {"secretKeyRef": {}}}]}), None),
+        (json!({"envFrom": [{"configMapRef": {"name": "options"}}]}), Some(Heap::Unsized)),
+        (json!({"envFrom": []}), None),
     ] {
         assert_eq!(running(fields.clone()).containers[0].heap, heap, "{fields}");
     }

@@ -3,7 +3,8 @@
 use std::collections::BTreeMap;
 
 use kubefit_model::{
-    Amounts, Bytes, Constraints, ContainerId, Millicores, OwnAnnotations, Resource, Resources, Text,
+    Amounts, Bytes, Constraints, ContainerId, Millicores, OwnAnnotations, Resource, Resources,
+    Size, Text,
 };
 
 use super::Patch;
@@ -17,6 +18,10 @@ pub struct Current {
     /// As its pods get them, with the defaults of the API server and of LimitRanges.
     pub requests: Resources,
     pub limits: Resources,
+    /// Those of its newest pod, or else its own; the pod's where it has none. Zero is none.
+    pub limits_in_force: Size,
+    /// Those are the ones that its template gives.
+    pub is_in_force: bool,
     pub replicas: usize,
     /// How many containers and sidecars each pod has.
     pub containers: usize,

@@ -2,6 +2,7 @@
 
 use kubefit_model::{ContainerId, PodSpec, Resource, Resources, Text};
 
+use super::workloads::limits_over;
 use super::{Current, Workloads};
 use crate::target::names_kind;
 use crate::{Error, WorkloadId};
@@ -40,7 +41,11 @@ impl Workloads {
         let constraints = Resource::ALL.map(|resource| {
             own.map(|it| self.admission.constraints(&id.namespace, &spec, it, resource))
         });
+        let written = limits_over(&spec, own.map(|it| &it.limits));
+        let limits_in_force = sizable.limits_in_force.get(container).copied().unwrap_or(written);
         Current {
+            limits_in_force,
+            is_in_force: limits_in_force == written,
             constraints: constraints.map(Option::unwrap_or_default),
             killed_under: sizable.killed_under.get(container).copied(),
             annotations: sizable.annotations.clone(),

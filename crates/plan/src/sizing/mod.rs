@@ -1,6 +1,7 @@
 //! Acting on recommended sizes: what they change, what they save, and whether they fit.
 
 mod answer;
+mod limits;
 mod matching;
 mod patch;
 mod prices;
@@ -11,8 +12,8 @@ mod workloads;
 use std::collections::{BTreeMap, BTreeSet};
 
 use kubefit_model::{
-    CPU, ContainerId, Kind, MEMORY, Object, PodShape, PodSpec, Quantity, Resource,
-    SIZED_ANNOTATION, Size, Text, Wish,
+    CPU, ContainerId, Kind, MEMORY, Object, OwnAnnotations, PodShape, PodSpec, Quantity,
+    RAISED_ANNOTATION, Resource, SIZED_ANNOTATION, Size, Text, Wish,
 };
 
 pub use answer::{Current, Resizing, Saving, Sizing};
@@ -47,16 +48,30 @@ impl Workloads {
             let (requests, limits) = self.resources(id, spec, &current.container);
             containers.insert(usage.clone(), Resizing { current, requests, limits });
         }
-        let mut patches = Vec::new();
+        let mut hits = BTreeMap::new();
+        for (usage, Resizing { current, .. }) in &containers {
+            let hit = hits.entry(&current.workload).or_default();
+            *hit = wishes[usage].hit_until.max(*hit);
+        }
+        let (mut patches, mut raised) = (Vec::new(), BTreeMap::new());
         for (id, spec) in &specs {
-            let patch = Patch::new(id, &self.all[id], spec);
+            let changes = self.limit_changes(id, spec);
+            // The containers' own are in the report.
+            remarks::on_limits(id, changes.iter().filter(|it| it.container.is_none()), &mut notes);
+            if let Some(&Some(time)) = hits.get(id)
+                && changes.iter().any(|it| it.to > it.from)
+            {
+                raised.insert(id, OwnAnnotations::spell_time(time));
+            }
+            let patch = Patch::new(id, &self.all[id], spec, raised.get(id));
             remarks::on_patch(id, &self.all[id], patch.is_some(), &mut notes);
             patches.extend(patch);
         }
         let sized: BTreeSet<_> = containers.values().map(|it| &it.current.workload).collect();
         let overlay = self.all.iter().filter_map(|(id, it)| {
             let is_sized = sized.contains(id) || it.annotations.get(SIZED_ANNOTATION).is_some();
-            is_sized.then(|| Patch::whole(id, it, specs.get(id).unwrap_or(&it.spec)))?
+            let raised = raised.get(id).or(it.annotations.get(RAISED_ANNOTATION));
+            is_sized.then(|| Patch::whole(id, it, specs.get(id).unwrap_or(&it.spec), raised))?
         });
         let (mut saved, mut saved_by_namespace) = (Saving::default(), BTreeMap::<_, Saving>::new());
         for (id, spec) in &specs {
@@ -93,8 +108,9 @@ impl Workloads {
                 notes.about(NotChecked, "Running bare pods keep their size here", id.in_full());
             }
         }
-        for id in specs.keys() {
+        for (id, spec) in &specs {
             notes.about(Assumed, "These are resized to suit their usage", id.in_full());
+            remarks::on_limits(id, &self.limit_changes(id, spec), &mut notes);
         }
         let mut plan = self.plan_with(question, &specs)?;
         plan.notes.extend(notes.finish());
@@ -155,6 +171,7 @@ impl Workloads {
     ) {
         let is_limited = |wish: &Wish| wish.needed_limits != Size::default();
         let node = wishes.values().any(is_limited).then(|| self.largest_node(&sizable.spec));
+        let (spec, _) = self.admission.admitted(&id.namespace, &sizable.spec);
         for (container, wish) in wishes {
             wish.node = node.flatten();
             for resource in Resource::ALL {
@@ -168,7 +185,19 @@ impl Workloads {
                     notes.about(Finding, cause, remarks::container(id, container));
                 }
             }
+            let own = spec.running_containers().find(|it| it.name == *container);
+            let limits = workloads::limits_over(&spec, own.map(|it| &it.limits));
+            if wish.node.is_some_and(|node| limits::keep_within(node, wish, &spec, limits)) {
+                let cause = "The largest node holds these below what they need";
+                notes.about(Finding, cause, remarks::container(id, container));
+            }
         }
+    }
+
+    fn limit_changes(&self, id: &WorkloadId, new: &PodSpec) -> Vec<limits::Change> {
+        let [old, new] =
+            [&self.all[id].spec, new].map(|spec| self.admission.admitted(&id.namespace, spec).0);
+        limits::changes(&old, &new)
     }
 
     fn saved(&self, id: &WorkloadId, new: &PodSpec) -> Saving {

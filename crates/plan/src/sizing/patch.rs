@@ -3,8 +3,8 @@
 use std::fmt::{self, Write};
 
 use kubefit_model::{
-    ANNOTATION_PREFIX, CPU, Container, MEMORY, PodSpec, Quantity, Resources, SIZED_ANNOTATION,
-    WorkloadKind,
+    ANNOTATION_PREFIX, CPU, Container, MEMORY, PodSpec, Quantity, RAISED_ANNOTATION, Resources,
+    SIZED_ANNOTATION, Text, WorkloadKind,
 };
 
 use super::workloads::{Origin, Sizable};
@@ -28,20 +28,34 @@ impl fmt::Display for Patch {
 
 impl Patch {
     /// `None` for a custom kind, as only its operator knows where its sizes are written.
-    pub(super) fn new(id: &WorkloadId, old: &Sizable, new: &PodSpec) -> Option<Self> {
-        Self::write(id, old, &old.spec, new, false)
+    /// `raised` keeps the next run from raising its limits again for the same usage.
+    pub(super) fn new(
+        id: &WorkloadId,
+        old: &Sizable,
+        new: &PodSpec,
+        raised: Option<&Text>,
+    ) -> Option<Self> {
+        Self::write(id, old, &old.spec, new, &[(RAISED_ANNOTATION, raised)])
     }
 
     /// A transformer of kustomize that sets every size. A transformer runs after `namespace` and
     /// `namePrefix`, and finds its target by the name from before them or after.
-    pub(super) fn whole(id: &WorkloadId, old: &Sizable, new: &PodSpec) -> Option<Self> {
+    pub(super) fn whole(
+        id: &WorkloadId,
+        old: &Sizable,
+        new: &PodSpec,
+        raised: Option<&Text>,
+    ) -> Option<Self> {
         let mut bare =
             PodSpec { requests: Resources::default(), limits: Resources::default(), ..new.clone() };
         let sidecars = bare.init_containers.iter_mut().filter(|it| it.sidecar);
         for container in sidecars.chain(&mut bare.containers) {
             (container.requests, container.limits) = Default::default();
         }
-        let patch = Self::write(id, old, &bare, new, true)
+        // The mark tells the next run to keep the size, even without usage.
+        let mark = Text::from("true");
+        let annotations = [(SIZED_ANNOTATION, Some(&mark)), (RAISED_ANNOTATION, raised)];
+        let patch = Self::write(id, old, &bare, new, &annotations)
             .filter(|_| old.origin == Origin::Object && bare != *new)?;
         let mut yaml =
             Yaml("---\napiVersion: builtin\nkind: PatchTransformer\nmetadata:\n".to_owned());
@@ -59,13 +73,13 @@ impl Patch {
         Some(Self { document: yaml.0, ..patch })
     }
 
-    /// From `spec` to `new`. A mark tells the next run to keep the size, even without usage.
+    /// From `spec` to `new`.
     fn write(
         id: &WorkloadId,
         old: &Sizable,
         spec: &PodSpec,
         new: &PodSpec,
-        is_marked: bool,
+        annotations: &[(&str, Option<&Text>)],
     ) -> Option<Self> {
         let kind = WorkloadKind::ALL.into_iter().find(|kind| kind.name() == id.kind);
         let path: &[&str] = match kind {
@@ -85,9 +99,12 @@ impl Patch {
         if !old.namespace_assumed {
             yaml.line(1, format_args!("namespace: {}", scalar(&id.namespace)));
         }
-        if is_marked {
-            yaml.line(1, "annotations:");
-            yaml.line(2, format_args!("{ANNOTATION_PREFIX}{SIZED_ANNOTATION}: \"true\""));
+        let given = annotations.iter().filter_map(|(name, value)| Some((name, (*value)?)));
+        for (at, (name, value)) in given.enumerate() {
+            if at == 0 {
+                yaml.line(1, "annotations:");
+            }
+            yaml.line(2, format_args!("{ANNOTATION_PREFIX}{name}: {}", scalar(value)));
         }
         for (depth, key) in path.iter().enumerate() {
             yaml.line(depth, format_args!("{key}:"));

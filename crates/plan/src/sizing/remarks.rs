@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 
 use kubefit_model::{Departure, LeftAlone, Resized, Text, Wish};
 
+use super::limits::Change;
 use super::workloads::{Origin, Sizable};
 use crate::NoteKind::{Assumed, Finding};
 use crate::WorkloadId;
@@ -66,7 +67,9 @@ fn cause_of(departure: Departure, has_old_snapshot: bool) -> &'static str {
             "The pod is Guaranteed, and an old snapshot shows no heaps, so its memory stays; take a \
              new one"
         }
-        Departure::Heap => "The pod is Guaranteed, so memory stays as high as its heap needs",
+        Departure::Heap => {
+            "The pod is Guaranteed, so memory stays as high as its heap needs, or may need by envFrom"
+        }
         Departure::KeptLimit => "Limits are kept, and hold the requests of",
         Departure::ThinHistory => "Nothing is lowered on thin or partial usage",
         Departure::LimitRangeMinimum => "A LimitRange's minimum raises the size of",
@@ -74,6 +77,19 @@ fn cause_of(departure: Departure, has_old_snapshot: bool) -> &'static str {
         Departure::PodLevel => {
             "These share pod-level resources, which shrink only if every container has usage"
         }
+    }
+}
+
+pub(super) fn on_limits<'a>(
+    id: &WorkloadId,
+    changes: impl IntoIterator<Item = &'a Change>,
+    notes: &mut Notes,
+) {
+    for Change { container: name, resource, from, to } in changes {
+        let (holder, resource) = (name.as_deref().unwrap_or("the whole pod"), resource.name());
+        let [from, to] = [from, to].map(|it| it.exact(resource));
+        let change = format!("{} {resource} {from} -> {to}", container(id, holder));
+        notes.about(Finding, "These limits change", change);
     }
 }
 

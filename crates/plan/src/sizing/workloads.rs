@@ -4,8 +4,8 @@ use std::collections::BTreeMap;
 
 use hashbrown::HashMap;
 use kubefit_model::{
-    Admission, Heap, HorizontalAutoscaler, Node, Object, OwnAnnotations, Pod, PodSpec, Resource,
-    Size, Text, Workload, WorkloadKind,
+    Admission, Container, Heap, HorizontalAutoscaler, Node, Object, OwnAnnotations, Pod, PodSpec,
+    Resources, Size, Text, Workload, WorkloadKind,
 };
 
 use crate::expand::{is_live, nodes_served};
@@ -38,6 +38,8 @@ pub(super) struct Sizable {
     pub horizontals: Vec<HorizontalAutoscaler>,
     /// By container.
     pub killed_under: BTreeMap<Text, u64>,
+    /// By container, in its newest pod that has a node.
+    pub limits_in_force: BTreeMap<Text, Size>,
     pub annotations: OwnAnnotations,
     pub namespace_assumed: bool,
 }
@@ -115,6 +117,11 @@ impl Workloads {
                 sizable.horizontals = aimed.cloned().collect();
                 sizable.follow_autoscaler(Some(pods.len()).filter(|live| *live > 0).or(stored));
                 sizable.killed_under = kills(pods);
+                let running = pods.values().filter(|pod| pod.node.is_some());
+                if let Some(pod) = running.max_by_key(|pod| pod.created) {
+                    let limits = |it: &Container| (it.name.clone(), in_force(pod, it));
+                    sizable.limits_in_force = pod.spec().running_containers().map(limits).collect();
+                }
                 if question.has_old_snapshot && !is_applied {
                     let PodSpec { init_containers, containers, .. } = &mut sizable.spec;
                     init_containers
@@ -218,15 +225,25 @@ fn newest<'a>(pods: &Members<'a>) -> Option<&'a Pod> {
     pods.values().copied().max_by_key(|pod| pod.created)
 }
 
+/// A container's own limits, and the pod's where it has none.
+pub(super) fn limits_over(spec: &PodSpec, own: Option<&Resources>) -> Size {
+    let mut limits = own.cloned().unwrap_or_default();
+    limits.fill_from(&spec.limits);
+    Size::of(&limits)
+}
+
+fn in_force(pod: &Pod, container: &Container) -> Size {
+    limits_over(pod.spec(), Some(&pod.shape.allocation(container).in_effect.limits))
+}
+
 fn kills(pods: &Members) -> BTreeMap<Text, u64> {
     let mut limits = BTreeMap::new();
     for pod in pods.values() {
         let is_killed =
             |name| pod.restarts().iter().any(|it| it.oom_kill.is_some() && it.name == name);
         for container in pod.spec().running_containers().filter(|it| is_killed(it.name.clone())) {
-            let limit = Resource::Memory.among(&pod.shape.allocation(container).in_effect.limits);
             let highest = limits.entry(container.name.clone()).or_default();
-            *highest = limit.unwrap_or(0).max(*highest);
+            *highest = in_force(pod, container).memory_bytes.max(*highest);
         }
     }
     limits

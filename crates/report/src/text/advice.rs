@@ -168,7 +168,7 @@ fn limits(page: &mut Page, advice: &Advice) {
     let is_limited = |it: &Resizing| amounts(&it.current.limits) != [None; 2];
     rows.retain(|(_, resizing)| !has_current || resizing.is_some_and(is_limited));
     if rows.is_empty() {
-        return page.heading("Limits: none is set, and none is added");
+        return page.heading("Limits: no container has one, and none is added");
     }
     // Those that change come first, so that none of them is among those left out.
     rows.sort_by_key(|(_, resizing)| resizing.is_some_and(|it| it.limits == it.current.limits));

@@ -1,0 +1,153 @@
+//! Limits from one run to the next.
+
+use serde_json::{Value, json};
+
+use crate::folder::{Folder, MIB, flat, note};
+
+const NODE: &str = "{apiVersion: v1, kind: Node, metadata: {name: only},
+    status: {allocatable: {cpu: 7900m, memory: 16Gi, pods: 10}}}";
+const RAISED: &str = "kubefit/limits-raised: \"2026-03-10T07:00:00Z\"";
+
+fn web(annotation: &str, spec: &str) -> String {
+    format!(
+        "{{apiVersion: apps/v1, kind: Deployment,
+        metadata: {{name: web, namespace: shop, annotations: {{{annotation}}}}},
+        spec: {{selector: {{matchLabels: {{app: web}}}},
+          template: {{metadata: {{labels: {{app: web}}}}, spec: {{{spec}}}}}}}}}"
+    )
+}
+
+fn app(resources: &str) -> String {
+    format!("containers: [{{name: app, image: web, resources: {{{resources}}}}}]")
+}
+
+fn guaranteed(cpu: &str, memory: &str) -> String {
+    app(&format!("limits: {{cpu: {cpu}, memory: {memory}}}"))
+}
+
+/// 200m and 300Mi, throttled throughout, with an OOM kill in the last hour.
+fn troubled(hours: i64) -> Folder {
+    let series = |name: &str, value: &dyn Fn(i64) -> i64| {
+        let point = |hour| json!([1_772_409_600 + hour * 3600, value(hour).to_string()]);
+        let metric =
+            json!({"__name__": name, "namespace": "shop", "pod": "web-0", "container": "app"});
+        json!({"metric": metric, "values": Vec::from_iter((0..hours).map(point))})
+    };
+    let result = [
+        series("container_cpu_usage_seconds_total", &|hour| hour * 720),
+        series("container_memory_working_set_bytes", &|_| 300 << 20),
+        series("container_cpu_cfs_throttled_periods_total", &|hour| hour * 14_400),
+        series("container_oom_events_total", &|hour| (hour == hours - 1).into()),
+    ];
+    let reply = json!({"status": "success", "data": {"resultType": "matrix", "result": result}});
+    Folder::with(&[]).and("usage.csv", &reply.to_string())
+}
+
+fn limits(answer: &Value) -> [u64; 2] {
+    let limits = &answer["recommendations"][0]["patchedLimits"];
+    [limits["cpuMillis"].as_u64().unwrap(), limits["memoryBytes"].as_u64().unwrap() / MIB]
+}
+
+#[test]
+fn throttling_and_a_kill_raise_limits_once_however_often_the_patch_is_applied() {
+    let first = troubled(200).and("web.yaml", &web("", &guaranteed("600m", "1000Mi")));
+    assert_eq!(limits(&first.size("-f web.yaml -o json").json(0)), [1200, 1320]);
+    for format in ["patch", "kustomize"] {
+        let patch = first.size(&format!("-f web.yaml -o {format}")).stdout;
+        assert!(patch.contains(RAISED), "{patch}");
+    }
+    let patched = web(RAISED, &guaranteed("1200m", "1320Mi"));
+    let second = troubled(200).and("web.yaml", &patched);
+    assert_eq!(second.size("-f web.yaml -o patch").stdout, "");
+    assert!(second.size("-f web.yaml -o kustomize").stdout.contains(RAISED));
+    let later = troubled(202).and("web.yaml", &patched);
+    assert_eq!(limits(&later.size("-f web.yaml -o json").json(0)), [2400, 1743]);
+}
+
+#[test]
+fn a_raised_limit_has_a_week_to_show_what_it_needs() {
+    let after = |days| {
+        let folder = Folder::with(&[flat("shop,web,app", days, 0.6, 1000)])
+            .and("web.yaml", &web(RAISED, &guaranteed("1200m", "1500Mi")));
+        limits(&folder.size("--policy follow -f web.yaml -o json").json(0))
+    };
+    assert_eq!([after(8), after(16)], [[1200, 1500], [720, 1100]]);
+}
+
+#[test]
+fn a_time_of_raising_that_is_none_is_refused() {
+    let web = web("kubefit/limits-raised: lately", &guaranteed("1", "1Gi"));
+    let error = troubled(200).and("web.yaml", &web).size("-f web.yaml").error();
+    assert!(error.contains("shop/web: kubefit/limits-raised is \"lately\": write a"), "{error}");
+}
+
+#[test]
+fn usage_at_the_limit_of_the_running_pod_counts_whatever_the_manifest_has() {
+    let pod = format!(
+        "{{apiVersion: v1, kind: Pod, status: {{phase: Running}}, spec: {{nodeName: only, {}}},
+        metadata: {{name: web-7d9f8b6c5d-x2x4z, namespace: shop,
+          labels: {{app: web, pod-template-hash: 7d9f8b6c5d}}, ownerReferences: [{{uid: a,
+            apiVersion: apps/v1, kind: ReplicaSet, name: web-7d9f8b6c5d, controller: true}}]}}}}",
+        guaranteed("600m", "1000Mi")
+    );
+    let folder = Folder::with(&[flat("shop,web,app", 8, 0.6, 1000)])
+        .and("web.yaml", &web("", &guaranteed("2500m", "4Gi")))
+        .and("node.yaml", NODE)
+        .and("pod.yaml", &pod);
+    let answer = folder.size("-f web.yaml -c node.yaml -c pod.yaml -o json").json(0);
+    assert_eq!(limits(&answer), [1200, 1500]);
+}
+
+#[test]
+fn margins_take_no_limit_past_the_node() {
+    let sized = |spec: &str, cores| {
+        let folder = Folder::with(&[flat("shop,web,app", 8, cores, 15_300)])
+            .and("web.yaml", &web("", spec))
+            .and("node.yaml", NODE);
+        let answer = folder.size("-f web.yaml -c node.yaml -o json").json(0);
+        assert!(note(&answer, "The largest node holds").ends_with("shop/web (app)."));
+        limits(&answer)
+    };
+    let burstable = app("requests: {cpu: 1, memory: 1Gi}, limits: {cpu: 7500m, memory: 15Gi}");
+    assert_eq!(sized(&burstable, 7.5), [7900, 16_384]);
+    assert_eq!(sized(&guaranteed("7500m", "15Gi"), 7.5), [7900, 16_384]);
+    assert_eq!(sized(&guaranteed("6", "15Gi"), 6.0), [7000, 16_384]);
+}
+
+fn shared(limits: &str, args: &str) -> String {
+    let containers = format!("[{{name: app, image: a, args: [{args}]}}, {{name: b, image: b}}]");
+    web(
+        "",
+        &format!("resources: {{requests: {limits}, limits: {limits}}}, containers: {containers}"),
+    )
+}
+
+#[test]
+fn a_pod_level_limit_holds_a_heap_and_its_siblings_and_is_shown() {
+    let usage = ["app", "b"].map(|it| flat(&format!("shop,web,{it}"), 8, 0.1, 1000));
+    let folder = Folder::with(&usage).and("web.yaml", &shared("{cpu: 2, memory: 8Gi}", "-Xmx3g"));
+    let answer = folder.size("-f web.yaml -o json").json(0);
+    let changes = note(&answer, "These limits change");
+    assert!(changes.contains("(the whole pod) memory 8Gi -> 5215Mi"), "{changes}");
+}
+
+#[test]
+fn a_pod_level_limit_that_was_hit_rises_by_one_step() {
+    let sibling = Folder::with(&[flat("shop,web,b", 8, 0.1, 100)]).read("usage.csv");
+    let folder = troubled(200)
+        .and("sibling.csv", &sibling)
+        .and("web.yaml", &shared("{cpu: 2, memory: 2000Mi}", ""));
+    let answer = folder.size("--usage sibling.csv -f web.yaml -o json").json(0);
+    let changes = note(&answer, "These limits change");
+    assert!(changes.contains("cpu 2 -> 4") && changes.contains("2000Mi -> 2640Mi"), "{changes}");
+}
+
+#[test]
+fn plan_shows_the_limits_that_usage_changes() {
+    let folder = troubled(200)
+        .and("web.yaml", &web("", &guaranteed("600m", "1000Mi")))
+        .and("node.yaml", NODE);
+    let answer = folder.kubefit("plan -c node.yaml -f web.yaml --usage usage.csv -o json").json(0);
+    let changes = note(&answer, "These limits change");
+    assert!(changes.contains("Deployment shop/web (app) memory 1000Mi -> 1320Mi"), "{changes}");
+}
