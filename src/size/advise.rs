@@ -60,11 +60,12 @@ fn heed_limits(wish: &mut Wish, history: &History, current: &Current) -> Result<
     let raised = raised.map_err(|cause| bad_annotation(&current.workload, &cause))?;
     let needed = history
         .needed_limits_since(current.limits_in_force, raised.filter(|_| current.is_in_force));
+    let after_kill = current.killed_under.map(|limit| OomBump::default().limit_after(limit));
+    let needed = needed.max(Size::new(0, after_kill.unwrap_or(0)));
     if needed != wish.needed_limits {
         wish.hit_until = history.basis().span.map(|(_, last)| last);
     }
-    let after_kill = current.killed_under.map(|limit| OomBump::default().limit_after(limit));
-    wish.needed_limits = needed.max(Size::new(0, after_kill.unwrap_or(0)));
+    wish.needed_limits = needed;
     Ok(())
 }
 

@@ -81,21 +81,50 @@ fn a_time_of_raising_that_is_none_is_refused() {
     assert!(error.contains("shop/web: kubefit/limits-raised is \"lately\": write a"), "{error}");
 }
 
-#[test]
-fn usage_at_the_limit_of_the_running_pod_counts_whatever_the_manifest_has() {
+/// It has 600m and 1000Mi, and the manifest has these.
+fn beside_a_pod(usage: String, status: &str, cpu: &str, memory: &str) -> Folder {
     let pod = format!(
-        "{{apiVersion: v1, kind: Pod, status: {{phase: Running}}, spec: {{nodeName: only, {}}},
+        "{{apiVersion: v1, kind: Pod, spec: {{nodeName: only, {}}},
+        status: {{phase: Running, containerStatuses: [{{name: app, {status}}}]}},
         metadata: {{name: web-7d9f8b6c5d-x2x4z, namespace: shop,
           labels: {{app: web, pod-template-hash: 7d9f8b6c5d}}, ownerReferences: [{{uid: a,
             apiVersion: apps/v1, kind: ReplicaSet, name: web-7d9f8b6c5d, controller: true}}]}}}}",
         guaranteed("600m", "1000Mi")
     );
-    let folder = Folder::with(&[flat("shop,web,app", 8, 0.6, 1000)])
-        .and("web.yaml", &web("", &guaranteed("2500m", "4Gi")))
-        .and("node.yaml", NODE)
-        .and("pod.yaml", &pod);
-    let answer = folder.size("-f web.yaml -c node.yaml -c pod.yaml -o json").json(0);
-    assert_eq!(limits(&answer), [1200, 1500]);
+    Folder::with(&[usage])
+        .and("web.yaml", &web("", &guaranteed(cpu, memory)))
+        .and("cluster.yaml", &format!("---\n{NODE}\n---\n{pod}"))
+}
+
+#[test]
+fn usage_at_the_limit_of_the_running_pod_counts_whatever_the_manifest_has() {
+    let folder = beside_a_pod(flat("shop,web,app", 8, 0.6, 1000), "ready: true", "2500m", "4Gi");
+    assert_eq!(limits(&folder.size("-f web.yaml -c cluster.yaml -o json").json(0)), [1200, 1500]);
+}
+
+#[test]
+fn the_step_after_a_kill_that_only_a_pod_shows_outlasts_that_pod() {
+    let status = "restartCount: 1, lastState: {terminated: {reason: OOMKilled, exitCode: 137}}";
+    let folder = beside_a_pod(flat("shop,web,app", 8, 0.5, 300), status, "600m", "1000Mi");
+    let patch = folder.size("-f web.yaml -c cluster.yaml -o patch").stdout;
+    assert!(patch.contains("memory: 1320Mi") && patch.contains("kubefit/limits-raised"), "{patch}");
+}
+
+#[test]
+fn a_saved_reason_for_an_exit_counts_if_it_is_an_oom_kill() {
+    let memory = |reason: &str| {
+        let metric = json!({"__name__": "kube_pod_container_status_last_terminated_reason",
+            "job": "kube-state-metrics", "uid": "a", "reason": reason,
+            "namespace": "shop", "pod": "web-0", "container": "app"});
+        let values = [1_773_000_000, 1_773_003_600].map(|time| json!([time, "1"]));
+        let data =
+            json!({"resultType": "matrix", "result": [{"metric": metric, "values": values}]});
+        let folder = Folder::with(&[flat("shop,web,app", 8, 0.5, 300)])
+            .and("exits.json", &json!({"status": "success", "data": data}).to_string())
+            .and("web.yaml", &web("", &guaranteed("600m", "1000Mi")));
+        limits(&folder.size("--usage exits.json -f web.yaml -o json").json(0))[1]
+    };
+    assert_eq!(["OOMKilled", "Error"].map(memory), [1320, 363]);
 }
 
 #[test]

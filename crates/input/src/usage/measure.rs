@@ -24,6 +24,8 @@ pub enum Metric {
     Gauge(Measure),
     CpuSeconds,
     OomKills,
+    /// One while a container's last exit had the reason in the series' label.
+    ExitReason,
     /// And whether it is a counter.
     Throttling(Signal, bool),
     Other,
@@ -162,6 +164,8 @@ impl Metric {
             gauge(Resource::Memory)
         } else if bare.contains("container_oom_events_total") {
             Self::OomKills
+        } else if bare.contains("terminated_reason") {
+            Self::ExitReason
         } else {
             // cAdvisor's `container_memory_usage_bytes` counts the page cache.
             let measure =

@@ -42,7 +42,9 @@ pub fn read(
                 ("", None) => of_file(file, &series)?,
                 (name, _) => Metric::of(name),
             };
-            if metric == Metric::Other {
+            let is_other_exit =
+                metric == Metric::ExitReason && series.label("reason") != "OOMKilled";
+            if metric == Metric::Other || is_other_exit {
                 notes.add(Remark::OtherSeries, 1, series.label("__name__"));
                 continue;
             }
@@ -64,7 +66,7 @@ pub fn read(
                 let measure = match metric {
                     Metric::Gauge(measure) => measure,
                     Metric::CpuSeconds => Measure { resource: Resource::Cpu, unit: Some(CORE) },
-                    Metric::OomKills if value > 0.0 => {
+                    Metric::OomKills | Metric::ExitReason if value > 0.0 => {
                         order.push(target, Sample { oom_kill: Some(0), ..sample });
                         continue;
                     }
@@ -72,7 +74,7 @@ pub fn read(
                         throttling.add(target, signal, time, value);
                         continue;
                     }
-                    Metric::OomKills | Metric::Other => continue,
+                    Metric::OomKills | Metric::ExitReason | Metric::Other => continue,
                 };
                 let Measure { resource, unit } = measure;
                 let amount = value * unit.unwrap_or(resource.usual_unit());
@@ -134,6 +136,11 @@ fn values(metric: Metric, points: &[(f64, f64)]) -> impl Iterator<Item = (i64, f
     let is_counter = !matches!(metric, Metric::Gauge(_) | Metric::Throttling(_, false));
     let mut previous = None;
     points.iter().filter_map(move |&(time, value)| {
+        // Its series begins with the exit, so the first point is a rise.
+        if metric == Metric::ExitReason {
+            let was = previous.replace((time, value)).map_or(0.0, |it| it.1);
+            return Some((time as i64, value - was));
+        }
         if !is_counter {
             return Some((time as i64, value));
         }

@@ -220,7 +220,9 @@ impl Table<'_, '_, '_> {
         let is_usage = legend.contains('{') || !self.file.to_lowercase().contains("cpu");
         let metric = if is_usage { metric.or(title) } else { title.or(metric) };
         let fate = match metric {
-            Some(Metric::Other | Metric::OomKills | Metric::Throttling(_, true)) => {
+            Some(
+                Metric::Other | Metric::OomKills | Metric::ExitReason | Metric::Throttling(_, true),
+            ) => {
                 self.notes.add(Remark::OtherSeries, 1, legend);
                 Fate::NotUsage
             }

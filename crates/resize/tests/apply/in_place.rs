@@ -26,7 +26,7 @@ fn nothing_shrinks_on_less_than_a_day() {
     let mut world = web("a", (100, 2000));
     world.advise("web", InPlace, (300, 900));
     world.passes(5);
-    assert_eq!(world.requests("web-0"), (300, 900));
+    assert_eq!(world.requests("web-0"), (300, 2000));
     world.vpa("web", |it| it.update.mode = Off);
     world.live_a_day();
     world.vpa("web", |it| it.update.mode = InPlace);
