@@ -3,7 +3,7 @@
 mod reading;
 mod writing;
 
-use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::collections::{BTreeMap, HashMap};
 
 use kubefit_model::{ContainerId, Text};
 use kubefit_size::History;
@@ -13,8 +13,6 @@ pub use reading::read;
 #[derive(Default)]
 pub struct Checkpoints {
     pub histories: BTreeMap<ContainerId, History>,
-    /// The histories whose annotation could not be read.
-    pub damaged: BTreeSet<ContainerId>,
     pub notes: Vec<String>,
     /// By the bare name of the workload.
     origins: HashMap<Text, Vec<Origin>>,

@@ -42,10 +42,7 @@ pub fn read(paths: &[PathBuf]) -> Result<Checkpoints, Failure> {
         match fidelity {
             Fidelity::Exact => {}
             Fidelity::StatusOnly => status_only.push(title(&checkpoint)),
-            Fidelity::UnreadableAnnotation => {
-                found.damaged.insert(id.clone());
-                unreadable.push(title(&checkpoint));
-            }
+            Fidelity::UnreadableAnnotation => unreadable.push(title(&checkpoint)),
         }
         let (kind, workload) = kind_and_name(&id.workload);
         let kind =

@@ -77,7 +77,7 @@ pub fn advise(
 ) -> Result<Advised, Failure> {
     let siblings = Siblings::count(&usage.containers);
     let (mut containers, mut wishes) = (Vec::new(), BTreeMap::new());
-    for (id, Track { history, is_damaged, .. }) in &usage.containers {
+    for (id, Track { history, .. }) in &usage.containers {
         let current = workloads.find(id)?;
         let tuning = tuning_of(current.as_ref(), flags)?;
         let recommendation = policy.recommend(history, siblings.of(id), &tuning);
@@ -85,7 +85,7 @@ pub fn advise(
         if let Some(current) = &current {
             heed_limits(&mut wish, history, current)?;
         }
-        wish.is_thin |= usage.is_partial || *is_damaged && !history.makes_up_for_damage();
+        wish.is_thin |= usage.is_partial;
         let (needed_limits, grounds) = (wish.needed_limits, policy.grounds(history, &tuning));
         workloads.count_replicas(id, grounds.basis.replicas)?;
         containers.push(ContainerAdvice { id: id.clone(), recommendation, needed_limits, grounds });

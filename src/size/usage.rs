@@ -26,8 +26,6 @@ pub struct Sources {
 #[derive(Default)]
 pub struct Track {
     pub history: History,
-    /// It goes on from a checkpoint of which a part was lost.
-    pub is_damaged: bool,
     setting: Setting,
     /// With a history of its own: one from a checkpoint may know what comes later.
     pub replay: Option<Box<(Backtest, History)>>,
@@ -60,7 +58,6 @@ impl Sources {
             let memory_request =
                 current.as_ref().map_or(0, |it| it.amounts(Resource::Memory).request);
             Track {
-                is_damaged: key.is_some_and(|key| stored.damaged.contains(key)),
                 setting: Setting { memory_request, ..Setting::default() },
                 overlap: history.basis().span.map(|span| Overlap {
                     span,
@@ -87,11 +84,7 @@ impl Sources {
         let continued: HashSet<_> =
             usage.containers.keys().filter_map(|id| stored.continued_by(id)).collect();
         for (id, history) in stored.histories.iter().filter(|(id, _)| !continued.contains(id)) {
-            let track = Track {
-                history: history.clone(),
-                is_damaged: stored.damaged.contains(id),
-                ..Track::default()
-            };
+            let track = Track { history: history.clone(), ..Track::default() };
             usage.containers.insert(id.clone(), track);
         }
         usage.notes.extend_from_slice(&stored.notes);

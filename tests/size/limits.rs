@@ -180,3 +180,20 @@ fn plan_shows_the_limits_that_usage_changes() {
     let changes = note(&answer, "These limits change");
     assert!(changes.contains("Deployment shop/web (app) memory 1000Mi -> 1320Mi"), "{changes}");
 }
+
+#[test]
+fn damage_is_remembered_by_the_checkpoint_that_is_written_from_it() {
+    let folder = Folder::with(&[flat("shop,web,app", 10, 0.1, 300)])
+        .and("web.yaml", &web("", &guaranteed("2500m", "8Gi")));
+    let patch = |flags: &str, folder: &Folder| {
+        folder.kubefit(&format!("size -f web.yaml -o patch {flags}")).stdout
+    };
+    assert!(patch("--usage usage.csv --write-checkpoints a.json", &folder).contains("363Mi"));
+    let damaged = folder.read("a.json").replace("\"v2:", "\"v2:cut:");
+    let folder = folder.and("a.json", &damaged);
+    assert_eq!(patch("--checkpoints a.json --write-checkpoints b.json", &folder), "");
+    assert_eq!(patch("--checkpoints b.json", &folder), "");
+    let week_later = Folder::with(&[flat("shop,web,app", 18, 0.1, 300)]).read("usage.csv");
+    let folder = folder.and("usage.csv", &week_later);
+    assert!(patch("--checkpoints b.json --usage usage.csv", &folder).contains("363Mi"));
+}

@@ -96,7 +96,9 @@ impl Tracked {
     }
 
     pub fn is_thin(&self, policy: Policy) -> bool {
-        self.standing.is_some() || policy.finds_thin(&self.history.basis())
+        self.standing.is_some()
+            || self.history.is_damaged()
+            || policy.finds_thin(&self.history.basis())
     }
 
     pub fn needed_limits(&self) -> Size {

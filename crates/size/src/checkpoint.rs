@@ -89,7 +89,9 @@ impl History {
             }
             Some(_) => Fidelity::UnreadableAnnotation,
         };
-        Ok((Self::inherit(stored)?, fidelity))
+        let mut history = Self::inherit(stored)?;
+        history.since_v2.was_damaged = fidelity == Fidelity::UnreadableAnnotation;
+        Ok((history, fidelity))
     }
 
     fn decode(format: &str, state: &str) -> Option<Self> {

@@ -42,6 +42,8 @@ pub(crate) struct SinceV2 {
     pub demand: Demand,
     /// By resource: how many periods of five minutes have a sample.
     pub steps: [u32; 2],
+    /// It goes on from a checkpoint whose exact state could not be read.
+    pub was_damaged: bool,
 }
 
 /// What is known of the container that a sample is of.
@@ -243,6 +245,11 @@ impl History {
     /// From now on its limits need at least these.
     pub fn raise_limits(&mut self, limits: Size) {
         self.since_v2.demand.raise(limits);
+    }
+
+    /// Whether damage to a checkpoint may have cost it a peak that it has not seen again.
+    pub fn is_damaged(&self) -> bool {
+        self.since_v2.was_damaged && !self.makes_up_for_damage()
     }
 
     /// Whether it has a week of samples of its own, and so has seen what a lost history had.

@@ -74,7 +74,7 @@ impl Policy {
             good_enough: Some([advice.lower_bound, advice.upper_bound]),
             needed_limits: history.needed_limits(limits),
             keeps_limits: tuning.keeps_limits == Some(true),
-            is_thin: self.finds_thin(&basis),
+            is_thin: self.finds_thin(&basis) || history.is_damaged(),
             ..Wish::default()
         }
     }
