@@ -54,7 +54,9 @@ impl Checkpoints {
 /// `Deployment/web` has a kind; in `shop/web`, the first part is something else.
 fn kind_and_name(workload: &str) -> (Option<&str>, &str) {
     let is_kind = |word: &str| {
-        kubefit_model::WorkloadKind::ALL.iter().any(|kind| kind.name().eq_ignore_ascii_case(word))
+        kubefit_model::WorkloadKind::BUILT_IN
+            .iter()
+            .any(|kind| kind.name().eq_ignore_ascii_case(word))
     };
     match workload.split_once('/') {
         Some((kind, name)) if is_kind(kind) => (Some(kind), name),

@@ -91,6 +91,7 @@ impl Inputs {
             input_notes: [cluster.notes, apply.notes].concat(),
             unlisted: cluster.unlisted,
             has_old_snapshot: cluster.has_old_snapshot,
+            misspelt: apply.misspelt,
             config,
             seed: self.seed,
             ..Question::default()

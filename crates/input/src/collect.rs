@@ -1,6 +1,6 @@
 //! Decides what each item of one file is, and decodes those that are objects.
 
-use kubefit_model::{Kind, Object, SNAPSHOT_GROUP, Text, decode};
+use kubefit_model::{AUTOSCALING_GROUP, Kind, Object, SNAPSHOT_GROUP, Text, decode};
 
 use crate::checkpoints::CheckpointSink;
 use crate::error::{Error, Place};
@@ -56,7 +56,7 @@ pub struct Collector<'a> {
     fillers: usize,
     pub findings: Findings,
     pub frame: Frame,
-    /// Without it, VPA's objects are of a kind that is not modelled.
+    /// Without it, checkpoints are of a kind that is not modelled.
     pub checkpoints: Option<&'a mut CheckpointSink<'a>>,
 }
 
@@ -257,6 +257,14 @@ impl<'a> Collector<'a> {
         let object = item.decode(|json| {
             decode::object(&kind, json, &options)
                 .or_else(|error| unreadable::outline(item, &kind, &options, &error).ok_or(error))
+                .or_else(|error| match kind {
+                    // Without a name or a target, it changes no pod.
+                    Kind::Autoscaler if self.checkpoints.is_none() => {
+                        let (group, kind) = (AUTOSCALING_GROUP.into(), kind_name.into());
+                        decode::object(&Kind::Other { group, kind }, json, &options)
+                    }
+                    _ => Err(error),
+                })
         })?;
         // The API server allows nearly any name for a budget, a role and some other kinds.
         let takes_any_name = !is_manifest && matches!(kind, Kind::Budget | Kind::Other { .. });

@@ -14,6 +14,7 @@ pub struct Notes {
     pub hidden: BTreeSet<String>,
     pub packed: BTreeSet<String>,
     pub links: BTreeSet<String>,
+    pub misspelt: BTreeSet<(Key, String)>,
     strays: Places,
     kindless: Places,
     overwritten: Places,

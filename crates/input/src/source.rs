@@ -85,8 +85,9 @@ impl<'a> Loader<'a> {
     pub fn finish(self) -> Loaded {
         let (objects, disputed) = self.store.finish();
         let unlisted = self.unlisted.into_iter().collect();
+        let misspelt = self.notes.misspelt.iter().cloned().collect();
         let notes = [self.notes.finish(&disputed), unreadable::notes(&objects)].concat();
-        Loaded { objects, notes, unlisted, has_old_snapshot: self.has_old_snapshot }
+        Loaded { objects, notes, unlisted, has_old_snapshot: self.has_old_snapshot, misspelt }
     }
 
     pub fn named(&mut self, path: &Path) -> Result<(), Error> {

@@ -13,7 +13,7 @@ pub struct Budget {
     pub limit: Option<BudgetLimit>,
     /// `unhealthyPodEvictionPolicy: AlwaysAllow`.
     pub lets_unready_go: bool,
-    /// `status.disruptionsAllowed`; absent from a manifest.
+    /// `status.disruptionsAllowed`; absent from a manifest, and where it is of an older spec.
     pub allowed: Option<i32>,
     /// Pods whose eviction is already counted in `allowed`.
     pub disrupted_pods: Vec<Text>,
@@ -31,16 +31,29 @@ impl Budget {
         self.selector.as_ref().is_some_and(|selector| selector.matches(&pod.shape.labels))
     }
 
-    /// What the disruption controller would allow with this many pods, all healthy.
-    pub fn allowed_among(&self, pods: u32) -> u32 {
+    /// How many of `expected` pods the disruption controller wants healthy.
+    pub fn desired_healthy(&self, expected: u32) -> u32 {
         let count = |share| match share {
             Share::Count(count) => count,
-            Share::Percent(percent) => (pods * percent.min(100)).div_ceil(100),
+            Share::Percent(percent) => {
+                (u64::from(expected) * u64::from(percent.min(100))).div_ceil(100) as u32
+            }
         };
         match self.limit {
-            Some(BudgetLimit::MinAvailable(share)) => pods.saturating_sub(count(share)),
-            Some(BudgetLimit::MaxUnavailable(share)) => pods.min(count(share)),
-            None => 0,
+            Some(BudgetLimit::MinAvailable(share)) => count(share),
+            Some(BudgetLimit::MaxUnavailable(share)) => expected.saturating_sub(count(share)),
+            // The controller then expects no pods, and allows no disruption.
+            None => expected,
         }
+    }
+
+    /// Whether the controller takes the expected pods from their owners' scale.
+    pub fn needs_scale(&self) -> bool {
+        !matches!(self.limit, None | Some(BudgetLimit::MinAvailable(Share::Count(_))))
+    }
+
+    /// What the disruption controller would allow with this many pods, all healthy.
+    pub fn allowed_among(&self, pods: u32) -> u32 {
+        pods.saturating_sub(self.desired_healthy(pods))
     }
 }

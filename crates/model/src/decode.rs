@@ -15,6 +15,7 @@ mod container_status;
 mod envelope;
 mod fault;
 mod horizontal;
+mod job;
 mod kubelet;
 mod list;
 mod node;
@@ -25,6 +26,8 @@ mod pod_spec;
 mod policy;
 mod quota;
 mod reader;
+mod rollout;
+mod security;
 mod selector;
 mod storage;
 mod template_hash;
@@ -57,15 +60,18 @@ impl Default for Options<'_> {
     }
 }
 
-/// A custom resource that borrows a built-in kind's name is [`Kind::Other`]. So are VPA's
-/// kinds: whoever needs one names its [`Kind`].
+/// A custom resource that borrows a built-in kind's name is [`Kind::Other`]. So is a VPA's
+/// checkpoint: whoever needs one names its [`Kind`].
 pub fn kind_of(api_version: Option<&str>, kind: &str) -> Kind {
     let group = group_of(api_version.unwrap_or_default());
     if kind == Kind::NodeTopology.name() && matches!(group, "" | TOPOLOGY_GROUP) {
         return Kind::NodeTopology;
     }
-    if (group, kind) == ("keda.sh", "ScaledObject") {
-        return Kind::HorizontalAutoscaler;
+    match (group, kind) {
+        ("keda.sh", "ScaledObject") => return Kind::HorizontalAutoscaler,
+        ("argoproj.io", "Rollout") => return Kind::Workload(WorkloadKind::Rollout),
+        (AUTOSCALING_GROUP, "VerticalPodAutoscaler") => return Kind::Autoscaler,
+        _ => {}
     }
     // A custom resource's group has a dot, so `v1 Deployment` is a slip, not another kind.
     let is_built_in = !group.contains('.')
@@ -74,7 +80,7 @@ pub fn kind_of(api_version: Option<&str>, kind: &str) -> Kind {
     modelled.unwrap_or_else(|| Kind::Other { group: group.into(), kind: kind.into() })
 }
 
-/// VPA's kinds are decoded only on request, so that a fault in one cannot stop placement.
+/// For whoever asks for VPA's kinds, and so takes them even without an `apiVersion`.
 pub fn autoscaling_kind(api_version: Option<&str>, kind: &str) -> Option<Kind> {
     let is_in_group = api_version.is_none_or(|it| group_of(it).ends_with(AUTOSCALING_GROUP));
     [Kind::Autoscaler, Kind::Checkpoint].into_iter().find(|it| is_in_group && it.name() == kind)
@@ -99,7 +105,7 @@ fn built_in_kind(name: &str) -> Option<Kind> {
         "PodDisruptionBudget" => Kind::Budget,
         "ResourceQuota" => Kind::Quota,
         "HorizontalPodAutoscaler" => Kind::HorizontalAutoscaler,
-        _ => Kind::Workload(WorkloadKind::ALL.into_iter().find(|kind| kind.name() == name)?),
+        _ => Kind::Workload(WorkloadKind::BUILT_IN.into_iter().find(|kind| kind.name() == name)?),
     })
 }
 
@@ -155,6 +161,7 @@ fn read_value(r: &mut Reader, kind: &Kind, options: &Options) -> Read<Object> {
         Kind::NodeTopology => Object::NodeTopology(node_topology::node_topology(r)?.into()),
         Kind::Namespace => Object::Namespace(policy::namespace(r)?),
         Kind::Service => Object::Service(policy::service(r, options)?),
+        Kind::Workload(WorkloadKind::Rollout) => rollout::rollout(r, options)?,
         Kind::Workload(kind) => Object::Workload(workload::workload(r, *kind, options)?.into()),
         Kind::Claim => claim::claim(r, options)?.into(),
         Kind::Volume => volume::volume(r)?.into(),
@@ -173,6 +180,6 @@ fn read_value(r: &mut Reader, kind: &Kind, options: &Options) -> Read<Object> {
             Object::HorizontalAutoscaler(horizontal::horizontal(r, options)?.into())
         }
         Kind::Quota => Object::Quota(quota::quota(r, options)?.into()),
-        Kind::Other { group, kind } => Object::Other(other::other(r, group, kind)?.into()),
+        Kind::Other { group, kind } => Object::Other(other::other(r, group, kind, options)?.into()),
     })
 }

@@ -2,10 +2,11 @@
 
 use std::fmt;
 
-use crate::{Labels, Resources, Text};
+use crate::{HOSTNAME_LABEL, Labels, Resources, Text};
 
 /// The taint that a pod must tolerate to land on a cordoned node.
 pub const CORDON_TAINT: &str = "node.kubernetes.io/unschedulable";
+const UNREACHABLE_TAINT: &str = "node.kubernetes.io/unreachable";
 
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Node {
@@ -20,6 +21,8 @@ pub struct Node {
     pub images: Vec<Image>,
     /// The `Ready` condition, if recorded. Scheduling goes by taints, not by this.
     pub ready: Option<bool>,
+    /// That condition is `Unknown`: its kubelet has stopped reporting.
+    pub readiness_unknown: bool,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -57,6 +60,21 @@ pub struct Toleration {
 /// Whether a taint of this key tells of a node's state, such as a cordon, and goes with it.
 pub fn is_passing_taint(key: &str) -> bool {
     key.starts_with("node.kubernetes.io/")
+}
+
+impl Node {
+    pub fn is_unreachable(&self) -> bool {
+        self.readiness_unknown || self.taints.iter().any(|taint| taint.key == UNREACHABLE_TAINT)
+    }
+
+    /// A hypothetical node of the same type, without this one's state.
+    pub fn new_like(&self, name: &Text) -> Node {
+        let mut labels = self.labels.clone();
+        labels.set(HOSTNAME_LABEL, name.clone());
+        let taints = self.taints.iter().filter(|it| !is_passing_taint(&it.key)).cloned().collect();
+        let allocatable = self.allocatable.clone();
+        Node { name: name.clone(), labels, taints, allocatable, ..Node::default() }
+    }
 }
 
 impl Toleration {

@@ -41,8 +41,12 @@ pub struct Other {
     pub namespace: Text,
     pub name: Text,
     pub version: u64,
-    /// It looks like a custom resource from which an operator makes pods.
+    /// It is of a custom kind that is not known to make none.
     pub may_make_pods: bool,
+    /// Of all but its metadata and status, whatever the order of keys. Zero if it makes no pods.
+    pub spec_hash: u64,
+    /// The pods that its operator makes, each set as a StatefulSet. Empty where they are unknown.
+    pub pods: Vec<Workload>,
     /// Its kind is modelled, but it could not be understood.
     pub unreadable: Option<Unreadable>,
 }

@@ -3,8 +3,8 @@
 use std::sync::Arc;
 
 use crate::{
-    CPU, Effect, Heap, Labels, MEMORY, Node, NodeAffinity, PodAffinity, PodVolume, Resize,
-    Resources, Spread, Taint, Text, Toleration, is_passing_taint,
+    CPU, Effect, Heap, Hook, Labels, MEMORY, Node, NodeAffinity, PodAffinity, PodVolume, Resize,
+    Resources, Security, Spread, Taint, Text, Toleration, is_passing_taint,
 };
 
 pub const DEFAULT_SCHEDULER: &str = "default-scheduler";
@@ -35,6 +35,8 @@ pub struct Pod {
     pub attempt: Option<Box<Attempt>>,
     /// Read them with [`Pod::restarts`].
     pub restarts: Option<Box<Restarts>>,
+    /// Read it with [`Pod::waiting`].
+    pub waiting: Option<Box<(Text, Text)>>,
     pub shape: Arc<PodShape>,
 }
 
@@ -68,8 +70,7 @@ pub struct PodShape {
     pub owner: Option<Owner>,
     /// A static pod, shown in the API by its kubelet.
     pub mirror: bool,
-    /// The value of `helm.sh/hook`.
-    pub hook: Option<Text>,
+    pub hook: Option<Hook>,
     pub spec: PodSpec,
     /// Present only while the containers' statuses differ from their spec, or a condition says so.
     pub resize: Option<Box<Resize>>,
@@ -112,6 +113,11 @@ pub struct PodSpec {
     pub scheduling_gates: Vec<Text>,
     /// The names in `spec.resourceClaims`.
     pub resource_claims: Vec<Text>,
+    /// `os.name`.
+    pub os: Option<Text>,
+    pub security: Security,
+    /// The annotations that steer Istio's and Linkerd's injection of a sidecar.
+    pub mesh: Labels,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
@@ -183,6 +189,11 @@ impl Pod {
     /// Only the containers that have restarted, or been killed for lack of memory.
     pub fn restarts(&self) -> &[ContainerRestarts] {
         self.restarts.as_ref().map_or(&[], |restarts| &restarts.0)
+    }
+
+    /// The first container that waits, and its reason. A fault comes before an ordinary start.
+    pub fn waiting(&self) -> Option<(&Text, &Text)> {
+        self.waiting.as_deref().map(|(container, reason)| (container, reason))
     }
 
     /// Its node has it for as long as the node is there: a DaemonSet's pod, or a static one.

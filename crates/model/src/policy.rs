@@ -8,6 +8,8 @@ pub struct Namespace {
     pub version: u64,
     /// Always includes [`crate::NAMESPACE_NAME_LABEL`].
     pub labels: Labels,
+    /// Only its node selectors, and those that steer Linkerd's injection.
+    pub annotations: Labels,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Eq)]

@@ -16,6 +16,8 @@ pub struct Quota {
     pub used: Resources,
     /// `scopes` and `scopeSelector` together. All must match.
     pub scopes: Vec<QuotaScope>,
+    /// `scopes` alone, which cannot be changed.
+    pub fixed_scopes: Vec<Text>,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Eq)]

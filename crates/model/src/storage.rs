@@ -123,6 +123,8 @@ pub struct StorageClass {
     pub provisioner: Text,
     /// `volumeBindingMode: WaitForFirstConsumer`.
     pub waits_for_consumer: bool,
+    /// `volumeBindingMode` is not left to its default.
+    pub states_binding_mode: bool,
     /// `allowedTopologies`; `None` allows every node.
     pub topologies: Option<NodeSelector>,
     pub is_default: bool,

@@ -12,6 +12,17 @@ pub enum WorkloadKind {
     DaemonSet,
     Job,
     CronJob,
+    /// Of Argo Rollouts.
+    Rollout,
+}
+
+/// When a Helm or Argo CD hook runs, beside the release's other objects.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub enum Hook {
+    Before,
+    After,
+    /// Not on an install or an upgrade: on a test, a deletion, a rollback or a failure, or never.
+    Unrelated,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -23,13 +34,16 @@ pub struct Workload {
     pub name: Text,
     pub version: u64,
     pub owner: Option<Owner>,
-    /// The value of `helm.sh/hook`.
-    pub hook: Option<Text>,
+    pub hook: Option<Hook>,
+    /// Its `ReplicaFailure` condition says that a pod could not be created.
+    pub has_failed_create: bool,
     pub annotations: OwnAnnotations,
     /// `replicas`, or a Job's `parallelism`; `None` when omitted.
     pub replicas: Option<u32>,
     /// Taken from the template's labels where the API version defaults it so.
     pub selector: Option<Selector>,
+    /// Its manifest has no selector.
+    pub selector_assumed: bool,
     pub template: PodTemplate,
     /// Of the whole template, with the fields that are not decoded and without the API server's
     /// defaults. `None` for a ReplicaSet that has a controller: no one applies those.
@@ -40,14 +54,18 @@ pub struct Workload {
     pub first_ordinal: u32,
     /// A StatefulSet's `podManagementPolicy` is `Parallel`.
     pub parallel: bool,
+    /// `podManagementPolicy` is not left to its default.
+    pub states_pod_management: bool,
+    /// A StatefulSet's `serviceName`.
+    pub service_name: Option<Text>,
     pub rollout: Rollout,
     /// For a Job, or a CronJob's Job.
     pub job: Option<JobSettings>,
 }
 
-/// A Deployment's `strategy`, or a StatefulSet's or DaemonSet's `updateStrategy`.
+/// A Deployment's or Rollout's `strategy`, or a StatefulSet's or DaemonSet's `updateStrategy`.
 ///
-/// A bound is `None` where today's default of 25% applies.
+/// A bound is `None` where the default of the workload's kind applies.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Rollout {
     pub recreate: bool,
@@ -73,19 +91,60 @@ pub struct PodTemplate {
     /// `spec.nodeName`.
     pub node: Option<Text>,
     pub spec: PodSpec,
+    /// The annotation that `kubectl rollout restart` sets.
+    pub restarted_at: Option<Text>,
 }
 
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq)]
 pub struct JobSettings {
     pub completions: Option<u32>,
     /// The Job, or its CronJob, is suspended.
     pub suspended: bool,
     /// Its status says `Complete` or `Failed`.
     pub finished: bool,
+    /// `completionMode: Indexed`.
+    pub indexed: bool,
+    /// With the API server's default, which is `i32::MAX` beside a limit for each index.
+    pub backoff_limit: u32,
+    pub backoff_limit_per_index: Option<u32>,
+    /// `status.failed`.
+    pub failed: u32,
+    pub on_disruption: OnDisruption,
+}
+
+/// What a Job's `podFailurePolicy` does to a pod with the `DisruptionTarget` condition.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum OnDisruption {
+    /// It counts towards the backoff limit.
+    #[default]
+    Count,
+    Ignore,
+    Fail,
+    DependsOnExitCode,
+}
+
+impl Default for JobSettings {
+    fn default() -> Self {
+        Self {
+            completions: None,
+            suspended: false,
+            finished: false,
+            indexed: false,
+            backoff_limit: 6,
+            backoff_limit_per_index: None,
+            failed: 0,
+            on_disruption: OnDisruption::Count,
+        }
+    }
 }
 
 impl WorkloadKind {
-    pub const ALL: [Self; 7] = [
+    pub const ALL: [Self; 8] = {
+        let [a, b, c, d, e, f, g] = Self::BUILT_IN;
+        [a, b, c, d, e, f, g, Self::Rollout]
+    };
+    /// Those that every API server has.
+    pub const BUILT_IN: [Self; 7] = [
         Self::Deployment,
         Self::ReplicaSet,
         Self::ReplicationController,
@@ -104,6 +163,7 @@ impl WorkloadKind {
             Self::DaemonSet => "DaemonSet",
             Self::Job => "Job",
             Self::CronJob => "CronJob",
+            Self::Rollout => "Rollout",
         }
     }
 
@@ -112,6 +172,7 @@ impl WorkloadKind {
         match self {
             Self::ReplicationController => "",
             Self::Job | Self::CronJob => "batch",
+            Self::Rollout => "argoproj.io",
             _ => "apps",
         }
     }
@@ -134,7 +195,11 @@ impl Rollout {
 }
 
 impl Owner {
-    /// Which built-in workload the owner is, if it is one.
+    pub fn built_in_kind(&self) -> Option<WorkloadKind> {
+        self.workload_kind().filter(|kind| *kind != WorkloadKind::Rollout)
+    }
+
+    /// Which workload the owner is, if it is one.
     pub fn workload_kind(&self) -> Option<WorkloadKind> {
         let group = if self.group == "extensions" { "apps" } else { &self.group };
         WorkloadKind::ALL.into_iter().find(|kind| kind.name() == self.kind && kind.group() == group)

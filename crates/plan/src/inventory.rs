@@ -61,6 +61,10 @@ impl Inventory {
                     let name = format!("HorizontalPodAutoscaler {}/{}", it.namespace, it.name);
                     notes.about(NotChecked, AUTOSCALED, name);
                 }
+                Object::Autoscaler(it) if applied => {
+                    let name = format!("VerticalPodAutoscaler {}/{}", it.namespace, it.name);
+                    notes.about(NotChecked, AUTOSCALED, name);
+                }
                 Object::Other(other) => inventory.note_other(other, applied, notes),
                 _ => {}
             }

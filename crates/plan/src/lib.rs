@@ -70,6 +70,8 @@ pub struct Question {
     pub unlisted: Vec<Kind>,
     /// Some of `cluster` is a snapshot of version 1, which left out fields that matter.
     pub has_old_snapshot: bool,
+    /// Objects of `apply`, each with the path of a field that the API server would refuse.
+    pub misspelt: Vec<(kubefit_model::Key, String)>,
     pub config: Option<SchedulerConfig>,
     pub seed: u64,
     pub asks: Asks,

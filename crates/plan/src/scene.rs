@@ -180,8 +180,8 @@ fn name_namespaces(
             let labels = [(NAMESPACE_NAME_LABEL, name.clone())].into_iter().collect();
             world.cluster.put(Object::Namespace(Namespace {
                 name: name.clone(),
-                version: 0,
                 labels,
+                ..Namespace::default()
             }));
         }
     }

@@ -62,7 +62,7 @@ impl Caps {
             let daemons = one_of_each.values().copied().filter(|pod| pod.spec().may_use(node));
             let room = room_of(node, daemons);
             // No real node has a space in its name.
-            let mut node = Node { name: format!("type {number}").into(), ..node.clone() };
+            let mut node = node.new_like(&format!("type {number}").into());
             for it in Resource::ALL {
                 node.allocatable.set(it.name(), it.quantity(it.of(room)));
             }

@@ -108,7 +108,7 @@ impl Targets {
         let (mut owners, mut next) = (SmallVec::new(), pod.shape.owner.as_ref());
         while let Some(owner) = next.filter(|_| owners.len() < MOST_OWNERS) {
             owners.push(owner);
-            let Some(kind) = owner.workload_kind() else { break };
+            let Some(kind) = owner.built_in_kind() else { break };
             match self.workloads.get(&(kind, pod.namespace().clone(), owner.name.clone())) {
                 Some(known) => next = known.owner.as_ref(),
                 None => return (owners, true),
@@ -133,7 +133,7 @@ fn unlist<K: std::hash::Hash + Eq>(index: &mut HashMap<K, Verticals>, key: K, at
 /// People leave `apiVersion` out, or write `v1` for a Deployment.
 fn built_in_kind(target: &Target) -> Option<WorkloadKind> {
     let is_built_in = !target.as_owner().group.contains('.');
-    WorkloadKind::ALL.into_iter().find(|kind| is_built_in && kind.name() == target.kind)
+    WorkloadKind::BUILT_IN.into_iter().find(|kind| is_built_in && kind.name() == target.kind)
 }
 
 impl State {
@@ -191,7 +191,7 @@ impl State {
         });
         let selector = workload.selector.clone().filter(|_| {
             *kind != WorkloadKind::CronJob
-                && workload.owner.as_ref().and_then(Owner::workload_kind).is_none()
+                && workload.owner.as_ref().and_then(Owner::built_in_kind).is_none()
         });
         let controller = Box::new(Controller {
             owner: workload.owner.clone(),

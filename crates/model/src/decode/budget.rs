@@ -9,13 +9,14 @@ use super::workload::share;
 use crate::{Budget, BudgetLimit};
 
 pub(super) fn budget(r: &mut Reader, options: &Options) -> Read<Budget> {
-    let mut it = Budget::default();
+    let (mut it, mut observed) = (Budget::default(), None);
     let mut is_beta = options.api_version == Some("policy/v1beta1");
     let metadata = envelope!(r {
         "apiVersion" => is_beta = r.string()? == "policy/v1beta1",
         "spec" => spec(r, &mut it)?,
-        "status" => status(r, &mut it)?,
+        "status" => observed = status(r, &mut it)?,
     });
+    it.allowed.take_if(|_| observed.is_some_and(|observed| observed < metadata.generation));
     // The beta version gave an empty selector the opposite meaning.
     it.selector.take_if(|selector| is_beta && selector.selects_everything());
     let namespace = metadata.namespace(options);
@@ -32,8 +33,11 @@ fn spec(r: &mut Reader, it: &mut Budget) -> Read<()> {
     Ok(())
 }
 
-fn status(r: &mut Reader, it: &mut Budget) -> Read<()> {
+/// Gives its `observedGeneration`.
+fn status(r: &mut Reader, it: &mut Budget) -> Read<Option<i64>> {
+    let mut observed = None;
     fields!(r {
+        "observedGeneration" => observed = r.or_default(|r| r.optional(|r| r.integer(0..=i64::MAX)))?,
         "disruptionsAllowed" => it.allowed = r.optional(|r| r.integer(i32::MIN..=i32::MAX))?,
         "disruptedPods" => r.fields(|r, pod| {
             it.disrupted_pods.push(pod.into());
@@ -41,5 +45,5 @@ fn status(r: &mut Reader, it: &mut Budget) -> Read<()> {
         })?,
     });
     it.disrupted_pods.sort();
-    Ok(())
+    Ok(observed)
 }

@@ -1,7 +1,8 @@
 //! Containers: their resources and their ports.
 
 use super::fault::{Fault, Read, excerpt, require};
-use super::reader::{Reader, fields};
+use super::reader::{Reader, fields, loose_fields};
+use super::security::{Audit, Context};
 use crate::{
     CPU, Container, EPHEMERAL_STORAGE, HEAP_FIELD, Heap, HostPort, MEMORY, Protocol, Resources,
     is_huge_pages,
@@ -16,8 +17,8 @@ pub(super) enum Network {
     HostInInit,
 }
 
-pub(super) fn container(r: &mut Reader, network: Network) -> Read<Container> {
-    let mut it = Container::default();
+pub(super) fn container(r: &mut Reader, network: Network, audit: &mut Audit) -> Read<Container> {
+    let (mut it, mut context) = (Container::default(), Context::default());
     fields!(r {
         "name" => it.name = r.text()?,
         "image" => it.image = r.text()?,
@@ -31,6 +32,9 @@ pub(super) fn container(r: &mut Reader, network: Network) -> Read<Container> {
             it.heap = Some(Heap::Unsized);
             r.skip()
         })?,
+        "securityContext" => context = audit.context(r)?,
+        "livenessProbe" | "readinessProbe" | "startupProbe" => audit.handler(r)?,
+        "lifecycle" => loose_fields!(r { "postStart" | "preStop" => audit.handler(r)? }),
         HEAP_FIELD => {
             it.heap = Some(r.bare()?.parse().map_or(Heap::Unsized, Heap::Bytes));
         },
@@ -39,6 +43,7 @@ pub(super) fn container(r: &mut Reader, network: Network) -> Read<Container> {
             misplaced(r, "in the pod's spec, beside containers")?
         },
     });
+    audit.add_container(context);
     Ok(it)
 }
 

@@ -1,30 +1,45 @@
-//! The statuses of a pod's containers: their sizes and their restarts.
+//! The statuses of a pod's containers: their sizes, their restarts and what they wait for.
 
 use std::borrow::Cow;
 
 use super::fault::Read;
-use super::reader::{Reader, fields};
-use crate::{ContainerAllocation, ContainerRestarts, OomKill, PodSpec, Requirements, Resize};
+use super::reader::{Reader, fields, loose_fields};
+use crate::{ContainerAllocation, ContainerRestarts, OomKill, PodSpec, Requirements, Resize, Text};
 
-/// Adds the container to `restarts` only if there is something to tell.
+#[derive(Default)]
+pub(super) struct Troubles {
+    pub restarts: Vec<ContainerRestarts>,
+    /// A container and its reason, after their rank.
+    pub waiting: Option<(u8, Box<(Text, Text)>)>,
+}
+
+/// Adds the container to `troubles` only if there is something to tell.
 pub(super) fn container_status(
     r: &mut Reader,
-    restarts: &mut Vec<ContainerRestarts>,
+    is_init: bool,
+    troubles: &mut Troubles,
 ) -> Read<Option<ContainerAllocation>> {
     let (mut name, mut allocated, mut in_effect) = (Cow::from(""), Requirements::default(), None);
-    let (mut count, mut current, mut last) = (0, None, None);
+    let (mut count, mut current, mut last, mut waiting) = (0, None, None, None);
     fields!(r {
         "name" => name = r.string()?,
         "allocatedResources" => allocated.requests = r.reported_resources()?,
         "resources" => in_effect = r.optional(size)?,
         // These never change where a pod goes, so a damaged one counts as absent.
         "restartCount" if r.peek().is_ascii_digit() => count = r.bare()?.parse().unwrap_or(0),
-        "state" => current = oom_kill(r, true)?,
-        "lastState" => last = oom_kill(r, false)?,
+        "state" => (current, waiting) = state(r, true)?,
+        "lastState" => last = state(r, false)?.0,
     });
     let oom_kill = current.or(last);
     if count > 0 || oom_kill.is_some() {
-        restarts.push(ContainerRestarts { name: name.as_ref().into(), count, oom_kill });
+        troubles.restarts.push(ContainerRestarts { name: name.as_ref().into(), count, oom_kill });
+    }
+    if let Some(reason) = waiting {
+        let is_routine = matches!(&*reason, "" | "ContainerCreating" | "PodInitializing");
+        let rank = 2 * u8::from(is_routine) + u8::from(!is_init);
+        if troubles.waiting.as_ref().is_none_or(|(best, _)| rank < *best) {
+            troubles.waiting = Some((rank, Box::new((name.as_ref().into(), reason.into()))));
+        }
     }
     Ok(in_effect.map(|in_effect| ContainerAllocation { name: name.into(), allocated, in_effect }))
 }
@@ -38,18 +53,22 @@ fn size(r: &mut Reader) -> Read<Requirements> {
     Ok(it)
 }
 
-fn oom_kill(r: &mut Reader, is_current: bool) -> Read<Option<OomKill>> {
-    let (mut it, mut killed) = (OomKill { started: None, finished: None, is_current }, false);
-    if r.peek() == b'{' {
-        fields!(r {
-            "terminated" if r.peek() == b'{' => fields!(r {
-                "reason" => killed = r.string_or_skip()? == "OOMKilled",
-                "startedAt" => it.started = r.time()?,
-                "finishedAt" => it.finished = r.time()?,
-            }),
-        });
-    }
-    Ok(killed.then_some(it))
+/// Its end for lack of memory, or its reason for waiting.
+fn state<'a>(
+    r: &mut Reader<'a>,
+    is_current: bool,
+) -> Read<(Option<OomKill>, Option<Cow<'a, str>>)> {
+    let mut it = OomKill { started: None, finished: None, is_current };
+    let (mut killed, mut waiting) = (false, None);
+    loose_fields!(r {
+        "waiting" if r.peek() == b'{' => waiting = Some(r.loose_field("reason")?),
+        "terminated" => loose_fields!(r {
+            "reason" => killed = r.string_or_skip()? == "OOMKilled",
+            "startedAt" => it.started = r.time()?,
+            "finishedAt" => it.finished = r.time()?,
+        }),
+    });
+    Ok((killed.then_some(it), waiting))
 }
 
 /// Drops statuses that only repeat the spec, so that replicas keep sharing one shape.

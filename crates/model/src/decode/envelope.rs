@@ -4,7 +4,8 @@ use super::fault::{Fault, Read};
 use super::reader::{Reader, fields};
 use super::{Options, group_of};
 use crate::{
-    ANNOTATION_PREFIX, Kind, Labels, OwnAnnotations, Owner, TEMPLATE_HASH_ANNOTATION, Text,
+    ANNOTATION_PREFIX, Check, Hook, Kind, Labels, OwnAnnotations, Owner, PodSpec,
+    TEMPLATE_HASH_ANNOTATION, Text,
 };
 
 /// Reads an object as `fields!` does, and gives its [`Metadata`].
@@ -41,13 +42,49 @@ pub(super) struct Metadata {
 #[derive(Default)]
 pub(super) struct Annotations {
     pub mirror: bool,
-    pub hook: Option<Text>,
+    pub hook: Option<Hook>,
+    pub restarted_at: Option<Text>,
+    istio: Labels,
+    linkerd: Labels,
+    node_selectors: Labels,
+    has_unconfined_app_armor: bool,
     pub storage_class: Option<Text>,
     pub is_default_class: bool,
     pub bind_completed: bool,
     pub selected_node: Option<Text>,
     pub template_hash: Option<u64>,
     pub own: OwnAnnotations,
+}
+
+impl Annotations {
+    /// Those of a pod or of a template that are facts of its spec.
+    pub fn move_into(&mut self, spec: &mut PodSpec) {
+        spec.mesh = merged(&mut self.istio, &self.linkerd);
+        if self.has_unconfined_app_armor {
+            let check = Some(Check::AppArmor.words());
+            (spec.security.not_baseline, spec.security.not_restricted) = (check, check);
+        }
+    }
+
+    pub fn of_namespace(&mut self) -> Labels {
+        merged(&mut self.node_selectors, &self.linkerd)
+    }
+
+    /// Of several occasions, the earliest counts.
+    fn add_hooks(&mut self, occasions: &str) {
+        let hooks = occasions.split(',').map(str::trim).filter(|it| !it.is_empty());
+        let hooks = hooks.map(|occasion| match occasion {
+            "pre-install" | "pre-upgrade" | "PreSync" => Hook::Before,
+            "post-install" | "post-upgrade" | "Sync" | "PostSync" => Hook::After,
+            _ => Hook::Unrelated,
+        });
+        self.hook = hooks.chain(self.hook).min();
+    }
+}
+
+fn merged(labels: &mut Labels, more: &Labels) -> Labels {
+    more.iter().for_each(|(key, value)| labels.set(key.clone(), value.clone()));
+    std::mem::take(labels)
 }
 
 impl Metadata {
@@ -106,7 +143,28 @@ fn annotations(r: &mut Reader) -> Read<Annotations> {
     let mut it = Annotations::default();
     fields!(r {
         "kubernetes.io/config.mirror" => it.mirror = true,
-        "helm.sh/hook" => it.hook = r.non_empty_text()?,
+        "helm.sh/hook" | "argocd.argoproj.io/hook" => it.add_hooks(&r.string_or_skip()?),
+        "kubectl.kubernetes.io/restartedAt" => it.restarted_at = Some(r.word_or_skip()?.into()),
+        // Its value is long, and differs between revisions of the mesh.
+        key @ "sidecar.istio.io/status" => it.istio.set(key, ""),
+        key @ ("sidecar.istio.io/inject"
+        | "sidecar.istio.io/proxyCPU"
+        | "sidecar.istio.io/proxyCPULimit"
+        | "sidecar.istio.io/proxyMemory"
+        | "sidecar.istio.io/proxyMemoryLimit") => it.istio.set(key, r.word_or_skip()?),
+        key @ ("linkerd.io/inject"
+        | "config.linkerd.io/proxy-cpu-request"
+        | "config.linkerd.io/proxy-cpu-limit"
+        | "config.linkerd.io/proxy-memory-request"
+        | "config.linkerd.io/proxy-memory-limit") => it.linkerd.set(key, r.word_or_skip()?),
+        key @ ("scheduler.alpha.kubernetes.io/node-selector" | "openshift.io/node-selector") => {
+            it.node_selectors.set(key, r.string_or_skip()?)
+        },
+        key if key.starts_with("container.apparmor.security.beta.kubernetes.io/") => {
+            let profile = r.string_or_skip()?;
+            it.has_unconfined_app_armor |=
+                !matches!(&*profile, "" | "runtime/default") && !profile.starts_with("localhost/")
+        },
         "volume.beta.kubernetes.io/storage-class" => it.storage_class = Some(r.text()?),
         "storageclass.kubernetes.io/is-default-class"
         | "storageclass.beta.kubernetes.io/is-default-class" => {

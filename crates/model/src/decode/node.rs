@@ -36,7 +36,7 @@ fn status(r: &mut Reader) -> Read<Node> {
         "allocatable" => node.allocatable = r.resources()?,
         "capacity" => capacity = r.resources()?,
         "images" => node.images = images(r)?,
-        "conditions" => node.ready = r.filtered_list(readiness)?.pop(),
+        "conditions" => r.items(|r| readiness(r, &mut node))?,
     });
     if node.allocatable.is_empty() {
         node.allocatable = capacity;
@@ -44,13 +44,19 @@ fn status(r: &mut Reader) -> Read<Node> {
     Ok(node)
 }
 
-fn readiness(r: &mut Reader) -> Read<Option<bool>> {
-    let (mut is_readiness, mut holds) = (false, false);
+fn readiness(r: &mut Reader, node: &mut Node) -> Read<()> {
+    let (mut is_readiness, mut holds, mut is_unknown) = (false, false, false);
     fields!(r {
         "type" => is_readiness = r.string()? == "Ready",
-        "status" => holds = condition_holds(r)?,
+        "status" => {
+            is_unknown = r.clone().string_or_skip()? == "Unknown";
+            holds = condition_holds(r)?;
+        },
     });
-    Ok(is_readiness.then_some(holds))
+    if is_readiness {
+        (node.ready, node.readiness_unknown) = (Some(holds), is_unknown);
+    }
+    Ok(())
 }
 
 /// A condition's `status`. YAML makes a boolean of a `True` written without quotes.

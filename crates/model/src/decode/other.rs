@@ -1,5 +1,6 @@
 //! Kinds that are not modelled: their identity, and whether pods may come of them.
 
+use super::Options;
 use super::envelope::{generated_name, version};
 use super::fault::Read;
 use super::reader::{Reader, fields};
@@ -65,7 +66,7 @@ const BYSTANDERS: &[&str] = &[
 const SIGN_DEPTH: u32 = 2;
 
 /// Fails only on malformed JSON.
-pub(super) fn other(r: &mut Reader, group: &Text, kind: &Text) -> Read<Other> {
+pub(super) fn other(r: &mut Reader, group: &Text, kind: &Text, options: &Options) -> Read<Other> {
     let mut it = Other { group: group.clone(), kind: kind.clone(), ..Other::default() };
     let (start, mut name_prefix, mut has_signs) = (r.clone(), Text::default(), false);
     if r.peek() != b'{' {
@@ -93,6 +94,9 @@ pub(super) fn other(r: &mut Reader, group: &Text, kind: &Text) -> Read<Other> {
         || kind == "HorizontalPodAutoscaler"
         || kind.ends_with("Template");
     it.may_make_pods = is_maker || (has_signs && !is_bystander);
+    if it.may_make_pods && it.namespace.is_empty() {
+        it.namespace = options.default_namespace.into();
+    }
     Ok(it)
 }
 

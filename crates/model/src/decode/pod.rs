@@ -4,15 +4,13 @@ use std::borrow::Cow;
 use std::sync::Arc;
 
 use super::Options;
-use super::container_status::{container_status, unfinished};
+use super::container_status::{Troubles, container_status, unfinished};
 use super::envelope::envelope;
 use super::fault::Read;
 use super::node::condition_holds;
 use super::pod_spec::{pod_spec, require_claim_names, require_containers};
 use super::reader::{Reader, fields};
-use crate::{
-    Attempt, ContainerRestarts, Phase, Pod, PodShape, PodSpec, Resize, ResizePending, Restarts,
-};
+use crate::{Attempt, Phase, Pod, PodShape, PodSpec, Resize, ResizePending, Restarts};
 
 #[derive(Default)]
 struct Status {
@@ -21,7 +19,7 @@ struct Status {
     preempted: bool,
     attempt: Option<Box<Attempt>>,
     ready: bool,
-    restarts: Vec<ContainerRestarts>,
+    troubles: Troubles,
     resize: Resize,
     /// The generation that `resize.pending` speaks of, or zero.
     pending_generation: i64,
@@ -39,7 +37,7 @@ struct Condition<'a> {
 pub(super) fn pod(r: &mut Reader, options: &Options) -> Read<Pod> {
     let (at, mut spec, mut node) = (r.offset(), PodSpec::default(), None);
     let mut state = Status::default();
-    let metadata = envelope!(r {
+    let mut metadata = envelope!(r {
         "spec" => (spec, node) = pod_spec(r, &mut Vec::new())?,
         "status" => state = status(r)?,
     });
@@ -48,6 +46,8 @@ pub(super) fn pod(r: &mut Reader, options: &Options) -> Read<Pod> {
     if (1..metadata.generation).contains(&state.pending_generation) {
         state.resize.pending = None;
     }
+    metadata.annotations.move_into(&mut spec);
+    let Troubles { restarts, waiting } = state.troubles;
     let namespace_assumed = metadata.lacks_namespace();
     let shape = PodShape {
         namespace: metadata.namespace(options),
@@ -72,7 +72,8 @@ pub(super) fn pod(r: &mut Reader, options: &Options) -> Read<Pod> {
         started: state.started,
         attempt: state.attempt,
         ready: state.ready,
-        restarts: (!state.restarts.is_empty()).then(|| Box::new(Restarts(state.restarts))),
+        restarts: (!restarts.is_empty()).then(|| Box::new(Restarts(restarts))),
+        waiting: waiting.map(|(_, it)| it),
         shape: Arc::new(shape),
     })
 }
@@ -86,10 +87,10 @@ fn status(r: &mut Reader) -> Read<Status> {
         "nominatedNodeName" => nominated_node = r.non_empty_text()?,
         "conditions" => r.items(|r| condition(r).map(|condition| it.note(condition)))?,
         "containerStatuses" => {
-            it.resize.containers = r.filtered_list(|r| container_status(r, &mut it.restarts))?
+            it.resize.containers = r.filtered_list(|r| container_status(r, false, &mut it.troubles))?
         },
         "initContainerStatuses" => {
-            init_containers = r.filtered_list(|r| container_status(r, &mut it.restarts))?
+            init_containers = r.filtered_list(|r| container_status(r, true, &mut it.troubles))?
         },
         // Before 1.33, this field did the job of the two conditions.
         "resize" => it.note_resize(&r.string()?),

@@ -5,8 +5,9 @@ use super::container::{Network, container, misplaced, requests_and_limits};
 use super::fault::{Fault, Read};
 use super::node::tolerations;
 use super::reader::{Reader, fields};
+use super::security::Audit;
 use super::volume::pod_volume;
-use crate::{PodSpec, PodVolume, Text};
+use crate::{Check, PodSpec, PodVolume, SECURITY_FIELD, Text};
 
 /// The spec, and its `nodeName`.
 pub(super) fn pod_spec(
@@ -27,13 +28,13 @@ fn read(
     host_network: bool,
     volume_names: &mut Vec<Text>,
 ) -> Read<(PodSpec, Option<Text>)> {
-    let (mut it, mut node) = (PodSpec::default(), None);
+    let (mut it, mut node, mut audit) = (PodSpec::default(), None, Audit::default());
     let names = |r: &mut Reader| r.list(|r| r.field("name", Reader::text));
     let [network, init_network] =
         if host_network { [Network::Host, Network::HostInInit] } else { [Network::Pod; 2] };
     fields!(r {
-        "containers" => it.containers = r.list(|r| container(r, network))?,
-        "initContainers" => it.init_containers = r.list(|r| container(r, init_network))?,
+        "containers" => it.containers = r.list(|r| container(r, network, &mut audit))?,
+        "initContainers" => it.init_containers = r.list(|r| container(r, init_network, &mut audit))?,
         "resources" => (it.requests, it.limits) = requests_and_limits(r)?,
         "overhead" => it.overhead = r.resources()?,
         "nodeName" => node = r.non_empty_text()?,
@@ -41,7 +42,15 @@ fn read(
         "affinity" => (it.node_affinity, it.affinity, it.anti_affinity) = affinities(r)?,
         "topologySpreadConstraints" => it.spread = r.list(spread)?,
         "tolerations" => it.tolerations = tolerations(r)?,
-        "volumes" => (*volume_names, it.volumes) = r.filtered_list(pod_volume)?.into_iter().unzip(),
+        "volumes" => {
+            let volumes = r.filtered_list(|r| pod_volume(r, &mut audit))?;
+            (*volume_names, it.volumes) = volumes.into_iter().unzip();
+        },
+        "os" => it.os = Some(Text::new(r.loose_field("name")?)).filter(|it| !it.is_empty()),
+        "securityContext" => audit.pod = audit.context(r)?,
+        "hostPID" | "hostIPC" => audit.forbid(Check::HostNamespaces, r.flag()? == Some(true)),
+        "hostUsers" => audit.has_user_namespace = r.flag()? == Some(false),
+        SECURITY_FIELD => audit.take_recorded(r)?,
         "hostNetwork" => it.host_network = r.boolean()?,
         "activeDeadlineSeconds" => it.has_deadline = r.optional(Reader::skip)?.is_some(),
         "schedulerName" => it.scheduler_name = r.text()?,
@@ -56,6 +65,7 @@ fn read(
         },
     });
     it.containers.iter_mut().for_each(|container| container.sidecar = false);
+    it.security = audit.verdict(&it);
     Ok((it, node))
 }
 

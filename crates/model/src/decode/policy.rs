@@ -14,7 +14,13 @@ use crate::{
 pub(super) fn namespace(r: &mut Reader) -> Read<Namespace> {
     let mut metadata = envelope!(r {});
     metadata.labels.set(NAMESPACE_NAME_LABEL, metadata.name.clone());
-    Ok(Namespace { name: metadata.name, version: metadata.version, labels: metadata.labels })
+    let annotations = metadata.annotations.of_namespace();
+    Ok(Namespace {
+        name: metadata.name,
+        version: metadata.version,
+        labels: metadata.labels,
+        annotations,
+    })
 }
 
 pub(super) fn service(r: &mut Reader, options: &Options) -> Read<Service> {

@@ -25,6 +25,7 @@ pub(super) fn quota(r: &mut Reader, options: &Options) -> Read<Quota> {
     for (name, amount) in enforced.iter() {
         it.hard.set(name, it.hard.get(name).map_or(amount, |hard| hard.min(amount)));
     }
+    it.fixed_scopes = it.scopes.iter().map(|scope| scope.name.clone()).collect();
     it.scopes.append(&mut selected);
     let namespace = metadata.namespace(options);
     Ok(Quota { namespace, name: metadata.name, version: metadata.version, ..it })

@@ -23,6 +23,18 @@ macro_rules! fields {
 }
 pub(super) use fields;
 
+/// As `fields!`, for facts that must not make decoding fail: what is no mapping is skipped.
+macro_rules! loose_fields {
+    ($reader:ident { $($arms:tt)* }) => {
+        if $reader.peek() == b'{' {
+            $crate::decode::reader::fields!($reader { $($arms)* })
+        } else {
+            $reader.skip()?
+        }
+    };
+}
+pub(super) use loose_fields;
+
 #[derive(Clone)]
 pub(super) struct Reader<'a> {
     json: &'a str,

@@ -24,6 +24,7 @@ pub(super) fn class(r: &mut Reader) -> Read<StorageClass> {
         created: metadata.created,
         provisioner,
         waits_for_consumer: waits == Some(true),
+        states_binding_mode: waits.is_some(),
         topologies: (!terms.is_empty()).then_some(NodeSelector { terms }),
         is_default: metadata.annotations.is_default_class,
     })

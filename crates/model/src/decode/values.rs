@@ -6,7 +6,7 @@ use std::ops::RangeInclusive;
 use smallvec::SmallVec;
 
 use super::fault::{Fault, Read, excerpt};
-use super::reader::Reader;
+use super::reader::{Reader, loose_fields};
 use crate::{Labels, NotAQuantity, Quantity, Resources, Text};
 
 impl<'a> Reader<'a> {
@@ -77,6 +77,35 @@ impl<'a> Reader<'a> {
     /// A string, or nothing for a value of any other type.
     pub fn string_or_skip(&mut self) -> Read<Cow<'a, str>> {
         if self.peek() == b'"' { self.quoted() } else { self.skip().map(|()| Cow::Borrowed("")) }
+    }
+
+    /// A string, or the digits of which YAML has made a number; else nothing.
+    pub fn word_or_skip(&mut self) -> Read<Cow<'a, str>> {
+        let is_bare = matches!(self.peek(), b'0'..=b'9' | b't' | b'f');
+        if is_bare { self.bare().map(Cow::Borrowed) } else { self.string_or_skip() }
+    }
+
+    /// A boolean, or `None` for a value of any other type.
+    pub fn flag(&mut self) -> Read<Option<bool>> {
+        let flag = matches!(self.peek(), b't' | b'f').then(|| self.peek() == b't');
+        self.skip().map(|()| flag)
+    }
+
+    /// The items of a list; a value of any other type has none.
+    pub fn loose_items(&mut self, read: impl FnMut(&mut Self) -> Read<()>) -> Read<()> {
+        if self.peek() == b'[' { self.items(read) } else { self.skip() }
+    }
+
+    /// One string of a mapping, or nothing if either has another type.
+    pub fn loose_field(&mut self, name: &str) -> Read<Cow<'a, str>> {
+        let (r, mut value) = (self, Cow::Borrowed(""));
+        loose_fields!(r { key if key == name => value = r.string_or_skip()? });
+        Ok(value)
+    }
+
+    /// What `read` gives, or the default for a damaged value.
+    pub fn or_default<T: Default>(&mut self, read: impl FnOnce(&mut Self) -> Read<T>) -> Read<T> {
+        Ok(read(&mut self.defer()?).unwrap_or_default())
     }
 
     /// One of a set of words; `None` for the empty string.

@@ -6,6 +6,7 @@ use super::claim::{access_modes, claim_template, is_block};
 use super::envelope::envelope;
 use super::fault::Read;
 use super::reader::{Reader, fields};
+use super::security::Audit;
 use super::selector::node_selector;
 use crate::{ClaimRef, DiskKind, InlineDisk, PodVolume, STORAGE, Text, Volume, VolumeHandle};
 
@@ -75,9 +76,12 @@ fn migrated_handle(disk: InlineDisk) -> Option<VolumeHandle> {
 }
 
 /// With its name. `None` for a volume that cannot affect placement.
-pub(super) fn pod_volume(r: &mut Reader) -> Read<Option<(Text, PodVolume)>> {
+pub(super) fn pod_volume(r: &mut Reader, audit: &mut Audit) -> Read<Option<(Text, PodVolume)>> {
     let (mut name, mut found) = ("".into(), None);
     r.fields(|r, key| {
+        if r.peek() == b'{' {
+            audit.add_volume(key);
+        }
         let source = match key {
             "name" => return r.string().map(|read| name = read),
             "persistentVolumeClaim" => r.optional(claim_name)?.map(PodVolume::Claim),

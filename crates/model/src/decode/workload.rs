@@ -3,11 +3,13 @@
 use super::Options;
 use super::claim::claim_template;
 use super::container::misplaced;
-use super::envelope::{envelope, metadata};
+use super::envelope::{Metadata, envelope, metadata};
 use super::fault::{Fault, Read, excerpt};
+use super::job::on_disruption;
 use super::node::condition_holds;
 use super::pod_spec::{pod_spec, require_claim_names, require_containers};
-use super::reader::{Reader, fields};
+use super::reader::{Reader, fields, loose_fields};
+use super::rollout::strategy;
 use super::selector::selector;
 use super::template_hash::template_hash;
 use crate::{JobSettings, PodTemplate, Rollout, Selector, Share, Text, Workload, WorkloadKind};
@@ -15,8 +17,15 @@ use crate::{JobSettings, PodTemplate, Rollout, Selector, Share, Text, Workload, 
 const IN_POD_SPEC: &str = "in the pod template's spec";
 const POD_MANAGEMENT: &[(&str, bool)] = &[("OrderedReady", false), ("Parallel", true)];
 
+#[derive(Default)]
+struct Status {
+    is_finished: bool,
+    failed: u32,
+    has_failed_create: bool,
+}
+
 pub(super) fn workload(r: &mut Reader, kind: WorkloadKind, options: &Options) -> Read<Workload> {
-    let (mut at, mut it, mut finished) = (r.offset(), Workload::default(), false);
+    let (mut at, mut it, mut state) = (r.offset(), Workload::default(), Status::default());
     let (mut api_version, mut template_json) = (None, "");
     let metadata = envelope!(r {
         "apiVersion" => api_version = r.non_empty_text()?,
@@ -27,9 +36,7 @@ pub(super) fn workload(r: &mut Reader, kind: WorkloadKind, options: &Options) ->
                 _ => spec(r, kind)?,
             };
         },
-        "status" if kind == WorkloadKind::Job => {
-            finished = r.field("conditions", |r| r.list(ends_job))?.contains(&true);
-        },
+        "status" => state = status(r)?,
     });
     let path = match kind {
         WorkloadKind::CronJob => "spec.jobTemplate.spec.template.spec.containers",
@@ -45,7 +52,7 @@ pub(super) fn workload(r: &mut Reader, kind: WorkloadKind, options: &Options) ->
         it.rollout.max_unavailable.get_or_insert(Share::Count(1));
     }
     match &mut it.job {
-        Some(job) => job.finished = finished,
+        Some(job) => (job.finished, job.failed) = (state.is_finished, state.failed),
         None => settle_selector(&mut it, api_version, at)?,
     }
     // Deployments' old revisions are most of a cluster's templates, and hashing takes time.
@@ -61,6 +68,7 @@ pub(super) fn workload(r: &mut Reader, kind: WorkloadKind, options: &Options) ->
         version: metadata.version,
         owner: metadata.controller.map(|(owner, _)| owner),
         hook: metadata.annotations.hook,
+        has_failed_create: state.has_failed_create,
         annotations: metadata.annotations.own,
         ..it
     })
@@ -79,7 +87,7 @@ fn cron_spec<'a>(r: &mut Reader<'a>) -> Read<(Workload, &'a str)> {
 /// With the text of its template.
 fn spec<'a>(r: &mut Reader<'a>, kind: WorkloadKind) -> Read<(Workload, &'a str)> {
     let (mut it, mut job) = (Workload::default(), JobSettings::default());
-    let is_job = kind == WorkloadKind::Job;
+    let (is_job, mut backoff_limit) = (kind == WorkloadKind::Job, None);
     let (mut volume_names, mut template_json) = (Vec::new(), "");
     fields!(r {
         "replicas" if !is_job && kind != WorkloadKind::DaemonSet => {
@@ -90,6 +98,13 @@ fn spec<'a>(r: &mut Reader<'a>, kind: WorkloadKind) -> Read<(Workload, &'a str)>
         },
         "completions" => job.completions = r.count()?,
         "suspend" => job.suspended = r.boolean()?,
+        "completionMode" => job.indexed = r.string_or_skip()? == "Indexed",
+        "backoffLimit" => backoff_limit = r.or_default(Reader::count)?,
+        "backoffLimitPerIndex" => job.backoff_limit_per_index = r.or_default(Reader::count)?,
+        "podFailurePolicy" => job.on_disruption = r.or_default(on_disruption)?,
+        "serviceName" => {
+            it.service_name = Some(Text::new(r.string_or_skip()?)).filter(|it| !it.is_empty())
+        },
         "selector" => it.selector = match kind {
             WorkloadKind::ReplicationController => {
                 Some(Selector::from(&r.labels()?)).filter(|it| !it.selects_everything())
@@ -104,11 +119,19 @@ fn spec<'a>(r: &mut Reader<'a>, kind: WorkloadKind) -> Read<(Workload, &'a str)>
         "volumeClaimTemplates" if kind == WorkloadKind::StatefulSet => {
             it.claim_templates = r.list(claim_template)?;
         },
-        "podManagementPolicy" => it.parallel = r.choice(POD_MANAGEMENT)? == Some(true),
+        "podManagementPolicy" => {
+            let policy = r.choice(POD_MANAGEMENT)?;
+            (it.parallel, it.states_pod_management) = (policy == Some(true), policy.is_some());
+        },
+        "strategy" if kind == WorkloadKind::Rollout => {
+            it.rollout = Rollout { paused: it.rollout.paused, ..r.or_default(strategy)? };
+        },
         "strategy" if kind == WorkloadKind::Deployment => {
             it.rollout = Rollout { paused: it.rollout.paused, ..rollout(r)? };
         },
-        "paused" if kind == WorkloadKind::Deployment => it.rollout.paused = r.optional(Reader::boolean)?,
+        "paused" if matches!(kind, WorkloadKind::Deployment | WorkloadKind::Rollout) => {
+            it.rollout.paused = r.optional(Reader::boolean)?
+        },
         "updateStrategy" if matches!(kind, WorkloadKind::StatefulSet | WorkloadKind::DaemonSet) => {
             it.rollout = update_strategy(r)?;
         },
@@ -121,20 +144,24 @@ fn spec<'a>(r: &mut Reader<'a>, kind: WorkloadKind) -> Read<(Workload, &'a str)>
     let mut names = volume_names.iter();
     let is_templated = |name: &Text| it.claim_templates.iter().any(|(claim, _)| claim == name);
     it.template.spec.volumes.retain(|_| !names.next().is_some_and(is_templated));
+    let default =
+        job.backoff_limit_per_index.map_or(job.backoff_limit, |_| i32::MAX.unsigned_abs());
+    job.backoff_limit = backoff_limit.unwrap_or(default);
     it.job = is_job.then_some(job);
     Ok((it, template_json))
 }
 
 fn template(r: &mut Reader, volume_names: &mut Vec<Text>) -> Read<PodTemplate> {
-    let mut it = PodTemplate::default();
+    let (mut it, mut about) = (PodTemplate::default(), Metadata::default());
     fields!(r {
-        "metadata" => it.labels = metadata(r)?.labels,
+        "metadata" => about = metadata(r)?,
         "spec" => (it.spec, it.node) = pod_spec(r, volume_names)?,
         "nodeSelector" | "affinity" | "tolerations" | "topologySpreadConstraints" | "resources" => {
             misplaced(r, IN_POD_SPEC)?
         },
     });
-    Ok(it)
+    about.annotations.move_into(&mut it.spec);
+    Ok(PodTemplate { labels: about.labels, restarted_at: about.annotations.restarted_at, ..it })
 }
 
 fn rollout(r: &mut Reader) -> Read<Rollout> {
@@ -160,7 +187,11 @@ fn update_strategy(r: &mut Reader) -> Read<Rollout> {
     let mut it = Rollout::default();
     fields!(r {
         "type" => it.on_delete = r.choice(TYPES)? == Some(true),
-        "rollingUpdate" => it.partition = r.field("partition", Reader::count)?.unwrap_or(0),
+        "rollingUpdate" => fields!(r {
+            "partition" => it.partition = r.count()?.unwrap_or(0),
+            "maxSurge" => it.max_surge = r.or_default(share)?,
+            "maxUnavailable" => it.max_unavailable = r.or_default(share)?,
+        }),
     });
     Ok(it)
 }
@@ -179,13 +210,25 @@ pub(super) fn share(r: &mut Reader) -> Read<Option<Share>> {
     }
 }
 
-fn ends_job(r: &mut Reader) -> Read<bool> {
-    let (mut is_ending, mut holds) = (false, false);
-    fields!(r {
-        "type" => is_ending = matches!(&*r.string()?, "Complete" | "Failed"),
-        "status" => holds = condition_holds(r)?,
+fn status(r: &mut Reader) -> Read<Status> {
+    let mut it = Status::default();
+    loose_fields!(r {
+        "failed" => it.failed = r.or_default(Reader::count)?.unwrap_or(0),
+        "conditions" => r.loose_items(|r| condition(r, &mut it))?,
     });
-    Ok(is_ending && holds)
+    Ok(it)
+}
+
+fn condition(r: &mut Reader, status: &mut Status) -> Read<()> {
+    let (mut kind, mut reason, mut holds) = ("".into(), "".into(), false);
+    loose_fields!(r {
+        "type" => kind = r.string_or_skip()?,
+        "reason" => reason = r.string_or_skip()?,
+        "status" => holds = r.or_default(condition_holds)?,
+    });
+    status.is_finished |= holds && matches!(&*kind, "Complete" | "Failed");
+    status.has_failed_create |= holds && kind == "ReplicaFailure" && reason != "FailedDelete";
+    Ok(())
 }
 
 fn settle_selector(workload: &mut Workload, api_version: Option<&str>, at: usize) -> Read<()> {
@@ -193,6 +236,7 @@ fn settle_selector(workload: &mut Workload, api_version: Option<&str>, at: usize
     let help = "give spec.selector.matchLabels the labels of spec.template.metadata.labels";
     let message = match &workload.selector {
         None if !matches!(api_version, Some("apps/v1" | "apps/v1beta2")) => {
+            workload.selector_assumed = true;
             workload.selector = (!labels.is_empty()).then(|| labels.into());
             return Ok(());
         }

@@ -58,8 +58,10 @@ fn a_damaged_policy_is_named_and_turns_updates_off() {
 }
 
 #[test]
-fn placement_does_not_decode_vertical_autoscalers() {
+fn placement_decodes_vertical_autoscalers_and_not_their_checkpoints() {
     let kind = decode::kind_of(Some("autoscaling.k8s.io/v1"), "VerticalPodAutoscaler");
+    assert_eq!(kind, Kind::Autoscaler);
+    let kind = decode::kind_of(Some("autoscaling.k8s.io/v1"), "VerticalPodAutoscalerCheckpoint");
     assert!(matches!(kind, Kind::Other { .. }));
 }
 

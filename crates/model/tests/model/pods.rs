@@ -26,7 +26,7 @@ fn identity_and_state_are_read() {
         (pod.node.as_deref(), pod.phase, pod.terminating),
         (Some("a"), Phase::Running, true)
     );
-    assert_eq!((pod.shape.mirror, pod.shape.hook.as_deref()), (true, Some("test")));
+    assert_eq!((pod.shape.mirror, pod.shape.hook), (true, Some(kubefit_model::Hook::Unrelated)));
     let owner = Owner { group: "apps".into(), kind: "ReplicaSet".into(), name: "web-1".into() };
     assert_eq!(pod.shape.owner, Some(owner));
 }

@@ -59,7 +59,7 @@ fn a_cron_job_takes_the_settings_of_its_job() {
     let job = json!({"spec": {"parallelism": 2, "completions": 6, "template": template()}});
     let spec = json!({"suspend": true, "jobTemplate": job});
     let it = decoded!(Workload, "CronJob", {"apiVersion": "batch/v1beta1", "spec": spec});
-    let settings = JobSettings { completions: Some(6), suspended: true, finished: false };
+    let settings = JobSettings { completions: Some(6), suspended: true, ..JobSettings::default() };
     assert_eq!((it.replicas, it.job), (Some(2), Some(settings)));
 }
 

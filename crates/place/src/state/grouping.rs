@@ -103,7 +103,7 @@ impl Grouping {
         Some(match key.kind {
             Kind::Namespace => {
                 let labels = self.namespaces.get(&name)?.clone();
-                Object::Namespace(Namespace { name, version, labels })
+                Object::Namespace(Namespace { name, version, labels, ..Namespace::default() })
             }
             Kind::Service => {
                 let selector = self.services.get(key)?.clone();

@@ -44,7 +44,7 @@ fn scalable(
         namespace: id.namespace.clone(),
         name: id.name.clone(),
         selector: Some(Selector::from(&labels)),
-        template: PodTemplate { labels, node: None, spec: pod.spec().clone() },
+        template: PodTemplate { labels, spec: pod.spec().clone(), ..PodTemplate::default() },
         ..Workload::default()
     })
 }

@@ -11,7 +11,8 @@ pub(super) fn comparable(spec: &PodSpec) -> PodSpec {
     apply_defaults(&mut shape);
     let mut spec = shape.spec;
     spec.scheduler_name = spec.scheduler().into();
-    // An old snapshot lacks it.
+    // An old snapshot lacks these.
+    (spec.os, spec.security, spec.mesh) = Default::default();
     spec.init_containers.iter_mut().chain(&mut spec.containers).for_each(|it| it.heap = None);
     let unmerge = |selector: &mut Option<Selector>, keys: &[Text]| {
         if let Some(selector) = selector {

@@ -156,7 +156,7 @@ impl<'a> Expander<'a> {
             None => Some(template_hash(workload).into()),
         };
         match workload.kind {
-            WorkloadKind::Deployment => {
+            WorkloadKind::Deployment | WorkloadKind::Rollout => {
                 let hash = revision(TEMPLATE_HASH_LABEL);
                 let selector = owner.selector.get_or_insert_with(|| Selector::from(&shape.labels));
                 if let Some(hash) = &hash {

@@ -81,7 +81,7 @@ impl Patch {
         new: &PodSpec,
         annotations: &[(&str, Option<&Text>)],
     ) -> Option<Self> {
-        let kind = WorkloadKind::ALL.into_iter().find(|kind| kind.name() == id.kind);
+        let kind = WorkloadKind::BUILT_IN.into_iter().find(|kind| kind.name() == id.kind);
         let path: &[&str] = match kind {
             Some(WorkloadKind::CronJob) => &["spec", "jobTemplate", "spec", "template", "spec"],
             Some(_) => &["spec", "template", "spec"],

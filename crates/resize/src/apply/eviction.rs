@@ -3,8 +3,7 @@
 use std::sync::Arc;
 
 use kubefit_model::{
-    EvictionRequirement, HOSTNAME_LABEL, Node, Pod, PodShape, PodSpec, Resource, Size,
-    TargetChange, Text,
+    EvictionRequirement, Node, Pod, PodShape, PodSpec, Resource, Size, TargetChange, Text,
 };
 
 use super::candidate::{Candidate, in_effect};
@@ -110,9 +109,7 @@ impl Pass<'_> {
             cluster.choose(replacement, profile).map(|it| Some(it.node)).or_else(|refusal| {
                 let takes = |kind: &Node| {
                     let mark = cluster.mark();
-                    let mut node = Node { name: ADDED_NODE.into(), ..kind.clone() };
-                    node.labels.set(HOSTNAME_LABEL, ADDED_NODE);
-                    cluster.put(node);
+                    cluster.put(kind.new_like(&ADDED_NODE.into()));
                     let takes = cluster.choose(replacement, profile).is_ok();
                     cluster.rollback(mark);
                     takes

@@ -109,7 +109,7 @@ impl Applier {
 
     pub(super) fn controller_of(&self, pod: &Pod) -> Controller {
         let key = |owner: &Owner| {
-            let kind: WorkloadKind = owner.workload_kind()?;
+            let kind: WorkloadKind = owner.built_in_kind()?;
             Some(Key::new(Kind::Workload(kind), pod.namespace().clone(), owner.name.clone()))
         };
         let key = pod.shape.owner.as_ref().and_then(key);
