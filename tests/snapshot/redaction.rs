@@ -7,6 +7,9 @@ use serde_json::{Value, json};
 use crate::{Home, items_of, json_of, workload};
 
 const SECRET: &str = "planted-secret";
+const ADDRESS: &str = "192.0.2.7";
+const ARGO: &str = "argoproj.io/v1alpha1";
+const KEDA: &str = "keda.sh/v1alpha1";
 const VPA: &str = "autoscaling.k8s.io/v1";
 const NUMA: &str = "topology.node.k8s.io/v1alpha2";
 
@@ -104,6 +107,69 @@ fn objects() -> Vec<Value> {
         object(VPA, "VerticalPodAutoscaler", "web")
             .spec(json!({"targetRef": target, "updatePolicy": {"updateMode": "Off"}, "x": SECRET})),
     ]
+}
+
+/// Each has something that the decoder reads, beside something that must go.
+fn objects_with_findings() -> Vec<Value> {
+    let port = |port, address| json!({"containerPort": port, "hostPort": port, "hostIP": address});
+    let spec = json!({
+        "os": {"name": "linux"},
+        "securityContext": {"sysctls": [{"name": "net.core.somaxconn", "value": SECRET}]},
+        "containers": [{"name": "app", "image": "app", "ports": [port(80, ADDRESS), port(81, "0.0.0.0")]}],
+        "volumes": [
+            {"name": "a", "hostPath": {"path": format!("/{SECRET}")}},
+            {"name": "b", "rbd": {"image": "disk", "monitors": [ADDRESS]}},
+        ],
+    });
+    let annotations = json!({"metadata": {"annotations": {
+        "sidecar.istio.io/status": SECRET, "sidecar.istio.io/proxyCPU": "1",
+        "linkerd.io/inject": "enabled", "config.linkerd.io/proxy-cpu-request": "1",
+        "argocd.argoproj.io/hook": "PreSync", "openshift.io/node-selector": "a=b",
+        "kubectl.kubernetes.io/restartedAt": "2026-01-01T00:00:00Z",
+    }}});
+    let rule = json!({"action": "Ignore", "onPodConditions": [{"type": "DisruptionTarget"}]});
+    let template = json!({"spec": spec.clone().with(json!({"restartPolicy": "Never"}))});
+    let canary = json!({"trafficRouting": {"nginx": {"stableIngress": SECRET}}, "steps": [SECRET]});
+    let triggers = json!([
+        {"type": "cpu", "metricType": "Utilization"}, {"type": "redis", "metadata": {"address": SECRET}},
+    ]);
+    vec![
+        object("v1", "Namespace", "meshed").with(annotations.clone()),
+        build::pod("bare").spec(spec.clone()).with(annotations.clone()),
+        workload("StatefulSet", "db", &spec)
+            .spec(json!({"serviceName": "db", "template": annotations})),
+        object("batch/v1", "Job", "once").spec(
+            json!({"template": template, "backoffLimit": 0, "podFailurePolicy": {"rules": [rule]}}),
+        ),
+        build::volume("disk", "fast", "1Gi", "d.example.com")
+            .spec(json!({"csi": {"volumeHandle": ADDRESS}})),
+        workload("Rollout", "canary", &spec)
+            .with(json!({"apiVersion": ARGO}))
+            .spec(json!({"strategy": {"canary": canary}})),
+        object(ARGO, "Rollout", "referring")
+            .spec(json!({"workloadRef": {"name": "web"}, "analysis": SECRET})),
+        object(KEDA, "ScaledObject", "web").spec(
+            json!({"scaleTargetRef": {"name": "web"}, "maxReplicaCount": 9, "triggers": triggers}),
+        ),
+    ]
+}
+
+#[test]
+fn a_snapshot_reads_as_the_objects_do_without_their_addresses_and_settings() {
+    let plane = ControlPlane::start();
+    plane.define(ARGO, "Rollout", "Namespaced");
+    plane.define(KEDA, "ScaledObject", "Namespaced");
+    let stored = Value::from_iter(objects_with_findings().iter().map(|it| plane.create(it)));
+    let snapshot = json_of(Home::with_kubeconfig(&plane.kubeconfig()).run("snapshot")).to_string();
+    for word in [SECRET, ADDRESS] {
+        assert!(!snapshot.contains(word), "{word} is in {snapshot}");
+    }
+    let [whole, redacted] = [stored.to_string(), snapshot]
+        .map(|text| kubefit_input::read_text("list", &text, &Default::default()).unwrap().objects);
+    assert_eq!(whole.len(), 8);
+    for object in &whole {
+        assert_eq!(redacted.iter().find(|it| it.key() == object.key()), Some(object));
+    }
 }
 
 #[test]

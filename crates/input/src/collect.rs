@@ -1,6 +1,6 @@
 //! Decides what each item of one file is, and decodes those that are objects.
 
-use kubefit_model::{AUTOSCALING_GROUP, Kind, Object, SNAPSHOT_GROUP, Text, decode};
+use kubefit_model::{AUTOSCALING_GROUP, Key, Kind, Object, SNAPSHOT_GROUP, Text, decode};
 
 use crate::checkpoints::CheckpointSink;
 use crate::error::{Error, Place};
@@ -8,7 +8,8 @@ use crate::item::{Header, Item, OwnedItem, Piece};
 use crate::json::scan;
 use crate::snapshot::Frame;
 use crate::store::{Record, Store};
-use crate::{Options, impostor, infer, limits, sniff, unreadable};
+use crate::unknown_fields::UnknownField;
+use crate::{Options, impostor, infer, limits, sniff, unknown_fields, unreadable};
 
 /// How much may wait for a `kind` that comes after `items`, before the items' fields decide.
 const PATIENCE: usize = 16 << 20;
@@ -38,6 +39,7 @@ pub struct Findings {
     pub overwritten: Tally,
     /// Lists that are one page of a longer one.
     pub pages: Tally,
+    pub unknown_fields: Vec<(Key, UnknownField)>,
 }
 
 struct OpenList {
@@ -274,6 +276,10 @@ impl<'a> Collector<'a> {
                 let value = item.field("metadata").and_then(|metadata| metadata.field(field));
                 return Err(Error::template().at(value.unwrap_or(item).place));
             }
+        }
+        if is_manifest {
+            let found = unknown_fields::find(&key.kind, item.json).into_iter();
+            self.findings.unknown_fields.extend(found.map(|field| (key.clone(), field)));
         }
         if let Some(take) = &mut self.checkpoints
             && let Object::Checkpoint(checkpoint) = object

@@ -24,6 +24,7 @@ mod sniff;
 mod source;
 mod store;
 mod text;
+mod unknown_fields;
 mod unpack;
 mod unreadable;
 mod usage;

@@ -15,6 +15,7 @@ pub struct Notes {
     pub packed: BTreeSet<String>,
     pub links: BTreeSet<String>,
     pub misspelt: BTreeSet<(Key, String)>,
+    unknown_fields: BTreeSet<String>,
     strays: Places,
     kindless: Places,
     overwritten: Places,
@@ -26,6 +27,12 @@ type Places = BTreeMap<String, usize>;
 
 impl Notes {
     pub fn add(&mut self, file: &str, findings: &Findings) {
+        for (key, field) in &findings.unknown_fields {
+            match field.is_misspelt {
+                true => self.misspelt.insert((key.clone(), printable(&field.path))),
+                false => self.unknown_fields.insert(format!("{} of {}", field.path, in_words(key))),
+            };
+        }
         for (places, tally) in [
             (&mut self.strays, &findings.strays),
             (&mut self.kindless, &findings.kindless),
@@ -40,16 +47,14 @@ impl Notes {
 
     pub fn finish(self, disputed: &[Key]) -> Vec<String> {
         let once = |names: BTreeSet<String>| names.into_iter().map(|name| (name, 1)).collect();
-        let disputed = disputed.iter().map(|key| match key.namespace.as_str() {
-            "" => format!("{} {}", key.kind.name(), key.name),
-            namespace => format!("{} {namespace}/{}", key.kind.name(), key.name),
-        });
-        let sentences: [(Places, _, _); 9] = [
+        let disputed = disputed.iter().map(in_words);
+        let sentences: [(Places, _, _); 10] = [
             (once(self.skipped), "file", "with no Kubernetes objects in it"),
             (once(self.empty), "empty file", ""),
             (once(self.hidden), "hidden file", ""),
             (once(self.packed), "archive", "in a format other than tar, gzip and zstd"),
             (once(self.links), "link", "to what the archive lacks"),
+            (once(self.unknown_fields), "unknown field", "that the API server may refuse"),
             (self.strays, "document", "with no Kubernetes object in it"),
             (self.kindless, "object", "whose kind is not stated and cannot be told"),
             (self.overwritten, "object", "joined to another with no `---` between"),
@@ -62,6 +67,13 @@ impl Notes {
         let skipped =
             sentences.iter().filter_map(|(places, noun, rest)| sentence(places, noun, rest));
         skipped.chain(pages).collect()
+    }
+}
+
+fn in_words(key: &Key) -> String {
+    match key.namespace.as_str() {
+        "" => format!("{} {}", key.kind.name(), key.name),
+        namespace => format!("{} {namespace}/{}", key.kind.name(), key.name),
     }
 }
 

@@ -50,7 +50,13 @@ impl Frame {
                         "`unlisted` must be a list, with an `apiVersion` and a `kind` in each item",
                     ));
                 };
-                let kind = |it: &Unlisted| decode::kind_of(Some(&it.api_version), &it.kind);
+                let kind = |it: &Unlisted| match it.kind.as_str() {
+                    // The HorizontalPodAutoscalers that KEDA has made of them are there all the same.
+                    "ScaledObject" => {
+                        Kind::Other { group: "keda.sh".into(), kind: it.kind.as_str().into() }
+                    }
+                    _ => decode::kind_of(Some(&it.api_version), &it.kind),
+                };
                 self.unlisted.extend(unlisted.iter().map(kind));
             }
             _ => return refuse(Error::new(format!("{api_version} has no kind {kind:?}"))),

@@ -141,7 +141,7 @@ pub struct Container {
 pub struct HostPort {
     pub port: u16,
     pub protocol: Protocol,
-    /// `None` for every address: no `hostIP`, or `0.0.0.0`.
+    /// `None` for every address: no `hostIP`, or `0.0.0.0`. Otherwise [`crate::masked`].
     pub address: Option<Text>,
 }
 

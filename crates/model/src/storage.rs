@@ -24,7 +24,7 @@ pub struct InlineDisk {
     /// What tells it from others of its kind: `pdName`, `volumeID`, `iqn`, `pool/image`, `diskURI`.
     pub id: Text,
     pub read_only: bool,
-    /// Ceph monitors, for RBD.
+    /// Ceph monitors, for RBD, each [`crate::masked`].
     pub monitors: Vec<Text>,
 }
 
@@ -112,6 +112,7 @@ pub struct Volume {
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct VolumeHandle {
     pub driver: Text,
+    /// It is [`crate::masked`].
     pub id: Text,
 }
 

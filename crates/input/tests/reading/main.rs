@@ -1,5 +1,6 @@
 //! Input as people have it, through the crate's public functions.
 
+mod autoscalers;
 mod duplicates;
 mod encodings;
 mod faults;
@@ -7,6 +8,7 @@ mod files;
 mod lists;
 mod node_types;
 mod stored;
+mod unknown_fields;
 mod yaml;
 
 use kubefit_input::{Loaded, Options, read_text};

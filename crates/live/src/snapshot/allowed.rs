@@ -9,6 +9,19 @@ const ANNOTATIONS: Keep = keep! {
     "kubefit/*",
     "kubernetes.io/config.mirror",
     "helm.sh/hook",
+    "argocd.argoproj.io/hook",
+    "kubectl.kubernetes.io/restartedAt",
+    "sidecar.istio.io/inject",
+    "sidecar.istio.io/proxyCPU",
+    "sidecar.istio.io/proxyCPULimit",
+    "sidecar.istio.io/proxyMemory",
+    "sidecar.istio.io/proxyMemoryLimit",
+    "sidecar.istio.io/status": Keep::Blank,
+    "linkerd.io/inject",
+    "config.linkerd.io/proxy-cpu-request",
+    "config.linkerd.io/proxy-cpu-limit",
+    "config.linkerd.io/proxy-memory-request",
+    "config.linkerd.io/proxy-memory-limit",
     "controller.kubernetes.io/pod-deletion-cost",
     "deployment.kubernetes.io/revision",
     "scheduler.alpha.kubernetes.io/node-selector",
@@ -39,7 +52,7 @@ const CONDITION: Keep = keep! { "type", "status", "reason", "observedGeneration"
 
 const CONTAINER: Keep = keep! {
     "name", "image", "resources", "resizePolicy", "restartPolicy",
-    "ports": keep! { "containerPort", "hostPort", "hostIP", "protocol" },
+    "ports": keep! { "containerPort", "hostPort", "hostIP": Keep::Masked, "protocol" },
 };
 
 const CLAIM_SPEC: Keep = keep! {
@@ -48,15 +61,17 @@ const CLAIM_SPEC: Keep = keep! {
 };
 const CLAIM_TEMPLATE: Keep = keep! { "metadata": METADATA, "spec": CLAIM_SPEC };
 
-const DISK: Keep =
-    keep! { "volumeID", "diskURI", "pdName", "iqn", "image", "pool", "monitors", "readOnly" };
+const DISK: Keep = keep! {
+    "volumeID", "diskURI", "pdName", "iqn", "image", "pool", "readOnly", "monitors": Keep::Masked,
+};
 
 /// The fields given, and the sources that pods and PersistentVolumes have in common.
 macro_rules! with_sources {
     ($($field:tt)*) => {
         keep! {
             $($field)*
-            "csi": keep! { "driver", "volumeHandle" }, "hostPath": keep! {}, "nfs": keep! {},
+            "csi": keep! { "driver", "volumeHandle": Keep::Masked },
+            "hostPath": keep! {}, "nfs": keep! {},
             "awsElasticBlockStore": DISK, "azureDisk": DISK, "cinder": DISK,
             "gcePersistentDisk": DISK, "iscsi": DISK, "portworxVolume": DISK, "rbd": DISK,
         }
@@ -102,12 +117,14 @@ pub const POD: Keep = keep! {
     },
 };
 
+const POD_TEMPLATE: Keep = keep! { "metadata": METADATA, "spec": POD_SPEC };
+
 const WORKLOAD_SPEC: Keep = keep! {
     "replicas", "selector", "strategy", "updateStrategy", "minReadySeconds", "paused",
-    "progressDeadlineSeconds", "podManagementPolicy", "ordinals",
+    "progressDeadlineSeconds", "podManagementPolicy", "ordinals", "serviceName",
+    "backoffLimit", "backoffLimitPerIndex", "podFailurePolicy",
     "parallelism", "completions", "completionMode", "suspend", "activeDeadlineSeconds",
-    "template": keep! { "metadata": METADATA, "spec": POD_SPEC },
-    "volumeClaimTemplates": CLAIM_TEMPLATE,
+    "template": POD_TEMPLATE, "volumeClaimTemplates": CLAIM_TEMPLATE,
 };
 
 pub const WORKLOAD: Keep = keep! {
@@ -117,6 +134,21 @@ pub const WORKLOAD: Keep = keep! {
         "currentRevision", "updateRevision", "desiredNumberScheduled", "numberReady",
         "updatedNumberScheduled", "active", "succeeded", "failed", "conditions": CONDITION,
     },
+};
+
+/// Its steps and analyses can hold queries and credentials.
+pub const ROLLOUT: Keep = keep! {
+    "spec": keep! {
+        "replicas", "selector", "paused", "minReadySeconds", "template": POD_TEMPLATE,
+        "workloadRef": keep! { "apiVersion", "kind", "name" },
+        "strategy": keep! {
+            "blueGreen": keep! {},
+            "canary": keep! {
+                "maxSurge", "maxUnavailable", "dynamicStableScale", "trafficRouting": keep! {},
+            },
+        },
+    },
+    "status": keep! { "replicas", "readyReplicas", "updatedReplicas", "conditions": CONDITION },
 };
 
 pub const CRON_JOB: Keep = keep! {
@@ -185,6 +217,15 @@ pub const HORIZONTAL_AUTOSCALER: Keep = keep! {
         "metrics": keep! { "type", "resource", "containerResource" },
     },
     "status": keep! { "currentReplicas", "desiredReplicas" },
+};
+
+/// A trigger's other settings hold addresses and queries.
+pub const SCALED_OBJECT: Keep = keep! {
+    "spec": keep! {
+        "scaleTargetRef": keep! { "apiVersion", "kind", "name" },
+        "minReplicaCount", "maxReplicaCount",
+        "triggers": keep! { "type", "metricType", "metadata": keep! { "type", "containerName" } },
+    },
 };
 
 pub const VERTICAL_AUTOSCALER: Keep = keep! {

@@ -1,10 +1,15 @@
 //! Cuts a value down to the fields that are allowed.
 
+use kubefit_model::masked;
 use serde_json::Value;
 
 /// What stays of a value. A rule for a list applies to each of its items.
 pub enum Keep {
     Whole,
+    /// A hash of a string.
+    Masked,
+    /// Only that it is there.
+    Blank,
     /// A name that ends in `*` stands for all that start so.
     Fields(&'static [(&'static str, Keep)]),
     /// All of a value whose `type` is one of these.
@@ -29,6 +34,10 @@ impl Keep {
         match (self, value) {
             (Self::Whole, _) => {}
             (_, Value::Array(items)) => items.iter_mut().for_each(|item| self.apply(item)),
+            (Self::Masked, value) => {
+                *value = value.as_str().map(|it| masked(it).to_string()).into()
+            }
+            (Self::Blank, value) => *value = "".into(),
             (Self::ByType { whole, otherwise }, value) => {
                 if !value["type"].as_str().is_some_and(|name| whole.contains(&name)) {
                     otherwise.apply(value);

@@ -1,7 +1,9 @@
 //! The kinds that a snapshot holds, and the redaction of one object.
 
-use kubefit_model::{HEAP_FIELD, Heap, Object, PodSpec, TEMPLATE_HASH_ANNOTATION, decode};
-use serde_json::{Map, Value};
+use kubefit_model::{
+    HEAP_FIELD, Heap, Object, PodSpec, SECURITY_FIELD, TEMPLATE_HASH_ANNOTATION, decode,
+};
+use serde_json::{Map, Value, json};
 
 use super::allowed::*;
 use super::keep::Keep;
@@ -28,7 +30,7 @@ const VPA: &[&str] = &["autoscaling.k8s.io/v1", "autoscaling.k8s.io/v1beta2"];
 const NUMA: &[&str] = &["topology.node.k8s.io/v1alpha2", "topology.node.k8s.io/v1alpha1"];
 
 /// An object comes before those that it names, so that on a growing cluster they are there too.
-pub static COLLECTIONS: [Collection; 26] = [
+pub static COLLECTIONS: [Collection; 28] = [
     of("Pod", "pods", CORE, &POD),
     of("ReplicaSet", "replicasets", APPS, &WORKLOAD),
     of("ReplicationController", "replicationcontrollers", CORE, &WORKLOAD),
@@ -37,6 +39,7 @@ pub static COLLECTIONS: [Collection; 26] = [
     of("DaemonSet", "daemonsets", APPS, &WORKLOAD),
     of("Job", "jobs", BATCH, &WORKLOAD),
     of("CronJob", "cronjobs", BATCH, &CRON_JOB),
+    of("Rollout", "rollouts", &["argoproj.io/v1alpha1"], &ROLLOUT),
     of("Service", "services", CORE, &SERVICE),
     of("PersistentVolumeClaim", "persistentvolumeclaims", CORE, &CLAIM),
     of("VolumeAttachment", "volumeattachments", STORAGE, &ATTACHMENT),
@@ -53,6 +56,7 @@ pub static COLLECTIONS: [Collection; 26] = [
     of("ResourceQuota", "resourcequotas", CORE, &QUOTA),
     of("LimitRange", "limitranges", CORE, &LIMIT_RANGE),
     of("HorizontalPodAutoscaler", "horizontalpodautoscalers", HPA, &HORIZONTAL_AUTOSCALER),
+    of("ScaledObject", "scaledobjects", &["keda.sh/v1alpha1"], &SCALED_OBJECT),
     of("VerticalPodAutoscaler", "verticalpodautoscalers", VPA, &VERTICAL_AUTOSCALER),
     of("Namespace", "namespaces", CORE, &NAMESPACE),
 ];
@@ -79,13 +83,18 @@ impl Collection {
         self.keep.apply(&mut object);
         let decoded = self.decode(api_version, json);
         match &decoded {
-            Some(Object::Pod(pod)) => record_heaps(&mut object, pod.spec()),
-            Some(Object::Workload(workload)) => record_heaps(&mut object, &workload.template.spec),
+            Some(Object::Pod(pod)) => record_findings(&mut object, pod.spec()),
+            Some(Object::Workload(workload)) => {
+                record_findings(&mut object, &workload.template.spec)
+            }
             _ => {}
         }
-        if let Some(Object::Workload(workload)) = decoded
-            && let Some(hash) = workload.template_hash
-        {
+        let hash = match decoded {
+            Some(Object::Workload(workload)) => workload.template_hash,
+            Some(Object::Other(other)) => Some(other.spec_hash),
+            _ => None,
+        };
+        if let Some(hash) = hash {
             let mut annotations = match metadata["annotations"].take() {
                 Value::Object(annotations) => annotations,
                 _ => Map::new(),
@@ -107,10 +116,20 @@ impl Collection {
     }
 }
 
-/// The text that declares a heap may hold secrets too, so only the number is kept.
-fn record_heaps(object: &mut Value, spec: &PodSpec) {
+/// What the decoder made of settings that may hold secrets: heaps, and Pod Security's verdict.
+fn record_findings(object: &mut Value, spec: &PodSpec) {
     let paths = ["/spec/jobTemplate/spec/template/spec", "/spec/template/spec", "/spec"];
     let Some(path) = paths.into_iter().find(|path| object.pointer(path).is_some()) else { return };
+    if let Some(Value::Object(fields)) = object.pointer_mut(path) {
+        let it = &spec.security;
+        let sysctls = Value::from_iter(it.unsafe_sysctls.iter().map(|name| name.as_str()));
+        let mut verdict =
+            json!({"notBaseline": it.not_baseline, "notRestricted": it.not_restricted});
+        if !it.unsafe_sysctls.is_empty() {
+            verdict["unsafeSysctls"] = sysctls;
+        }
+        fields.insert(SECURITY_FIELD.into(), verdict);
+    }
     for (key, all) in [("initContainers", &spec.init_containers), ("containers", &spec.containers)]
     {
         for (at, heap) in all.iter().enumerate().filter_map(|(at, it)| Some((at, it.heap?))) {

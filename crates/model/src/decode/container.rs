@@ -4,8 +4,8 @@ use super::fault::{Fault, Read, excerpt, require};
 use super::reader::{Reader, fields, loose_fields};
 use super::security::{Audit, Context};
 use crate::{
-    CPU, Container, EPHEMERAL_STORAGE, HEAP_FIELD, Heap, HostPort, MEMORY, Protocol, Resources,
-    is_huge_pages,
+    CPU, Container, EPHEMERAL_STORAGE, EVERY_ADDRESS, HEAP_FIELD, Heap, HostPort, MEMORY, Protocol,
+    Resources, is_huge_pages, masked,
 };
 
 /// How a container's ports come to be on the host.
@@ -123,7 +123,9 @@ fn host_port(r: &mut Reader, network: Network) -> Read<Option<HostPort>> {
         "containerPort" => container_port = r.integer(1..=u16::MAX)?,
         "hostPort" => it.port = r.integer(0..=u16::MAX)?,
         "protocol" => it.protocol = r.choice(PROTOCOLS)?.unwrap_or_default(),
-        "hostIP" => it.address = r.non_empty_text()?.filter(|address| address != "0.0.0.0"),
+        "hostIP" => {
+            it.address = r.non_empty_text()?.filter(|it| it != EVERY_ADDRESS).map(|it| masked(&it))
+        },
     });
     if network != Network::Pod && it.port == 0 {
         it.port = container_port;

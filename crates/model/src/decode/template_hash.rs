@@ -2,10 +2,9 @@
 //!
 //! Snapshots record it, so a change to the hash of any template is a change of their format.
 
-use ring::digest::{SHA256, digest};
 use serde_json::{Map, Value};
 
-use crate::Quantity;
+use crate::{Quantity, stable_hash};
 
 type Fields = Map<String, Value>;
 
@@ -30,8 +29,7 @@ pub(super) fn template_hash(json: &str) -> Option<u64> {
         settle_spec(spec);
     }
     settle_fields("template", &mut template);
-    let text = Value::Object(template).to_string();
-    digest(&SHA256, text.as_bytes()).as_ref().first_chunk().copied().map(u64::from_be_bytes)
+    Some(stable_hash(&Value::Object(template).to_string()))
 }
 
 /// Takes out the defaults that depend on another field.

@@ -8,7 +8,9 @@ use super::fault::Read;
 use super::reader::{Reader, fields};
 use super::security::Audit;
 use super::selector::node_selector;
-use crate::{ClaimRef, DiskKind, InlineDisk, PodVolume, STORAGE, Text, Volume, VolumeHandle};
+use crate::{
+    ClaimRef, DiskKind, InlineDisk, PodVolume, STORAGE, Text, Volume, VolumeHandle, masked,
+};
 
 pub(super) fn volume(r: &mut Reader) -> Read<Volume> {
     let (mut it, mut phase) = (Volume::default(), None);
@@ -61,7 +63,7 @@ fn csi_handle(r: &mut Reader) -> Read<VolumeHandle> {
     let (mut driver, mut id) = Default::default();
     fields!(r {
         "driver" => driver = r.text()?,
-        "volumeHandle" => id = r.text()?,
+        "volumeHandle" => id = masked(&r.string()?),
     });
     Ok(VolumeHandle { driver, id })
 }
@@ -72,7 +74,7 @@ fn migrated_handle(disk: InlineDisk) -> Option<VolumeHandle> {
         Some((_, id)) if disk.kind == DiskKind::AwsEbs => id.into(),
         _ => disk.id,
     };
-    Some(VolumeHandle { driver: disk.kind.csi_driver()?.into(), id })
+    Some(VolumeHandle { driver: disk.kind.csi_driver()?.into(), id: masked(&id) })
 }
 
 /// With its name. `None` for a volume that cannot affect placement.
@@ -123,7 +125,7 @@ fn disk(r: &mut Reader, source: &str) -> Read<Option<InlineDisk>> {
         fields!(r {
             "volumeID" | "diskURI" | "pdName" | "iqn" | "image" => it.id = r.text()?,
             "readOnly" => it.read_only = r.boolean()?,
-            "monitors" => it.monitors = r.texts()?,
+            "monitors" => it.monitors = r.list(|r| Ok(masked(&r.string()?)))?,
             "pool" => pool = r.non_empty_text()?,
         });
         if kind == DiskKind::Rbd {

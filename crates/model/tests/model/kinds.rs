@@ -29,7 +29,15 @@ fn custom_resources_that_make_pods_are_told_from_those_that_do_not() {
         ("kafka.strimzi.io/v1beta2", "KafkaTopic", json!({"replicas": 3}), false),
         ("longhorn.io/v1beta2", "Engine", json!({"image": "engine"}), false),
         ("bitnami.com/v1alpha1", "SealedSecret", json!({"template": {}}), false),
-        ("example.com/v1", "Backup", json!({"resources": ["pods"]}), false),
+        ("example.com/v1", "Backup", json!({"resources": ["pods"]}), true),
+        ("sparkoperator.k8s.io/v1beta2", "SparkApplication", json!({}), true),
+        ("keda.sh/v1alpha1", "ScaledJob", json!({}), true),
+        ("keda.sh/v1alpha1", "TriggerAuthentication", json!({}), false),
+        ("argoproj.io/v1alpha1", "Application", json!({}), true),
+        ("argoproj.io/v1alpha1", "AppProject", json!({}), false),
+        ("gateway.networking.k8s.io/v1", "HTTPRoute", json!({}), false),
+        ("rbac.authorization.k8s.io/v1", "Role", json!({}), false),
+        ("v1", "ConfigMap", json!({}), false),
     ] {
         let other = decoded!(Other, kind, {"apiVersion": version, "spec": spec});
         assert_eq!(other.may_make_pods, makes_pods, "{kind}");

@@ -90,7 +90,11 @@ fn host_network_makes_every_port_a_host_port() {
         shape(spec).spec.host_ports().cloned().collect()
     };
     let dns = HostPort { port: 53, protocol: Protocol::Udp, address: None };
-    let web = HostPort { port: 80, protocol: Protocol::Tcp, address: Some("10.0.0.1".into()) };
+    let web = HostPort {
+        port: 80,
+        protocol: Protocol::Tcp,
+        address: Some(kubefit_model::masked("10.0.0.1")),
+    };
     assert_eq!(held(true), [dns, web.clone()]);
     assert_eq!(held(false), [web]);
 }

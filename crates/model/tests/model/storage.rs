@@ -1,4 +1,4 @@
-use kubefit_model::{AccessMode, PodVolume, VolumeHandle};
+use kubefit_model::{AccessMode, PodVolume, VolumeHandle, masked};
 use serde_json::{Value, json};
 
 use crate::fixtures::{amount, decoded, shape};
@@ -32,7 +32,7 @@ fn a_volume_without_a_phase_is_available_unless_claimed() {
 #[test]
 fn an_in_tree_disk_counts_against_its_csi_driver() {
     let handle = |spec: Value| decoded!(Volume, "PersistentVolume", {"spec": spec}).handle;
-    let expected = Some(VolumeHandle { driver: "ebs.csi.aws.com".into(), id: "vol-1".into() });
+    let expected = Some(VolumeHandle { driver: "ebs.csi.aws.com".into(), id: masked("vol-1") });
     assert_eq!(handle(json!({"awsElasticBlockStore": {"volumeID": "aws://zone/vol-1"}})), expected);
     assert_eq!(
         handle(json!({"csi": {"driver": "ebs.csi.aws.com", "volumeHandle": "vol-1"}})),

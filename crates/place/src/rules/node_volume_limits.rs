@@ -40,7 +40,11 @@ fn attachables(state: &State, pod: &Pod) -> impl Iterator<Item = Attachable> {
     pod.spec().volumes.iter().filter_map(|volume| {
         if let PodVolume::Disk(disk) = volume {
             let driver = Text::new_static(disk.kind.csi_driver()?);
-            return Some(Attachable { driver, awaited_in: None, id: disk.id.clone() });
+            return Some(Attachable {
+                driver,
+                awaited_in: None,
+                id: kubefit_model::masked(&disk.id),
+            });
         }
         let claim = state.storage.claim(pod.namespace(), &volume.claim_name(&pod.name)?)?;
         if let Some(volume) = claim.spec.volume.as_ref().and_then(|it| state.storage.volume(it)) {

@@ -12,7 +12,7 @@ type Attached<'a> = (&'a str, String);
 fn needs<'a>(question: &Question<'a>, pod: &Pod) -> BTreeSet<Attached<'a>> {
     let identify = |volume: &PodVolume| {
         if let PodVolume::Disk(disk) = volume {
-            return Some((disk.kind.csi_driver()?, disk.id.to_string()));
+            return Some((disk.kind.csi_driver()?, kubefit_model::masked(&disk.id).to_string()));
         }
         let claim = question.claim(pod, &volume.claim_name(&pod.name)?)?;
         match claim.spec.volume.as_ref().and_then(|name| question.volume(name)) {
