@@ -144,3 +144,22 @@ fn an_overlay_takes_the_sizes_under_its_prefix_and_keeps_them_from_run_to_run() 
     assert_eq!(build(&sizing(&sized, "without usage").overlay), sized);
     assert_eq!(build(&sizing(MANIFESTS, "").overlay), sized);
 }
+
+/// A custom resource takes no strategic merge: the patch would replace its whole containers.
+#[test]
+fn an_argo_rollout_gets_no_patch() {
+    let patches = |api_version, kind| {
+        let resources = json!({"requests": {"cpu": "100m", "memory": "100Mi"}});
+        let spec = json!({"containers": [{"name": "app", "image": "app", "resources": resources}]});
+        let manifest = json!({
+            "apiVersion": api_version, "kind": kind, "metadata": {"name": "web"},
+            "spec": {
+                "selector": {"matchLabels": {"app": "web"}},
+                "template": {"metadata": {"labels": {"app": "web"}}, "spec": spec},
+            },
+        });
+        sizing(&manifest.to_string(), "").patches.len()
+    };
+    assert_eq!(patches("apps/v1", "Deployment"), 1);
+    assert_eq!(patches("argoproj.io/v1alpha1", "Rollout"), 0);
+}
