@@ -288,3 +288,9 @@ items:
   metadata: {<<: *etl-pod, name: etl-5f9b7d4c6-n5c2h}
   spec: {<<: *etl, nodeName: general-c2}
   status: {phase: Running}
+
+# A drain needs the budgets: without any, it could not be told whether the dump left them out.
+- apiVersion: policy/v1
+  kind: PodDisruptionBudget
+  metadata: {name: etl, namespace: analytics}
+  spec: {maxUnavailable: 1, selector: {matchLabels: {app: etl}}}

@@ -6,7 +6,7 @@ use std::{io, thread};
 use kubefit_input::{Loaded, Options};
 use kubefit_live::snapshot::{self, Source};
 use kubefit_model::Text;
-use kubefit_plan::Question;
+use kubefit_plan::{Acceptance, Question, Unknown};
 
 use crate::connection::Connection;
 use crate::failure::Failure;
@@ -36,6 +36,10 @@ pub struct Inputs {
     /// For objects that name none, in place of "default" or the context's
     #[arg(short, long, value_name = "NAME", value_parser = namespace_name)]
     pub namespace: Option<String>,
+
+    /// Take a doubt at its best, for all objects or one. Repeatable
+    #[arg(long, value_name = "CODE[=OBJECT]", value_parser = acceptance)]
+    accept: Vec<Acceptance>,
 
     /// Breaks ties between nodes that score the same
     #[arg(long, value_name = "N", default_value_t = 0)]
@@ -93,11 +97,23 @@ impl Inputs {
             has_old_snapshot: cluster.has_old_snapshot,
             misspelt: apply.misspelt,
             config,
+            accepted: self.accept.clone(),
             seed: self.seed,
             ..Question::default()
         };
         Ok((question, options.default_namespace))
     }
+}
+
+fn acceptance(given: &str) -> Result<Acceptance, String> {
+    let (code, object) =
+        given.split_once('=').map_or((given, None), |(code, object)| (code, Some(object.into())));
+    // Usage that is partial has no best case to size by.
+    let codes = Vec::from_iter(
+        Unknown::CODES.iter().copied().filter(|it| *it != Unknown::PartialUsage.code()),
+    );
+    let known = codes.iter().find(|it| **it == code).map(|&code| Acceptance { code, object });
+    known.ok_or_else(|| format!("the codes of unknowns are {}", codes.join(", ")))
 }
 
 /// Reads a snapshot as it is taken, so that the two cannot give different answers.

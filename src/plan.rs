@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 use std::process::ExitCode;
 
-use kubefit_plan::{Note, NoteKind, Question, Verdict, Workloads};
+use kubefit_plan::{Question, Remark, SizingRemark, Verdict, Workloads};
 use kubefit_size::Policy;
 
 use crate::answer::ReportOutput;
@@ -88,9 +88,7 @@ pub fn run(
     }
     plan.notes.extend(notes);
     if plan.verdict != Verdict::Fits {
-        let message =
-            "`explain` takes no usage: apply the patches of `size -o patch` first.".into();
-        plan.notes.push(Note { kind: NoteKind::Finding, message });
+        plan.notes.push(Remark::Sizing(SizingRemark::ExplainLacksUsage).into());
     }
     plan.notes.sort_by_key(|note| note.kind);
     output.deliver(plan)

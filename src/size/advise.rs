@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, HashMap};
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use kubefit_input::Usage;
 use kubefit_model::{ContainerId, Size, Text, Tuning, Wish};
-use kubefit_plan::{Current, Note, NoteKind, WorkloadId, Workloads};
+use kubefit_plan::{Current, Note, Remark, Unknown, WorkloadId, Workloads};
 use kubefit_report::ContainerAdvice;
 use kubefit_report::text::{duration, names};
 use kubefit_size::{DAY, History, OomBump, Policy};
@@ -92,11 +92,9 @@ pub fn advise(
         wishes.insert(id.clone(), wish);
     }
     let mut notes = weaknesses(&containers, usage, policy);
-    notes
-        .extend(usage.notes.iter().map(|it| Note { kind: NoteKind::Assumed, message: it.clone() }));
+    notes.extend(usage.notes.iter().map(|it| Remark::UsageRead(it.clone()).into()));
     if usage.is_partial {
-        let message = "The usage is partial, so nothing is lowered, and more may be needed.".into();
-        notes.push(Note { kind: NoteKind::Doubt, message });
+        notes.push(Unknown::PartialUsage.into());
     }
     Ok(Advised { containers, wishes, notes })
 }
@@ -107,7 +105,7 @@ fn weaknesses(containers: &[ContainerAdvice], usage: &Usage<Track>, policy: Poli
         let ids: Vec<_> = containers.iter().filter(|it| applies(it)).map(|it| &it.id).collect();
         if !ids.is_empty() {
             let message = format!("{cause}: {}.", names(&ids));
-            notes.push(Note { kind: NoteKind::Finding, message });
+            notes.push(Remark::Usage(message).into());
         }
     };
     let needed = duration(policy.history_needed());

@@ -6,7 +6,7 @@ use std::path::PathBuf;
 use jiff::{Span, SpanRelativeTo};
 use kubefit_input::Usage;
 use kubefit_model::{Amounts, Constraints, ContainerId, Resource, Size, Tuning};
-use kubefit_plan::{Current, Note, NoteKind, Workloads};
+use kubefit_plan::{Current, Remark, Workloads};
 use kubefit_report::text::{duration, names};
 use kubefit_report::{Advice, Replay};
 use kubefit_size::{Backtest, Contender, DAY, Intervals, Outcome, Policy, Score, Subject};
@@ -110,7 +110,7 @@ impl ReplayFlags {
             let ids: Vec<_> = left_out.map(|(container, _)| &container.id).collect();
             if !ids.is_empty() {
                 let message = format!("Left out of the backtest, {cause}: {}.", names(&ids));
-                advice.notes.push(Note { kind: NoteKind::NotChecked, message });
+                advice.notes.push(Remark::Backtest(message).into());
             }
         }
         advice.replay =

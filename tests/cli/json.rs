@@ -176,3 +176,18 @@ fn victims_are_named_in_both_formats() {
         assert!(text.contains("is lost for good: default/low."), "{text}");
     }
 }
+
+#[test]
+fn each_question_still_gives_the_fields_of_its_saved_answer() {
+    let folder = std::path::Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/cli/answers");
+    let files = Vec::from_iter(folder.read_dir().unwrap().map(|it| it.unwrap().path()));
+    assert_eq!(files.len(), 8);
+    for file in files {
+        let mut saved: serde_json::Map<String, Value> = serde_json::from_slice(&std::fs::read(&file).unwrap()).unwrap();
+        let arguments = saved.remove("arguments").unwrap();
+        let given: Value = serde_json::from_str(&kubefit(&format!("{} -o json", arguments.as_str().unwrap())).stdout).unwrap();
+        for (field, value) in saved {
+            assert_eq!(given[&field], value, "{arguments}: {field}");
+        }
+    }
+}

@@ -45,3 +45,11 @@ fn slug(heading: &str) -> String {
     let words = heading.trim_start_matches(['#', ' ']).to_lowercase().replace(' ', "-");
     words.chars().filter(|it| it.is_alphanumeric() || *it == '-').collect()
 }
+
+#[test]
+fn every_unknown_is_listed() {
+    let page = fs::read_to_string(Path::new(ROOT).join("docs/unknowns.md")).unwrap();
+    for code in kubefit_plan::Unknown::CODES {
+        assert!(page.contains(&format!("`{code}`")), "{code}");
+    }
+}

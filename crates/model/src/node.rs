@@ -2,11 +2,13 @@
 
 use std::fmt;
 
-use crate::{HOSTNAME_LABEL, Labels, Resources, Text};
+use crate::{HOSTNAME_LABEL, Labels, OLD_ZONE_LABEL, Resources, Text, ZONE_LABEL};
 
 /// The taint that a pod must tolerate to land on a cordoned node.
 pub const CORDON_TAINT: &str = "node.kubernetes.io/unschedulable";
-const UNREACHABLE_TAINT: &str = "node.kubernetes.io/unreachable";
+pub const UNREACHABLE_TAINT: &str = "node.kubernetes.io/unreachable";
+pub const INSTANCE_TYPE_LABEL: &str = "node.kubernetes.io/instance-type";
+pub const OS_LABEL: &str = "kubernetes.io/os";
 
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Node {
@@ -63,6 +65,24 @@ pub fn is_passing_taint(key: &str) -> bool {
 }
 
 impl Node {
+    /// With the label that holds it.
+    pub fn zone(&self) -> Option<(&'static str, &Text)> {
+        self.first_label([ZONE_LABEL, OLD_ZONE_LABEL])
+    }
+
+    pub fn instance_type(&self) -> Option<&Text> {
+        Some(self.first_label([INSTANCE_TYPE_LABEL, "beta.kubernetes.io/instance-type"])?.1)
+    }
+
+    pub fn is_control_plane(&self) -> bool {
+        let keys = ["node-role.kubernetes.io/control-plane", "node-role.kubernetes.io/master"];
+        self.first_label(keys).is_some()
+    }
+
+    fn first_label(&self, keys: [&'static str; 2]) -> Option<(&'static str, &Text)> {
+        keys.into_iter().find_map(|key| Some((key, self.labels.get(key)?)))
+    }
+
     pub fn is_unreachable(&self) -> bool {
         self.readiness_unknown || self.taints.iter().any(|taint| taint.key == UNREACHABLE_TAINT)
     }

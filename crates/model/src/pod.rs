@@ -29,6 +29,8 @@ pub struct Pod {
     pub phase: Phase,
     /// The `Ready` condition holds.
     pub ready: bool,
+    /// It has that condition, and it does not hold. A pod written by hand is neither.
+    pub unready: bool,
     /// `status.startTime` in Unix seconds.
     pub started: Option<i64>,
     /// Present once a scheduler has refused or nominated the pod.

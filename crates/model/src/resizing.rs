@@ -47,7 +47,7 @@ pub struct Resized {
     pub departures: Vec<(Text, Departure)>,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Departure {
     WholeCores,
     /// The pod is Guaranteed, and its limit must clear the usage.
@@ -63,7 +63,7 @@ pub enum Departure {
 }
 
 /// Why a pod keeps its size.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum LeftAlone {
     BestEffort,
     ClassWouldChange,

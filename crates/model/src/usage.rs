@@ -41,7 +41,7 @@ pub struct Size {
 }
 
 /// One of the two that are sized. Its amounts are millicores or bytes.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Resource {
     Cpu,
     Memory,

@@ -24,5 +24,5 @@ pub use changes::Changes;
 pub use cluster::{Cluster, Mark, fingerprint};
 pub use numa::{Misalignment, may_need_alignment};
 pub use preemption::{NoPreemption, Preemption};
-pub use reason::Reason;
+pub use reason::{Reason, ReasonKind};
 pub use state::NodeLoad;

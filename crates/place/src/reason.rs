@@ -259,3 +259,54 @@ impl fmt::Display for Reason {
         f.write_str(words)
     }
 }
+
+/// What a reason depends on, and so what could overcome it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum ReasonKind {
+    /// The node or the pod as they are, whatever else runs.
+    Node,
+    Room,
+    /// Some other pod, on the node or in its domain.
+    Neighbour,
+    /// The want of other pods, which may yet come.
+    Company,
+    Storage,
+}
+
+impl Reason {
+    pub fn kind(&self) -> ReasonKind {
+        match self {
+            Self::NoNodes
+            | Self::Gated(_)
+            | Self::ResourceClaims(_)
+            | Self::Cordoned
+            | Self::OtherNodeNamed(_)
+            | Self::Taint(_)
+            | Self::NodeAffinity { .. }
+            | Self::NotANamedNode
+            | Self::AffinityConflict
+            | Self::EnforcedAffinity
+            | Self::SpreadLabelMissing(_) => ReasonKind::Node,
+            Self::Insufficient { .. } | Self::Misaligned(_) => ReasonKind::Room,
+            Self::PortInUse(_)
+            | Self::DiskInUse(_)
+            | Self::ClaimInUse(_)
+            | Self::AttachLimit { .. }
+            | Self::PodAntiAffinity(_)
+            | Self::Repelled(_) => ReasonKind::Neighbour,
+            Self::Skew { .. } | Self::PodAffinity(_) => ReasonKind::Company,
+            Self::ClaimMissing(_)
+            | Self::EphemeralClaimMissing(_)
+            | Self::ClaimNotOwned { .. }
+            | Self::ClaimLost { .. }
+            | Self::ClaimDeleting(_)
+            | Self::ClaimUnbound(_)
+            | Self::VolumeMissing(_)
+            | Self::BoundVolumeMissing(_)
+            | Self::VolumeElsewhere(_)
+            | Self::NoVolume(_)
+            | Self::NoCapacity { .. }
+            | Self::VolumeZone { .. } => ReasonKind::Storage,
+        }
+    }
+}

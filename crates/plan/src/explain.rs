@@ -4,235 +4,261 @@ use std::cmp::Reverse;
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
-use kubefit_model::Pod;
-use kubefit_place::{Reason, Refusal};
-
-use crate::batch::{Batch, Candidate, Group};
-use crate::certainty::settle;
-use crate::expand::{Expander, recorded_refusal};
-use crate::gaps::{Gap, gaps};
-use crate::preemption::make_room;
-use crate::queue::{Tried, replay};
-use crate::review::{Review, verdict};
-use crate::scene::Scene;
-use crate::victims::Eviction;
-use crate::world::{World, no_schedule_toleration};
-use crate::{
-    Change, Error, Explanation, NoteKind, Question, Standing, WorkloadId, asides, fixes, target,
-    unlisted,
+use kubefit_model::{Hook, Pod};
+use kubefit_place::Reason;
+use kubefit_simulate::controllers::bare_pod;
+use kubefit_simulate::load::Maker;
+use kubefit_simulate::{
+    Cause, ControlPlane, End, Failing, NoteKind, Outlook, PodId, Remark, State, Trials, Unknown,
+    Verdict, WorkloadId, run, scheduler,
 };
+
+use crate::answer::{Explanation, Standing};
+use crate::error::Error;
+use crate::listing::Listing;
+use crate::plan::note_room_after_termination;
+use crate::question::Question;
+use crate::scene::{Scene, Steps, Strategies, apply};
+use crate::{fixes, scaling, target};
+
+/// How the pod comes before the scheduler.
+enum Occasion {
+    Plan,
+    OneRun(Maker),
+    Lifted(PodId),
+}
+
+impl Occasion {
+    fn play(&self, cp: &mut ControlPlane, steps: &Steps) -> Vec<Failing> {
+        match self {
+            Self::Plan => return steps.run(cp),
+            Self::OneRun(maker) => {
+                if maker.occasion() != Some(Hook::Before) {
+                    steps.run(cp);
+                }
+                apply(cp, maker, &Strategies::new());
+            }
+            Self::Lifted(id) => bare_pod::lift(cp, *id),
+        }
+        run(cp)
+    }
+}
 
 pub fn explain(
     question: Question,
     target: &str,
     namespace: Option<&str>,
 ) -> Result<Explanation, Error> {
-    let mut scene = Scene::set(question)?;
-    // The successors of victims can be named too, so the plan comes first.
-    let mut tries = rehearse(&mut scene);
-    let id = target::resolve(&scene, target, namespace)?;
-    let mut members = members(&scene, &id);
-    let mut running_on = None;
-    if members.is_empty() {
-        let Scene { world, existing, batch, notes, occasional, .. } = &mut scene;
-        if let Some(applied) = occasional.iter().find(|applied| applied.id() == id) {
-            settle(world, existing, batch);
-            *batch = Expander::new(world, existing, notes).one_run(applied);
-            members = (0..batch.pods.len()).collect();
-        }
-        if members.is_empty() {
-            let pod = running_pod(&scene, &id)?.clone();
-            running_on = pod.node.clone();
-            scene.batch = lift(&mut scene, pod);
-            members = vec![0];
-        }
-        tries = rehearse(&mut scene);
-    }
+    let (asks, mut trials) = (question.asks.clone(), Trials::new(question.seed, Some(1)));
+    let scene = &mut Scene::set(question)?;
+    scaling::scale(scene, &asks)?;
+    scene.check_size()?;
+    // A pod on an unreachable node is asked about where it is. What else -f leaves open is not its doubt.
+    scene
+        .steps
+        .evicting_nodes
+        .retain(|it| scene.cp.cluster.node(it).is_some_and(|it| !it.node.is_unreachable()));
+    scene.cp.notes.move_unknowns(NoteKind::Doubt, NoteKind::Finding);
+    let (occasion, pod) = find(scene, &mut trials, target, namespace)?;
+    let running_on = pod.node.clone().filter(|_| matches!(occasion, Occasion::Lifted(_)));
+    let Scene { cp, steps, .. } = scene;
+    let locate = |cp: &ControlPlane| cp.named(pod.namespace(), &pod.name).max();
 
-    let at = worst(&scene.batch, &tries, members);
-    let candidate = &scene.batch.pods[at];
-    let standing = match running_on {
-        Some(node) => Standing::Running { node },
-        None if candidate.exists => {
-            Standing::Pending { recorded: recorded_refusal(&candidate.pod).map(str::to_owned) }
-        }
-        None => Standing::Proposed,
+    let mut outcome = trials.ask(cp, &mut |cp| {
+        let failing = occasion.play(cp, steps);
+        let (concerned, _) = consequences(&Listing::new(cp, &[], false), cp, locate(cp));
+        narrow(cp, &concerned, NoteKind::Doubt);
+        Vec::from_iter(failing.into_iter().filter(|it| concerned.contains(&it.id)))
+    });
+    let mut listing = Listing::new(cp, &outcome.failing, outcome.is_refused);
+    let (concerned, victims) = consequences(&listing, cp, locate(cp));
+    let victims = victims.into_iter().map(|it| listing.victim(it)).collect();
+    let placed = locate(cp).map(|it| (listing.outcome(it), cp.pod(it).turn, cp.workload_of(it)));
+    let no_pod = Error::NoPods {
+        workload: WorkloadId::of_pod(&pod).in_full(),
+        cause: "whether it is made is in doubt",
     };
-    let group = scene.batch.groups.iter().find(|group| group.pods.contains(&at));
-    let workload = group.map_or(id, |group| group.id.clone());
-    Ok(examine(scene, workload, at, &tries, standing))
-}
+    let (placed, turn, workload) = placed.ok_or(no_pod)?;
+    std::mem::swap(&mut cp.notes, &mut outcome.notes);
+    narrow(cp, &concerned, NoteKind::Finding);
+    cp.notes.absorb(outcome.notes);
+    note_room_after_termination(cp, &outcome.failing);
+    cp.rollback(outcome.mark);
+    let verdict = Verdict::of(outcome.is_refused, &cp.notes);
 
-/// Settles the batch, and leaves the cluster as it was.
-fn rehearse(Scene { world, existing, batch, .. }: &mut Scene) -> Vec<Tried> {
-    let mark = world.cluster.mark();
-    let tries = settle(world, existing, batch);
-    world.cluster.rollback(mark);
-    tries
-}
-
-/// A pod without a node; failing that, the one whose preemption does most harm.
-fn worst(batch: &Batch, tries: &[Tried], members: Vec<usize>) -> usize {
-    let trouble =
-        |at: usize| tries[at].outcome.as_ref().err().map_or(0, |it| 1 + u8::from(it.sure));
-    // A successor preempts after it is made, so its own harm is known by the time that it is met.
-    let mut harm = vec![0; tries.len()];
-    for eviction in batch.evictions.iter().rev() {
-        let done = eviction.successor.map_or(2, |at| match trouble(at) {
-            0 => harm[at].max(1),
-            trouble => 2 + trouble,
-        });
-        harm[eviction.preemptor] = done.max(harm[eviction.preemptor]);
-    }
-    members.into_iter().min_by_key(|&at| Reverse((trouble(at), harm[at]))).unwrap_or_default()
-}
-
-/// The pod's own evictions, then those of its victims' successors.
-fn evictions_from(batch: &Batch, at: usize) -> Vec<&Eviction> {
-    let mut preemptors = BTreeSet::from([at]);
-    let mut evictions = Vec::new();
-    for eviction in &batch.evictions {
-        if preemptors.contains(&eviction.preemptor) {
-            preemptors.extend(eviction.successor);
-            evictions.push(eviction);
-        }
-    }
-    evictions
-}
-
-/// The pods of the batch that `id` names. A victim's name stands for its successor.
-fn members(scene: &Scene, id: &WorkloadId) -> Vec<usize> {
-    let batch = &scene.batch;
-    let victims = batch.evictions.iter().filter(|it| WorkloadId::of_pod(&it.victim) == *id);
-    let is_member = |group: &Group, Candidate { pod, exists, .. }: &Candidate| {
-        group.id == *id
-            || (id.kind == "Pod" && pod.name == id.name)
-            || (*exists && scene.existing.owners.chain(&pod.shape).any(|owner| owner == *id))
-    };
-    let groups = batch.groups.iter().filter(|group| group.id.namespace == id.namespace);
-    groups
-        .flat_map(|group| group.pods.clone().filter(move |&at| is_member(group, &batch.pods[at])))
-        .chain(victims.filter_map(|eviction| eviction.successor))
-        .collect()
-}
-
-fn running_pod<'a>(scene: &'a Scene, id: &WorkloadId) -> Result<&'a Pod, Error> {
-    let no_pods = |cause| Error::NoPods { workload: id.in_full(), cause };
-    if id.kind != "Pod" {
-        let running = scene.existing.running(id);
-        let mut staying =
-            running.filter(|pod| scene.world.cluster.pod(&id.namespace, &pod.name).is_some());
-        return staying.next().ok_or(no_pods("none is running, pending or proposed"));
-    }
-    match scene.existing.pod(&id.namespace, &id.name) {
-        Some(pod) if pod.is_finished() => Err(no_pods("it has finished")),
-        Some(pod) if pod.node.is_some() => Ok(pod),
-        _ => Err(no_pods("it is being deleted, or -f replaces it")),
-    }
-}
-
-/// Takes a pod off its node, to be placed again. A static pod can only go back.
-fn lift(scene: &mut Scene, mut pod: Pod) -> Batch {
-    if scene.batch.evictions.iter().any(|eviction| eviction.victim.key() == pod.key()) {
-        let lost = "The plan preempts this pod, and it has no controller to make it again";
-        scene.notes.add(NoteKind::Finding, lost);
-    }
-    scene.world.cluster.remove(&pod.key());
-    let id = scene.existing.owners.root(&pod);
-    let shape = Arc::make_mut(&mut pod.shape);
-    shape.resize = None;
-    match shape.mirror {
-        true => shape.spec.tolerations.push(no_schedule_toleration()),
-        false => pod.node = None,
-    }
-    pod.terminating = false;
-    let lifted = "The pod was lifted off its node and asked again; the cluster may have changed since it was placed";
-    scene.notes.add(NoteKind::Assumed, lifted);
-    Batch {
-        groups: vec![Group::new(id, Change::Pending, 0..1)],
-        pods: vec![Candidate { pod, exists: true, hindrance: None }],
-        evictions: Vec::new(),
-    }
-}
-
-fn examine(
-    scene: Scene,
-    workload: WorkloadId,
-    at: usize,
-    tries: &[Tried],
-    standing: Standing,
-) -> Explanation {
-    let Scene { mut world, existing, batch, inventory, mut notes, .. } = scene;
-    let (candidate, tried) = (&batch.pods[at], &tries[at]);
-    let pod = &candidate.pod;
-    let mut rerun =
-        Batch { groups: batch.groups.clone(), pods: batch.pods.clone(), evictions: Vec::new() };
-    replay(&mut world, &existing, &mut rerun, tried.turn);
-
-    let evictions = evictions_from(&batch, at);
-    let concerned = evictions.iter().filter_map(|eviction| eviction.successor).chain([at]);
-    inventory.note_pod_makers(NoteKind::NotChecked, &mut notes);
-    unlisted::note(&world, concerned.clone().map(|at| (&batch.pods[at], &tries[at])), &mut notes);
-    asides::after_termination(&mut world, [(candidate, tried)].into_iter(), &mut notes);
-    let mut review = Review::new(&world, &inventory, &mut notes);
-    review.pod(&workload, candidate, tried);
-    for eviction in &evictions {
-        review.eviction(eviction);
-        if let Some(at) = eviction.successor {
-            review.pod(&eviction.workload, &batch.pods[at], &tries[at]);
-        }
-    }
-    drop(review);
-    let notes = notes.finish();
-
-    let survey = (!candidate.is_forbidden()).then(|| world.cluster.survey(pod, &world.rules(pod)));
+    // Again, up to the moment of its last try.
+    let (notes, _open) = (std::mem::take(&mut cp.notes), cp.mark());
+    cp.outlook = if outcome.is_refused { Outlook::Best } else { Outlook::Worst };
+    cp.options().last_turn = (turn > 0).then_some(turn);
+    occasion.play(cp, steps);
+    cp.notes = notes;
+    let id = locate(cp).expect("a run can be repeated");
+    let (record, gaps, cause) = (
+        cp.pod(id).clone(),
+        scheduler::gaps(cp, id),
+        placed.as_ref().err().map(|it| it.cause.clone()),
+    );
+    let (is_made, pod) = (
+        record.state != State::Rejected || matches!(cause.as_deref(), Some(Cause::Unknown(..))),
+        &record.pod,
+    );
+    let survey = is_made.then(|| cp.cluster.survey(pod, &cp.facts.profile(pod)));
     let (nodes, refusal) =
         survey.map_or((Vec::new(), None), |survey| (survey.nodes, survey.refusal));
-    let gaps = gaps(&world, candidate);
-    let quotes_scheduler = pod.node.is_none()
-        && !gaps.iter().any(|gap| matches!(gap, Gap::Scheduler(_)))
-        && refusal.as_ref().is_some_and(is_schedulers_own);
-    let feasible = nodes.iter().filter(|node| node.reasons.is_empty()).count();
-    let message = match (&tried.outcome, &refusal) {
-        (Ok(_), Some(refusal)) => refusal.to_string(),
-        (Ok(node), None) => {
-            format!("{feasible}/{} nodes are available; {node} is chosen.", nodes.len())
-        }
-        (Err(_), Some(refusal)) if pod.node.is_none() => with_preemption(&mut world, pod, refusal),
-        (Err(obstacle), _) => obstacle.message.clone(),
-    };
     // A fix is offered only where the engine can vouch for it.
-    let provable = gaps.iter().all(|gap| matches!(gap, Gap::Gates(_) | Gap::Claim(_)));
-    let fixes = match refusal.is_some() && provable {
-        true => fixes::find(&mut world, pod, &nodes),
-        false => Vec::new(),
-    };
-    Explanation {
-        verdict: verdict(concerned.map(|at| &tries[at]), &notes),
+    let is_provable = record.state != State::Rejected
+        && gaps.iter().all(|it| {
+            matches!(it, Unknown::Gates(_) | Unknown::Missing("PersistentVolumeClaim", _))
+        });
+    let fixes =
+        if refusal.is_some() && is_provable { fixes::find(cp, pod, &nodes) } else { Vec::new() };
+    let refusal = refusal.filter(|_| pod.node.is_none()).map(|refusal| {
+        let was_filtered =
+            placed.is_err() && refusal.blocker.as_ref().is_none_or(|it| it.plugin().is_some());
+        (Arc::new(refusal), was_filtered.then(|| scheduler::why_not_preempt(cp, pod)).flatten())
+    });
+    // kube-scheduler never tries a gated pod, and has its own way with resource claims.
+    let is_its_own = refusal.as_ref().is_some_and(|it| {
+        !matches!(it.0.blocker, Some(Reason::Gated(_) | Reason::ResourceClaims(_)))
+    });
+    Ok(Explanation {
+        verdict,
         workload,
         pod: pod.name.clone(),
-        standing,
+        standing: match running_on {
+            Some(node) => Standing::Running { node },
+            None if record.is_stored => {
+                Standing::Pending { recorded: scheduler::recorded_refusal(pod).map(str::to_owned) }
+            }
+            None => Standing::Proposed,
+        },
         requests: pod.shape.requests(),
-        node: tried.outcome.as_ref().ok().cloned(),
-        victims: evictions.iter().map(|eviction| eviction.told(&batch, tries)).collect(),
-        message,
-        quotes_scheduler,
+        node: placed.ok(),
+        victims,
+        refusal,
+        cause,
+        quotes_scheduler: is_its_own && !gaps.iter().any(|it| matches!(it, Unknown::Scheduler(_))),
+        waiting: pod.waiting().map(|(container, reason)| (container.clone(), reason.clone())),
         nodes,
         fixes,
-        notes,
+        notes: scene.take_notes(),
+    })
+}
+
+/// The successors of victims can be named too, so the plan comes first.
+fn find(
+    scene: &mut Scene,
+    trials: &mut Trials,
+    target: &str,
+    namespace: Option<&str>,
+) -> Result<(Occasion, Pod), Error> {
+    let outcome = trials.ask(&mut scene.cp, &mut |cp| scene.steps.run(cp));
+    let id = target::resolve(scene, target, namespace)?;
+    let Scene { cp, steps, occasional, .. } = scene;
+    let (planned, running) = (worst(cp, &outcome.failing, &id), running_pod(cp, &id));
+    let is_lost =
+        running.as_ref().is_ok_and(|&it| matches!(cp.pod(it).end, Some(End::Preempted(..))));
+    cp.rollback(outcome.mark);
+    if let Some(pod) = planned {
+        return Ok((Occasion::Plan, pod));
     }
+    if let Some(occasion) =
+        occasional.iter().find(|it| it.id() == id).cloned().map(Occasion::OneRun)
+    {
+        let outcome = trials.ask(cp, &mut |cp| occasion.play(cp, steps));
+        let pod = worst(cp, &outcome.failing, &id);
+        cp.rollback(outcome.mark);
+        if let Some(pod) = pod {
+            return Ok((occasion, pod));
+        }
+    }
+    let running = running?;
+    cp.notes.add(Remark::Lifted);
+    if is_lost {
+        cp.notes.add(Remark::PreemptedAndLost);
+    }
+    Ok((Occasion::Lifted(running), cp.pod(running).pod.clone()))
 }
 
-/// kube-scheduler never tries a gated pod, and has its own way with resource claims.
-fn is_schedulers_own(refusal: &Refusal) -> bool {
-    !matches!(refusal.blocker, Some(Reason::Gated(_) | Reason::ResourceClaims(_)))
+fn is_named(cp: &ControlPlane, pod: PodId, id: &WorkloadId) -> bool {
+    let record = cp.pod(pod);
+    *record.pod.namespace() == id.namespace
+        && match id.kind.as_str() {
+            "Pod" => record.pod.name == id.name,
+            _ => {
+                cp.workload_of(pod) == *id
+                    || cp.facts.owners.chain(&record.pod.shape).any(|it| it == *id)
+            }
+        }
 }
 
-/// The refusal, and why preemption does not help either.
-fn with_preemption(world: &mut World, pod: &Pod, refusal: &Refusal) -> String {
-    let mark = world.cluster.mark();
-    let was_filtered = refusal.blocker.as_ref().is_none_or(|blocker| blocker.plugin().is_some());
-    let reason = was_filtered.then(|| make_room(world, pod).err()).flatten().flatten();
-    world.cluster.rollback(mark);
-    reason.map_or_else(|| refusal.to_string(), |reason| format!("{refusal} {reason}"))
+/// Of the pods that had to be placed: one without a node; failing that, the one whose preemption
+/// does most harm. A victim's name stands for its successor.
+fn worst(cp: &ControlPlane, failing: &[Failing], id: &WorkloadId) -> Option<Pod> {
+    let listing = Listing::new(cp, failing, false);
+    let named = listing.touched.iter().copied().filter(|&it| is_named(cp, it, id));
+    let successors = named.map(|it| {
+        if cp.pod(it).end == Some(End::Deleted) && id.kind == "Pod" { it } else { cp.latest(it) }
+    });
+    let members = successors.filter(|&it| cp.pod(it).state.is_live() && listing.is_listed(it));
+    let harm = |pod: PodId| {
+        let (concerned, victims) = consequences(&listing, cp, Some(pod));
+        let is_lost = victims.iter().any(|&it| cp.pod(it).successor.is_none());
+        (concerned.iter().any(|&it| listing.failure(it).is_some()), is_lost, !victims.is_empty())
+    };
+    let trouble = |pod: PodId| listing.failure(pod).map(|it| !matches!(**it, Cause::WaitsFor(_)));
+    members
+        .min_by_key(|&it| (Reverse((trouble(it), harm(it))), it))
+        .map(|it| cp.pod(it).pod.clone())
+}
+
+/// The pod with the successors of its victims, and those victims; then theirs in turn.
+fn consequences(
+    listing: &Listing,
+    cp: &ControlPlane,
+    pod: Option<PodId>,
+) -> (Vec<PodId>, Vec<PodId>) {
+    let (mut concerned, mut victims, mut at) = (Vec::from_iter(pod), Vec::new(), 0);
+    while let Some(&preemptor) = concerned.get(at) {
+        for &victim in listing.victims_of(preemptor) {
+            victims.push(victim);
+            concerned.extend(
+                cp.pod(victim)
+                    .successor
+                    .map(|it| cp.latest(it))
+                    .filter(|it| !concerned.contains(it)),
+            );
+        }
+        at += 1;
+    }
+    (concerned, victims)
+}
+
+/// Drops the unknowns of that kind that are about other pods.
+fn narrow(cp: &mut ControlPlane, concerned: &[PodId], kind: NoteKind) {
+    let (mut notes, listing) = (std::mem::take(&mut cp.notes), Listing::new(cp, &[], false));
+    let pods = concerned.iter().flat_map(|it| listing.victims_of(*it).iter().chain([it]));
+    let own = BTreeSet::from_iter(pods.flat_map(|&it| [cp.subject(it), cp.workload_of(it)]));
+    let is_pod =
+        |it: &WorkloadId| it.kind == "Pod" && cp.named(&it.namespace, &it.name).next().is_some();
+    notes.narrow_unknowns(kind, |it| {
+        own.contains(it) || !is_pod(it) && cp.find_controller(it).is_none()
+    });
+    cp.notes = notes;
+}
+
+/// One that waits says the most.
+fn running_pod(cp: &ControlPlane, id: &WorkloadId) -> Result<PodId, Error> {
+    let named =
+        Vec::from_iter(cp.pods().filter(|(pod, it)| it.is_stored && is_named(cp, *pod, id)));
+    let stays = named.iter().filter(|(_, it)| {
+        it.was_running() && !it.pod.is_finished() && (id.kind == "Pod" || it.is_bound())
+    });
+    let cause = match named.first() {
+        _ if id.kind != "Pod" => "none is running, pending or proposed",
+        Some((_, it)) if it.pod.is_finished() => "it has finished",
+        _ => "it is being deleted, or -f replaces it",
+    };
+    let pod = stays.min_by_key(|(_, it)| it.pod.waiting().is_none());
+    pod.map(|(pod, _)| *pod).ok_or(Error::NoPods { workload: id.in_full(), cause })
 }

@@ -1,188 +1,114 @@
-//! Will it fit, and where?
+//! Will it fit, and where? The plan runs first, and every other question on what it leaves.
 
 use hashbrown::HashMap;
-use kubefit_model::{CPU, Effect, MEMORY, PODS, Text};
-use kubefit_place::{Cluster, NodeLoad};
+use kubefit_model::Hook;
+use kubefit_simulate::{ControlPlane, Failing, Remark, State, Trials, Verdict, WorkloadId};
 
-use crate::batch::Batch;
-use crate::capacity::{autoscalers_minimum, headroom};
-use crate::expand::Existing;
-use crate::luck::{Lottery, Luck};
-use crate::purchase::{Bought, Order};
-use crate::queue::Tried;
-use crate::review::{Review, verdict};
-use crate::rollout;
+use crate::answer::Plan;
+use crate::error::Error;
+use crate::headroom::headroom;
+use crate::listing::{self, Listing};
+use crate::question::Question;
 use crate::scene::Scene;
-use crate::world::{instance_type_of, zone_of};
-use crate::{
-    Change, Error, NodeUse, NoteKind, Plan, PodPlan, Question, WorkloadId, WorkloadPlan, asides,
-    unlisted,
-};
+use crate::{hooks, outage, purchase, rollout, scaling};
 
 pub fn plan(question: Question) -> Result<Plan, Error> {
-    plan_resized(question, &|_| false)
+    plan_resized(question, &|_| {})
 }
 
-/// A resized CronJob or hook that could not run keeps the verdict from being "fits".
-pub(crate) fn plan_resized(
-    question: Question,
-    is_resized: &dyn Fn(&WorkloadId) -> bool,
-) -> Result<Plan, Error> {
-    let (asks, order) = (question.asks.clone(), Order::of(&question));
-    let lottery = Lottery::new(question.seed, asks.trials);
-    let mut scene = Scene::set(question)?;
-    let Scene { world, batch, replicated, .. } = &mut scene;
-    world.quotas.readmit(batch, is_resized);
-    let is_as_given = !replicated.is_scaled && !batch.groups.iter().any(|it| is_resized(&it.id));
-    let delivery = order.map(|order| order.buy(&mut scene));
-    let rollouts = rollout::of_changes(&mut scene, is_resized, asks.counts_room());
-    let (tries, bought, luck, outage_luck) = match delivery {
-        Some(delivery) => {
-            let (tries, bought) = delivery.settle(&mut scene);
-            (tries, Some(bought), None, Luck::default())
-        }
-        None => {
-            let outage_luck = asks.outages.luck(&mut scene, lottery);
-            let (tries, luck) = lottery.settle(&mut scene);
-            (tries, None, Some(luck), outage_luck)
-        }
-    };
-    asides::occasional_runs(&mut scene, is_resized);
-    let refused = scene.batch.pods.iter().zip(&tries);
-    asides::after_termination(&mut scene.world, refused, &mut scene.notes);
-    review(&mut scene, &tries);
-    autoscalers_minimum(&mut scene);
+pub(crate) fn plan_resized(question: Question, resize: &dyn Fn(&mut Scene)) -> Result<Plan, Error> {
+    let (asks, trials) = (question.asks.clone(), Trials::new(question.seed, question.asks.trials));
+    let scene = &mut Scene::set(question)?;
+    resize(scene);
+    let is_as_given = !scaling::scale(scene, &asks)? && scene.resized.is_empty();
+    scene.check_size()?;
+    let bought = (!asks.node_types.is_empty()).then(|| purchase::buy(scene, &asks.node_types));
+    let mut unfit_hooks = hooks::try_each(scene, &trials, Hook::Before);
 
-    let mut aftermath = asks.outages.strike(&mut scene, &tries, &asks.node_types, lottery)?;
-    if outage_luck.at_risk.is_some() {
-        aftermath.doubt();
+    // A packing fixes the order.
+    let own_trials = if bought.is_some() { trials.once() } else { trials.clone() };
+    let selection = outage::select(&scene.cp, &asks.outages)?;
+    let is_luck = outage::depends_on_landing(scene, &own_trials, &selection);
+    let Scene { cp, steps, .. } = scene;
+    let (outcome, mut rollouts) =
+        rollout::study(cp, &mut own_trials.clone(), true, &|cp, strategies| {
+            let failing = steps.run_with(cp, strategies);
+            match &bought {
+                Some(bought) => bought.excuse(cp, failing),
+                None => failing,
+            }
+        });
+    let mut workloads =
+        Listing::new(cp, &outcome.failing, outcome.is_refused).workloads(&steps.makers);
+    if let Some(bought) = &bought {
+        bought.add_objections(cp, &mut workloads);
     }
-    let rollouts = rollout::with_next(&mut scene, &tries, rollouts, asks.rollout);
-    let headroom = headroom(&mut scene, &tries, &asks.headroom, asks.namespace.as_deref())?;
+    cp.commit(outcome.mark);
+    cp.planned.clear();
+    cp.notes.absorb(outcome.notes);
+    note_room_after_termination(cp, &outcome.failing);
+    scene.is_refused |= outcome.is_refused;
+
+    unfit_hooks.extend(hooks::try_each(scene, &trials, Hook::After));
+    hooks::try_each(scene, &trials, Hook::Unrelated);
+    let aftermath =
+        outage::strike(scene, &trials, &selection, &asks.node_types, is_luck, &mut workloads);
+    rollout::add_next(scene, &trials, &mut rollouts, asks.rollout, &outcome.failing);
+    let headroom = headroom(scene, &workloads, &asks)?;
     if bought.is_some() && (asks.outages.takes_nodes_down() || !rollouts.is_empty()) {
-        let cause = "Nodes are bought for the pods at rest, and none to spare for a drain, a \
-                     failure or a rollout's surge; add room with --scale";
-        scene.notes.add(NoteKind::Finding, cause);
+        scene.cp.notes.add(Remark::NoSpareNodes);
     }
 
-    let Scene { world, existing, batch, notes, .. } = scene;
-    let notes = notes.finish();
-    let mut plan = Plan {
-        is_as_given,
-        outage: None,
-        failures: None,
-        shrink: None,
-        headroom,
-        luck,
-        verdict: rollout::verdict(&rollouts, verdict(tries.iter(), &notes)),
-        rollouts,
-        nodes: node_uses(&world.cluster, bought.as_ref()),
-        purchase: bought.map(|it| it.purchase),
-        workloads: workload_plans(&existing, batch, tries),
-        notes,
-    };
-    aftermath.add_to(&mut plan, &existing);
-    count_new_pods(&mut plan);
-    Ok(plan)
-}
-
-fn review(scene: &mut Scene, tries: &[Tried]) {
-    let Scene { world, batch, inventory, notes, .. } = scene;
-    inventory.note_pod_makers(NoteKind::Doubt, notes);
-    unlisted::note(world, batch.pods.iter().zip(tries), notes);
-    let mut review = Review::new(world, inventory, notes);
-    for group in &batch.groups {
-        review.pods(&group.id, batch, tries, group.pods.clone());
-    }
-    batch.evictions.iter().for_each(|eviction| review.eviction(eviction));
-}
-
-fn workload_plans(existing: &Existing, batch: Batch, tries: Vec<Tried>) -> Vec<WorkloadPlan> {
-    let mut victims: HashMap<usize, Vec<_>> = HashMap::new();
-    for eviction in &batch.evictions {
-        victims.entry(eviction.preemptor).or_default().push(eviction.told(&batch, &tries));
-    }
-    let pods = batch.pods.into_iter().zip(tries).enumerate();
-    let mut pods = pods.map(|(at, (candidate, tried))| PodPlan {
-        name: candidate.pod.name,
-        outcome: tried.outcome,
-        victims: victims.remove(&at).unwrap_or_default(),
-    });
-    let given = batch.groups.into_iter().take_while(|group| group.change != Change::Preempted);
-    let plans = given.map(|group| WorkloadPlan {
-        pods: pods.by_ref().take(group.pods.len()).collect(),
-        id: group.id,
-        change: group.change,
-        kept: group.kept,
-        removed: group.removed,
-        preempted: 0,
-    });
-    let mut plans: Vec<_> = plans.collect();
-    plans.sort_by(|a, b| a.id.cmp(&b.id));
-
-    // Successors follow the given pods, in the order of the evictions.
-    let mut others: HashMap<WorkloadId, WorkloadPlan> = HashMap::new();
-    for eviction in batch.evictions {
-        let id = &eviction.workload;
-        let plan = match plans.binary_search_by(|plan| plan.id.cmp(id)) {
-            Ok(at) => &mut plans[at],
-            Err(_) => others
-                .entry(id.clone())
-                .or_insert_with(|| untouched(existing, id, Change::Preempted)),
-        };
-        plan.kept = plan.kept.saturating_sub(1);
-        plan.preempted += 1;
-        plan.pods.extend(eviction.successor.and_then(|_| pods.next()));
-    }
-    plans.extend(others.into_values());
-    plans.sort_by(|a, b| a.id.cmp(&b.id));
-    plans
-}
-
-/// A workload that is only in `-c`, before it loses any pod.
-pub(crate) fn untouched(existing: &Existing, id: &WorkloadId, change: Change) -> WorkloadPlan {
-    WorkloadPlan {
-        id: id.clone(),
-        change,
-        kept: existing.running(id).count(),
-        removed: 0,
-        preempted: 0,
-        pods: Vec::new(),
-    }
-}
-
-fn count_new_pods(plan: &mut Plan) {
-    let mut nodes = std::mem::take(&mut plan.nodes);
-    let mut arrivals: HashMap<&Text, usize> = HashMap::new();
-    for node in plan.pods().filter_map(|(_, pod)| pod.outcome.as_ref().ok()) {
-        *arrivals.entry(node).or_default() += 1;
-    }
+    workloads.append(&mut unfit_hooks);
+    workloads.sort_by(|a, b| a.id.cmp(&b.id));
+    let mut nodes = listing::nodes(
+        &scene.cp,
+        &workloads,
+        bought.as_ref().map_or(&HashMap::new(), |it| &it.types),
+    );
     for node in &mut nodes {
-        node.new_pods = arrivals.get(&node.name).map_or(0, |&pods| pods.min(node.pods));
+        selection.sizes.get(&node.name).inspect(|size| node.allocatable.clone_from(size));
     }
-    drop(arrivals);
-    plan.nodes = nodes;
+    Ok(Plan {
+        verdict: Verdict::of(scene.is_refused, &scene.cp.notes),
+        workloads,
+        is_as_given,
+        outage: aftermath.outage,
+        failures: aftermath.failures,
+        shrink: aftermath.shrink,
+        headroom,
+        luck: bought.is_none().then_some(outcome.luck),
+        rollouts,
+        nodes,
+        purchase: bought.map(|it| it.purchase),
+        notes: scene.take_notes(),
+    })
 }
 
-fn node_uses(cluster: &Cluster, bought: Option<&Bought>) -> Vec<NodeUse> {
-    let node_use = |load: NodeLoad| {
-        let node = load.node;
-        let offered = node.allocatable.iter().map(|(name, _)| name.as_str());
-        let resources = offered.filter(|name| *name != PODS).chain([CPU, MEMORY]);
-        NodeUse {
-            name: node.name.clone(),
-            zone: zone_of(node).map(|(_, zone)| zone.clone()),
-            instance_type: instance_type_of(node).cloned(),
-            bought_as: bought.and_then(|it| it.types.get(&node.name)).cloned(),
-            cordoned: node.cordoned,
-            tainted: node.taints.iter().any(|taint| taint.effect != Effect::PreferNoSchedule),
-            pods: load.pods,
-            new_pods: 0,
-            requested: resources.map(|name| (name, load.requested(name))).collect(),
-            allocatable: node.allocatable.clone(),
+/// Finds the refused pods that only terminating pods keep out.
+pub(crate) fn note_room_after_termination(cp: &mut ControlPlane, failing: &[Failing]) {
+    let mut refused = Vec::from_iter(
+        failing
+            .iter()
+            .filter(|it| it.cause.refusal().is_some())
+            .map(|it| &cp.pod(it.id).pod)
+            .cloned(),
+    );
+    refused.dedup_by(|a, b| a.shape == b.shape);
+    let leaving = cp
+        .pods()
+        .take_while(|_| !refused.is_empty())
+        .filter(|(_, it)| it.state == State::Terminating);
+    let leaving = Vec::from_iter(leaving.map(|(_, it)| it.pod.key()));
+    if leaving.is_empty() {
+        return;
+    }
+    let mark = cp.cluster.mark();
+    leaving.iter().for_each(|key| _ = cp.cluster.remove(key));
+    for pod in refused {
+        if cp.cluster.choose(&pod, &cp.facts.profile(&pod)).is_ok() {
+            cp.notes.about(Remark::RoomAfterTermination, WorkloadId::of_pod(&pod));
         }
-    };
-    let mut uses: Vec<_> = cluster.nodes().map(node_use).collect();
-    uses.sort_by(|a, b| a.name.cmp(&b.name));
-    uses
+    }
+    cp.cluster.rollback(mark);
 }

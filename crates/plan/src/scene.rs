@@ -1,262 +1,182 @@
-//! From a question to the moment before placing: `-c` loaded, `-f` applied, the pods waiting.
+//! From a question to the moment before its first run: `-c` loaded, and `-f` as a script.
 
-use std::collections::BTreeMap;
+use std::collections::BTreeSet;
 use std::sync::Arc;
 
-use hashbrown::{HashMap, HashSet};
-use kubefit_model::{
-    Claim, NAMESPACE_NAME_LABEL, Namespace, Node, Object, Pod, PodShape, Text, Workload,
-    apply_defaults,
+use hashbrown::HashMap;
+use kubefit_model::{Object, PodShape, Share, Text, Workload, WorkloadKind};
+use kubefit_simulate::controllers::{self, bare_pod, custom, daemon_set, disruption};
+use kubefit_simulate::load::{Input, Maker, load};
+use kubefit_simulate::{
+    ControlPlane, Failing, Notes, PodId, Remark, StrategyFix, WorkloadId, run, scheduler,
 };
 
-use crate::batch::Batch;
-use crate::capacity::{Replicated, Scaler};
-use crate::claims::note_refused_claim;
-use crate::expand::{Existing, Expander, is_live};
-use crate::inventory::Inventory;
-use crate::notes::Notes;
-use crate::owners::Owners;
-use crate::preemption::nominated_node;
-use crate::quotas::Quotas;
-use crate::world::{World, zone_of};
-use crate::{Error, NoteKind, Question, WorkloadId, node_patches};
+use crate::answer::Note;
+use crate::error::Error;
+use crate::question::{MAX_NODES, MAX_PODS, Question};
 
 pub(crate) struct Scene {
-    pub world: World,
-    pub existing: Existing,
-    pub batch: Batch,
-    /// CronJobs and Helm hooks of `-f`.
-    pub occasional: Vec<Applied>,
-    pub replicated: Replicated,
-    pub inventory: Inventory,
-    pub notes: Notes,
+    /// Its notes are those of the answer as a whole.
+    pub cp: ControlPlane,
+    pub steps: Steps,
+    /// CronJobs and hooks.
+    pub occasional: Vec<Maker>,
+    /// The targets of the autoscalers of `-f`.
+    pub autoscaled: BTreeSet<WorkloadId>,
+    pub resized: BTreeSet<WorkloadId>,
+    /// The notes that quote a cause.
+    pub quoting: Vec<Note>,
+    /// Some part of the question has surely failed.
+    pub is_refused: bool,
 }
 
-/// Something in `-f` that makes pods.
-pub(crate) enum Applied {
-    Workload(Box<Workload>),
-    Pod(Pod),
+/// What a run of the plan applies.
+pub(crate) struct Steps {
+    pub makers: Vec<Maker>,
+    /// Pods that are made again with another shape, where no template is known.
+    pub reshaped: Vec<(PodId, Arc<PodShape>)>,
+    operated: Vec<(WorkloadId, Workload)>,
+    pub new_nodes: BTreeSet<Text>,
+    pub evicting_nodes: BTreeSet<Text>,
 }
 
-impl Applied {
-    pub fn id(&self) -> WorkloadId {
-        match self {
-            Self::Workload(workload) => WorkloadId::of(workload),
-            Self::Pod(pod) => WorkloadId::of_pod(pod),
-        }
-    }
-
-    /// What it is one of, if it is not steady state.
-    pub fn occasion(&self) -> Option<&'static str> {
-        let (hook, scheduled) = match self {
-            Self::Workload(it) => (&it.hook, it.kind == kubefit_model::WorkloadKind::CronJob),
-            Self::Pod(pod) => (&pod.shape.hook, false),
-        };
-        hook.as_ref().map(|_| "Helm hooks").or(scheduled.then_some("CronJobs"))
-    }
-}
+/// Other strategies to try, by workload.
+pub(crate) type Strategies = HashMap<WorkloadId, StrategyFix>;
 
 impl Scene {
     pub fn set(question: Question) -> Result<Self, Error> {
-        let mut notes = Notes::default();
-        let inventory = Inventory::take(&question, &mut notes)?;
-        let quotas = Quotas::take(&question, &mut notes);
-        let scaler = Scaler::of(&question, &mut notes);
-        let unreadable = crate::unreadable::take(&question, &mut notes);
-        let config = question.config.unwrap_or_default();
-        let mut world = World::new(config, question.seed, question.unlisted);
-        (world.quotas, world.unreadable) = (quotas, unreadable);
-        let mut owners = Owners::default();
-        for object in question.cluster.iter().chain(&question.apply) {
-            world.admission.learn(object);
-            if let Object::Workload(workload) = object {
-                owners.learn(workload);
-            }
+        let Question {
+            cluster,
+            apply,
+            input_notes,
+            unlisted,
+            has_old_snapshot,
+            misspelt,
+            config,
+            accepted,
+            seed,
+            asks: _,
+        } = question;
+        let names = cluster
+            .iter()
+            .chain(&apply)
+            .filter_map(|it| if let Object::Node(node) = it { Some(&node.name) } else { None });
+        let nodes = BTreeSet::from_iter(names).len();
+        if nodes > MAX_NODES {
+            return Err(Error::TooManyNodes { nodes, limit: MAX_NODES });
         }
-        let (mut existing, unbound) = load(&mut world, question.cluster, owners);
-        name_namespaces(&mut world, &inventory, &existing, &question.apply);
-        hold_nominations(&mut world, &existing);
-        existing.find_unexplained(&mut world);
-        let patched = question.apply.iter().filter_map(|object| match object {
-            Object::Node(node) => Some(world.cluster.node(&node.name)?.node.clone()),
-            _ => None,
+        let (mut cp, release) = load(Input {
+            cluster,
+            apply,
+            unlisted,
+            has_old_snapshot,
+            misspelt,
+            config,
+            accepted,
+            seed,
         });
-        let patched: Vec<Node> = patched.collect();
-        let (applied, new_nodes) = apply(&mut world, question.apply, unbound, &mut notes);
-        crate::unreadable::avoid_nodes(&mut world);
-        world.budgets.complete(&existing, &mut world.cluster);
-        let running = existing.pods.iter().filter(|pod| !pod.is_finished() && !pod.terminating);
-        let named = running.filter_map(|pod| pod.node.as_ref());
-        world.missing_nodes =
-            named.filter(|node| world.cluster.node(node).is_none()).cloned().collect();
-        let zones = world.cluster.nodes().filter_map(|load| zone_of(load.node));
-        world.volumes.zones = zones.map(|(key, zone)| (key, zone.clone())).collect();
+        input_notes.into_iter().for_each(|note| cp.notes.add(Remark::Input(note)));
+        let (occasional, makers) =
+            release.makers.into_iter().partition(|it| it.occasion().is_some());
+        let (operated, new_nodes, evicting_nodes) =
+            (release.operated, release.new_nodes, release.evicting_nodes);
+        let is_refused = release.is_refused || !release.refused_claims.is_empty();
+        let claims = release.refused_claims.into_iter();
+        Ok(Self {
+            cp,
+            steps: Steps { makers, reshaped: Vec::new(), operated, new_nodes, evicting_nodes },
+            occasional,
+            autoscaled: release.autoscaled,
+            resized: BTreeSet::new(),
+            quoting: claims
+                .map(|(claim, cause)| Note::quoting(Remark::RefusedClaim, claim, cause))
+                .collect(),
+            is_refused,
+        })
+    }
 
-        let (occasional, mut steady) = without_dependents(applied, &existing.owners)
-            .partition::<Vec<_>, _>(|applied| applied.occasion().is_some());
-        let replicated = scaler.apply(&existing, &mut steady, &mut notes)?;
-        let expander = Expander::new(&mut world, &existing, &mut notes);
-        expander.check_size(&steady)?;
-        expander.check_size(&occasional)?;
-        let mut batch = expander.steady_state(steady, &new_nodes);
-        // Their strategies are unknown.
-        for group in
-            batch.groups.iter_mut().filter(|it| replicated.inferred.binary_search(&it.id).is_ok())
-        {
-            group.workload = None;
+    /// Before any pod is made.
+    pub fn check_size(&self) -> Result<(), Error> {
+        let (cp, mut pods) = (&self.cp, self.cp.pods().len() as u64);
+        let operated = Vec::from_iter(
+            self.steps.operated.iter().map(|it| Maker::Workload(Arc::new(it.1.clone()))),
+        );
+        for maker in self.steps.makers.iter().chain(&self.occasional).chain(&operated) {
+            let live =
+                || cp.find_controller(&maker.id()).map_or(0, |it| cp.members(it).count_live());
+            pods += match maker {
+                Maker::Pod(_) => 1,
+                Maker::Workload(workload) => {
+                    controllers::wanted(cp, workload).saturating_sub(live()) as u64
+                }
+            };
+            if pods > MAX_PODS {
+                return Err(Error::TooManyPods {
+                    workload: maker.id().in_full(),
+                    pods,
+                    limit: MAX_PODS,
+                });
+            }
         }
-        world.quotas.enforce(&world.cluster, &existing, &mut batch, &mut notes);
-        node_patches::doubt_evictions(&world.cluster, &patched, &mut notes);
-        Ok(Self { world, existing, batch, occasional, replicated, inventory, notes })
+        Ok(())
+    }
+
+    /// In the order of their kinds.
+    pub fn take_notes(&mut self) -> Vec<Note> {
+        let mut notes = Note::list(std::mem::take::<Notes>(&mut self.cp.notes));
+        notes.append(&mut self.quoting);
+        notes.sort_by_key(|note| note.kind);
+        notes
     }
 }
 
-/// Also returns the claims that are not bound.
-fn load(world: &mut World, objects: Vec<Object>, owners: Owners) -> (Existing, Vec<Claim>) {
-    let (mut pods, mut workloads, mut unbound) = (Vec::new(), BTreeMap::new(), Vec::new());
-    let mut reports = Vec::new();
-    for object in objects {
-        match &object {
-            Object::Workload(it) => _ = workloads.insert(WorkloadId::of(it), (**it).clone()),
-            Object::Claim(claim) if !claim.bind_completed => unbound.push((**claim).clone()),
-            Object::Volume(volume) => world.volumes.learn(volume),
-            Object::Budget(budget) => world.budgets.learn((**budget).clone()),
-            _ => {}
-        }
-        match object {
-            Object::Pod(pod) => pods.push(pod),
-            Object::NodeTopology(_) => reports.push(object),
-            object => _ = world.cluster.put(object),
-        }
+impl Steps {
+    pub fn is_empty(&self) -> bool {
+        let Self { makers, reshaped, operated, new_nodes, evicting_nodes } = self;
+        makers.len() + reshaped.len() + operated.len() + new_nodes.len() + evicting_nodes.len() == 0
     }
-    // Pods written by hand lack the defaults. The old shape is kept so that its address stays its own.
-    let mut defaulted: HashMap<*const PodShape, [Arc<PodShape>; 2]> = HashMap::new();
-    for pod in &mut pods {
-        let [_, shape] = defaulted.entry(Arc::as_ptr(&pod.shape)).or_insert_with(|| {
-            let mut shape = (*pod.shape).clone();
-            apply_defaults(&mut shape);
-            if shape.spec.priority.is_none() && shape.spec.priority_class.is_some() {
-                // Only the priority is wanted, and it is set whatever else admission refuses.
-                let mut admitted = shape.clone();
-                _ = world.admission.admit(&mut admitted);
-                shape.spec.priority = admitted.spec.priority;
-                shape.spec.never_preempts = admitted.spec.never_preempts;
-            }
-            let same = shape == *pod.shape;
-            [Arc::clone(&pod.shape), if same { Arc::clone(&pod.shape) } else { Arc::new(shape) }]
+
+    pub fn run(&self, cp: &mut ControlPlane) -> Vec<Failing> {
+        self.run_with(cp, &Strategies::new())
+    }
+
+    pub fn run_with(&self, cp: &mut ControlPlane, strategies: &Strategies) -> Vec<Failing> {
+        scheduler::admit_pending(cp);
+        self.evicting_nodes.iter().for_each(|node| disruption::evict_by_taints(cp, node));
+        self.reshaped
+            .iter()
+            .for_each(|(id, shape)| controllers::replace(cp, *id, Arc::clone(shape)));
+        // Pods whose names are fixed take them first.
+        let mut makers = Vec::from_iter(&self.makers);
+        makers.sort_by_key(|maker| match maker {
+            Maker::Pod(_) => 0,
+            Maker::Workload(it) => 1 + u8::from(it.kind != WorkloadKind::StatefulSet),
         });
-        pod.shape = Arc::clone(shape);
-        if pod.node.is_some() {
-            world.cluster.put(pod.clone());
+        makers.into_iter().for_each(|maker| apply(cp, maker, strategies));
+        for (resource, set) in &self.operated {
+            let added = custom::revise(cp, resource, set);
+            controllers::apply(cp, Arc::new(added));
         }
-    }
-    // After the pods, so that a report can include those that were written by hand.
-    reports.into_iter().for_each(|report| _ = world.cluster.put(report));
-    (Existing::new(pods, workloads, owners), unbound)
-}
-
-fn hold_nominations(world: &mut World, existing: &Existing) {
-    for pod in existing.pods.iter().filter(|pod| is_live(pod)) {
-        if let Some(node) = nominated_node(pod).filter(|node| world.cluster.node(node).is_some()) {
-            world.cluster.nominate(pod, Some(node));
-        }
+        daemon_set::serve_nodes(cp, &self.new_nodes);
+        run(cp)
     }
 }
 
-/// Gives the namespaces that the input lacks the one label that is sure.
-fn name_namespaces(
-    world: &mut World,
-    inventory: &Inventory,
-    existing: &Existing,
-    apply: &[Object],
-) {
-    let applied = apply.iter().filter_map(|object| match object {
-        Object::Pod(pod) => Some(pod.namespace()),
-        Object::Workload(workload) => Some(&workload.namespace),
-        _ => None,
-    });
-    for name in existing.pods.iter().map(Pod::namespace).chain(applied) {
-        if !inventory.namespaces.contains(name) && world.unknown_namespaces.insert(name.clone()) {
-            let labels = [(NAMESPACE_NAME_LABEL, name.clone())].into_iter().collect();
-            world.cluster.put(Object::Namespace(Namespace {
-                name: name.clone(),
-                labels,
-                ..Namespace::default()
-            }));
+pub(crate) fn apply(cp: &mut ControlPlane, maker: &Maker, strategies: &Strategies) {
+    let mut workload = match maker {
+        Maker::Pod(pod) => return bare_pod::apply(cp, pod),
+        Maker::Workload(workload) => Arc::clone(workload),
+    };
+    if let Some(fix) = strategies.get(&maker.id()) {
+        let strategy = &mut Arc::make_mut(&mut workload).rollout;
+        match *fix {
+            StrategyFix::Recreate | StrategyFix::DeleteAll => strategy.recreate = true,
+            StrategyFix::Unavailable(count) => strategy.max_unavailable = Some(Share::Count(count)),
+            StrategyFix::UnavailableWithoutSurge(count) => {
+                (strategy.max_surge, strategy.max_unavailable) =
+                    (Some(Share::Count(0)), Some(Share::Count(count)));
+            }
         }
     }
-}
-
-/// Applies all that makes no pods. Returns the rest, and the names of the nodes that are new,
-/// or have new labels or taints.
-fn apply(
-    world: &mut World,
-    objects: Vec<Object>,
-    unbound: Vec<Claim>,
-    notes: &mut Notes,
-) -> (Vec<Applied>, HashSet<Text>) {
-    let (mut applied, mut claims) = (Vec::new(), Vec::new());
-    let (mut new_nodes, mut supplied) = (HashSet::new(), HashSet::new());
-    let cluster = &mut world.cluster;
-    for object in objects {
-        match object {
-            Object::Pod(pod) if pod.is_finished() || pod.terminating => {
-                let cause = "Pods in -f that have finished or are being deleted are left out";
-                notes.about(NoteKind::Assumed, cause, format!("{}/{}", pod.namespace(), pod.name));
-            }
-            Object::Pod(pod) => applied.push(Applied::Pod(pod)),
-            Object::Workload(workload) => applied.push(Applied::Workload(workload)),
-            Object::Node(node) => {
-                let name = node.name.clone();
-                if node_patches::apply(cluster, *node, notes) {
-                    new_nodes.insert(name);
-                }
-            }
-            Object::Budget(budget) => world.budgets.apply(*budget),
-            // Applying a claim or a volume again does not undo its binding.
-            Object::Claim(claim) if cluster.claim(&claim.namespace, &claim.name).is_some() => {}
-            Object::Volume(volume) if cluster.volume(&volume.name).is_some() => {}
-            Object::Claim(claim) => claims.push(*claim),
-            Object::Volume(mut volume) => {
-                volume.available |= volume.claim.is_none();
-                supplied.insert(volume.class.clone());
-                world.volumes.learn(&volume);
-                cluster.put(*volume);
-            }
-            Object::StorageClass(class) => {
-                if cluster.storage_class(&class.name).is_none() {
-                    supplied.insert(class.name.clone());
-                }
-                cluster.put(Object::StorageClass(class));
-            }
-            object => _ = cluster.put(object),
-        }
-    }
-    // A claim that the controller has left unbound stays so, unless -f brings what it lacked.
-    for mut claim in unbound {
-        let admitted = world.admission.admit_claim(&claim.namespace, &mut claim.spec).is_ok();
-        if admitted && supplied.contains(claim.class()) {
-            world.volumes.create(cluster, claim);
-        }
-    }
-    for mut claim in claims {
-        match world.admission.admit_claim(&claim.namespace, &mut claim.spec) {
-            Ok(()) => world.volumes.create(cluster, claim),
-            Err(rejection) => note_refused_claim(&claim, &rejection, notes),
-        }
-    }
-    (applied, new_nodes)
-}
-
-/// Leaves out what a controller in the same list makes, as `kubectl get all` prints both.
-fn without_dependents(applied: Vec<Applied>, owners: &Owners) -> impl Iterator<Item = Applied> {
-    let controllers = applied.iter().filter(|it| matches!(it, Applied::Workload(_)));
-    let controllers: HashSet<WorkloadId> = controllers.map(Applied::id).collect();
-    applied.into_iter().filter(move |applied| match applied {
-        Applied::Pod(pod) => !owners.chain(&pod.shape).any(|id| controllers.contains(&id)),
-        Applied::Workload(it) => !it.owner.as_ref().is_some_and(|owner| {
-            let owner = WorkloadId::of_owner(owner, &it.namespace);
-            owner.kind != it.kind.name() && controllers.contains(&owner)
-        }),
-    })
+    controllers::apply(cp, workload);
 }

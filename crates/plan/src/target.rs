@@ -4,8 +4,11 @@ use std::collections::BTreeSet;
 
 use kubefit_model::Kind;
 
+use kubefit_simulate::load::Maker;
+use kubefit_simulate::{ControlPlane, WorkloadId};
+
+use crate::error::Error;
 use crate::scene::Scene;
-use crate::{Error, WorkloadId};
 
 const SHORT_NAMES: [(&str, &str); 7] = [
     ("po", "pod"),
@@ -24,7 +27,7 @@ pub(crate) fn resolve(
     namespace: Option<&str>,
 ) -> Result<WorkloadId, Error> {
     resolve_among(|| everything(scene), target, namespace).map_err(|error| match error {
-        Error::UnknownTarget { target, .. } if scene.world.unlisted.contains(&Kind::Pod) => {
+        Error::UnknownTarget { target, .. } if scene.cp.facts.unlisted.contains(&Kind::Pod) => {
             Error::UnlistedTarget { target }
         }
         error => error,
@@ -58,12 +61,14 @@ pub(crate) fn resolve_among<I: Iterator<Item = WorkloadId>>(
     }
 }
 
+pub(crate) fn workloads(cp: &ControlPlane) -> impl Iterator<Item = WorkloadId> {
+    let controllers = cp.controllers().flat_map(|(_, it)| [&it.id, &it.root]);
+    controllers.chain(cp.facts.stored.keys()).cloned()
+}
+
 fn everything(scene: &Scene) -> impl Iterator<Item = WorkloadId> {
-    let proposed = scene.batch.pods.iter().map(|candidate| &candidate.pod);
-    let pods = scene.existing.pods.iter().chain(proposed).map(WorkloadId::of_pod);
-    let applied = scene.batch.groups.iter().map(|group| &group.id);
-    let workloads = scene.existing.controllers().chain(applied).cloned();
-    workloads.chain(scene.occasional.iter().map(|applied| applied.id())).chain(pods)
+    let pods = scene.cp.pods().map(|(_, it)| WorkloadId::of_pod(&it.pod));
+    workloads(&scene.cp).chain(scene.occasional.iter().map(Maker::id)).chain(pods)
 }
 
 /// As kubectl reads it: in any case, singular, plural or short, with or without its group.

@@ -11,6 +11,7 @@ mod printable;
 pub mod text;
 mod timeline;
 mod trace;
+mod wording;
 
 use std::io::{self, Write};
 
@@ -20,6 +21,7 @@ pub use advice::{Advice, ContainerAdvice, Replay};
 pub use node::RepairOutcome;
 pub use timeline::write_timeline;
 pub use trace::Trace;
+pub use wording::{Worded, runs_out};
 
 pub trait Answer {
     fn verdict(&self) -> Verdict;

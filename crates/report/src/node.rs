@@ -4,7 +4,7 @@ use std::io::{self, Write};
 use std::path::PathBuf;
 
 use kubefit_pin::checkup::{Inspection, Repair, Start};
-use kubefit_plan::{Note, NoteKind, Verdict};
+use kubefit_plan::{Note, Remark, Verdict};
 
 use crate::{Answer, json, text};
 
@@ -48,9 +48,9 @@ impl Answer for RepairOutcome {
 }
 
 pub(crate) fn notes(inspection: &Inspection) -> Vec<Note> {
-    let of = |kind, messages: &[String]| -> Vec<Note> {
-        messages.iter().map(|it| Note { kind, message: it.clone() }).collect()
-    };
-    [of(NoteKind::Assumed, &inspection.assumed), of(NoteKind::NotChecked, &inspection.unchecked)]
-        .concat()
+    let assumed = inspection.assumed.iter().cloned().map(Remark::NodeAssumed);
+    assumed
+        .chain(inspection.unchecked.iter().cloned().map(Remark::NodeUnchecked))
+        .map(Note::from)
+        .collect()
 }

@@ -18,7 +18,7 @@ struct Status {
     started: Option<i64>,
     preempted: bool,
     attempt: Option<Box<Attempt>>,
-    ready: bool,
+    ready: Option<bool>,
     troubles: Troubles,
     resize: Resize,
     /// The generation that `resize.pending` speaks of, or zero.
@@ -71,7 +71,8 @@ pub(super) fn pod(r: &mut Reader, options: &Options) -> Read<Pod> {
         phase: state.phase,
         started: state.started,
         attempt: state.attempt,
-        ready: state.ready,
+        ready: state.ready == Some(true),
+        unready: state.ready == Some(false),
         restarts: (!restarts.is_empty()).then(|| Box::new(Restarts(restarts))),
         waiting: waiting.map(|(_, it)| it),
         shape: Arc::new(shape),
@@ -138,7 +139,7 @@ impl Status {
             "DisruptionTarget" => {
                 self.preempted = condition.holds && condition.reason == "PreemptionByScheduler";
             }
-            "Ready" => self.ready = condition.holds,
+            "Ready" => self.ready = Some(condition.holds),
             "PodResizePending" => {
                 self.note_resize(&condition.reason);
                 self.pending_generation = condition.observed_generation;

@@ -3,6 +3,7 @@
 mod new_node;
 mod remedy;
 mod room;
+mod trial;
 
 use std::collections::BTreeSet;
 use std::mem::discriminant;
@@ -11,48 +12,24 @@ use hashbrown::HashSet;
 use kubefit_model::{Pod, Text};
 use kubefit_place::{NodeVerdict, Reason};
 
-use crate::Fix;
-use crate::world::World;
-use remedy::{Remedy, remedies};
+use crate::answer::Fix;
+use kubefit_simulate::ControlPlane;
+use remedy::remedies;
+use trial::{Found, NODES_TRIED, Remedy, Trial};
 
 const MOST_FIXES: usize = 6;
 const MOST_STEPS: usize = 6;
-/// How many unlike nodes are worked on, and how many surveys each may cost.
-const NODES_TRIED: usize = 10;
 const SURVEYS_A_NODE: usize = 24;
 
-/// A pod after some remedies. Their changes to the cluster are in force while it is in use.
-#[derive(Clone)]
-struct Trial {
-    pod: Pod,
-    steps: Vec<Step>,
-    /// Pods taken off their nodes, which must fit elsewhere.
-    moved: Vec<Pod>,
-}
-
-#[derive(Clone)]
-struct Step {
-    text: String,
-    /// Fixes with the same kinds of step are one piece of advice.
-    kind: &'static str,
-    /// How drastic it is, from 0 to 100.
-    cost: u32,
-}
-
-struct Found {
-    steps: Vec<Step>,
-    node: Text,
-}
-
-pub(crate) fn find(world: &mut World, pod: &Pod, nodes: &[NodeVerdict]) -> Vec<Fix> {
+pub(crate) fn find(cp: &mut ControlPlane, pod: &Pod, nodes: &[NodeVerdict]) -> Vec<Fix> {
     let mut found = Vec::new();
     let start = Trial { pod: pod.clone(), steps: Vec::new(), moved: Vec::new() };
     for node in closest(nodes) {
         let mut search =
-            Search { world, node: &node.name, surveys: SURVEYS_A_NODE, found: &mut found };
+            Search { cp, node: &node.name, surveys: SURVEYS_A_NODE, found: &mut found };
         search.mend(&start, &node.reasons);
     }
-    found.extend(new_node::find(world, pod, nodes));
+    found.extend(new_node::find(cp, pod, nodes));
     smallest(found)
 }
 
@@ -88,7 +65,7 @@ fn shortfall(reason: &Reason) -> u32 {
 }
 
 struct Search<'a> {
-    world: &'a mut World,
+    cp: &'a mut ControlPlane,
     node: &'a Text,
     surveys: usize,
     found: &'a mut Vec<Found>,
@@ -98,26 +75,27 @@ impl Search<'_> {
     /// Tries each remedy for the first reason, then goes on with the reasons that are left.
     fn mend(&mut self, trial: &Trial, reasons: &[Reason]) {
         let Some(reason) = reasons.first() else { return };
-        for Remedy { step, change } in remedies(self.world, &trial.pod, self.node, reason) {
+        for Remedy { step, change } in remedies(self.cp, &trial.pod, self.node, reason) {
             if trial.steps.len() == MOST_STEPS || trial.steps.iter().any(|it| it.text == step.text)
             {
                 continue;
             }
-            let mark = self.world.cluster.mark();
+            let mark = self.cp.cluster.mark();
             let mut next = trial.clone();
             next.steps.push(step);
-            change.make(self.world, &mut next);
-            match landing(self.world, &next) {
+            change.make(self.cp, &mut next);
+            match landing(self.cp, &next) {
                 Landing::On(node) => self.found.push(Found { steps: next.steps, node }),
                 Landing::Refused if self.surveys > 0 => {
                     self.surveys -= 1;
-                    let survey = self.world.cluster.survey(&next.pod, &self.world.rules(&next.pod));
+                    let survey =
+                        self.cp.cluster.survey(&next.pod, &self.cp.facts.profile(&next.pod));
                     let left = survey.nodes.into_iter().find(|node| node.name == *self.node);
                     self.mend(&next, &left.map(|node| node.reasons).unwrap_or_default());
                 }
                 Landing::Refused | Landing::StrandsOthers => {}
             }
-            self.world.cluster.rollback(mark);
+            self.cp.cluster.rollback(mark);
         }
     }
 }
@@ -129,14 +107,14 @@ enum Landing {
 }
 
 /// Leaves the pods on their nodes if the trial's pod fits; the caller rolls back.
-fn landing(world: &mut World, trial: &Trial) -> Landing {
-    let Ok(placement) = world.cluster.choose(&trial.pod, &world.rules(&trial.pod)) else {
+fn landing(cp: &mut ControlPlane, trial: &Trial) -> Landing {
+    let Ok(placement) = cp.cluster.choose(&trial.pod, &cp.facts.profile(&trial.pod)) else {
         return Landing::Refused;
     };
-    world.cluster.assume(trial.pod.clone(), &placement);
+    cp.cluster.assume(trial.pod.clone(), &placement);
     for pod in &trial.moved {
-        match world.cluster.choose(pod, &world.rules(pod)) {
-            Ok(elsewhere) => world.cluster.assume(pod.clone(), &elsewhere),
+        match cp.cluster.choose(pod, &cp.facts.profile(pod)) {
+            Ok(elsewhere) => cp.cluster.assume(pod.clone(), &elsewhere),
             Err(_) => return Landing::StrandsOthers,
         };
     }

@@ -7,27 +7,27 @@ use kubefit_model::{
 };
 use kubefit_place::{NodeVerdict, Reason};
 
-use super::{Found, NODES_TRIED, Step};
-use crate::gaps::only_node;
-use crate::world::{World, zone_of};
+use super::trial::{Found, NODES_TRIED, Step};
+use kubefit_simulate::ControlPlane;
+use kubefit_simulate::controllers::only_node;
 
 const NEW_NODE: &str = "a new node";
 const GIB: i128 = 1 << 30;
 
 /// Copies the smallest node that would do, with its daemons and without its other pods. Where
 /// none would, it enlarges one.
-pub(super) fn find(world: &mut World, pod: &Pod, nodes: &[NodeVerdict]) -> Option<Found> {
+pub(super) fn find(cp: &mut ControlPlane, pod: &Pod, nodes: &[NodeVerdict]) -> Option<Found> {
     if only_node(pod).is_some() {
         return None;
     }
-    let models = models(world, pod, nodes);
+    let models = models(cp, pod, nodes);
     let (model, lacking) =
-        models.into_iter().find(|(model, lacking)| fits_on_copy(world, pod, model, lacking))?;
+        models.into_iter().find(|(model, lacking)| fits_on_copy(cp, pod, model, lacking))?;
 
     let show =
         |(resource, amount): (&str, Quantity)| format!("{} {resource}", amount.show(resource));
     let mut traits = [CPU, MEMORY].map(|it| show((it, model.allocatable.amount(it)))).join(", ");
-    traits.extend(zone_of(&model).map(|(_, zone)| format!(", in {zone}")));
+    traits.extend(model.zone().map(|(_, zone)| format!(", in {zone}")));
     let mut text = format!("add a node like {} ({traits})", model.name);
     let larger: Vec<String> = lacking.iter().map(|(name, amount)| show((name, amount))).collect();
     if !larger.is_empty() {
@@ -38,13 +38,13 @@ pub(super) fn find(world: &mut World, pod: &Pod, nodes: &[NodeVerdict]) -> Optio
 }
 
 /// Unlike nodes, each with the amounts that a copy would need more of; the least changed first.
-fn models(world: &World, pod: &Pod, nodes: &[NodeVerdict]) -> Vec<(Node, Resources)> {
+fn models(cp: &ControlPlane, pod: &Pod, nodes: &[NodeVerdict]) -> Vec<(Node, Resources)> {
     let hopeful = nodes.iter().filter(|node| node.reasons.iter().all(passes_when_new));
     let mut seen = HashSet::new();
     let mut models: Vec<(&Node, Resources)> = hopeful
-        .filter_map(|it| Some(world.cluster.node(&it.name)?.node))
-        .filter(|node| seen.insert((&node.allocatable, &node.taints, zone_of(node))))
-        .map(|node| (node, lacking(world, pod, node)))
+        .filter_map(|it| Some(cp.cluster.node(&it.name)?.node))
+        .filter(|node| seen.insert((&node.allocatable, &node.taints, node.zone())))
+        .map(|node| (node, lacking(cp, pod, node)))
         .collect();
     models.sort_by_key(|(node, lacking)| {
         (lacking.iter().count(), [CPU, MEMORY].map(|it| node.allocatable.amount(it)))
@@ -53,10 +53,10 @@ fn models(world: &World, pod: &Pod, nodes: &[NodeVerdict]) -> Vec<(Node, Resourc
 }
 
 /// What the pod and the node's daemons need together, where the node has less. Rounded up.
-fn lacking(world: &World, pod: &Pod, node: &Node) -> Resources {
+fn lacking(cp: &ControlPlane, pod: &Pod, node: &Node) -> Resources {
     let asked = pod.shape.requests();
     let mut needed = asked.clone();
-    daemons(world, node).for_each(|daemon| needed.add(&daemon.shape.requests()));
+    daemons(cp, node).for_each(|daemon| needed.add(&daemon.shape.requests()));
     let short = needed.iter().filter(|(name, amount)| {
         asked.amount(name) > Quantity::ZERO && *amount > node.allocatable.amount(name)
     });
@@ -67,8 +67,8 @@ fn lacking(world: &World, pod: &Pod, node: &Node) -> Resources {
     short.map(|(name, amount)| (name, round_up(amount))).collect()
 }
 
-fn daemons<'a>(world: &'a World, node: &'a Node) -> impl Iterator<Item = &'a Pod> {
-    world.cluster.pods_on(&node.name).filter(|pod| pod.is_daemon())
+fn daemons<'a>(cp: &'a ControlPlane, node: &'a Node) -> impl Iterator<Item = &'a Pod> {
+    cp.cluster.pods_on(&node.name).filter(|pod| pod.is_daemon())
 }
 
 fn passes_when_new(reason: &Reason) -> bool {
@@ -87,23 +87,20 @@ fn passes_when_new(reason: &Reason) -> bool {
     }
 }
 
-fn fits_on_copy(world: &mut World, pod: &Pod, model: &Node, larger: &Resources) -> bool {
-    let mut node =
-        Node { name: NEW_NODE.into(), cordoned: false, images: Vec::new(), ..model.clone() };
+fn fits_on_copy(cp: &mut ControlPlane, pod: &Pod, model: &Node, larger: &Resources) -> bool {
+    let mut node = model.new_like(&NEW_NODE.into());
     node.allocatable.raise_to(larger);
-    node.labels.set(HOSTNAME_LABEL, NEW_NODE);
-    node.taints.retain(|taint| !is_passing_taint(&taint.key));
     let copy = |daemon: &Pod| {
         let name = Text::from(format!("{} on {NEW_NODE}", daemon.name));
         Pod { uid: name.clone(), name, node: Some(NEW_NODE.into()), ..daemon.clone() }
     };
-    let daemons: Vec<Pod> = daemons(world, model).map(copy).collect();
-    let mark = world.cluster.mark();
-    world.cluster.put(node);
+    let daemons: Vec<Pod> = daemons(cp, model).map(copy).collect();
+    let mark = cp.cluster.mark();
+    cp.cluster.put(node);
     for daemon in daemons {
-        world.cluster.put(daemon);
+        cp.cluster.put(daemon);
     }
-    let fits = world.cluster.choose(pod, &world.rules(pod)).is_ok();
-    world.cluster.rollback(mark);
+    let fits = cp.cluster.choose(pod, &cp.facts.profile(pod)).is_ok();
+    cp.cluster.rollback(mark);
     fits
 }

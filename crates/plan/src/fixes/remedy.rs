@@ -3,74 +3,14 @@
 use std::sync::Arc;
 
 use kubefit_model::{
-    AccessMode, CORDON_TAINT, Claim, ClaimSpec, Node, Operator, Pod, PodAffinity, PodSpec,
-    Requirement, Taint, Text, Toleration, Weighted,
+    AccessMode, CORDON_TAINT, Claim, ClaimSpec, Node, Operator, Pod, 
+    Requirement, Taint, Text, Toleration,
 };
 use kubefit_place::Reason;
 
-use super::{Step, Trial, room};
-use crate::claims::{bind, provisioned};
-use crate::world::World;
-
-pub(super) struct Remedy {
-    pub step: Step,
-    pub change: Edit,
-}
-
-pub(super) enum Edit {
-    Pod(Pod),
-    Node(Node),
-    Move(Vec<Pod>),
-    /// Anti-affinity over this key is softened, in the pod's replicas too: theirs repels it.
-    SoftenReplicas(Text),
-    /// The claim exists, and is bound to a volume that every node can reach.
-    Claim(Claim),
-}
-
-impl Edit {
-    pub fn make(self, world: &mut World, trial: &mut Trial) {
-        let cluster = &mut world.cluster;
-        match self {
-            Self::Pod(pod) => trial.pod = pod,
-            Self::Node(node) => _ = cluster.put(node),
-            Self::Move(pods) => {
-                for pod in pods {
-                    cluster.remove(&pod.key());
-                    trial.moved.push(Pod { node: None, ..pod });
-                }
-            }
-            Self::SoftenReplicas(key) => {
-                let own = Arc::clone(&trial.pod.shape);
-                let spec = &mut Arc::make_mut(&mut trial.pod.shape).spec;
-                soften(&mut spec.anti_affinity, &key);
-                let is_replica = |pod: &&Pod| {
-                    own.owner.is_some()
-                        && (&pod.shape.owner, pod.namespace()) == (&own.owner, &own.namespace)
-                };
-                let replicas: Vec<Pod> = world.pods().filter(is_replica).cloned().collect();
-                for mut replica in replicas {
-                    soften(&mut Arc::make_mut(&mut replica.shape).spec.anti_affinity, &key);
-                    world.cluster.put(replica);
-                }
-            }
-            Self::Claim(claim) => {
-                let mut volume = provisioned(cluster, &claim);
-                volume.node_affinity = None;
-                bind(cluster, claim, volume);
-            }
-        }
-    }
-}
-
-pub(super) fn remedy(kind: &'static str, cost: u32, text: String, change: Edit) -> Remedy {
-    Remedy { step: Step { text, kind, cost }, change }
-}
-
-pub(super) fn edited(pod: &Pod, edit: impl FnOnce(&mut PodSpec)) -> Edit {
-    let mut pod = pod.clone();
-    edit(&mut Arc::make_mut(&mut pod.shape).spec);
-    Edit::Pod(pod)
-}
+use super::room;
+use super::trial::{Edit, Remedy, edited, remedy, soften};
+use kubefit_simulate::ControlPlane;
 
 fn edited_node(node: &Node, edit: impl FnOnce(&mut Node)) -> Edit {
     let mut node = node.clone();
@@ -78,9 +18,11 @@ fn edited_node(node: &Node, edit: impl FnOnce(&mut Node)) -> Edit {
     Edit::Node(node)
 }
 
-pub(super) fn remedies(world: &World, pod: &Pod, node: &Text, reason: &Reason) -> Vec<Remedy> {
-    let Some(node) = world.cluster.node(node).map(|load| load.node) else { return Vec::new() };
-    if pod.is_daemon() && crate::gaps::only_node(pod).is_some_and(|own| *own != node.name) {
+pub(super) fn remedies(cp: &ControlPlane, pod: &Pod, node: &Text, reason: &Reason) -> Vec<Remedy> {
+    let Some(node) = cp.cluster.node(node).map(|load| load.node) else { return Vec::new() };
+    if pod.is_daemon()
+        && kubefit_simulate::controllers::only_node(pod).is_some_and(|own| *own != node.name)
+    {
         return Vec::new();
     }
     match reason {
@@ -104,11 +46,11 @@ pub(super) fn remedies(world: &World, pod: &Pod, node: &Text, reason: &Reason) -
             let change = edited(pod, |spec| spec.node_affinity.required = None);
             vec![remedy("selector", 45, "drop the required node affinity".into(), change)]
         }
-        Reason::PortInUse(port) => room::free_port(world, pod, node, port),
+        Reason::PortInUse(port) => room::free_port(cp, pod, node, port),
         Reason::Insufficient { resource, needs, free, .. } => {
-            room::make_room(world, pod, node, resource, *needs, *free)
+            room::make_room(cp, pod, node, resource, *needs, *free)
         }
-        Reason::Repelled(key) => room::move_repellents(world, pod, node, key).into_iter().collect(),
+        Reason::Repelled(key) => room::move_repellents(cp, pod, node, key).into_iter().collect(),
         Reason::Skew { key, skew, max_skew } => {
             let change = edited(pod, |spec| {
                 let over_key =
@@ -155,7 +97,7 @@ pub(super) fn remedies(world: &World, pod: &Pod, node: &Text, reason: &Reason) -
                 );
                 remedy("volume", 30, text, Edit::Claim(claim.clone()))
             };
-            world.cluster.claim(pod.namespace(), name).map(provide).into_iter().collect()
+            cp.cluster.claim(pod.namespace(), name).map(provide).into_iter().collect()
         }
         _ => Vec::new(),
     }
@@ -230,7 +172,3 @@ fn label(node: &Node, unmet: &Requirement) -> Option<Remedy> {
     Some(remedy("label", 35, text, edited_node(node, |node| node.labels.set(key.clone(), value))))
 }
 
-fn soften(affinity: &mut PodAffinity, key: &Text) {
-    let softened = affinity.required.extract_if(.., |term| term.topology_key == *key);
-    affinity.preferred.extend(softened.map(|term| Weighted { weight: 100, term }));
-}

@@ -4,25 +4,25 @@ use std::cmp::Reverse;
 
 use kubefit_model::{CPU, HostPort, Node, PODS, Pod, PodSpec, Quantity, Text};
 
-use super::remedy::{Edit, Remedy, edited, remedy};
-use crate::world::World;
+use super::trial::{Edit, Remedy, edited, remedy};
+use kubefit_simulate::ControlPlane;
 
 const MOST_MOVED: usize = 4;
 
 pub(super) fn make_room(
-    world: &World,
+    cp: &ControlPlane,
     pod: &Pod,
     node: &Node,
     resource: &str,
     needs: Quantity,
     free: Quantity,
 ) -> Vec<Remedy> {
-    let lowered = lower(world, pod, resource, needs, free);
-    lowered.into_iter().chain(vacate(world, node, resource, needs - free)).collect()
+    let lowered = lower(cp, pod, resource, needs, free);
+    lowered.into_iter().chain(vacate(cp, node, resource, needs - free)).collect()
 }
 
 fn lower(
-    world: &World,
+    cp: &ControlPlane,
     pod: &Pod,
     resource: &str,
     needs: Quantity,
@@ -35,7 +35,7 @@ fn lower(
     }
     let change = edited(pod, |spec| shrink(spec, resource, to));
     // A LimitRange may set a floor.
-    let admitted = |pod: &Pod| world.admission.admit(&mut (*pod.shape).clone()).is_ok();
+    let admitted = |pod: &Pod| cp.facts.admission.admit(&mut (*pod.shape).clone()).is_ok();
     if matches!(&change, Edit::Pod(smaller) if admitted(pod) && !admitted(smaller)) {
         return None;
     }
@@ -84,17 +84,17 @@ fn shrink(spec: &mut PodSpec, resource: &str, total: Quantity) {
     }
 }
 
-fn movable<'a>(world: &'a World, node: &'a Node) -> impl Iterator<Item = &'a Pod> {
-    world.cluster.pods_on(&node.name).filter(|pod| !pod.is_daemon() && !pod.terminating)
+fn movable<'a>(cp: &'a ControlPlane, node: &'a Node) -> impl Iterator<Item = &'a Pod> {
+    cp.cluster.pods_on(&node.name).filter(|pod| !pod.is_daemon() && !pod.terminating)
 }
 
 /// The fewest pods that free `lacking`: the largest, until a smaller one covers the rest.
-fn vacate(world: &World, node: &Node, resource: &str, mut lacking: Quantity) -> Option<Remedy> {
+fn vacate(cp: &ControlPlane, node: &Node, resource: &str, mut lacking: Quantity) -> Option<Remedy> {
     let holds = |pod: &Pod| match resource {
         PODS => Quantity::from_units(1),
         _ => pod.shape.requests().amount(resource),
     };
-    let mut pods: Vec<_> = movable(world, node).map(|pod| (holds(pod), pod)).collect();
+    let mut pods: Vec<_> = movable(cp, node).map(|pod| (holds(pod), pod)).collect();
     pods.sort_by_key(|&(held, pod)| (Reverse(held), pod.namespace(), &pod.name));
     let mut moved = Vec::new();
     while lacking > Quantity::ZERO {
@@ -109,9 +109,9 @@ fn vacate(world: &World, node: &Node, resource: &str, mut lacking: Quantity) -> 
     move_off(node, moved)
 }
 
-pub(super) fn free_port(world: &World, pod: &Pod, node: &Node, port: &HostPort) -> Vec<Remedy> {
+pub(super) fn free_port(cp: &ControlPlane, pod: &Pod, node: &Node, port: &HostPort) -> Vec<Remedy> {
     let same = |it: &HostPort| (it.port, it.protocol) == (port.port, port.protocol);
-    let holders = movable(world, node).filter(|other| other.spec().host_ports().any(same));
+    let holders = movable(cp, node).filter(|other| other.spec().host_ports().any(same));
     let without = edited(pod, |spec| {
         let containers = spec.containers.iter_mut().chain(&mut spec.init_containers);
         containers.for_each(|container| container.host_ports.retain(|it| !same(it)));
@@ -121,13 +121,18 @@ pub(super) fn free_port(world: &World, pod: &Pod, node: &Node, port: &HostPort) 
 }
 
 /// Moves the pods whose anti-affinity keeps `pod` off the node.
-pub(super) fn move_repellents(world: &World, pod: &Pod, node: &Node, key: &Text) -> Option<Remedy> {
+pub(super) fn move_repellents(
+    cp: &ControlPlane,
+    pod: &Pod,
+    node: &Node,
+    key: &Text,
+) -> Option<Remedy> {
     let repels = |other: &&Pod| {
         let mut terms =
             other.spec().anti_affinity.required.iter().filter(|term| term.topology_key == *key);
         terms.any(|term| term.selector.as_ref().is_some_and(|it| it.matches(&pod.shape.labels)))
     };
-    move_off(node, movable(world, node).filter(repels).collect())
+    move_off(node, movable(cp, node).filter(repels).collect())
 }
 
 fn move_off(node: &Node, mut pods: Vec<&Pod>) -> Option<Remedy> {

@@ -1,63 +1,45 @@
 //! Every single failure in turn.
 
 use std::cmp::Reverse;
-use std::collections::BTreeMap;
 
 use kubefit_model::Text;
+use kubefit_simulate::{ControlPlane, Failing, Trials, Verdict};
 
-use super::selection::{no_such_label, value_of};
-use super::{Evacuator, Failure, Failures, Fate};
-use crate::luck::Lottery;
-use crate::queue::Tried;
-use crate::scene::Scene;
-use crate::{Error, NoteKind};
+use super::evacuation::{clear, moves};
+use crate::answer::{Failure, Failures, Fate};
 
+/// A script. The nodes that a shrink has removed are passed over.
+pub(super) fn fail(cp: &mut ControlPlane, nodes: &[Text]) -> Vec<Failing> {
+    cp.options().has_started_all = true;
+    clear(cp, &[], nodes)
+}
+
+/// `is_luck` says that no failure is sure.
 pub(super) fn fail_each(
-    scene: &mut Scene,
-    tries: &[Tried],
-    lottery: Lottery,
+    cp: &mut ControlPlane,
+    trials: &Trials,
     unit: &str,
-    is_open: &dyn Fn(&Text) -> bool,
-    has_every_node: bool,
-) -> Result<Failures, Error> {
-    let mut domains: BTreeMap<Text, Vec<Text>> = BTreeMap::new();
-    for node in scene.world.cluster.nodes().map(|load| load.node) {
-        match if unit == "node" { Some(&node.name) } else { value_of(node, unit) } {
-            Some(value) => domains.entry(value.clone()).or_default().push(node.name.clone()),
-            None => {
-                let cause = format!("Nodes without the label {unit:?} were never made to fail");
-                scene.notes.about(NoteKind::NotChecked, cause, node.name.as_str());
-            }
-        }
-    }
-    if domains.is_empty() && has_every_node {
-        return Err(no_such_label(&scene.world.cluster, "--fail-each", unit, unit));
-    }
-    let evacuator = Evacuator::new(scene, tries);
-    let lottery = lottery.shared(domains.len());
-    let mut cases = Vec::new();
-    for (name, mut nodes) in domains {
-        nodes.retain(is_open);
-        nodes.sort();
+    domains: &[(Text, Vec<Text>)],
+    is_luck: bool,
+) -> Failures {
+    let (mut trials, mut cases) = (trials.shared(domains.len()), Vec::new());
+    for (name, nodes) in domains {
+        let nodes =
+            Vec::from_iter(nodes.iter().filter(|it| cp.cluster.node(it).is_some()).cloned());
         if nodes.is_empty() {
             continue;
         }
-        let mark = scene.world.cluster.mark();
-        let (outage, notes) = evacuator.clear(scene, lottery, &[], &nodes);
-        scene.world.cluster.rollback(mark);
-        scene.notes.absorb(notes);
-        let moved = Fate::Moved.count(&outage.moves);
-        let mut casualties = outage.moves;
+        let outcome = trials.ask(cp, &mut |cp| fail(cp, &nodes));
+        let verdict =
+            outcome.verdict().min(if is_luck { Verdict::CannotTell } else { Verdict::DoesNotFit });
+        let mut casualties = moves(cp, &outcome, verdict == Verdict::DoesNotFit);
+        cp.rollback(outcome.mark);
+        cp.notes.absorb(outcome.notes);
+        let moved = Fate::Moved.count(&casualties);
         casualties.retain(|it| it.fate != Fate::Moved);
         casualties.shrink_to_fit();
-        cases.push(Failure {
-            name,
-            nodes: nodes.len(),
-            verdict: outage.verdict,
-            moved,
-            casualties,
-        });
+        cases.push(Failure { name: name.clone(), nodes: nodes.len(), verdict, moved, casualties });
     }
-    cases.sort_by_key(|it| Reverse((it.verdict.severity(), it.casualties.len(), it.moved)));
-    Ok(Failures { unit: unit.into(), cases })
+    cases.sort_by_key(|it| Reverse((it.verdict, it.casualties.len(), it.moved)));
+    Failures { unit: unit.into(), cases }
 }

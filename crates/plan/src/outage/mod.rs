@@ -1,205 +1,144 @@
 //! Nodes that are drained, fail or are given up, once all else in the plan is in place.
 
-mod allowances;
-mod answer;
-mod closure;
-mod doubts;
 mod each;
 mod evacuation;
 mod selection;
 mod shrink;
 
 use hashbrown::{HashMap, HashSet};
-use kubefit_model::{Resources, Text};
+use kubefit_model::Text;
+use kubefit_simulate::{ControlPlane, Remark, State, Topic, Trials, Unknown, Verdict, WorkloadId};
 
-pub use answer::{Failure, Failures, Fate, Move, Outage};
-use evacuation::{Evacuator, draw};
-pub use shrink::{Removal, Shrink};
-
-use crate::certainty::settle;
-use crate::expand::Existing;
-use crate::luck::{Lottery, Luck};
-use crate::plan::untouched;
-use crate::queue::Tried;
+use self::evacuation::{clear, moves};
+use self::selection::Selection;
+pub(crate) use self::selection::select;
+use crate::answer::{Change, Failures, Move, Outage, Shrink, WorkloadPlan};
+use crate::listing::{count_kept, unchanged};
+use crate::question::NodeType;
 use crate::scene::Scene;
-use crate::{Change, Error, NodeType, NoteKind, Plan, Verdict};
-
-/// As the user wrote them.
-#[derive(Clone, Debug, Default)]
-pub struct Outages {
-    pub drain: Vec<String>,
-    /// Each a node's name, or `label=value`.
-    pub fail: Vec<String>,
-    /// `node`, `zone` or a label.
-    pub fail_each: Option<String>,
-    /// Remove every node that the pods can do without.
-    pub shrink: bool,
-}
 
 #[derive(Default)]
 pub(crate) struct Aftermath {
-    outage: Option<Outage>,
-    failures: Option<Failures>,
-    shrink: Option<(Shrink, Vec<Move>)>,
-    /// What the closed nodes offered while they were open.
-    sizes: HashMap<Text, Resources>,
+    pub outage: Option<Outage>,
+    pub failures: Option<Failures>,
+    pub shrink: Option<Shrink>,
 }
 
-impl Outages {
-    pub(crate) fn takes_nodes_down(&self) -> bool {
-        !self.drain.is_empty() || !self.fail.is_empty() || self.fail_each.is_some()
+/// Where the plan's pods land decides which of them an outage hits. So this runs the plan in each
+/// order, strikes, and undoes both. It is asked before the plan itself.
+pub(crate) fn depends_on_landing(
+    Scene { cp, steps, .. }: &mut Scene,
+    trials: &Trials,
+    nodes: &Selection,
+) -> bool {
+    let is_idle =
+        |cp: &ControlPlane| steps.is_empty() && cp.pods().all(|(_, it)| it.state != State::Pending);
+    if nodes.sizes.is_empty() && nodes.domains.is_empty() || is_idle(cp) {
+        return false;
     }
-
-    pub(crate) fn moves_pods(&self) -> bool {
-        self.takes_nodes_down() || self.shrink
-    }
-
-    /// Where the batch's pods land decides which of them an outage hits. So this places them in
-    /// each order, strikes, and undoes both. The batch must not have been placed yet.
-    pub(crate) fn luck(&self, scene: &mut Scene, lottery: Lottery) -> Luck {
-        let placed = scene.batch.pods.len();
-        if placed == 0 || !self.takes_nodes_down() {
-            return Luck::default();
+    let outcome = trials.regardless_of_room().ask(cp, &mut |cp| {
+        steps.run(cp);
+        if cp.touched().is_empty() {
+            return Vec::new();
         }
-        let pods = placed + scene.existing.pods.len();
-        let work = placed + pods * (1 + usize::from(self.shrink));
-        // Without a share of the budget for a second order, the first would be wasted.
-        let luck = match lottery.has_second_order(scene, work) {
-            true => self.strike_in_each_order(scene, lottery, work),
-            false => Luck { tried: 1, ..Luck::default() },
-        };
-        luck.note("The plan survives this", &mut scene.notes);
-        if luck.at_risk.is_none() && lottery.is_cut_short(&luck) {
-            let cause = format!(
-                "The budget of work allowed the outage to meet {} of the ways in which the new \
-                 pods may land; --trials sets how many to try",
-                luck.tried
-            );
-            scene.notes.add(NoteKind::NotChecked, cause);
+        let mark = cp.mark();
+        let mut failing = clear(cp, &nodes.drained, &nodes.failed);
+        for (_, domain) in &nodes.domains {
+            let mark = cp.mark();
+            failing.extend(each::fail(cp, domain));
+            cp.rollback(mark);
         }
-        luck
+        cp.rollback(mark);
+        failing
+    });
+    cp.rollback(outcome.mark);
+    for ((kind, topic), subjects) in outcome.notes.finish() {
+        match topic {
+            Topic::Unknown(luck @ Unknown::Luck(..)) => {
+                subjects.into_iter().for_each(|it| cp.notes.unknown(kind, luck.clone(), it))
+            }
+            Topic::Remark(Remark::FewOrders(tried, _)) => cp.notes.add(Remark::FewLandings(tried)),
+            _ => {}
+        }
     }
+    outcome.luck.at_risk.is_some()
+}
 
-    fn strike_in_each_order(&self, scene: &mut Scene, lottery: Lottery, work: usize) -> Luck {
-        let notes = std::mem::take(&mut scene.notes);
-        let (luck, ()) = lottery.run(scene, work, |scene| {
-            let mark = scene.world.cluster.mark();
-            let tries = settle(&mut scene.world, &scene.existing, &mut scene.batch);
-            let aftermath = self.strike(scene, &tries, &[], lottery.once()).unwrap_or_default();
-            scene.world.cluster.rollback(mark);
-            let casualties =
-                aftermath.failures.iter().flat_map(|it| &it.cases).flat_map(|it| &it.casualties);
-            (draw(aftermath.outage.iter().flat_map(|it| &it.moves).chain(casualties)), ())
+/// Leaves the cluster as a drain, a failure or a shrink leaves it. Each single failure comes on
+/// top. `is_luck` says that with the plan's pods on other nodes, it would have gone well.
+pub(crate) fn strike(
+    scene: &mut Scene,
+    trials: &Trials,
+    nodes: &Selection,
+    types: &[NodeType],
+    is_luck: bool,
+    plans: &mut Vec<WorkloadPlan>,
+) -> Aftermath {
+    let (cp, mut aftermath) = (&mut scene.cp, Aftermath::default());
+    if !nodes.sizes.is_empty() {
+        let outcome = trials.clone().ask(cp, &mut |cp| clear(cp, &nodes.drained, &nodes.failed));
+        let is_refused = outcome.is_refused && !is_luck;
+        let moves = moves(cp, &outcome, is_refused);
+        let verdict = if is_luck { Verdict::CannotTell } else { outcome.verdict() };
+        cp.commit(outcome.mark);
+        cp.notes.absorb(outcome.notes);
+        list_moves(cp, plans, &moves);
+        scene.is_refused |= is_refused;
+        aftermath.outage = Some(Outage {
+            verdict,
+            drained: nodes.drained.clone(),
+            failed: nodes.failed.clone(),
+            moves,
         });
-        scene.batch.reset();
-        scene.notes = notes;
-        luck
+    } else if nodes.shrinks {
+        let (shrink, moves) = shrink::shrink(cp, trials, types);
+        if !shrink.removed.is_empty() && plans.iter().any(|it| !it.pods.is_empty()) {
+            cp.notes.add(Remark::ShrinkStart);
+        }
+        list_moves(cp, plans, &moves);
+        // What is left on a node that goes is its DaemonSet pods.
+        let gone: HashSet<&Text> = shrink.removed.iter().map(|it| &it.node).collect();
+        plans.iter_mut().for_each(|plan| {
+            plan.pods.retain(|it| !it.outcome.as_ref().is_ok_and(|node| gone.contains(node)))
+        });
+        drop(gone);
+        aftermath.shrink = Some(shrink);
     }
-
-    /// Leaves the cluster as `drain`, `fail` or `shrink` leave it. Each single failure comes on top.
-    pub(crate) fn strike(
-        &self,
-        scene: &mut Scene,
-        tries: &[Tried],
-        types: &[NodeType],
-        lottery: Lottery,
-    ) -> Result<Aftermath, Error> {
-        let mut aftermath = Aftermath::default();
-        let cluster = &scene.world.cluster;
-        let failed = selection::failed(cluster, &self.fail)?;
-        let mut drained = selection::drained(cluster, &self.drain)?;
-        drained.retain(|node| failed.binary_search(node).is_err());
-        let closed = drained.iter().chain(&failed).filter_map(|name| cluster.node(name));
-        aftermath.sizes =
-            closed.map(|it| (it.node.name.clone(), it.node.allocatable.clone())).collect();
-
-        if !aftermath.sizes.is_empty() {
-            let evacuator = Evacuator::new(scene, tries).sparing_unborn(&scene.batch);
-            let (outage, notes) = evacuator.clear(scene, lottery, &drained, &failed);
-            scene.notes.absorb(notes);
-            aftermath.outage = Some(outage);
-        } else if self.shrink {
-            aftermath.shrink = Some(shrink::shrink(scene, tries, types, lottery));
-        }
-        if let Some(unit) = &self.fail_each {
-            let is_open = |node: &Text| !aftermath.sizes.contains_key(node);
-            aftermath.failures =
-                Some(each::fail_each(scene, tries, lottery, unit, &is_open, !self.shrink)?);
-        }
-        Ok(aftermath)
+    if let Some(unit) = &nodes.unit {
+        nodes.unlabelled.iter().for_each(|it| {
+            cp.notes.about(Remark::Unlabelled(unit.clone()), WorkloadId::named(it.clone()))
+        });
+        let failures = each::fail_each(cp, trials, unit, &nodes.domains, is_luck);
+        scene.is_refused |= failures.verdict() == Verdict::DoesNotFit;
+        aftermath.failures = Some(failures);
     }
-}
-
-impl Aftermath {
-    /// With the plan's pods on other nodes, it would have gone well.
-    pub fn doubt(&mut self) {
-        let outage = self.outage.iter_mut().map(|it| (&mut it.verdict, &mut it.moves));
-        let cases = self.failures.iter_mut().flat_map(|it| &mut it.cases);
-        for (verdict, moves) in outage.chain(cases.map(|it| (&mut it.verdict, &mut it.casualties)))
-        {
-            moves.iter_mut().for_each(Move::unsure);
-            if *verdict == Verdict::DoesNotFit {
-                *verdict = Verdict::CannotTell;
-            }
-        }
-    }
-
-    pub fn add_to(self, plan: &mut Plan, existing: &Existing) {
-        if let Some((shrink, moves)) = self.shrink {
-            list_moves(plan, &moves, existing);
-            // What is left on a node that goes is its DaemonSet pods.
-            let gone: HashSet<&Text> = shrink.removed.iter().map(|it| &it.node).collect();
-            for workload in &mut plan.workloads {
-                workload
-                    .pods
-                    .retain(|it| !it.outcome.as_ref().is_ok_and(|node| gone.contains(node)));
-            }
-            drop(gone);
-            plan.shrink = Some(shrink);
-        }
-        if let Some(outage) = &self.outage {
-            list_moves(plan, &outage.moves, existing);
-            for node in &mut plan.nodes {
-                if let Some(size) = self.sizes.get(&node.name) {
-                    node.allocatable = size.clone();
-                }
-            }
-            plan.verdict = plan.verdict.or_worse(outage.verdict);
-        }
-        if let Some(failures) = &self.failures {
-            plan.verdict = plan.verdict.or_worse(failures.verdict());
-        }
-        (plan.outage, plan.failures) = (self.outage, self.failures);
-    }
+    aftermath
 }
 
 /// A pod that the plan had placed is listed once, with the node that it ends up on.
-fn list_moves(plan: &mut Plan, moves: &[Move], existing: &Existing) {
+fn list_moves(cp: &ControlPlane, plans: &mut Vec<WorkloadPlan>, moves: &[Move]) {
     let mut added = Vec::new();
     for moves in moves.chunk_by(|a, b| a.workload == b.workload) {
         let id = &moves[0].workload;
-        let workload = match plan.workloads.binary_search_by(|it| it.id.cmp(id)) {
-            Ok(at) => &mut plan.workloads[at],
+        let plan = match plans.binary_search_by(|it| it.id.cmp(id)) {
+            Ok(at) => &mut plans[at],
             Err(_) => {
-                added.push(untouched(existing, id, Change::Moved));
+                added.push(unchanged(id.clone(), Change::Moved));
                 added.last_mut().expect("it was just added")
             }
         };
-        let listed: HashMap<_, _> =
-            workload.pods.iter().map(|it| it.name.clone()).zip(0..).collect();
+        let listed: HashMap<_, _> = plan.pods.iter().map(|it| it.name.clone()).zip(0..).collect();
         for Move { pod, .. } in moves {
             match listed.get(&pod.name) {
                 Some(&at) => {
-                    workload.pods[at].outcome = pod.outcome.clone();
-                    workload.pods[at].victims.extend(pod.victims.iter().cloned());
+                    plan.pods[at].outcome = pod.outcome.clone();
+                    plan.pods[at].victims.extend(pod.victims.iter().cloned());
                 }
-                None => {
-                    workload.kept = workload.kept.saturating_sub(1);
-                    workload.pods.push(pod.clone());
-                }
+                None => plan.pods.push(pod.clone()),
             }
         }
     }
-    plan.workloads.extend(added);
-    plan.workloads.sort_by(|a, b| a.id.cmp(&b.id));
+    plans.extend(added);
+    plans.sort_by(|a, b| a.id.cmp(&b.id));
+    count_kept(cp, plans);
 }

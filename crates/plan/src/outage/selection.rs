@@ -1,23 +1,73 @@
 //! The nodes that the user means.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
-use kubefit_model::{Node, Text};
+use hashbrown::HashMap;
+use kubefit_model::{Node, Resources, Text};
 use kubefit_place::Cluster;
 
-use crate::Error;
-use crate::world::zone_of;
+use crate::error::Error;
+use crate::question::Outages;
+use kubefit_simulate::ControlPlane;
 
 const SUGGESTIONS: usize = 3;
 
-/// In order of name.
-pub(super) fn drained(cluster: &Cluster, names: &[String]) -> Result<Vec<Text>, Error> {
+/// Each list is in order of name.
+#[derive(Default)]
+pub(crate) struct Selection {
+    pub(super) drained: Vec<Text>,
+    pub(super) failed: Vec<Text>,
+    pub(super) shrinks: bool,
+    /// What fails in turn, and by its name, the nodes of each that are still open.
+    pub(super) unit: Option<String>,
+    pub(super) domains: Vec<(Text, Vec<Text>)>,
+    pub(super) unlabelled: Vec<Text>,
+    /// What the closed nodes offer while they are open.
+    pub sizes: HashMap<Text, Resources>,
+}
+
+pub(crate) fn select(
+    ControlPlane { cluster, .. }: &ControlPlane,
+    asked: &Outages,
+) -> Result<Selection, Error> {
+    let (failed, mut drained) = (failed(cluster, &asked.fail)?, drained(cluster, &asked.drain)?);
+    drained.retain(|node| failed.binary_search(node).is_err());
+    let closed = drained.iter().chain(&failed).filter_map(|name| cluster.node(name));
+    let sizes: HashMap<_, _> =
+        closed.map(|it| (it.node.name.clone(), it.node.allocatable.clone())).collect();
+    let (mut domains, mut unlabelled) = (BTreeMap::<Text, BTreeSet<Text>>::new(), Vec::new());
+    if let Some(unit) = &asked.fail_each {
+        for node in cluster.nodes().map(|load| load.node) {
+            match if unit == "node" { Some(&node.name) } else { value_of(node, unit) } {
+                Some(value) => domains
+                    .entry(value.clone())
+                    .or_default()
+                    .extend(Some(node.name.clone()).filter(|it| !sizes.contains_key(it))),
+                None => unlabelled.push(node.name.clone()),
+            }
+        }
+        if domains.is_empty() {
+            return Err(no_such_label(cluster, "--fail-each", unit, unit));
+        }
+    }
+    let domains = domains.into_iter().map(|(name, nodes)| (name, Vec::from_iter(nodes))).collect();
+    Ok(Selection {
+        drained,
+        failed,
+        shrinks: asked.shrink,
+        unit: asked.fail_each.clone(),
+        domains,
+        unlabelled,
+        sizes,
+    })
+}
+
+fn drained(cluster: &Cluster, names: &[String]) -> Result<Vec<Text>, Error> {
     let nodes = names.iter().map(|name| named(cluster, "--drain", name));
     Ok(Vec::from_iter(nodes.collect::<Result<BTreeSet<_>, _>>()?))
 }
 
-/// In order of name.
-pub(super) fn failed(cluster: &Cluster, selectors: &[String]) -> Result<Vec<Text>, Error> {
+fn failed(cluster: &Cluster, selectors: &[String]) -> Result<Vec<Text>, Error> {
     let mut nodes = BTreeSet::new();
     for selector in selectors {
         match selector.split_once('=') {
@@ -29,17 +79,12 @@ pub(super) fn failed(cluster: &Cluster, selectors: &[String]) -> Result<Vec<Text
 }
 
 /// `zone` stands for the well-known labels, on a node that has no label of that very name.
-pub(super) fn value_of<'a>(node: &'a Node, key: &str) -> Option<&'a Text> {
-    let zone = || zone_of(node).filter(|_| key == "zone").map(|(_, zone)| zone);
+fn value_of<'a>(node: &'a Node, key: &str) -> Option<&'a Text> {
+    let zone = || node.zone().filter(|_| key == "zone").map(|(_, zone)| zone);
     node.labels.get(key).or_else(zone)
 }
 
-pub(super) fn no_such_label(
-    cluster: &Cluster,
-    flag: &'static str,
-    given: &str,
-    key: &str,
-) -> Error {
+fn no_such_label(cluster: &Cluster, flag: &'static str, given: &str, key: &str) -> Error {
     let keys = cluster.nodes().flat_map(|load| load.node.labels.iter().map(|(key, _)| key));
     Error::NoSuchNode { flag, given: given.into(), near: nearest(key, keys) }
 }

@@ -10,7 +10,7 @@ use kubefit_place::NodeLoad;
 use super::seating::Layout;
 use super::shop::{Shop, awaits_others, selects};
 use crate::packing::{BinType, Item, pack};
-use crate::world::World;
+use kubefit_simulate::ControlPlane;
 
 pub(super) struct Packed {
     /// Each node's offer and wants.
@@ -25,8 +25,8 @@ enum Exclusive<'a> {
     Term(&'a Text, &'a PodTerm),
 }
 
-fn exclusive<'a>(world: &World, pod: &'a Pod) -> Option<Exclusive<'a>> {
-    let filters = &world.rules(pod).filters;
+fn exclusive<'a>(cp: &ControlPlane, pod: &'a Pod) -> Option<Exclusive<'a>> {
+    let filters = &cp.facts.profile(pod).filters;
     let repels_itself = |term: &&PodTerm| {
         let at_home = term.namespaces.is_empty() && term.namespace_selector.is_none();
         filters.contains(&Plugin::InterPodAffinity)
@@ -41,7 +41,7 @@ fn exclusive<'a>(world: &World, pod: &'a Pod) -> Option<Exclusive<'a>> {
 
 /// Each want comes with the offers that it may use.
 pub(super) fn pack_wants(
-    world: &World,
+    cp: &ControlPlane,
     shop: &Shop,
     wants: impl Iterator<Item = (usize, Rc<[bool]>)>,
 ) -> Packed {
@@ -49,7 +49,7 @@ pub(super) fn pack_wants(
     let mut known = HashMap::new();
     for (at, allowed) in wants.filter(|(_, allowed)| allowed.contains(&true)) {
         let want = &shop.wants[at];
-        let key = (&want.demand, allowed, exclusive(world, &want.pod));
+        let key = (&want.demand, allowed, exclusive(cp, &want.pod));
         let item = *known.entry(key).or_insert_with_key(|(demand, allowed, exclusive)| {
             let most_per_bin = if exclusive.is_some() { 1 } else { usize::MAX };
             let (demand, allowed) = (demand.to_vec(), allowed.to_vec());
@@ -100,32 +100,32 @@ fn alike_offers(shop: &Shop, items: &[Item]) -> Vec<Vec<usize>> {
 }
 
 /// For the pods that `layout` seats, however they are shared between existing and new nodes.
-pub(super) fn lower_bound(world: &mut World, shop: &Shop, layout: &Layout) -> f64 {
+pub(super) fn lower_bound(cp: &mut ControlPlane, shop: &Shop, layout: &Layout) -> f64 {
     let mut seated: Vec<usize> = layout.seats.iter().map(|(want, _)| *want).collect();
     seated.sort_unstable();
-    let by_totals = price_of_shortfall(shop, &seated, world.cluster.nodes())
-        .max(price_of_untainted_shortfall(world, shop, &seated));
+    let by_totals = price_of_shortfall(shop, &seated, cp.cluster.nodes())
+        .max(price_of_untainted_shortfall(cp, shop, &seated));
     seated.retain(|&want| {
         let pod = &shop.wants[want].pod;
-        let refusal = world.cluster.choose(pod, &world.rules(pod)).err();
+        let refusal = cp.cluster.choose(pod, &cp.facts.profile(pod)).err();
         refusal.is_some_and(|it| !it.reasons.iter().any(|(reason, _)| awaits_others(reason)))
     });
     let must_be_new = seated.iter().map(|&want| (want, Rc::clone(&shop.wants[want].allowed)));
-    by_totals.max(pack_wants(world, shop, must_be_new).lower_bound)
+    by_totals.max(pack_wants(cp, shop, must_be_new).lower_bound)
 }
 
 /// The room of a tainted pool is of no use to the pods that tolerate none of its taints.
-fn price_of_untainted_shortfall(world: &World, shop: &Shop, wants: &[usize]) -> f64 {
+fn price_of_untainted_shortfall(cp: &ControlPlane, shop: &Shop, wants: &[usize]) -> f64 {
     let is_hard = |taint: &&Taint| taint.effect != Effect::PreferNoSchedule;
-    let taints = world.cluster.nodes().flat_map(|load| &load.node.taints).filter(is_hard);
+    let taints = cp.cluster.nodes().flat_map(|load| &load.node.taints).filter(is_hard);
     let taints: BTreeSet<&Taint> = taints.collect();
     let is_kept_out = |want: &usize| {
         let pod = &shop.wants[*want].pod;
-        world.rules(pod).filters.contains(&Plugin::TaintToleration)
+        cp.facts.profile(pod).filters.contains(&Plugin::TaintToleration)
             && !taints.iter().any(|taint| pod.spec().tolerates(taint))
     };
     let kept_out: Vec<usize> = wants.iter().copied().filter(is_kept_out).collect();
-    let open = world.cluster.nodes().filter(|load| !load.node.taints.iter().any(|it| is_hard(&it)));
+    let open = cp.cluster.nodes().filter(|load| !load.node.taints.iter().any(|it| is_hard(&it)));
     price_of_shortfall(shop, &kept_out, open)
 }
 

@@ -11,21 +11,21 @@ use kubefit_place::Reason;
 use super::bins::{Packed, pack_wants};
 use super::seating::{Layout, Seating};
 use super::shop::{Shop, Want, topology_keys};
-use crate::world::World;
+use kubefit_simulate::ControlPlane;
 
 /// With the packer's lower bound, where that holds for all the pods whatever their zones.
-pub(super) fn draft(world: &mut World, shop: &Shop) -> (Layout, Option<f64>) {
+pub(super) fn draft(cp: &mut ControlPlane, shop: &Shop) -> (Layout, Option<f64>) {
     let mut narrowed = BTreeMap::new();
-    let mut layout = Seating::attempt(world, shop, &Layout::default(), |seating| {
+    let mut layout = Seating::attempt(cp, shop, &Layout::default(), |seating| {
         seating.anywhere(neediest_first(shop));
         let mut left = seating.left().to_vec();
         left.sort_unstable();
-        narrowed = choose_domains(seating.world, shop, &left);
+        narrowed = choose_domains(seating.cp, shop, &left);
     });
     layout.left.sort_unstable();
     let allowed = |want| Rc::clone(narrowed.get(&want).unwrap_or(&shop.wants[want].allowed));
     let wants = layout.left.iter().map(|&want| (want, allowed(want)));
-    let Packed { nodes, lower_bound } = pack_wants(world, shop, wants);
+    let Packed { nodes, lower_bound } = pack_wants(cp, shop, wants);
     let lower_bound = (layout.seats.is_empty() && narrowed.is_empty()).then_some(lower_bound);
 
     let mut homes: BTreeMap<usize, Text> = BTreeMap::new();
@@ -53,8 +53,12 @@ fn neediest_first(shop: &Shop) -> Vec<usize> {
 
 /// The packer knows nothing of zones. So pods with rules about them are first placed on samples
 /// of endless room, and each is held to the offers in the domains that it got.
-fn choose_domains(world: &mut World, shop: &Shop, wants: &[usize]) -> BTreeMap<usize, Rc<[bool]>> {
-    shop.open_samples(world);
+fn choose_domains(
+    cp: &mut ControlPlane,
+    shop: &Shop,
+    wants: &[usize],
+) -> BTreeMap<usize, Rc<[bool]>> {
+    shop.open_samples(cp);
     let mut narrowed = BTreeMap::new();
     let mut pods_in: HashMap<Option<&Text>, usize> = HashMap::new();
     for &at in wants {
@@ -63,15 +67,15 @@ fn choose_domains(world: &mut World, shop: &Shop, wants: &[usize]) -> BTreeMap<u
         if keys.is_empty() {
             continue;
         }
-        let rules = world.rules(pod);
+        let rules = cp.facts.profile(pod);
         let mut offers: Vec<_> = shop.offers.iter().zip(&**allowed).filter(|it| *it.1).collect();
         offers.sort_by_key(|(offer, _)| pods_in.get(&offer.zone()).copied());
         let chosen = offers.into_iter().find(|(offer, _)| {
-            let reasons = world.cluster.reasons_on(&offer.sample, pod, &rules);
+            let reasons = cp.cluster.reasons_on(&offer.sample, pod, &rules);
             reasons.is_some_and(|reasons| !reasons.iter().any(concerns_domain))
         });
         let Some((chosen, _)) = chosen else { continue };
-        world.cluster.put(Pod { node: Some(chosen.sample.clone()), ..pod.clone() });
+        cp.cluster.put(Pod { node: Some(chosen.sample.clone()), ..pod.clone() });
         *pods_in.entry(chosen.zone()).or_default() += 1;
         let alike = shop.offers.iter().zip(&**allowed).map(|(offer, &allowed)| {
             allowed

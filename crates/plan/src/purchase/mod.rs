@@ -3,9 +3,7 @@
 //! The packer drafts a layout from numbers alone, and the engine tries and repairs it. The result
 //! is only advice to the ordinary run, which places each pod by every rule and gives the verdict.
 
-mod answer;
 mod bins;
-mod delivery;
 mod draft;
 mod offers;
 mod refusals;
@@ -17,83 +15,79 @@ mod unpacked;
 use std::collections::BTreeMap;
 
 use hashbrown::HashMap;
-use kubefit_model::{Object, Text, Workload, WorkloadKind};
+use kubefit_model::Text;
+use kubefit_simulate::{ControlPlane, Outlook, Remark};
 
-pub use answer::{Basket, Lot, NodeType, Purchase};
-
-use crate::certainty::settle;
-use crate::queue::Tried;
+pub(crate) use self::refusals::Bought;
+use self::seating::{Layout, Seating};
+use self::shop::Shop;
+use crate::answer::{Basket, Lot, Purchase};
+use crate::question::NodeType;
 use crate::scene::Scene;
-use crate::{Question, WorkloadId};
-use seating::{Layout, Seating};
-use shop::Shop;
 
-/// What buying needs of a question, which the scene does not keep.
-pub(crate) struct Order {
-    types: Vec<NodeType>,
-    daemon_sets: Vec<Workload>,
+/// Adds nodes to the scene, and tells its pods where to go.
+pub(crate) fn buy(Scene { cp, steps, .. }: &mut Scene, types: &[NodeType]) -> Bought {
+    // The pods that need nodes are those that the plan makes where every one finds room.
+    let (notes, mark) = (std::mem::take(&mut cp.notes), cp.mark());
+    (cp.outlook, cp.options().skips_nodes) = (Outlook::Best, true);
+    steps.run(cp);
+    cp.notes = notes;
+    cp.notes.withdraw(Remark::NoNodes);
+    let offers = offers::offers(cp, types);
+    let shop = Shop::new(cp, offers);
+    let mut layout =
+        Seating::attempt(cp, &shop, &Layout::default(), |it| it.anywhere(0..shop.wants.len()));
+    let (mut lower_bound, mut unpacked) = (0.0, Some(Basket::default()));
+    if !layout.left.is_empty() {
+        let (draft, bound) = draft::draft(cp, &shop);
+        let drafted = draft.seats.len();
+        layout = repair::repair(cp, &shop, draft, bound);
+        lower_bound = bound
+            .filter(|_| layout.seats.len() >= drafted)
+            .unwrap_or_else(|| bins::lower_bound(cp, &shop, &layout));
+        unpacked = unpacked::enough_nodes(cp, &shop, &layout).map(|it| basket(&shop, &it));
+    }
+    cp.rollback(mark);
+    cp.outlook = Outlook::Worst;
+    let types = deliver(cp, &shop, &layout);
+    steps.new_nodes.extend(types.keys().cloned());
+    Bought {
+        purchase: Purchase { packed: basket(&shop, &layout), lower_bound, unpacked },
+        types,
+        shop,
+    }
 }
 
-/// Nodes that are in the scene, and have no pods yet.
-pub(crate) struct Delivery {
-    shop: Shop,
-    bought: Bought,
-}
-
-pub(crate) struct Bought {
-    pub purchase: Purchase,
-    /// By the node's name.
-    pub types: HashMap<Text, Text>,
-}
-
-impl Order {
-    pub fn of(question: &Question) -> Option<Self> {
-        let types = Some(question.asks.node_types.clone()).filter(|types| !types.is_empty())?;
-        let mut sets = BTreeMap::new();
-        for object in question.cluster.iter().chain(&question.apply) {
-            if let Object::Workload(set) = object
-                && set.kind == WorkloadKind::DaemonSet
-                && set.hook.is_none()
-            {
-                sets.insert(WorkloadId::of(set), (**set).clone());
+/// Returns each new node's type.
+fn deliver(cp: &mut ControlPlane, shop: &Shop, layout: &Layout) -> HashMap<Text, Text> {
+    let (mut types, mut names) = (HashMap::new(), HashMap::new());
+    let mut counters: HashMap<&Text, usize> = HashMap::new();
+    for (passing, offer) in &layout.nodes {
+        let model = &shop.offers[*offer].model;
+        let counter = counters.entry(&model.name).or_default();
+        let name = loop {
+            *counter += 1;
+            let name = Text::from(format!("new-{}-{counter}", model.name));
+            if cp.cluster.node(&name).is_none() && !cp.facts.missing_nodes.contains(&name) {
+                break name;
             }
-        }
-        Some(Self { types, daemon_sets: sets.into_values().collect() })
+        };
+        cp.cluster.put(model.new_like(&name));
+        cp.facts.zones.extend(model.zone().map(|(key, zone)| (key, zone.clone())));
+        types.insert(name.clone(), model.name.clone());
+        names.insert(passing, name);
     }
-
-    /// Adds nodes to the scene, and tells its batch's pods where to go.
-    pub fn buy(&self, scene: &mut Scene) -> Delivery {
-        let offers = offers::offers(scene, &self.types, &self.daemon_sets);
-        let world = &mut scene.world;
-        let shop = Shop::new(world, &scene.batch, offers);
-        let everyone = 0..shop.wants.len();
-        let mut layout =
-            Seating::attempt(world, &shop, &Layout::default(), |it| it.anywhere(everyone));
-        let (mut lower_bound, mut unpacked) = (0.0, Some(Basket::default()));
-        if !layout.left.is_empty() {
-            let (draft, bound) = draft::draft(world, &shop);
-            let drafted = draft.seats.len();
-            layout = repair::repair(world, &shop, draft, bound);
-            lower_bound = bound
-                .filter(|_| layout.seats.len() >= drafted)
-                .unwrap_or_else(|| bins::lower_bound(world, &shop, &layout));
-            unpacked = unpacked::enough_nodes(world, &shop, &layout).map(|it| basket(&shop, &it));
-        }
-
-        let types = delivery::deliver(scene, &shop, &layout, &self.daemon_sets);
-        let purchase = Purchase { packed: basket(&shop, &layout), lower_bound, unpacked };
-        Delivery { shop, bought: Bought { purchase, types } }
+    for (turn, (want, node)) in layout.seats.iter().enumerate() {
+        let pod = &shop.wants[*want].pod;
+        cp.planned.insert(
+            (pod.namespace().clone(), pod.name.clone()),
+            (1 + turn, names.get(node).unwrap_or(node).clone()),
+        );
     }
-}
-
-impl Delivery {
-    /// Places the scene's batch as it was packed.
-    pub fn settle(self, scene: &mut Scene) -> (Vec<Tried>, Bought) {
-        let mut tries = settle(&mut scene.world, &scene.existing, &mut scene.batch);
-        scene.world.planned.clear();
-        refusals::explain(scene, &self.shop, &mut tries);
-        (tries, self.bought)
+    if !types.is_empty() && shop.wants.iter().any(|it| !it.pod.spec().volumes.is_empty()) {
+        cp.notes.add(Remark::AttachLimits);
     }
+    types
 }
 
 fn basket(shop: &Shop, layout: &Layout) -> Basket {

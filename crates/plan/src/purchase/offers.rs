@@ -2,20 +2,12 @@
 
 use std::collections::BTreeMap;
 
-use hashbrown::HashSet;
-use kubefit_model::{
-    HOSTNAME_LABEL, Labels, Node, OLD_REGION_LABEL, Pod, REGION_LABEL, Text, Workload,
-    is_passing_taint,
-};
+use kubefit_model::{INSTANCE_TYPE_LABEL, Labels, Node, OLD_REGION_LABEL, Pod, REGION_LABEL, Text};
 use kubefit_place::{Cluster, Reason};
+use kubefit_simulate::controllers::{daemon_set, only_node};
+use kubefit_simulate::{ControlPlane, Notes, Remark, WorkloadId};
 
-use super::NodeType;
-use crate::NoteKind::{Assumed, Finding};
-use crate::expand::Expander;
-use crate::gaps::only_node;
-use crate::notes::Notes;
-use crate::scene::Scene;
-use crate::world::{INSTANCE_TYPE_LABEL, World, zone_of};
+use crate::question::NodeType;
 
 /// Every kubelet sets these, and DaemonSets often select by them.
 const PLATFORM: [(&str, &str); 2] =
@@ -32,18 +24,12 @@ pub(super) struct Offer {
 
 impl Offer {
     pub fn zone(&self) -> Option<&Text> {
-        zone_of(&self.model).map(|(_, zone)| zone)
-    }
-
-    pub fn node(&self, name: &Text) -> Node {
-        let mut node = Node { name: name.clone(), ..self.model.clone() };
-        node.labels.set(HOSTNAME_LABEL, name.clone());
-        node
+        self.model.zone().map(|(_, zone)| zone)
     }
 
     /// Adds such a node, with its daemons running.
     pub fn open(&self, cluster: &mut Cluster, name: &Text) {
-        cluster.put(self.node(name));
+        cluster.put(self.model.new_like(name));
         for daemon in &self.daemons {
             let own = format!("{} on {name}", daemon.name).into();
             cluster.put(Pod { name: own, node: Some(name.clone()), ..daemon.clone() });
@@ -53,16 +39,16 @@ impl Offer {
     /// Takes the node's DaemonSet pods from `pods`, and tells what it lacks to run them.
     fn host<'a>(
         &mut self,
-        world: &mut World,
+        cp: &mut ControlPlane,
         pods: impl Iterator<Item = &'a Pod>,
     ) -> Option<Reason> {
         for pod in pods.filter(|pod| only_node(pod) == Some(&self.sample)) {
-            let reasons = world.cluster.reasons_on(&self.sample, pod, &world.rules(pod));
+            let reasons = cp.cluster.reasons_on(&self.sample, pod, &cp.facts.profile(pod));
             let is_lack = |it: &Reason| matches!(it, Reason::Insufficient { .. });
             if let Some(lack) = reasons.into_iter().flatten().find(is_lack) {
                 return Some(lack);
             }
-            world.cluster.put(Pod { node: Some(self.sample.clone()), ..pod.clone() });
+            cp.cluster.put(Pod { node: Some(self.sample.clone()), ..pod.clone() });
             self.daemons.push(pod.clone());
         }
         None
@@ -70,15 +56,14 @@ impl Offer {
 }
 
 /// The cheapest first.
-pub(super) fn offers(scene: &mut Scene, types: &[NodeType], sets: &[Workload]) -> Vec<Offer> {
-    let Scene { world, existing, notes, .. } = scene;
-    let zones = zone_labels(&world.cluster);
+pub(super) fn offers(cp: &mut ControlPlane, types: &[NodeType]) -> Vec<Offer> {
+    let (zones, mut notes) = (zone_labels(&cp.cluster), std::mem::take(&mut cp.notes));
     let mut offers = Vec::new();
     for NodeType { node, price } in types {
-        let model = as_new(node, notes);
+        let model = as_new(node, &mut notes);
         let mut models: Vec<Node> = Vec::new();
         for (zone, labels) in &zones {
-            if zone_of(&model).is_none_or(|(_, own)| own == zone) {
+            if model.zone().is_none_or(|(_, own)| own == zone) {
                 let pairs = labels.iter().chain(model.labels.iter());
                 let labels = pairs.map(|(key, value)| (key.clone(), value.clone())).collect();
                 models.push(Node { labels, ..model.clone() });
@@ -93,37 +78,34 @@ pub(super) fn offers(scene: &mut Scene, types: &[NodeType], sets: &[Workload]) -
         }
     }
 
-    let mark = world.cluster.mark();
-    offers.iter().for_each(|offer| offer.open(&mut world.cluster, &offer.sample));
-    let samples: HashSet<Text> = offers.iter().map(|offer| offer.sample.clone()).collect();
-    let daemons =
-        Expander::new(world, existing, &mut Notes::default()).daemons(sets, &samples, &[]);
+    let mark = cp.mark();
+    offers.iter().for_each(|offer| offer.open(&mut cp.cluster, &offer.sample));
+    daemon_set::serve_nodes(cp, &offers.iter().map(|offer| offer.sample.clone()).collect());
+    let made = cp.touched().into_iter().filter(|&it| cp.is_new(it) && cp.pod(it).cause.is_none());
+    let daemons = Vec::from_iter(made.map(|it| cp.pod(it).pod.clone()));
     offers.retain_mut(|offer| {
-        let made = daemons.pods.iter().filter(|it| !it.is_forbidden()).map(|it| &it.pod);
-        let lack = offer.host(world, made);
+        let lack = offer.host(cp, daemons.iter());
         if lack.is_some() {
-            let cause = "These node types are too small for their DaemonSet pods, and are left out";
-            notes.about(Finding, cause, offer.model.name.as_str());
+            notes.about(Remark::TypeTooSmall, WorkloadId::named(offer.model.name.clone()));
         }
         lack.is_none()
     });
-    world.cluster.rollback(mark);
+    cp.rollback(mark);
+    cp.notes = notes;
     offers.sort_by(|a, b| a.price.total_cmp(&b.price));
     offers
 }
 
 /// A type may be copied from a live node, whose state a new one would not share.
 fn as_new(node: &Node, notes: &mut Notes) -> Node {
-    let mut node = Node { cordoned: false, images: Vec::new(), ready: None, ..node.clone() };
-    node.taints.retain(|taint| !is_passing_taint(&taint.key));
+    let mut node = node.new_like(&node.name);
     if node.labels.get(INSTANCE_TYPE_LABEL).is_none() {
         node.labels.set(INSTANCE_TYPE_LABEL, node.name.clone());
     }
     for (key, value) in PLATFORM {
         if node.labels.get(key).is_none() {
             node.labels.set(key, value);
-            notes
-                .add(Assumed, "Node types that name no system or architecture are linux and amd64");
+            notes.add(Remark::Platform);
         }
     }
     node
@@ -133,7 +115,7 @@ fn as_new(node: &Node, notes: &mut Notes) -> Node {
 fn zone_labels(cluster: &Cluster) -> BTreeMap<Text, Labels> {
     let mut zones: BTreeMap<Text, Labels> = BTreeMap::new();
     for node in cluster.nodes().map(|load| load.node) {
-        let Some((_, zone)) = zone_of(node) else { continue };
+        let Some((_, zone)) = node.zone() else { continue };
         let labels = zones.entry(zone.clone()).or_default();
         for (key, value) in node.labels.iter() {
             let names_zone = value == zone && key.contains("zone");

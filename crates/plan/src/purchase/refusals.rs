@@ -3,63 +3,79 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use kubefit_model::Pod;
+use hashbrown::HashMap;
+use kubefit_model::{Pod, Text};
+use kubefit_place::Reason;
+use kubefit_simulate::{Cause, ControlPlane, Failing, Unknown, WorkloadId};
 
 use super::shop::{Shop, awaits_others};
-use crate::notes::list;
-use crate::queue::Tried;
-use crate::scene::Scene;
-use crate::world::World;
-use crate::{NoteKind, Obstacle};
+use crate::answer::{Obstacle, Purchase, WorkloadPlan};
 
-/// Adds to each refusal what one more node of each type would say.
-pub(super) fn explain(scene: &mut Scene, shop: &Shop, tries: &mut [Tried]) {
-    let Scene { world, batch, notes, .. } = scene;
-    let mut last: Option<(Arc<Obstacle>, Arc<Obstacle>)> = None;
-    let has_nodes = world.cluster.node_count() > 0;
-    let mark = world.cluster.mark();
-    shop.open_samples(world);
-    for (tried, candidate) in tries.iter_mut().zip(&batch.pods) {
-        let (Err(obstacle), pod) = (&mut tried.outcome, &candidate.pod) else { continue };
-        if let Some((_, told)) = last.as_ref().filter(|(plain, _)| Arc::ptr_eq(plain, obstacle)) {
-            *obstacle = Arc::clone(told);
-            continue;
-        }
-        if obstacle.refusal.is_none() || pod.node.is_some() {
-            continue;
-        }
-        let (objections, may_fit) = objections(world, shop, pod);
-        if may_fit {
-            let cause = "No set of nodes was found for these, though one may exist";
-            notes.about(NoteKind::Doubt, cause, format!("Pod {}/{}", pod.namespace(), pod.name));
-        }
-        let message = match (has_nodes, objections) {
-            (true, None) => obstacle.message.clone(),
-            (true, Some(objections)) => format!("{} {objections}", obstacle.message),
-            (false, objections) => objections.unwrap_or_else(|| obstacle.message.clone()),
-        };
-        let told = Arc::new(Obstacle { message, refusal: None, sure: obstacle.sure && !may_fit });
-        last = Some((std::mem::replace(obstacle, Arc::clone(&told)), told));
-    }
-    world.cluster.rollback(mark);
+pub(crate) struct Bought {
+    pub purchase: Purchase,
+    /// By the node's name.
+    pub types: HashMap<Text, Text>,
+    pub(super) shop: Shop,
 }
 
-/// A sentence, and whether another arrangement of the other pods might let the pod in.
-fn objections(world: &mut World, shop: &Shop, pod: &Pod) -> (Option<String>, bool) {
-    let rules = world.rules(pod);
-    let (mut by_type, mut may_fit) = (BTreeMap::new(), false);
-    for offer in &shop.offers {
-        let Some(reasons) = world.cluster.reasons_on(&offer.sample, pod, &rules) else {
-            return (world.cluster.choose(pod, &rules).err().map(|it| it.to_string()), false);
-        };
-        may_fit |= reasons.iter().all(awaits_others);
-        let Some(reason) = reasons.first() else { return (None, true) };
-        by_type.entry(&offer.model.name).or_insert_with(|| reason.detail());
+impl Bought {
+    /// Leaves out, at their best, the pods that another set of nodes might have taken.
+    pub fn excuse(&self, cp: &mut ControlPlane, mut failing: Vec<Failing>) -> Vec<Failing> {
+        let mark = cp.cluster.mark();
+        self.shop.open_samples(cp);
+        let mut last: Option<(Arc<Cause>, bool)> = None;
+        failing.retain(|it| {
+            last.take_if(|(cause, _)| !Arc::ptr_eq(cause, &it.cause));
+            let pod = cp.pod(it.id).pod.clone();
+            let may_fit =
+                || matches!(*it.cause, Cause::Unschedulable(..)) && self.objections(cp, &pod).1;
+            let may_fit = last.as_ref().map_or_else(may_fit, |it| it.1);
+            last = Some((Arc::clone(&it.cause), may_fit));
+            !(may_fit && cp.hopes(Unknown::NoPacking, &WorkloadId::of_pod(&pod)))
+        });
+        cp.cluster.rollback(mark);
+        failing
     }
-    let each = by_type.iter().map(|(name, detail)| format!("{name} ({detail})"));
-    let sentence = match by_type.len() {
-        0 => "No node type has room for its DaemonSet pods.".to_owned(),
-        _ => format!("No node type takes it: {}.", list(each)),
-    };
-    (Some(sentence), may_fit)
+
+    /// Adds to each refusal what one more node of each type would say.
+    pub fn add_objections(&self, cp: &mut ControlPlane, plans: &mut [WorkloadPlan]) {
+        let mark = cp.cluster.mark();
+        self.shop.open_samples(cp);
+        let mut last: Option<Arc<Obstacle>> = None;
+        for WorkloadPlan { id, pods, .. } in plans {
+            for plan in pods {
+                let Err(obstacle) = &mut plan.outcome else { continue };
+                let found = cp
+                    .named(&id.namespace, &plan.name)
+                    .max()
+                    .filter(|_| matches!(*obstacle.cause, Cause::Unschedulable(..)));
+                let Some(pod) = found.map(|it| cp.pod(it).pod.clone()) else { continue };
+                last.take_if(|it| !Arc::ptr_eq(&it.cause, &obstacle.cause));
+                let told = || {
+                    Arc::new(Obstacle {
+                        objections: self.objections(cp, &pod).0,
+                        ..(**obstacle).clone()
+                    })
+                };
+                *obstacle = Arc::clone(last.get_or_insert_with(told));
+            }
+        }
+        cp.cluster.rollback(mark);
+    }
+
+    /// By type, and whether another arrangement of the other pods might let the pod in.
+    fn objections(&self, cp: &mut ControlPlane, pod: &Pod) -> (Option<Vec<(Text, Reason)>>, bool) {
+        let (profile, mut by_type, mut may_fit) = (cp.facts.profile(pod), BTreeMap::new(), false);
+        for offer in &self.shop.offers {
+            let Some(reasons) = cp.cluster.reasons_on(&offer.sample, pod, &profile) else {
+                let blocker =
+                    cp.cluster.choose(pod, &profile).err().and_then(|it| it.blocker.clone());
+                return (blocker.map(|it| vec![(offer.model.name.clone(), it)]), false);
+            };
+            may_fit |= reasons.iter().all(awaits_others);
+            let Some(reason) = reasons.into_iter().next() else { return (None, true) };
+            by_type.entry(offer.model.name.clone()).or_insert(reason);
+        }
+        (Some(Vec::from_iter(by_type)), may_fit)
+    }
 }

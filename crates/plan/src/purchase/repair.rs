@@ -5,7 +5,7 @@ use kubefit_model::Text;
 
 use super::seating::{Layout, Seating};
 use super::shop::Shop;
-use crate::world::World;
+use kubefit_simulate::ControlPlane;
 
 /// How many pods and nodes may be put in the cluster in the search for better layouts.
 const WORK: usize = 300_000;
@@ -16,16 +16,21 @@ const MOST_ROUNDS: usize = 8;
 const CLOSE_ENOUGH: f64 = 1.001;
 
 struct Search<'a> {
-    world: &'a mut World,
+    cp: &'a mut ControlPlane,
     shop: &'a Shop,
     best: Layout,
     tries_left: usize,
 }
 
-pub(super) fn repair(world: &mut World, shop: &Shop, draft: Layout, bound: Option<f64>) -> Layout {
-    let best = obey(world, shop, draft, true);
+pub(super) fn repair(
+    cp: &mut ControlPlane,
+    shop: &Shop,
+    draft: Layout,
+    bound: Option<f64>,
+) -> Layout {
+    let best = obey(cp, shop, draft, true);
     let tries_left = (WORK / (1 + shop.wants.len() + best.nodes.len())).clamp(2, MOST_TRIES);
-    let mut search = Search { world, shop, best, tries_left };
+    let mut search = Search { cp, shop, best, tries_left };
     while search.trade_up() {}
     while search.best.price(shop) > bound.unwrap_or(0.0) * CLOSE_ENOUGH
         && (search.trade_down() | search.drop_nodes())
@@ -34,9 +39,9 @@ pub(super) fn repair(world: &mut World, shop: &Shop, draft: Layout, bound: Optio
 }
 
 /// Seats the pods until the set of nodes no longer changes.
-fn obey(world: &mut World, shop: &Shop, mut layout: Layout, may_buy: bool) -> Layout {
+fn obey(cp: &mut ControlPlane, shop: &Shop, mut layout: Layout, may_buy: bool) -> Layout {
     for _ in 0..MOST_ROUNDS {
-        let mut next = Seating::attempt(world, shop, &layout, |seating| {
+        let mut next = Seating::attempt(cp, shop, &layout, |seating| {
             seating.follow(&layout);
             if may_buy {
                 seating.grow();
@@ -59,7 +64,7 @@ impl Search<'_> {
         self.tries_left -= 1;
         let mut changed = self.best.clone();
         change(&mut changed.nodes);
-        let changed = obey(self.world, self.shop, changed, may_buy);
+        let changed = obey(self.cp, self.shop, changed, may_buy);
         let cost = |layout: &Layout| (layout.left.len(), layout.price(self.shop));
         let is_better = cost(&changed) < cost(&self.best);
         if is_better {

@@ -5,9 +5,9 @@ use kubefit_model::Text;
 use kubefit_place::Placement;
 
 use super::shop::Shop;
-use crate::MAX_NODES;
-use crate::decision::commit;
-use crate::world::World;
+use crate::question::MAX_NODES;
+use kubefit_simulate::ControlPlane;
+use kubefit_simulate::scheduler::assume;
 
 /// A pod with rules about others may have to wait for them, pass after pass.
 const MOST_PASSES: usize = 64;
@@ -43,7 +43,7 @@ impl Layout {
 }
 
 pub(super) struct Seating<'a> {
-    pub world: &'a mut World,
+    pub cp: &'a mut ControlPlane,
     shop: &'a Shop,
     layout: Layout,
 }
@@ -51,20 +51,20 @@ pub(super) struct Seating<'a> {
 impl<'a> Seating<'a> {
     /// Runs `work` with the nodes of `start` in the cluster and none of its pods, and undoes it.
     pub fn attempt(
-        world: &'a mut World,
+        cp: &'a mut ControlPlane,
         shop: &'a Shop,
         start: &Layout,
         work: impl FnOnce(&mut Self),
     ) -> Layout {
-        let mark = world.cluster.mark();
+        let mark = cp.cluster.mark();
         for (name, offer) in &start.nodes {
-            shop.offers[*offer].open(&mut world.cluster, name);
+            shop.offers[*offer].open(&mut cp.cluster, name);
         }
         let (nodes, names_used) = (start.nodes.clone(), start.names_used);
         let mut seating =
-            Self { world, shop, layout: Layout { nodes, names_used, ..Layout::default() } };
+            Self { cp, shop, layout: Layout { nodes, names_used, ..Layout::default() } };
         work(&mut seating);
-        seating.world.cluster.rollback(mark);
+        seating.cp.cluster.rollback(mark);
         seating.layout
     }
 
@@ -122,7 +122,7 @@ impl<'a> Seating<'a> {
 
     /// Tries the offers by what each pod would cost, were all `waiting` pods like this one.
     fn buy_for(&mut self, want: usize, waiting: usize) -> bool {
-        if self.world.cluster.node_count() >= MAX_NODES {
+        if self.cp.cluster.node_count() >= MAX_NODES {
             return false;
         }
         let shop = self.shop;
@@ -132,13 +132,13 @@ impl<'a> Seating<'a> {
         offers.retain(|&offer| shop.wants[want].allowed[offer]);
         offers.sort_by(|&a, &b| cost(a).total_cmp(&cost(b)));
         offers.into_iter().any(|offer| {
-            let (mark, name) = (self.world.cluster.mark(), self.layout.add(offer));
-            shop.offers[offer].open(&mut self.world.cluster, &name);
+            let (mark, name) = (self.cp.cluster.mark(), self.layout.add(offer));
+            shop.offers[offer].open(&mut self.cp.cluster, &name);
             let is_seated = self.seat_on(want, &name);
             if is_seated {
-                self.world.cluster.commit(mark);
+                self.cp.cluster.commit(mark);
             } else {
-                self.world.cluster.rollback(mark);
+                self.cp.cluster.rollback(mark);
                 self.layout.nodes.pop();
             }
             is_seated
@@ -147,19 +147,19 @@ impl<'a> Seating<'a> {
 
     fn seat_on(&mut self, want: usize, node: &str) -> bool {
         let pod = &self.shop.wants[want].pod;
-        let placement = self.world.cluster.try_on(node, pod, &self.world.rules(pod));
+        let placement = self.cp.cluster.try_on(node, pod, &self.cp.facts.profile(pod));
         self.seat(want, placement)
     }
 
     fn seat_anywhere(&mut self, want: usize) -> bool {
         let pod = &self.shop.wants[want].pod;
-        let placement = self.world.cluster.choose(pod, &self.world.rules(pod));
+        let placement = self.cp.cluster.choose(pod, &self.cp.facts.profile(pod));
         self.seat(want, placement.ok())
     }
 
     fn seat(&mut self, want: usize, placement: Option<Placement>) -> bool {
         let Some(placement) = placement else { return false };
-        commit(self.world, self.shop.wants[want].pod.clone(), &placement);
+        assume(self.cp, self.shop.wants[want].pod.clone(), &placement);
         self.layout.seats.push((want, placement.node));
         true
     }

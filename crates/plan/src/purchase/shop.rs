@@ -2,17 +2,17 @@
 
 use std::collections::BTreeSet;
 use std::rc::Rc;
+use std::sync::Arc;
 
 use hashbrown::HashSet;
-use kubefit_model::{CPU, PODS, Pod, PodTerm, Quantity, Resources, Text};
-use kubefit_place::{NodeLoad, Reason};
+use kubefit_model::{CPU, PODS, Pod, PodTerm, PodVolume, Quantity, Resources, Text};
+use kubefit_place::{NodeLoad, Reason, ReasonKind};
 
 use super::offers::Offer;
-use crate::batch::{Batch, Candidate};
-use crate::decision::fare_alike;
-use crate::gaps::{Gap, gaps, stand_in};
-use crate::queue::usual_order;
-use crate::world::World;
+use kubefit_simulate::ControlPlane;
+use kubefit_simulate::controllers::only_node;
+use kubefit_simulate::scheduler::{gaps, stand_in};
+use kubefit_simulate::{PodId, State};
 
 pub(super) struct Shop {
     pub offers: Vec<Offer>,
@@ -39,7 +39,7 @@ pub(super) struct Want {
 
 /// Whether placing other pods could overcome it.
 pub(super) fn awaits_others(reason: &Reason) -> bool {
-    matches!(reason, Reason::Skew { .. } | Reason::PodAffinity(_))
+    reason.kind() == ReasonKind::Company
 }
 
 pub(super) fn selects(term: &PodTerm, pod: &Pod) -> bool {
@@ -55,12 +55,20 @@ pub(super) fn topology_keys(pod: &Pod) -> impl Iterator<Item = &Text> {
 }
 
 impl Shop {
-    pub fn new(world: &mut World, batch: &Batch, offers: Vec<Offer>) -> Self {
-        let mut pods = Vec::new();
-        let mut last: Option<&Candidate> = None;
-        for candidate in usual_order(batch).map(|at| &batch.pods[at]) {
-            let Some(pod) = at_best(world, candidate) else { continue };
-            pods.push((pod, last.replace(candidate).is_some_and(|it| fare_alike(it, candidate))));
+    /// For the pods that the run under the innermost mark has taken as running.
+    pub fn new(cp: &mut ControlPlane, offers: Vec<Offer>) -> Self {
+        let mut ids = Vec::from_iter(cp.touched().into_iter().filter(|&it| {
+            cp.pod(it).turn > 0 && cp.pod(it).state >= State::Unready && cp.pod(it).state.is_live()
+        }));
+        ids.sort_by_key(|&it| cp.pod(it).turn);
+        let mut pods: Vec<(Pod, bool)> = Vec::new();
+        for pod in ids.into_iter().filter_map(|it| at_best(cp, it)) {
+            let is_alike = |last: &(Pod, bool)| {
+                Arc::ptr_eq(&last.0.shape, &pod.shape) && last.0.node == pod.node
+            };
+            let is_replica = pods.last().is_some_and(is_alike)
+                && !pod.spec().volumes.iter().any(|it| matches!(it, PodVolume::Ephemeral { .. }));
+            pods.push((pod, is_replica));
         }
         let unlike = || pods.iter().filter(|(_, is_replica)| !is_replica).map(|(pod, _)| pod);
         let mut resources = BTreeSet::from([Text::from(PODS)]);
@@ -72,23 +80,23 @@ impl Shop {
         let resources = resources.into_iter().collect();
         let mut shop = Self { offers, rooms: Vec::new(), wants: Vec::new(), resources };
 
-        let mark = world.cluster.mark();
-        shop.open_samples(world);
-        let samples = shop.offers.iter().filter_map(|offer| world.cluster.node(&offer.sample));
+        let mark = cp.cluster.mark();
+        shop.open_samples(cp);
+        let samples = shop.offers.iter().filter_map(|offer| cp.cluster.node(&offer.sample));
         shop.rooms = samples.map(|load| shop.room(&load)).collect();
         for (pod, is_replica) in pods {
             let want = match shop.wants.last().filter(|_| is_replica) {
                 Some(last) => Want { pod, is_replica, ..last.clone() },
-                None => shop.want(world, pod, &attractions),
+                None => shop.want(cp, pod, &attractions),
             };
             shop.wants.push(want);
         }
-        world.cluster.rollback(mark);
+        cp.cluster.rollback(mark);
         shop
     }
 
-    pub fn open_samples(&self, world: &mut World) {
-        self.offers.iter().for_each(|offer| offer.open(&mut world.cluster, &offer.sample));
+    pub fn open_samples(&self, cp: &mut ControlPlane) {
+        self.offers.iter().for_each(|offer| offer.open(&mut cp.cluster, &offer.sample));
     }
 
     pub fn room(&self, load: &NodeLoad) -> Vec<u64> {
@@ -106,12 +114,12 @@ impl Shop {
         each.filter_map(|(room, demand)| room.checked_div(*demand)).min().unwrap_or(0)
     }
 
-    fn want(&self, world: &mut World, pod: Pod, attractions: &HashSet<PodTerm>) -> Want {
+    fn want(&self, cp: &mut ControlPlane, pod: Pod, attractions: &HashSet<PodTerm>) -> Want {
         let mut requests: Resources = pod.shape.requests();
         requests.set(PODS, Quantity::from_units(1));
-        let rules = world.rules(&pod);
+        let rules = cp.facts.profile(&pod);
         let allows = |offer: &Offer| {
-            let reasons = world.cluster.reasons_on(&offer.sample, &pod, &rules);
+            let reasons = cp.cluster.reasons_on(&offer.sample, &pod, &rules);
             reasons.is_some_and(|reasons| reasons.iter().all(awaits_others))
         };
         Want {
@@ -126,13 +134,10 @@ impl Shop {
 }
 
 /// The pod as it is if all that the input does not tell turns out well, if it then needs a node.
-fn at_best(world: &World, candidate: &Candidate) -> Option<Pod> {
-    let gaps = gaps(world, candidate);
-    if candidate.is_forbidden() || gaps.iter().any(|gap| matches!(gap, Gap::Node(_))) {
-        return None;
-    }
-    let pod = &candidate.pod;
-    Some(if gaps.is_empty() { pod.clone() } else { stand_in(world, pod, &gaps) })
+fn at_best(cp: &ControlPlane, id: PodId) -> Option<Pod> {
+    let pod = Some(&cp.pod(id).pod)
+        .filter(|it| only_node(it).is_none_or(|node| cp.cluster.node(node).is_some()))?;
+    Some(if gaps(cp, id).is_empty() { pod.clone() } else { stand_in(cp, pod) })
 }
 
 /// In the units that the scheduler counts.

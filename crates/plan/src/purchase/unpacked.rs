@@ -2,8 +2,8 @@
 
 use super::seating::{Layout, Seating};
 use super::shop::Shop;
-use crate::MAX_NODES;
-use crate::world::World;
+use crate::question::MAX_NODES;
+use kubefit_simulate::ControlPlane;
 
 const MOST_ROUNDS: usize = 14;
 /// After these, each round buys twice as much for a stuck pod: a scheduler that spreads gives
@@ -12,20 +12,20 @@ const CAREFUL_ROUNDS: usize = 4;
 const MOST_HALVINGS: usize = 6;
 
 /// Adds to the packing's nodes until the scheduler places the same pods in its usual order.
-pub(super) fn enough_nodes(world: &mut World, shop: &Shop, packed: &Layout) -> Option<Layout> {
+pub(super) fn enough_nodes(cp: &mut ControlPlane, shop: &Shop, packed: &Layout) -> Option<Layout> {
     let mut wants: Vec<usize> = packed.seats.iter().map(|(want, _)| *want).collect();
     wants.sort_unstable();
     let mut layout = packed.clone();
     let mut too_few = None;
     for round in 0..MOST_ROUNDS {
         let had = layout.nodes.len();
-        layout = Seating::attempt(world, shop, &layout, |seating| {
+        layout = Seating::attempt(cp, shop, &layout, |seating| {
             seating.anywhere(wants.iter().copied());
             seating.grow();
         });
         let added: Vec<usize> = layout.nodes[had..].iter().map(|(_, offer)| *offer).collect();
         if added.is_empty() {
-            let trimmed = |layout| trim(world, shop, &wants, layout, too_few.unwrap_or(had));
+            let trimmed = |layout| trim(cp, shop, &wants, layout, too_few.unwrap_or(had));
             return layout.left.is_empty().then_some(layout).map(trimmed);
         }
         too_few = Some(had);
@@ -40,7 +40,7 @@ pub(super) fn enough_nodes(world: &mut World, shop: &Shop, packed: &Layout) -> O
 
 /// Takes back what the last round bought too much.
 fn trim(
-    world: &mut World,
+    cp: &mut ControlPlane,
     shop: &Shop,
     wants: &[usize],
     mut enough: Layout,
@@ -53,7 +53,7 @@ fn trim(
         }
         let mut fewer = enough.clone();
         fewer.nodes.truncate(count);
-        let fewer = Seating::attempt(world, shop, &fewer, |it| it.anywhere(wants.iter().copied()));
+        let fewer = Seating::attempt(cp, shop, &fewer, |it| it.anywhere(wants.iter().copied()));
         if fewer.left.is_empty() {
             enough = fewer;
         } else {

@@ -1,181 +1,176 @@
-//! Runs rollouts in several orders, and again with bolder strategies if they do not finish.
+//! How the rollouts of a script end in each of its runs, and with bolder strategies if they stall.
 
-use super::controller::{Controller, Roll};
-use super::pace::Pace;
-use super::stage::{Stage, Stuck};
-use super::{RolloutOutcome, RolloutPlan};
-use crate::WorkloadId;
-use crate::batch::Candidate;
-use crate::expand::Existing;
-use crate::gaps::gaps;
-use crate::quotas::Quotas;
-use crate::world::World;
+use std::collections::BTreeMap;
+use std::sync::Arc;
 
-/// Rollouts that run at the same time.
-pub(super) struct Study<'a> {
-    pub world: &'a mut World,
-    pub existing: &'a Existing,
-    /// As they stand before the first step.
-    pub quotas: Quotas,
-    pub rolls: &'a [Roll<'a>],
-    /// The other pods that want a node meanwhile.
-    pub others: &'a [Candidate],
-    pub orders: usize,
+use kubefit_model::WorkloadKind;
+use kubefit_simulate::controllers::strategy::Pace;
+use kubefit_simulate::{
+    Cause, ControlPlane, ControllerId, End, Failing, Outcome, Outlook, Revision, State,
+    StrategyFix, Trials, WorkloadId,
+};
+
+use crate::answer::{RolloutOutcome, RolloutPlan, Stall};
+use crate::scene::Strategies;
+
+type Script<'a> = &'a dyn Fn(&mut ControlPlane, &Strategies) -> Vec<Failing>;
+/// For each rollout, how it ends in each run.
+type Ends = BTreeMap<WorkloadId, BTreeMap<(usize, Outlook), RolloutPlan>>;
+
+/// Asks the script, and tells of the rollouts that it sets off.
+pub(crate) fn study(
+    cp: &mut ControlPlane,
+    trials: &mut Trials,
+    is_change: bool,
+    script: Script,
+) -> (Outcome, Vec<RolloutPlan>) {
+    let fresh = trials.clone();
+    let (outcome, mut plans) = ask(cp, trials, is_change, script, &Strategies::new());
+    if plans.iter().all(|it| it.stall.is_none()) {
+        return (outcome, plans);
+    }
+    cp.rollback(outcome.mark);
+    find_fixes(cp, &fresh, script, &mut plans);
+    (ask(cp, &mut fresh.clone(), is_change, script, &Strategies::new()).0, plans)
 }
 
-/// Where one rollout ended in one order.
-#[derive(Clone, Default)]
-struct End {
-    started: usize,
-    preempted: usize,
-    stuck: Option<Stuck>,
+fn ask(
+    cp: &mut ControlPlane,
+    trials: &mut Trials,
+    is_change: bool,
+    script: Script,
+    strategies: &Strategies,
+) -> (Outcome, Vec<RolloutPlan>) {
+    let mut ends = Ends::new();
+    let outcome = trials.ask(cp, &mut |cp| {
+        let failing = script(cp, strategies);
+        for plan in observe(cp, &failing, is_change) {
+            ends.entry(plan.id.clone()).or_default().insert(cp.trial(), plan);
+        }
+        failing
+    });
+    (outcome, ends.into_values().filter_map(conclude).collect())
 }
 
-impl Study<'_> {
-    /// Whether nothing stalls in the first order, which is meant to be the worst.
-    pub fn seems_smooth(&mut self) -> bool {
-        self.run(&self.paces(), 0).0.iter().all(|end| end.stuck.is_none())
-    }
-
-    /// The other pods that are left without a node.
-    pub fn left_waiting(&mut self) -> Vec<Candidate> {
-        self.run(&self.paces(), 0).1
-    }
-
-    pub fn conclude(&mut self, is_change: bool) -> Vec<RolloutPlan> {
-        let paces = self.paces();
-        let ends = self.run_all(&paces);
-        let fixes = self.fixes(&paces, &ends);
-        let told = self.rolls.iter().zip(paces).zip(ends).zip(fixes);
-        told.map(|(((roll, pace), ends), fix)| {
-            let worst = ends.iter().min_by_key(|end| (end.stuck.is_none(), end.started));
-            let updated = roll.kept + worst.map_or(0, |end| end.started);
-            let (outcome, message) = self.judge(roll, pace, &ends, worst, updated);
+fn observe(cp: &ControlPlane, failing: &[Failing], is_change: bool) -> Vec<RolloutPlan> {
+    let plan = |&id: &ControllerId| {
+        let controller = cp.controller(id);
+        let (name, replicas, pace) =
+            (controller.id.clone(), controller.replicas, controller.pace()?);
+        let outcome = if pace.is_held() { RolloutOutcome::Held } else { RolloutOutcome::Finishes };
+        let updated = cp.members(id).count(Revision::Current, State::Ready);
+        (replicas > 0).then_some((
+            id,
             RolloutPlan {
-                id: WorkloadId::of(roll.workload),
+                id: name,
                 is_change,
                 outcome,
-                replicas: roll.replicas,
+                replicas,
                 updated,
-                preempted: ends.iter().map(|end| end.preempted).max().unwrap_or(0),
-                message,
-                fix,
-            }
-        })
-        .collect()
+                preempted: 0,
+                pace,
+                stall: None,
+                fix: None,
+            },
+        ))
+    };
+    let mut plans: BTreeMap<ControllerId, RolloutPlan> =
+        cp.rolling().iter().filter_map(plan).collect();
+    if plans.is_empty() {
+        return Vec::new();
     }
+    for id in cp.touched() {
+        let Some(End::Preempted(by, _)) = cp.pod(id).end else { continue };
+        cp.pod(by)
+            .controller
+            .and_then(|it| plans.get_mut(&it))
+            .into_iter()
+            .for_each(|it| it.preempted += 1);
+    }
+    for Failing { id, cause, name, .. } in failing {
+        let Some(plan) = cp.pod(*id).controller.and_then(|it| plans.get_mut(&it)) else { continue };
+        // The pod that others wait for says more than they do.
+        if plan.stall.as_ref().is_none_or(|it| {
+            matches!(*it.cause, Cause::WaitsFor(_)) && !matches!(**cause, Cause::WaitsFor(_))
+        }) {
+            let is_old = cp.pod(*id).revision != Revision::Current;
+            plan.stall =
+                Some(Stall { pod: name.clone(), is_old, cause: Arc::clone(cause), orders: (0, 0) });
+        }
+    }
+    plans.into_values().collect()
+}
 
-    fn judge(
-        &self,
-        roll: &Roll,
-        pace: Pace,
-        ends: &[End],
-        worst: Option<&End>,
-        updated: usize,
-    ) -> (RolloutOutcome, String) {
-        let Some(Stuck { what, obstacle }) = worst.and_then(|end| end.stuck.as_ref()) else {
-            let used = roll.new.iter().filter(|_| updated > roll.kept);
-            let gap = used.flat_map(|new| gaps(self.world, new)).next();
-            return match (gap, pace.hold()) {
-                (Some(gap), _) => (RolloutOutcome::CannotTell, format!("{}.", gap.cause())),
-                (_, Some(hold)) => (RolloutOutcome::Held, hold),
-                _ => (RolloutOutcome::Finishes, "Every pod is replaced.".into()),
-            };
-        };
-        let limit = match pace {
-            Pace::Rolling { surge, unavailable } => format!(
-                ", and no old pod may go (maxSurge comes to {surge}, maxUnavailable to {unavailable})"
-            ),
-            _ => String::new(),
-        };
-        let stall = format!(
-            "stalls with {updated} of {} pods updated{limit}. {what}: {}",
-            roll.replicas, obstacle.message
+fn conclude(runs: BTreeMap<(usize, Outlook), RolloutPlan>) -> Option<RolloutPlan> {
+    let mut orders: BTreeMap<usize, bool> = BTreeMap::new();
+    runs.iter()
+        .for_each(|((trial, _), it)| *orders.entry(*trial).or_default() |= it.stall.is_some());
+    let (is_sure, preempted) =
+        (runs.values().all(|it| it.stall.is_some()), runs.values().map(|it| it.preempted).max()?);
+    // Where it stalls even at its best, that cause is the one to tell.
+    let rank = |((_, outlook), it): &((usize, Outlook), RolloutPlan)| {
+        (it.stall.is_none(), *outlook == Outlook::Worst, it.updated)
+    };
+    let (_, mut worst) = runs.into_iter().min_by_key(rank)?;
+    if let Some(stall) = &mut worst.stall {
+        stall.orders = (orders.values().filter(|it| **it).count(), orders.len());
+        worst.outcome = if is_sure { RolloutOutcome::Stalls } else { RolloutOutcome::CannotTell };
+    }
+    Some(RolloutPlan { preempted, ..worst })
+}
+
+/// All that stall try their strategies together, so that the runs do not multiply with them.
+fn find_fixes(cp: &mut ControlPlane, trials: &Trials, script: Script, plans: &mut [RolloutPlan]) {
+    let stalled = plans.iter().filter(|it| it.stall.is_some());
+    let mut left: BTreeMap<WorkloadId, Vec<StrategyFix>> =
+        stalled.map(|it| (it.id.clone(), bolder(it))).collect();
+    // The boldest goes first: where it fails, no strategy is to blame.
+    let mut is_boldest = true;
+    while left.values().any(|it| !it.is_empty()) {
+        let next = left.iter().filter_map(|(id, all)| {
+            Some((id.clone(), *if is_boldest { all.first() } else { all.last() }?))
+        });
+        let (outcome, tried) = ask(cp, &mut trials.clone(), false, script, &next.collect());
+        cp.rollback(outcome.mark);
+        let mut is_settled = !is_boldest;
+        for plan in tried.iter().filter(|it| it.stall.is_some()) {
+            let Some(all) = left.get_mut(&plan.id).filter(|it| !it.is_empty()) else { continue };
+            all.truncate(if is_boldest { 0 } else { all.len() - 1 });
+            is_settled = false;
+        }
+        if is_settled {
+            break;
+        }
+        is_boldest = false;
+    }
+    plans
+        .iter_mut()
+        .for_each(|plan| plan.fix = left.get(&plan.id).and_then(|it| it.last().copied()));
+}
+
+/// The smallest change is last.
+fn bolder(RolloutPlan { id, pace, replicas, .. }: &RolloutPlan) -> Vec<StrategyFix> {
+    let (surge, unavailable) = match *pace {
+        Pace::Rolling { surge, unavailable } => (surge, unavailable),
+        Pace::Ordinals { partition: 0 } => return vec![StrategyFix::DeleteAll],
+        _ => return Vec::new(),
+    };
+    let (mut fixes, mut more, is_daemon) =
+        (Vec::new(), 0, id.workload_kind() == Some(WorkloadKind::DaemonSet));
+    while unavailable + more <= *replicas {
+        let raised = (unavailable + more) as u32;
+        // A DaemonSet may have only one of the two.
+        fixes.extend(
+            (more > 0 && !(is_daemon && surge > 0)).then_some(StrategyFix::Unavailable(raised)),
         );
-        let stalls = ends.iter().filter_map(|end| end.stuck.as_ref());
-        match (stalls.clone().count(), stalls.clone().all(|it| it.obstacle.sure)) {
-            (count, _) if count < ends.len() => {
-                let luck = format!("in {count} of {} orders in which pods come and go", ends.len());
-                (RolloutOutcome::CannotTell, format!("It is a matter of luck: {luck}, it {stall}"))
-            }
-            (_, true) => (RolloutOutcome::Stalls, format!("It {stall}")),
-            (_, false) => (RolloutOutcome::CannotTell, format!("Perhaps it {stall}")),
-        }
+        fixes.extend(
+            (surge > 0 && raised > 0).then_some(StrategyFix::UnavailableWithoutSurge(raised)),
+        );
+        more += (more / 2).max(1);
     }
-
-    /// All that stall climb their ladders together, so that the runs do not multiply with them.
-    fn fixes(&mut self, paces: &[Pace], ends: &[Vec<End>]) -> Vec<Option<String>> {
-        let stalls = |ends: &Vec<End>| ends.iter().any(|end| end.stuck.is_some());
-        let ladder = |((roll, pace), ends): ((&Roll, &Pace), _)| match stalls(ends) {
-            true => pace.bolder(roll.replicas).into_iter().rev().collect(),
-            false => Vec::new(),
-        };
-        let mut ladders: Vec<Vec<_>> = self.rolls.iter().zip(paces).zip(ends).map(ladder).collect();
-        // The boldest goes first: where it fails, no strategy is to blame.
-        let mut boldest = true;
-        while ladders.iter().any(|ladder| !ladder.is_empty()) {
-            let rungs = ladders.iter().map(|it| if boldest { it.first() } else { it.last() });
-            let tried: Vec<_> =
-                rungs.zip(paces).map(|(rung, own)| rung.map_or(*own, |it| it.0)).collect();
-            let mut settled = !boldest;
-            for (ladder, ends) in ladders.iter_mut().zip(self.run_all(&tried)) {
-                if stalls(&ends) && ladder.pop().is_some() {
-                    settled = false;
-                    ladder.retain(|_| !boldest);
-                }
-            }
-            if settled {
-                break;
-            }
-            boldest = false;
-        }
-        ladders.into_iter().map(|mut ladder| Some(ladder.pop()?.1)).collect()
-    }
-
-    fn paces(&self) -> Vec<Pace> {
-        self.rolls.iter().map(|roll| Pace::of(roll.workload, roll.replicas)).collect()
-    }
-
-    /// For each rollout, its end in each order.
-    fn run_all(&mut self, paces: &[Pace]) -> Vec<Vec<End>> {
-        let is_fixed = |pace: &Pace| !matches!(pace, Pace::Rolling { .. });
-        let alone = self.rolls.len() == 1 && self.others.is_empty();
-        let orders = if alone && paces.iter().all(is_fixed) { 1 } else { self.orders };
-        let mut ends = vec![Vec::new(); self.rolls.len()];
-        for luck in 0..orders {
-            ends.iter_mut().zip(self.run(paces, luck).0).for_each(|(ends, end)| ends.push(end));
-        }
-        ends
-    }
-
-    /// Luck also decides which rollout is ahead, and whether the other pods are ahead of them all.
-    fn run(&mut self, paces: &[Pace], luck: usize) -> (Vec<End>, Vec<Candidate>) {
-        let mark = self.world.cluster.mark();
-        let mut stage = Stage::new(self.world, self.existing, self.quotas.clone(), self.others);
-        let mut active: Vec<_> = (0..self.rolls.len()).collect();
-        active.rotate_left(luck / 2 % self.rolls.len().max(1));
-        match luck % 2 {
-            0 => _ = stage.serve_waiting(),
-            _ => active.reverse(),
-        }
-        let start = |at: usize| (at, Controller::new(&mut stage, &self.rolls[at], paces[at], luck));
-        let mut active: Vec<_> = active.into_iter().map(start).collect();
-        let mut ends = vec![End::default(); self.rolls.len()];
-        let mut has_moved = true;
-        while has_moved {
-            has_moved = false;
-            active.retain_mut(|(at, controller)| {
-                let (end, steps, preempted) = (&mut ends[*at], controller.steps, stage.preempted);
-                end.stuck = controller.advance(&mut stage).err();
-                end.started = controller.started;
-                end.preempted += stage.preempted - preempted;
-                has_moved |= controller.steps > steps;
-                end.stuck.is_some()
-            });
-            has_moved |= stage.serve_waiting();
-        }
-        let waiting = stage.waiting.into();
-        self.world.cluster.rollback(mark);
-        (ends, waiting)
-    }
+    fixes.extend(
+        (id.workload_kind() == Some(WorkloadKind::Deployment)).then_some(StrategyFix::Recreate),
+    );
+    fixes.reverse();
+    fixes
 }

@@ -7,8 +7,10 @@ use kubefit_model::{
     Size, Text,
 };
 
-use super::Patch;
-use crate::{Note, Plan, WorkloadId};
+use kubefit_simulate::WorkloadId;
+
+use super::patch::Patch;
+use crate::answer::{Note, Plan};
 
 /// The container that some usage belongs to.
 #[derive(Clone, Debug, PartialEq, Eq)]

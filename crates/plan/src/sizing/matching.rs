@@ -2,15 +2,14 @@
 
 use kubefit_model::{ContainerId, PodSpec, Resource, Resources, Text};
 
+use super::answer::Current;
+use super::workloads::Workloads;
 use super::workloads::limits_over;
-use super::{Current, Workloads};
+use crate::error::Error;
 use crate::target::names_kind;
-use crate::{Error, WorkloadId};
+use kubefit_simulate::{SizingRemark, WorkloadId};
 
 const CHOICES: usize = 5;
-
-/// Why usage is not acted on, as the start of a note.
-pub(super) type Miss = &'static str;
 
 impl Workloads {
     /// `None` if the usage matches no container; [`Self::size`] then says why.
@@ -78,7 +77,7 @@ impl Workloads {
     pub(super) fn locate(
         &self,
         usage: &ContainerId,
-    ) -> Result<Result<(&WorkloadId, &Text), Miss>, Error> {
+    ) -> Result<Result<(&WorkloadId, &Text), SizingRemark>, Error> {
         let named = self.named(&usage.workload);
         let within = |namespace: &Text| -> Vec<&WorkloadId> {
             named.iter().copied().filter(|id| id.namespace == *namespace).collect()
@@ -92,10 +91,10 @@ impl Workloads {
         };
         match found[..] {
             [id] => Ok(self.container_of(id, &usage.container).map(|container| (id, container))),
-            [] if named.iter().any(|id| self.all[*id].namespace_assumed) => Ok(Err(
-                "A manifest of the same name gives no namespace, so pass -n to match the usage of",
-            )),
-            [] => Ok(Err("No workload of -f or -c matches the usage of")),
+            [] if named.iter().any(|id| self.all[*id].namespace_assumed) => {
+                Ok(Err(SizingRemark::NoNamespace))
+            }
+            [] => Ok(Err(SizingRemark::NoWorkload)),
             _ => Err(Error::AmbiguousUsage {
                 workload: usage.workload.to_string(),
                 choices: found.iter().take(CHOICES).map(|id| id.in_full()).collect(),
@@ -114,19 +113,19 @@ impl Workloads {
         }
     }
 
-    fn container_of(&self, id: &WorkloadId, name: &Text) -> Result<&Text, Miss> {
+    fn container_of(&self, id: &WorkloadId, name: &Text) -> Result<&Text, SizingRemark> {
         let sizable = &self.all[id];
         if name.is_empty() && sizable.containers() > 1 {
-            return Err("The pods have several containers, and none is named in the usage of");
+            return Err(SizingRemark::NoContainerNamed);
         }
         let mut names = sizable.spec.running_containers().map(|it| &it.name);
         names.find(|have| name.is_empty() || *have == name).ok_or_else(|| {
             if sizable.injected.contains(name) {
-                "These containers are injected, so set their size where they come from"
+                SizingRemark::InjectedContainer
             } else if sizable.spec.init_containers.iter().any(|it| it.name == *name) {
-                "Init containers that are not sidecars keep their size"
+                SizingRemark::InitContainer
             } else {
-                "The workload has no such container, for the usage of"
+                SizingRemark::NoSuchContainer
             }
         })
     }

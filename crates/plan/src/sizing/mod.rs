@@ -6,7 +6,7 @@ mod matching;
 mod patch;
 mod prices;
 mod remarks;
-mod rollout;
+mod resized;
 mod workloads;
 
 use std::collections::{BTreeMap, BTreeSet};
@@ -22,11 +22,13 @@ pub use prices::Prices;
 pub use workloads::Workloads;
 
 use self::matching::spelled;
+use self::remarks::tell;
 use self::workloads::{Origin, Sizable};
-use crate::NoteKind::{Assumed, Finding, NotChecked};
-use crate::notes::Notes;
+use crate::answer::{Note, Plan};
+use crate::error::Error;
 use crate::plan::plan_resized;
-use crate::{Error, Plan, Question, Verdict, WorkloadId};
+use crate::question::Question;
+use kubefit_simulate::{Notes, Remark, SizingRemark, Verdict, WorkloadId};
 
 /// The new specs of the workloads that change.
 type Specs = BTreeMap<WorkloadId, PodSpec>;
@@ -86,7 +88,7 @@ impl Workloads {
             saved_by_namespace,
             fit: self.check_fit(question, &specs, &mut notes)?,
             patches,
-            notes: notes.finish(),
+            notes: Note::list(notes),
         })
     }
 
@@ -99,21 +101,21 @@ impl Workloads {
         let mut notes = Notes::default();
         let mut specs = self.resize(wishes, &mut notes)?;
         // Resized, a bare pod would count as made anew, and an outage would not find it on its node.
-        let moves_pods = question.asks.outages.moves_pods();
+        let moves_pods = question.asks.outages.takes_nodes_down() || question.asks.outages.shrink;
         for object in question.cluster.iter().filter(|_| moves_pods) {
             if let Object::Pod(pod) = object
                 && pod.node.is_some()
                 && let Some((id, _)) = specs.remove_entry(&WorkloadId::of_pod(pod))
             {
-                notes.about(NotChecked, "Running bare pods keep their size here", id.in_full());
+                notes.about(Remark::BarePodsKeepSize, id);
             }
         }
         for (id, spec) in &specs {
-            notes.about(Assumed, "These are resized to suit their usage", id.in_full());
+            notes.about(Remark::Resized, id.clone());
             remarks::on_limits(id, &self.limit_changes(id, spec), &mut notes);
         }
         let mut plan = self.plan_with(question, &specs)?;
-        plan.notes.extend(notes.finish());
+        plan.notes.extend(Note::list(notes));
         plan.notes.sort_by_key(|note| note.kind);
         Ok(plan)
     }
@@ -129,14 +131,12 @@ impl Workloads {
                 Ok((id, container)) => {
                     let known = matched.entry(id).or_default().entry(container.clone());
                     let twice = known.and_modify(|known| {
-                        let cause = "Usage under several names matches one container, which gets \
-                                     the largest size";
-                        notes.about(Finding, cause, remarks::container(id, container));
+                        tell(notes, SizingRemark::SeveralNames, remarks::container(id, container));
                         *known = known.max(*wish);
                     });
                     twice.or_insert(*wish);
                 }
-                Err(miss) => notes.about(Finding, miss, spelled(usage)),
+                Err(miss) => tell(notes, miss, WorkloadId::named(spelled(usage))),
             }
         }
         let mut specs = Specs::new();
@@ -147,8 +147,7 @@ impl Workloads {
                 continue;
             }
             if sizable.origin == Origin::StaticPod {
-                let cause = "Static pods keep their size, which a file on their node sets";
-                notes.about(Finding, cause, id.in_full());
+                tell(notes, SizingRemark::StaticPod, id.clone());
                 continue;
             }
             self.confine(id, sizable, &mut wishes, notes);
@@ -177,19 +176,13 @@ impl Workloads {
             for resource in Resource::ALL {
                 if sizable.horizontals.iter().any(|it| it.steers_by(container, resource.name())) {
                     *wish.request_mut(resource) = None;
-                    let cause = format!(
-                        "A horizontal autoscaler steers by the share of the {} request that is \
-                         used, so that is left alone",
-                        resource.name()
-                    );
-                    notes.about(Finding, cause, remarks::container(id, container));
+                    tell(notes, SizingRemark::Steered(resource), remarks::container(id, container));
                 }
             }
             let own = spec.running_containers().find(|it| it.name == *container);
             let limits = workloads::limits_over(&spec, own.map(|it| &it.limits));
             if wish.node.is_some_and(|node| limits::keep_within(node, wish, &spec, limits)) {
-                let cause = "The largest node holds these below what they need";
-                notes.about(Finding, cause, remarks::container(id, container));
+                tell(notes, SizingRemark::HeldByNode, remarks::container(id, container));
             }
         }
     }
@@ -221,23 +214,27 @@ impl Workloads {
     ) -> Result<Option<Plan>, Error> {
         let has_nodes = question.cluster.iter().any(|it| matches!(it, Object::Node(_)));
         if !has_nodes && !question.unlisted.contains(&Kind::Node) {
-            notes.add(NotChecked, "Whether the new sizes fit: give the cluster's nodes with -c");
-            question.input_notes.iter().for_each(|note| notes.add(NotChecked, note));
+            notes.add(Remark::Fit);
+            question.input_notes.iter().for_each(|note| notes.add(Remark::Input(note.clone())));
             return Ok(None);
         }
         let plan = self.plan_with(question.clone(), specs)?;
-        if plan.verdict == Verdict::DoesNotFit && crate::plan(question)?.verdict == plan.verdict {
-            notes.add(Finding, "Some pods do not fit at their current sizes either");
+        if plan.verdict == Verdict::DoesNotFit
+            && crate::plan::plan(question)?.verdict == plan.verdict
+        {
+            notes.add(Remark::Sizing(SizingRemark::UnfitBefore));
         }
         for victim in plan.victims() {
-            let pod = format!("Pod {}/{}", victim.workload.namespace, victim.name);
-            notes.about(Finding, "To make room, these are preempted", pod);
+            tell(
+                notes,
+                SizingRemark::Preempted,
+                WorkloadId::new("Pod", &victim.workload.namespace, &victim.name),
+            );
         }
         Ok(Some(plan))
     }
 
-    fn plan_with(&self, mut question: Question, specs: &Specs) -> Result<Plan, Error> {
-        self.roll_out(&mut question, specs);
-        plan_resized(question, &|id| specs.contains_key(id))
+    fn plan_with(&self, question: Question, specs: &Specs) -> Result<Plan, Error> {
+        plan_resized(question, &|scene| self.roll_out(scene, specs))
     }
 }

@@ -8,7 +8,7 @@ use kubefit_model::{
 };
 
 use super::workloads::{Origin, Sizable};
-use crate::WorkloadId;
+use kubefit_simulate::WorkloadId;
 
 /// What YAML 1.1, which kubectl reads, takes for something other than text.
 const KEYWORDS: [&str; 9] = ["y", "n", "yes", "no", "on", "off", "true", "false", "null"];

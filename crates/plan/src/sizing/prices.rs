@@ -3,9 +3,8 @@
 use hashbrown::HashMap;
 use kubefit_model::{Object, Size};
 
-use super::Saving;
-use crate::NodeType;
-use crate::world::instance_type_of;
+use super::answer::Saving;
+use crate::question::NodeType;
 
 const HOURS_A_MONTH: f64 = 730.0;
 const GIBIBYTE: f64 = (1u64 << 30) as f64;
@@ -32,7 +31,7 @@ impl Prices {
         let by_name: HashMap<_, _> =
             types.iter().filter_map(|it| Some((it.node.name.as_str(), of_type(it)?))).collect();
         let of_node = |object: &Object| match object {
-            Object::Node(node) => by_name.get(instance_type_of(node)?.as_str()).copied(),
+            Object::Node(node) => by_name.get(node.instance_type()?.as_str()).copied(),
             _ => None,
         };
         let mut prices: Vec<f64> = cluster.iter().filter_map(of_node).collect();

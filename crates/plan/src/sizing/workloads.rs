@@ -8,9 +8,10 @@ use kubefit_model::{
     Resources, Size, Text, Workload, WorkloadKind,
 };
 
-use crate::expand::{is_live, nodes_served};
-use crate::owners::Owners;
-use crate::{Question, WorkloadId};
+use kubefit_simulate::controllers::daemon_set::nodes_served;
+use kubefit_simulate::{Owners, WorkloadId};
+
+use crate::question::Question;
 
 pub struct Workloads {
     pub(super) all: BTreeMap<WorkloadId, Sizable>,
@@ -101,7 +102,8 @@ impl Workloads {
         let mut members: BTreeMap<WorkloadId, Members> = BTreeMap::new();
         for object in objects() {
             if let Object::Pod(pod) = object
-                && is_live(pod)
+                && !pod.is_finished()
+                && !pod.terminating
             {
                 members.entry(it.workload_of(pod)).or_default().insert(&pod.name, pod);
             }

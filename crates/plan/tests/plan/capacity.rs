@@ -20,7 +20,7 @@ fn scaled(cluster: &[String], apply: &[String], name: &str, to: u32) -> Result<P
 
 fn headroom(cluster: &[String], apply: &[String], name: &str) -> (usize, String) {
     let plan = ask(cluster, apply, |it| it.headroom.push(name.into())).unwrap();
-    (plan.headroom[0].more, plan.headroom[0].runs_out.clone())
+    (plan.headroom[0].more, kubefit_report::runs_out(&plan.headroom[0]).into())
 }
 
 #[test]
@@ -125,7 +125,7 @@ fn an_autoscalers_minimum_must_fit_too() {
         let autoscaler = autoscaler("Deployment", "api", 9).replace("maxReplicas", &least);
         plan(&shop(), &[workload("Deployment", "api", "1", "", ""), autoscaler]).verdict
     };
-    assert_eq!([6, 7].map(verdict), [Verdict::Fits, Verdict::CannotTell]);
+    assert_eq!([6, 7].map(verdict), [Verdict::Fits, Verdict::DoesNotFit]);
 }
 
 fn at_least(name: &str, least: u32) -> String {
@@ -140,9 +140,9 @@ fn minima_share_a_quota_and_count_without_their_workloads() {
         let cluster = [node("a", 16), quota(&format!("hard: {{pods: {pods}}}"), "")];
         plan(&cluster, &[app("api"), app("cart")].concat()).verdict
     };
-    assert_eq!([6, 5].map(verdict), [Verdict::Fits, Verdict::CannotTell]);
+    assert_eq!([6, 5].map(verdict), [Verdict::Fits, Verdict::DoesNotFit]);
     let alone = |least| plan(&shop(), &[at_least("web", least)]).verdict;
-    assert_eq!([8, 9].map(alone), [Verdict::Fits, Verdict::CannotTell]);
+    assert_eq!([8, 9].map(alone), [Verdict::Fits, Verdict::DoesNotFit]);
     let cluster = [node("a", 4), member("StatefulSet", "db", "db-0", "1", "a")];
     let unknown = plan(&cluster, &[at_least("db", 2).replace("Deployment", "StatefulSet")]);
     assert_noted(&unknown, NoteKind::Doubt, "its object is not in the input");

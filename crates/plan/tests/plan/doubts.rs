@@ -2,6 +2,7 @@ use std::sync::Arc;
 
 use kubefit_model::{Profile, SchedulerConfig};
 use kubefit_plan::{NoteKind, Question, Verdict};
+use kubefit_report::Worded;
 
 use crate::manifests::*;
 
@@ -74,15 +75,6 @@ fn a_recorded_refusal_is_a_doubt_unless_the_input_explains_it() {
 }
 
 #[test]
-fn a_custom_resource_that_may_make_pods_is_a_doubt() {
-    let prometheus =
-        object("monitoring.coreos.com/v1", "Prometheus", "main", "spec: {replicas: 2}");
-    let plan = plan(&[node("a", 4)], &[prometheus]);
-    assert_eq!(plan.verdict, Verdict::CannotTell);
-    assert_noted(&plan, NoteKind::Doubt, "Prometheus");
-}
-
-#[test]
 fn a_foreign_plugin_is_a_doubt_only_for_the_pods_of_its_profile() {
     let verdict = |field| {
         let gang = Profile {
@@ -140,5 +132,5 @@ fn skipped_files_are_told_as_not_checked() {
 fn a_node_autoscaler_is_noted_where_the_labels_show_one() {
     let managed = node("a", 4).replace("labels: {", "labels: {karpenter.sh/nodepool: spot, ");
     assert_noted(&plan(&[managed], &[]), NoteKind::Finding, "not counted: Karpenter.");
-    assert!(!plan(&[node("a", 4)], &[]).notes.iter().any(|it| it.message.contains("autoscaler")));
+    assert!(!plan(&[node("a", 4)], &[]).notes.iter().any(|it| it.message().contains("autoscaler")));
 }

@@ -1,5 +1,6 @@
 use kubefit_model::Quantity;
 use kubefit_plan::{Error, NoteKind, Verdict};
+use kubefit_report::Worded;
 
 use crate::manifests::*;
 
@@ -108,11 +109,9 @@ fn a_deployment_given_with_its_own_pods_counts_once() {
 }
 
 #[test]
-fn cron_jobs_and_hooks_are_tried_and_not_counted() {
-    let hook = with_meta(
-        workload("Job", "migrate", "9", "", ""),
-        "annotations: {helm.sh/hook: pre-install}",
-    );
+fn cron_jobs_and_test_hooks_are_tried_and_not_counted() {
+    let hook =
+        with_meta(workload("Job", "migrate", "9", "", ""), "annotations: {helm.sh/hook: test}");
     let plan = plan(&[node("a", 4)], &[workload("CronJob", "backup", "1", "", ""), hook]);
     assert_eq!((plan.verdict, plan.pods().count(), plan.nodes[0].pods), (Verdict::Fits, 0, 0));
     assert_noted(&plan, NoteKind::Finding, "one run would fit for: CronJob default/backup");
@@ -172,7 +171,7 @@ fn a_rollout_without_room_for_its_surge_is_noted() {
             &[workload("Deployment", "proxy", "1", own, &apart)],
         );
         assert_eq!(plan.verdict, Verdict::Fits);
-        plan.notes.iter().any(|note| note.message.contains("rollout would stall"))
+        plan.notes.iter().any(|note| note.message().contains("rollout would stall"))
     };
     let strategies = [
         "replicas: 2",

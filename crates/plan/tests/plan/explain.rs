@@ -1,4 +1,5 @@
 use kubefit_plan::{Error, Standing, Verdict};
+use kubefit_report::Worded;
 
 use crate::manifests::*;
 
@@ -8,7 +9,7 @@ fn a_workload_is_explained_by_its_first_pod_that_does_not_fit() {
     let answer = explain(&cluster, &[deployment("web", 3, "2", "")], "web");
     assert_eq!((answer.verdict, answer.pod.as_str()), (Verdict::DoesNotFit, "web-1"));
     assert_eq!(
-        answer.message,
+        answer.message(),
         "0/2 nodes are available: 1 Insufficient cpu, 1 node(s) had untolerated taint(s). \
          preemption: 0/2 nodes are available: 1 No preemption victims found for incoming pod, \
          1 Preemption is not helpful for scheduling."
@@ -55,7 +56,7 @@ fn one_run_of_a_cron_job_can_be_explained() {
         &[workload("CronJob", "backup", "1", "", ""), pod("p", "2", "")],
         "cj/backup",
     );
-    assert!(answer.message.starts_with("0/1 nodes are available: 1 Insufficient cpu. "));
+    assert!(answer.message().starts_with("0/1 nodes are available: 1 Insufficient cpu. "));
 }
 
 #[test]

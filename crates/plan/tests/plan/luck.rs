@@ -1,4 +1,5 @@
 use kubefit_plan::{NoteKind, Verdict};
+use kubefit_report::Worded;
 
 use crate::manifests::*;
 
@@ -69,10 +70,10 @@ fn an_outage_owns_up_to_the_first_placements_that_it_skips() {
             (it.outages.fail, it.trials) = (vec!["a".into()], trials);
         });
         let notes = plan.unwrap().notes.into_iter();
-        notes.map(|it| it.message).find(|it| it.contains("the new pods may land"))
+        notes.map(|it| it.message()).find(|it| it.contains("the new pods may land"))
     };
-    assert!(fail(20_000, None).unwrap().contains("meet 4 of"));
-    assert!(fail(80_000, None).unwrap().contains("meet 1 of"));
+    assert!(fail(20_000, None).unwrap().contains("meet 8 of"));
+    assert!(fail(80_000, None).unwrap().contains("meet 3 of"));
     assert_eq!((fail(2, None), fail(2, Some(1))), (None, None));
 }
 

@@ -1,6 +1,7 @@
 //! `plan` and `explain`, asked about small clusters written as YAML.
 
 mod capacity;
+mod control_plane;
 mod doubts;
 mod expansion;
 mod explain;

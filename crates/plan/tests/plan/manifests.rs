@@ -1,6 +1,7 @@
 //! Builds manifests, asks the questions, and reads the answers.
 
-use kubefit_plan::{Asks, Error, Explanation, NoteKind, Plan, Question};
+use kubefit_plan::{Acceptance, Asks, Error, Explanation, NoteKind, Plan, Question};
+use kubefit_report::Worded;
 
 pub fn question(cluster: &[String], apply: &[String]) -> Question {
     let read = |documents: &[String]| {
@@ -26,6 +27,10 @@ pub fn ask(
     set: impl FnOnce(&mut Asks),
 ) -> Result<Plan, Error> {
     let mut question = question(cluster, apply);
+    // These clusters have pods without their owners, and all their budgets and DaemonSets.
+    question.accepted = ["absent-budgets", "absent-daemon-sets"]
+        .map(|code| Acceptance { code, object: None })
+        .into();
     set(&mut question.asks);
     kubefit_plan::plan(question)
 }
@@ -41,13 +46,13 @@ pub fn placed(plan: &Plan) -> Vec<String> {
         .collect()
 }
 
-pub fn messages(plan: &Plan) -> Vec<&str> {
-    plan.pods().filter_map(|(_, pod)| Some(pod.outcome.as_ref().err()?.message.as_str())).collect()
+pub fn messages(plan: &Plan) -> Vec<String> {
+    plan.pods().filter_map(|(_, pod)| Some(pod.outcome.as_ref().err()?.message())).collect()
 }
 
 #[track_caller]
 pub fn assert_noted(plan: &Plan, kind: NoteKind, words: &str) {
-    let noted = plan.notes.iter().any(|note| note.kind == kind && note.message.contains(words));
+    let noted = plan.notes.iter().any(|note| note.kind == kind && note.message().contains(words));
     assert!(noted, "no {kind:?} with {words:?} in {:#?}", plan.notes);
 }
 

@@ -148,7 +148,7 @@ fn a_replacement_meets_todays_template_and_limit_ranges() {
     };
     let verdict = |more| drain(&cluster(more), &[], "a").verdict;
     let set = |cpu| workload("StatefulSet", "db", cpu, "updateStrategy: {type: OnDelete}", "");
-    assert_eq!([set("1"), set("3")].map(verdict), [Verdict::Fits, Verdict::CannotTell]);
+    assert_eq!([set("1"), set("3")].map(verdict), [Verdict::Fits, Verdict::DoesNotFit]);
     let range =
         object("v1", "LimitRange", "least", "spec: {limits: [{type: Container, min: {cpu: 2}}]}");
     assert_eq!(verdict(range), Verdict::DoesNotFit);

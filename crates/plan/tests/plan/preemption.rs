@@ -1,4 +1,5 @@
 use kubefit_plan::{Plan, Verdict};
+use kubefit_report::Worded;
 
 use crate::manifests::*;
 
@@ -103,7 +104,7 @@ fn a_pod_that_has_preempted_already_takes_no_more_victims() {
 fn explain_gives_the_refusal_the_victims_and_ways_round_them() {
     let answer = explain(&[node("a", 4), running("x", "3", "a")], &[pod("p", "2", URGENT)], "p");
     assert_eq!((answer.verdict, answer.node.as_deref()), (Verdict::Fits, Some("a")));
-    assert_eq!(answer.message, "0/1 nodes are available: 1 Insufficient cpu.");
+    assert_eq!(answer.message(), "0/1 nodes are available: 1 Insufficient cpu.");
     assert_eq!(answer.victims[0].name, "x");
     assert_eq!(answer.fixes[0].steps, ["lower the cpu request from 2 to 1"]);
 }

@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 
 use kubefit_model::{Object, ZONE_LABEL};
 use kubefit_plan::{NodeType, NoteKind, Plan, Purchase, Verdict};
+use kubefit_report::Worded;
 
 use crate::manifests::*;
 
@@ -51,7 +52,7 @@ fn buys_the_cheapest_mix_without_a_cluster() {
     assert_eq!(types(&plan), ["large", "small"]);
     assert_eq!(purchase(&plan).packed.price(), 11.0);
     assert!((9.9..=11.0).contains(&purchase(&plan).lower_bound));
-    assert!(plan.notes.iter().all(|note| !note.message.contains("no nodes")));
+    assert!(plan.notes.iter().all(|note| !note.message().contains("no nodes")));
 }
 
 #[test]
@@ -78,7 +79,7 @@ fn bought_nodes_run_the_daemon_sets_of_both_inputs() {
     let pods: Vec<_> =
         plan.workloads.iter().map(|it| (it.id.name.as_str(), it.pods.len())).collect();
     assert_eq!(pods, [("logs", 2), ("mesh", 2), ("web", 7)]);
-    assert!(plan.notes.iter().all(|note| !note.message.contains("No node suits")));
+    assert!(plan.notes.iter().all(|note| !note.message().contains("No node suits")));
 }
 
 #[test]
@@ -162,7 +163,8 @@ fn a_scheduler_that_spreads_needs_more_than_the_packing() {
 
 #[test]
 fn a_change_is_rolled_out_on_the_bought_nodes_too() {
-    let cluster = [node("a", 4), replica("web", 0, "3", "a"), deployment("web", 1, "3", "")];
+    let set = workload("ReplicaSet", "idle", "1", "replicas: 0", "");
+    let cluster = [node("a", 4), replica("web", 0, "3", "a"), deployment("web", 1, "3", ""), set];
     let own = "replicas: 2, strategy: {rollingUpdate: {maxSurge: 0, maxUnavailable: 1}}";
     let plan = buy(&cluster, &[workload("Deployment", "web", "4", own, "")], &[("small", 4, 1.0)]);
     assert_eq!((plan.verdict, types(&plan)), (Verdict::Fits, vec!["small"]));

@@ -95,5 +95,5 @@ fn a_claim_that_grows_is_charged_the_difference() {
     let hard = "hard: {requests.storage: 10Gi, persistentvolumeclaims: 0}";
     let cluster = [node("a", 4), claim(5), quota(hard, "")];
     let verdicts = [10, 11].map(|size| plan(&cluster, &[claim(size)]).verdict);
-    assert_eq!(verdicts, [Verdict::Fits, Verdict::CannotTell]);
+    assert_eq!(verdicts, [Verdict::Fits, Verdict::DoesNotFit]);
 }

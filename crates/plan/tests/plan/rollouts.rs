@@ -1,5 +1,6 @@
 use kubefit_plan::RolloutOutcome::{CannotTell, Finishes, Held, Stalls};
 use kubefit_plan::{NoteKind, Plan, RolloutOutcome, Verdict};
+use kubefit_report::Worded;
 
 use crate::manifests::*;
 use crate::quotas::quota;
@@ -55,7 +56,7 @@ fn a_next_rollout_that_stalls_counts_only_when_it_is_asked_about() {
 
     let plan = asked(&nodes(&[4, 4, 4]), &apply);
     assert_eq!((plan.verdict, end(&plan)), (Verdict::DoesNotFit, (Stalls, 0)));
-    assert!(plan.rollouts[0].message.contains("anti-affinity"), "{:?}", plan.rollouts);
+    assert!(plan.rollouts[0].message().contains("anti-affinity"), "{:?}", plan.rollouts);
     assert_eq!(end(&asked(&nodes(&[4, 4, 4, 4]), &apply)), (Finishes, 3));
 }
 
@@ -86,7 +87,10 @@ fn the_smallest_strategy_that_works_is_named() {
     // It is scaled to 4 first, and each step then takes half a CPU of the 2 that are free.
     let spread_out = plan(&cluster, &[web("1500m", &rolling(4, "1", "0"), "")]);
     assert_eq!((spread_out.verdict, end(&spread_out)), (Verdict::DoesNotFit, (Stalls, 2)));
-    assert_eq!(spread_out.rollouts[0].fix.as_deref(), Some("set maxUnavailable to 1"));
+    assert_eq!(
+        spread_out.rollouts[0].fix.map(|it| it.message()).as_deref(),
+        Some("set maxUnavailable to 1")
+    );
     assert_eq!(plan(&cluster, &[web("2", "replicas: 6", "")]).rollouts[0].fix, None);
 }
 
@@ -105,7 +109,10 @@ fn luck_in_the_order_of_old_pods_is_not_fits() {
     cluster.push(running("other", "1", "a"));
     let plan = plan(&cluster, &[web("500m", &rolling(2, "0", "1"), "")]);
     assert_eq!((plan.verdict, end(&plan)), (Verdict::CannotTell, (CannotTell, 0)));
-    assert_eq!(plan.rollouts[0].fix.as_deref(), Some("set maxUnavailable to 2"));
+    assert_eq!(
+        plan.rollouts[0].fix.map(|it| it.message()).as_deref(),
+        Some("set maxUnavailable to 2")
+    );
 }
 
 #[test]
@@ -122,7 +129,7 @@ fn changes_that_each_need_the_others_room_stall() {
 fn a_held_rollout_frees_no_room() {
     let cluster = [nodes(&[2]), live("web", "2", &["a"])].concat();
     let plan = plan(&cluster, &[web("1", "paused: true", ""), deployment("api", 1, "1", "")]);
-    assert_eq!((plan.verdict, end(&plan)), (Verdict::CannotTell, (Held, 0)));
+    assert_eq!((plan.verdict, end(&plan)), (Verdict::DoesNotFit, (Held, 0)));
 }
 
 #[test]
@@ -130,8 +137,8 @@ fn nor_does_it_free_quota_or_nodes() {
     let cluster = [nodes(&[4, 4]), live("web", "3", &["a", "b"])].concat();
     let held = web("100m", "paused: true", "");
     let shrunk = ask(&cluster, std::slice::from_ref(&held), |it| it.outages.shrink = true).unwrap();
-    assert_noted(&shrunk, NoteKind::Doubt, "their rollouts are held");
-    for (hard, verdict) in [(7, Verdict::Fits), (6, Verdict::CannotTell)] {
+    assert!(shrunk.shrink.unwrap().removed.is_empty());
+    for (hard, verdict) in [(7, Verdict::Fits), (6, Verdict::DoesNotFit)] {
         let apply =
             [held.clone(), pod("new", "1", ""), quota(&format!("hard: {{cpu: {hard}}}"), "")];
         assert_eq!(plan(&cluster, &apply).verdict, verdict);
@@ -150,7 +157,7 @@ fn a_controller_that_replaces_no_pod_frees_no_room() {
             assert_eq!(end(&plan), (Held, 0));
             plan.verdict
         };
-        assert_eq!(["1", "2"].map(verdict), [Verdict::Fits, Verdict::CannotTell], "{kind}");
+        assert_eq!(["1", "2"].map(verdict), [Verdict::Fits, Verdict::DoesNotFit], "{kind}");
     }
 }
 
@@ -240,7 +247,7 @@ fn a_claim_for_one_node_or_one_pod_holds_up_the_surge() {
     assert_eq!(outcome("ReadWriteOncePod", &[4], ""), Stalls);
     assert_eq!(outcome("ReadWriteOnce", &[4], ""), Finishes);
     assert_eq!(outcome("ReadWriteOnce", &[1, 1], ""), Stalls);
-    assert_eq!(outcome("ReadWriteOnce", &[4, 4], ""), CannotTell);
+    assert_eq!(outcome("ReadWriteOnce", &[4, 4], ""), Stalls);
     assert_eq!(outcome("ReadWriteOnce", &[4, 4], "strategy: {type: Recreate}"), Finishes);
     assert_eq!(outcome("ReadWriteMany", &[1, 1], ""), Finishes);
 }
@@ -270,7 +277,8 @@ fn an_ordered_stateful_set_waits_for_an_old_pod_that_has_no_node() {
     assert_eq!(outcome(""), (Stalls, 0));
     let cluster = [nodes(&[1]), db(&["null", "a"])].concat();
     let parallel = workload("StatefulSet", "db", "500m", "podManagementPolicy: Parallel", "");
-    assert_eq!(end(&plan(&cluster, &[parallel])), (Finishes, 2));
+    // The old pod that is pending may take the room that the first step frees.
+    assert_eq!(end(&plan(&cluster, &[parallel])), (CannotTell, 0));
 }
 
 #[test]
@@ -282,7 +290,10 @@ fn a_surge_needs_room_in_the_quota() {
         assert_eq!(with("hard: {pods: 3}").verdict, Verdict::Fits);
         let full = with("hard: {pods: 2}");
         assert_eq!(end(&full), (RolloutOutcome::Stalls, 0));
-        assert!(full.rollouts[0].message.contains("exceeded quota"));
-        assert_eq!(full.rollouts[0].fix.as_deref(), Some("set maxUnavailable to 1"));
+        assert!(full.rollouts[0].message().contains("exceeded quota"));
+        assert_eq!(
+            full.rollouts[0].fix.map(|it| it.message()).as_deref(),
+            Some("set maxUnavailable to 1")
+        );
     }
 }

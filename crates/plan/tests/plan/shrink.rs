@@ -1,4 +1,5 @@
 use kubefit_plan::{NodeType, Plan, Verdict};
+use kubefit_report::Worded;
 
 use crate::manifests::*;
 
@@ -23,7 +24,10 @@ fn the_emptiest_nodes_go_until_the_rest_are_needed() {
     assert_noted(&plan, kubefit_plan::NoteKind::Assumed, "ask again once they run");
     let shrink = plan.shrink.unwrap();
     assert_eq!((shrink.saved().amount("cpu").millis(), shrink.saved_price()), (8000, None));
-    assert!(shrink.kept.iter().all(|(_, why)| why.contains("Insufficient cpu")), "{shrink:?}");
+    assert!(
+        shrink.kept.iter().all(|(_, why)| why.message().contains("Insufficient cpu")),
+        "{shrink:?}"
+    );
 }
 
 #[test]
@@ -40,7 +44,7 @@ fn a_node_stays_for_a_bare_pod_a_budget_or_the_control_plane() {
     let kept = shrink(&cluster, &[]).shrink.unwrap().kept;
     assert_eq!(kept.len(), 3);
     for ((_, why), words) in kept.iter().zip(["no controller", "Budget web", "control plane"]) {
-        assert!(why.contains(words), "{why}");
+        assert!(why.message().contains(words), "{why:?}");
     }
 }
 
@@ -77,6 +81,6 @@ fn static_pods_are_named_and_an_empty_cluster_has_nothing_to_fail() {
         (it.outages.shrink, it.outages.fail_each) = (true, Some("node".into()));
     });
     let plan = plan.unwrap();
-    assert_noted(&plan, kubefit_plan::NoteKind::Finding, "go with their nodes: default/proxy");
+    assert_noted(&plan, kubefit_plan::NoteKind::Finding, "go with their nodes: Pod default/proxy");
     assert!(plan.failures.unwrap().cases.is_empty());
 }

@@ -2,6 +2,7 @@ use std::collections::BTreeMap;
 
 use kubefit_model::{ContainerId, Millicores, Wish};
 use kubefit_plan::{Error, Sizing, Verdict, Workloads};
+use kubefit_report::Worded;
 
 use crate::manifests::*;
 
@@ -27,7 +28,7 @@ fn verdict(sizing: &Sizing) -> Verdict {
 
 #[track_caller]
 fn assert_says(sizing: &Sizing, cause: &str, subject: &str) {
-    let mut messages = sizing.notes.iter().map(|note| &note.message);
+    let mut messages = sizing.notes.iter().map(|note| note.message());
     assert!(messages.any(|it| it.contains(cause) && it.contains(subject)), "{:#?}", sizing.notes);
 }
 

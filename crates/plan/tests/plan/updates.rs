@@ -24,7 +24,7 @@ fn an_update_is_the_same_with_or_without_the_workloads_own_object() {
         assert_eq!(apply("", "1"), (Change::Unchanged, 2, 0, 0));
         assert_eq!(apply("replicas: 3", "1"), (Change::Scaled, 2, 0, 1));
         assert_eq!(apply("replicas: 1", "1"), (Change::Scaled, 1, 1, 0));
-        assert_eq!(apply("", "2"), (Change::Replaced, 0, 2, 2));
+        assert_eq!(apply("strategy: {type: Recreate}", "2"), (Change::Replaced, 0, 2, 2));
     }
 }
 
@@ -41,7 +41,7 @@ fn any_change_of_the_template_replaces_the_pods() {
 
 #[test]
 fn replaced_pods_give_back_their_room() {
-    let plan = plan(&two_web_pods(), &[deployment("web", 2, "2", "")]);
+    let plan = plan(&two_web_pods(), &[recreated("web", 2, "2")]);
     assert_eq!(placed(&plan), ["web-0@a", "web-1@a"]);
     assert_eq!(plan.nodes[0].requested.amount("cpu"), Quantity::from_units(4));
 }

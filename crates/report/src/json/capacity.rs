@@ -5,6 +5,7 @@ use serde::Serialize;
 
 use super::purchase::rounded;
 use super::{Amounts, Shown};
+use crate::wording::{Worded, runs_out};
 
 #[derive(Serialize)]
 pub(super) struct Fields<'a> {
@@ -39,7 +40,7 @@ struct Headroom<'a> {
     replicas: usize,
     more: usize,
     runs_out: &'a str,
-    message: Option<&'a str>,
+    message: Option<String>,
 }
 
 #[derive(Serialize)]
@@ -62,7 +63,7 @@ struct Removal<'a> {
 #[derive(Serialize)]
 struct Kept<'a> {
     name: &'a str,
-    message: &'a str,
+    message: String,
 }
 
 impl<'a> Fields<'a> {
@@ -81,8 +82,8 @@ impl<'a> Fields<'a> {
             workload: Shown(&it.id),
             replicas: it.replicas,
             more: it.more,
-            runs_out: &it.runs_out,
-            message: it.obstacle.as_ref().map(|obstacle| obstacle.message.as_str()),
+            runs_out: runs_out(it),
+            message: it.obstacle.as_ref().map(|obstacle| obstacle.message()),
         });
         Self { trials, headroom: headroom.collect(), shrink: plan.shrink.as_ref().map(shrink) }
     }
@@ -99,6 +100,6 @@ fn shrink(shrink: &kubefit_plan::Shrink) -> Shrink<'_> {
         saved: Amounts::of(&shrink.saved()),
         saved_price: shrink.saved_price().map(rounded),
         removed: removed.collect(),
-        kept: shrink.kept.iter().map(|(name, message)| Kept { name, message }).collect(),
+        kept: shrink.kept.iter().map(|(name, why)| Kept { name, message: why.message() }).collect(),
     }
 }

@@ -17,6 +17,7 @@ use kubefit_plan::{Explanation, NodeUse, Note, NoteKind, Plan, PodPlan, Victim, 
 use serde::{Serialize, Serializer};
 
 use crate::destination;
+use crate::wording::Worded;
 pub use advice::advice;
 pub use node::{inspection, repair};
 
@@ -55,7 +56,7 @@ fn placement<'a>((workload, pod): (&'a WorkloadId, &'a PodPlan)) -> impl Seriali
         name: &'a str,
         workload: Shown<&'a WorkloadId>,
         node: Option<&'a str>,
-        message: Option<&'a str>,
+        message: Option<String>,
         victims: V,
     }
 
@@ -64,7 +65,7 @@ fn placement<'a>((workload, pod): (&'a WorkloadId, &'a PodPlan)) -> impl Seriali
         name: &pod.name,
         workload: Shown(workload),
         node: pod.outcome.as_deref().ok(),
-        message: pod.outcome.as_ref().err().map(|obstacle| obstacle.message.as_str()),
+        message: pod.outcome.as_ref().err().map(|obstacle| obstacle.message()),
         victims: victims(&pod.victims),
     }
 }
@@ -77,11 +78,18 @@ pub fn explanation(explanation: &Explanation, out: impl Write) -> io::Result<()>
         name: &'a str,
         workload: Shown<&'a WorkloadId>,
         node: Option<&'a str>,
-        message: &'a str,
+        message: String,
+        waiting: Option<Waiting<'a>>,
         victims: V,
         nodes: N,
         fixes: F,
         notes: T,
+    }
+
+    #[derive(Serialize)]
+    struct Waiting<'a> {
+        container: &'a str,
+        reason: &'a str,
     }
 
     #[derive(Serialize)]
@@ -102,7 +110,11 @@ pub fn explanation(explanation: &Explanation, out: impl Write) -> io::Result<()>
         name: &explanation.pod,
         workload: Shown(&explanation.workload),
         node: explanation.node.as_deref(),
-        message: &explanation.message,
+        message: explanation.message(),
+        waiting: explanation
+            .waiting
+            .as_ref()
+            .map(|(container, reason)| Waiting { container, reason }),
         victims: victims(&explanation.victims),
         nodes: List(|| explanation.nodes.iter().map(node_verdict)),
         fixes: List(fixes),
@@ -201,9 +213,10 @@ fn node_verdict(node: &NodeVerdict) -> impl Serialize {
 
 fn notes(notes: &[Note]) -> impl Serialize {
     #[derive(Serialize)]
-    struct Entry<'a> {
+    struct Entry {
         kind: &'static str,
-        message: &'a str,
+        code: &'static str,
+        message: String,
     }
 
     let name = |kind| match kind {
@@ -212,7 +225,13 @@ fn notes(notes: &[Note]) -> impl Serialize {
         NoteKind::Assumed => "assumed",
         NoteKind::NotChecked => "not-checked",
     };
-    List(move || notes.iter().map(move |it| Entry { kind: name(it.kind), message: &it.message }))
+    List(move || {
+        notes.iter().map(move |it| Entry {
+            kind: name(it.kind),
+            code: it.topic.code(),
+            message: it.message(),
+        })
+    })
 }
 
 #[derive(Serialize)]

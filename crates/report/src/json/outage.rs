@@ -5,6 +5,7 @@ use kubefit_plan::{Failure, Failures, Fate, Move, Outage, Plan, WorkloadId};
 use serde::Serialize;
 
 use super::{List, Shown};
+use crate::wording::Worded;
 
 pub fn fields(plan: &Plan) -> impl Serialize {
     #[derive(Serialize)]
@@ -74,7 +75,7 @@ fn moves(moves: &[Move]) -> impl Serialize {
         fate: &'static str,
         from: &'a str,
         node: Option<&'a str>,
-        message: Option<&'a str>,
+        message: Option<String>,
         budgets: Vec<&'a str>,
     }
 
@@ -86,7 +87,7 @@ fn moves(moves: &[Move]) -> impl Serialize {
             fate: it.fate.name(),
             from: &it.from,
             node: it.pod.outcome.as_deref().ok(),
-            message: it.pod.outcome.as_ref().err().map(|obstacle| obstacle.message.as_str()),
+            message: it.pod.outcome.as_ref().err().map(|obstacle| obstacle.message()),
             budgets: names(&it.budgets),
         })
     })

@@ -4,6 +4,7 @@ use kubefit_plan::{RolloutPlan, WorkloadId};
 use serde::Serialize;
 
 use super::Shown;
+use crate::wording::Worded;
 
 #[derive(Serialize)]
 pub struct Rollout<'a> {
@@ -13,8 +14,8 @@ pub struct Rollout<'a> {
     outcome: &'static str,
     replicas: usize,
     updated: usize,
-    message: &'a str,
-    fix: Option<&'a str>,
+    message: String,
+    fix: Option<String>,
 }
 
 pub fn rollouts(plans: &[RolloutPlan]) -> Vec<Rollout<'_>> {
@@ -25,8 +26,8 @@ pub fn rollouts(plans: &[RolloutPlan]) -> Vec<Rollout<'_>> {
         outcome: plan.outcome.name(),
         replicas: plan.replicas,
         updated: plan.updated,
-        message: &plan.message,
-        fix: plan.fix.as_deref(),
+        message: plan.message(),
+        fix: plan.fix.map(|it| it.message()),
     });
     entries.collect()
 }

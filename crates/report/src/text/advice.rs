@@ -13,6 +13,7 @@ use super::words::{count, list, number, price, rough};
 use super::{notes, replay, unplaced, victims};
 use crate::advice::amounts;
 use crate::printable::printable;
+use crate::wording::Worded;
 use crate::{Advice, Answer, ContainerAdvice};
 
 pub const MOST_CONTAINERS: usize = 40;
@@ -63,7 +64,7 @@ pub fn remarks(advice: &Advice) -> String {
     }
     for note in &advice.notes {
         let label = if note.kind == NoteKind::NotChecked { "not checked" } else { "note" };
-        lines.push(format!("{label}: {}\n", printable(&note.message)));
+        lines.push(format!("{label}: {}\n", printable(&note.message())));
     }
     lines.concat()
 }

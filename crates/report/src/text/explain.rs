@@ -3,16 +3,27 @@
 use kubefit_model::Quantity;
 use kubefit_plan::{Explanation, Standing, Verdict};
 
-use super::page::{PLAIN, Page};
+use super::page::{PLAIN, Page, WARNING};
 use super::words::{count, list, number};
 use super::{notes, refusals, scores, victims};
 use crate::destination;
+use crate::wording::Worded;
 
 pub fn explanation(explanation: &Explanation) -> String {
     let Explanation { verdict, nodes, .. } = explanation;
     let mut page = Page::new(*verdict, &summary(explanation));
     victims::warn(&mut page, explanation.victims.iter());
     page.paragraph("", PLAIN, &introduction(explanation));
+    if let Some((container, reason)) = &explanation.waiting {
+        page.heading("It has a node, and waits for something else");
+        page.paragraph(
+            "  ",
+            WARNING,
+            &format!(
+                "{reason}, in the container {container}; `kubectl describe pod` has the details."
+            ),
+        );
+    }
     notes::opening(&mut page, *verdict, &explanation.notes);
     victims::print(&mut page, explanation.victims.iter().map(|it| (it, String::new())).collect());
     print_messages(&mut page, explanation);
@@ -40,7 +51,11 @@ fn summary(explanation: &Explanation) -> String {
         Verdict::CannotTell => ", but the doubts below could change that",
         _ => "",
     };
-    format!("pod {}/{pod} {outcome}{doubt}.", workload.namespace)
+    let waits = explanation
+        .waiting
+        .as_ref()
+        .map(|(_, reason)| format!("has a node and waits ({reason}); placed afresh, it "));
+    format!("pod {}/{pod} {}{outcome}{doubt}.", workload.namespace, waits.unwrap_or_default())
 }
 
 fn price(Explanation { victims: all, .. }: &Explanation) -> String {
@@ -84,8 +99,8 @@ fn is_refused_everywhere(explanation: &Explanation) -> bool {
 }
 
 fn print_messages(page: &mut Page, explanation: &Explanation) {
-    let Explanation { message, notes, .. } = explanation;
-    let is_noted = notes.iter().any(|it| it.message.starts_with(message.trim_end_matches('.')));
+    let (message, notes) = (&explanation.message(), &explanation.notes);
+    let is_noted = notes.iter().any(|it| it.message().starts_with(message.trim_end_matches('.')));
     if explanation.quotes_scheduler {
         page.heading("In the scheduler's words");
         page.paragraph("  ", PLAIN, message);

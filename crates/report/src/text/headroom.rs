@@ -5,6 +5,7 @@ use kubefit_plan::Headroom;
 use super::page::{PLAIN, Page, STRONG};
 use super::unplaced::details;
 use super::words::{count, number, workload};
+use crate::wording::{Worded, runs_out};
 
 /// For the headline.
 pub fn tally(all: &[Headroom]) -> Option<String> {
@@ -20,11 +21,11 @@ pub fn print(page: &mut Page, all: &[Headroom]) {
     for it in all {
         let (name, total) = (workload(&it.id), number(it.replicas + it.more));
         let span = if it.more > 0 { format!(", {total} in all") } else { String::new() };
-        let text = format!("{name}: {}{span}. First to run out: {}.", room(it), it.runs_out);
+        let text = format!("{name}: {}{span}. First to run out: {}.", room(it), runs_out(it));
         page.paragraph("  ", STRONG, &text);
         let Some(obstacle) = &it.obstacle else { continue };
-        page.paragraph("    ", PLAIN, &format!("For the next one: {}", obstacle.message));
-        for detail in obstacle.refusal.as_deref().map(details).unwrap_or_default() {
+        page.paragraph("    ", PLAIN, &format!("For the next one: {}", obstacle.message()));
+        for detail in obstacle.refusal().map(|it| details(it)).unwrap_or_default() {
             page.paragraph("    - ", PLAIN, &detail);
         }
     }

@@ -8,6 +8,7 @@ use super::page::{BAD, GOOD, PLAIN, Page, WARNING};
 use super::table::{Align, Cell, Table};
 use super::unplaced::details;
 use super::words::{count, list, number};
+use crate::wording::Worded;
 
 const MOST_NAMES: usize = 3;
 const MOST_MOVES: usize = 30;
@@ -143,8 +144,8 @@ fn print_worst(page: &mut Page, Failure { name, casualties, .. }: &Failure) {
         let Err(obstacle) = &pods[0].pod.outcome else { continue };
         let names = Vec::from_iter(pods.iter().map(full_name));
         page.paragraph("  ", if obstacle.sure { BAD } else { WARNING }, &list(&names, MOST_NAMES));
-        page.paragraph("    ", PLAIN, &obstacle.message);
-        for detail in obstacle.refusal.as_deref().map(details).unwrap_or_default() {
+        page.paragraph("    ", PLAIN, &obstacle.message());
+        for detail in obstacle.refusal().map(|it| details(it)).unwrap_or_default() {
             page.paragraph("    - ", PLAIN, &detail);
         }
         shown += pods.len();
@@ -152,8 +153,8 @@ fn print_worst(page: &mut Page, Failure { name, casualties, .. }: &Failure) {
     page.left_out(casualties.len(), shown, "of these pods");
 }
 
-fn message(it: &Move) -> Option<&str> {
-    it.pod.outcome.as_ref().err().map(|obstacle| obstacle.message.as_str())
+fn message(it: &Move) -> Option<String> {
+    it.pod.outcome.as_ref().err().map(|obstacle| obstacle.message())
 }
 
 fn full_name(it: &Move) -> String {

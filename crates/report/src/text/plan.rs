@@ -2,17 +2,25 @@
 
 use kubefit_plan::{Plan, Verdict, Victim};
 
-use super::page::Page;
+use super::notes::is_refusal;
+use super::page::{PLAIN, Page};
 use super::words::{count, number};
 use super::{
     headroom, loads, notes, outage, placements, purchase, rollouts, shrink, unplaced, victims,
 };
+use crate::wording::Worded;
 
 pub fn plan(plan: &Plan) -> Page {
     let mut page = Page::new(plan.verdict, &summary(plan));
     outage::warn(&mut page, plan);
     victims::warn(&mut page, plan.victims());
     notes::opening(&mut page, plan.verdict, &plan.notes);
+    for (at, note) in plan.notes.iter().filter(|it| is_refusal(it)).enumerate() {
+        if at == 0 {
+            page.heading("What the API server refuses");
+        }
+        page.paragraph("  - ", PLAIN, &note.message());
+    }
     purchase::print(&mut page, plan.purchase.as_ref());
     unplaced::print(&mut page, plan);
     outage::print(&mut page, plan);
@@ -51,6 +59,11 @@ fn summary(plan: &Plan) -> String {
     };
     if buys || answers.is_empty() || (tells_placing && !has_outages) {
         answers.insert(0, purchase::qualify(placing(plan), plan.purchase.as_ref()));
+    }
+    let refused = Vec::from_iter(plan.notes.iter().filter(|it| is_refusal(it)));
+    if !refused.is_empty() {
+        let objects = count(refused.iter().map(|it| it.subjects.len()).sum(), "object");
+        answers.insert(0, format!("the API server refuses {objects} of -f"));
     }
     let all = answers.join("; ");
     match plan.verdict {

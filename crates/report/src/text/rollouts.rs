@@ -4,6 +4,7 @@ use kubefit_plan::{RolloutOutcome, RolloutPlan};
 
 use super::page::{BAD, GOOD, PLAIN, Page, WARNING};
 use super::words::{count, list, number, workload};
+use crate::wording::Worded;
 
 const MOST_ROLLOUTS: usize = 15;
 const MOST_NAMES: usize = 5;
@@ -35,8 +36,8 @@ pub fn print(page: &mut Page, rollouts: &[RolloutPlan]) {
     for rollout in troubled.iter().take(MOST_ROLLOUTS) {
         let style = if rollout.outcome == RolloutOutcome::Stalls { BAD } else { WARNING };
         page.paragraph("  ", style, &name(rollout));
-        page.paragraph("    ", PLAIN, &rollout.message);
-        match (&rollout.fix, rollout.outcome) {
+        page.paragraph("    ", PLAIN, &rollout.message());
+        match (rollout.fix.map(|it| it.message()), rollout.outcome) {
             (Some(fix), _) => page.paragraph("    ", GOOD, &format!("It finishes if you {fix}.")),
             (None, RolloutOutcome::Stalls) => {
                 page.paragraph("    ", PLAIN, "No change of strategy was found that helps.");

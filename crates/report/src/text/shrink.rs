@@ -7,6 +7,7 @@ use super::page::{PLAIN, Page};
 use super::table::Align::{Left, Right};
 use super::table::{Cell, Table};
 use super::words::{count, number, price, rough};
+use crate::wording::Worded;
 
 const MOST_REMOVED: usize = 30;
 const MOST_KEPT: usize = 10;
@@ -50,7 +51,7 @@ pub fn print(page: &mut Page, Shrink { removed, kept }: &Shrink) {
     if !kept.is_empty() {
         page.heading("Nodes that stay");
         for (node, reason) in kept.iter().take(MOST_KEPT) {
-            page.paragraph("  - ", PLAIN, &format!("{node}: {reason}"));
+            page.paragraph("  - ", PLAIN, &format!("{node}: {}", reason.message()));
         }
         page.left_out(kept.len(), MOST_KEPT, "of the nodes that stay");
     }

@@ -2,6 +2,7 @@
 
 use std::cmp::Reverse;
 use std::collections::HashMap;
+use std::sync::Arc;
 
 use kubefit_place::{Reason, Refusal};
 use kubefit_plan::{Change, Note, Obstacle, Plan, WorkloadPlan};
@@ -9,6 +10,7 @@ use kubefit_plan::{Change, Note, Obstacle, Plan, WorkloadPlan};
 use super::notes::MOST_NOTES;
 use super::page::{BAD, FAINT, PLAIN, Page, WARNING};
 use super::words::{count, list, number, workload};
+use crate::wording::Worded;
 
 const MOST_CAUSES: usize = 10;
 const MOST_WORKLOADS_OF_A_CAUSE: usize = 6;
@@ -63,12 +65,14 @@ fn causes(plan: &Plan) -> Vec<Cause<'_>> {
     let mut causes = Vec::new();
     let mut positions = HashMap::new();
     for replicas in all {
-        let Obstacle { message, refusal, sure } = replicas.obstacle;
-        let details = refusal.as_deref().map(details).unwrap_or_default();
-        let at = *positions.entry((message, sure, details.clone())).or_insert_with(|| {
-            causes.push(Cause { details, sufferers: Vec::new() });
-            causes.len() - 1
-        });
+        let obstacle = replicas.obstacle;
+        let details = obstacle.refusal().map(|it| details(it)).unwrap_or_default();
+        let at = *positions
+            .entry((obstacle.message(), obstacle.sure, details.clone()))
+            .or_insert_with(|| {
+                causes.push(Cause { details, sufferers: Vec::new() });
+                causes.len() - 1
+            });
         causes[at].sufferers.push(replicas);
     }
     causes
@@ -77,19 +81,22 @@ fn causes(plan: &Plan) -> Vec<Cause<'_>> {
 fn replicas(workload: &WorkloadPlan) -> Vec<Replicas<'_>> {
     let mut groups = Vec::new();
     let mut positions = HashMap::new();
-    for pod in &workload.pods {
-        let Err(obstacle) = &pod.outcome else { continue };
-        let at = *positions.entry((&obstacle.message, obstacle.sure)).or_insert_with(|| {
+    let unplaced = Vec::from_iter(
+        workload.pods.iter().filter_map(|pod| Some((pod.outcome.as_ref().err()?, &*pod.name))),
+    );
+    for alike in unplaced.chunk_by(|a, b| Arc::ptr_eq(a.0, b.0)) {
+        let obstacle = alike[0].0;
+        let at = *positions.entry((obstacle.message(), obstacle.sure)).or_insert_with(|| {
             groups.push(Replicas { workload, obstacle, pods: Vec::new() });
             groups.len() - 1
         });
-        groups[at].pods.push(&pod.name);
+        groups[at].pods.extend(alike.iter().map(|it| it.1));
     }
     groups
 }
 
 fn print_cause(page: &mut Page, Cause { details, sufferers }: &Cause, notes: &[Note]) {
-    let Obstacle { message, sure, .. } = sufferers[0].obstacle;
+    let (message, sure) = (&sufferers[0].obstacle.message(), &sufferers[0].obstacle.sure);
     let style = if *sure { BAD } else { WARNING };
     for replicas in sufferers.iter().take(MOST_WORKLOADS_OF_A_CAUSE) {
         page.paragraph("  ", style, &title(replicas));
@@ -99,7 +106,7 @@ fn print_cause(page: &mut Page, Cause { details, sufferers }: &Cause, notes: &[N
         let workloads = count(others.len(), "more workload");
         page.paragraph("  ", style, &format!("and {pods} of {workloads} (see -o json)"));
     }
-    let repeats = |note: &Note| note.message.starts_with(message.trim_end_matches('.'));
+    let repeats = |note: &Note| note.message().starts_with(message.trim_end_matches('.'));
     if *sure || !notes.iter().take(MOST_NOTES).any(repeats) {
         page.paragraph("    ", PLAIN, message);
     }

@@ -1,0 +1,122 @@
+//! What becomes of the pods of nodes that are drained or fail.
+
+use kubefit_model::{Resources, Text};
+use kubefit_simulate::{Verdict, WorkloadId};
+
+use super::note::Note;
+use super::pods::PodPlan;
+
+#[derive(Clone, Debug)]
+pub struct Outage {
+    /// "Fits" if every pod that must leave runs again elsewhere.
+    pub verdict: Verdict,
+    pub drained: Vec<Text>,
+    pub failed: Vec<Text>,
+    /// By workload and name.
+    pub moves: Vec<Move>,
+}
+
+/// A pod that must leave its node, for the outage or for a pod that preempts it.
+#[derive(Clone, Debug)]
+pub struct Move {
+    pub workload: WorkloadId,
+    /// Under its own name, with the node of its replacement.
+    pub pod: PodPlan,
+    pub from: Text,
+    pub fate: Fate,
+    /// The budgets of its namespace that block its eviction.
+    pub budgets: Vec<Text>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Fate {
+    Moved,
+    /// Its replacement gets no node.
+    Stuck,
+    /// Nothing makes it again.
+    Lost,
+    /// It cannot be evicted, or never ends.
+    Blocked,
+}
+
+/// Every single failure of one sort.
+#[derive(Clone, Debug)]
+pub struct Failures {
+    /// `node`, `zone` or a label.
+    pub unit: String,
+    /// Worst first.
+    pub cases: Vec<Failure>,
+}
+
+#[derive(Clone, Debug)]
+pub struct Failure {
+    /// The node, the zone, or the label's value.
+    pub name: Text,
+    pub nodes: usize,
+    pub verdict: Verdict,
+    pub moved: usize,
+    /// The pods that are stuck or lost.
+    pub casualties: Vec<Move>,
+}
+
+impl Fate {
+    /// As the JSON output spells it.
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Moved => "moved",
+            Self::Stuck => "stuck",
+            Self::Lost => "lost",
+            Self::Blocked => "blocked",
+        }
+    }
+
+    pub fn count(self, moves: &[Move]) -> usize {
+        moves.iter().filter(|it| it.fate == self).count()
+    }
+}
+
+impl Failures {
+    pub fn verdict(&self) -> Verdict {
+        self.cases.first().map_or(Verdict::Fits, |worst| worst.verdict)
+    }
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct Shrink {
+    /// In the order in which to drain and delete them.
+    pub removed: Vec<Removal>,
+    /// The others, each with the reason why it stays.
+    pub kept: Vec<(Text, Stay)>,
+}
+
+#[derive(Clone, Debug)]
+pub struct Removal {
+    pub node: Text,
+    pub zone: Option<Text>,
+    pub instance_type: Option<Text>,
+    pub allocatable: Resources,
+    /// That of the node type of its instance type.
+    pub price: Option<f64>,
+    pub moved: usize,
+}
+
+impl Shrink {
+    pub fn saved(&self) -> Resources {
+        let mut sum = Resources::default();
+        self.removed.iter().for_each(|it| sum.add(&it.allocatable));
+        sum
+    }
+
+    /// `None` unless every node that goes has a price.
+    pub fn saved_price(&self) -> Option<f64> {
+        self.removed.iter().map(|it| it.price).reduce(|sum, it| Some(sum? + it?)).flatten()
+    }
+}
+
+#[derive(Clone, Debug)]
+pub enum Stay {
+    ControlPlane,
+    Preempts,
+    Pod(Box<Move>),
+    Doubt(Note),
+}

@@ -1,0 +1,82 @@
+//! How many more replicas fit on the finished plan, without preempting anything.
+
+use std::sync::Arc;
+
+use kubefit_model::Workload;
+use kubefit_simulate::{ControlPlane, NoteKind, Remark, WorkloadId, controllers, run};
+
+use crate::answer::{Headroom, Obstacle, WorkloadPlan};
+use crate::error::Error;
+use crate::question::{Asks, MAX_PODS};
+use crate::scaling::scalable;
+use crate::scene::Scene;
+use crate::target;
+
+const FIRST_BATCH: usize = 16;
+const LARGEST_BATCH: usize = 65_536;
+
+/// Each workload is counted alone, with its unknowns at their worst. They are no doubt of the plan.
+pub(crate) fn headroom(
+    scene: &mut Scene,
+    plans: &[WorkloadPlan],
+    asks: &Asks,
+) -> Result<Vec<Headroom>, Error> {
+    let mut all = Vec::new();
+    for name in &asks.headroom {
+        let id = target::resolve(scene, name, asks.namespace.as_deref())?;
+        let cp = &mut scene.cp;
+        let workload = scalable(cp, &id)
+            .map_err(|cause| Error::NotScalable { workload: id.in_full(), cause })?;
+        let replicas = cp.find_controller(&id).map_or(0, |it| cp.members(it).count_live());
+        let mut pods = plans.iter().filter(|it| it.id == id).flat_map(|it| &it.pods);
+        let (more, obstacle) = match pods.find_map(|it| it.outcome.clone().err()) {
+            Some(obstacle) => (0, Some(obstacle)),
+            None => {
+                let (around, mark) = (std::mem::take(&mut cp.notes), cp.mark());
+                let found = fill(cp, &id, &workload);
+                cp.rollback(mark);
+                cp.notes.move_unknowns(NoteKind::Doubt, NoteKind::Finding);
+                cp.notes.withdraw(Remark::UnchangedPods);
+                cp.notes.absorb(around);
+                found
+            }
+        };
+        cp.notes.add(Remark::Headroom);
+        all.push(Headroom { id, replicas, more, obstacle });
+    }
+    Ok(all)
+}
+
+fn fill(
+    cp: &mut ControlPlane,
+    id: &WorkloadId,
+    workload: &Workload,
+) -> (usize, Option<Arc<Obstacle>>) {
+    cp.options().forbids_preemption = true;
+    let known = cp.find_controller(id).expect("it is scalable");
+    let (had, most) =
+        (cp.members(known).count_live(), (MAX_PODS as usize).saturating_sub(cp.pods().len()));
+    if cp.controller(known).goal.is_none() {
+        // The pods that it lacks are part of its headroom. A StatefulSet keeps its highest ordinal.
+        let places = cp
+            .members(known)
+            .all_live()
+            .map(|it| cp.pod(it).ordinal.saturating_sub(workload.first_ordinal) + 1);
+        let replicas = Some(places.max().unwrap_or(0).min(most as u32).max(had as u32));
+        controllers::apply(cp, Arc::new(Workload { replicas, ..workload.clone() }));
+    }
+    loop {
+        let made = cp.members(known).count_live().saturating_sub(had);
+        let count = made.clamp(FIRST_BATCH, LARGEST_BATCH).min(most.saturating_sub(made));
+        controllers::scale_up(cp, known, count);
+        let failing = run(cp);
+        if count == 0 || !failing.is_empty() {
+            let sure = !cp.notes.has_unknowns(NoteKind::Doubt)
+                && !cp.notes.has_unknowns(NoteKind::Finding);
+            let obstacle = failing.first().map(|it| {
+                Arc::new(Obstacle { cause: Arc::clone(&it.cause), sure, objections: None })
+            });
+            return ((made + count).saturating_sub(failing.len()), obstacle);
+        }
+    }
+}

@@ -1,0 +1,150 @@
+//! What the input cannot settle. Each leads up to its subjects, and has no full stop.
+
+use kubefit_plan::Unknown;
+
+use super::worded::{Worded, first_few};
+
+impl Worded for Unknown {
+    fn message(&self) -> String {
+        let words = match self {
+            Self::Missing(kind, name) => return format!("The {kind} {name:?} is not in the input"),
+            Self::MissingNodes(names, all) => {
+                return format!(
+                    "Nodes that are not in the input ({}) could change the answer for",
+                    first_few(names, *all)
+                );
+            }
+            Self::NamespaceLabels(name) => {
+                return format!(
+                    "A namespace selector needs the labels of the Namespace {name:?}, which is not in the input"
+                );
+            }
+            Self::OldSnapshot(what) => {
+                return format!("The snapshot is of version 1, and lacks {what} (take a new one)");
+            }
+            Self::Gates(gates) => {
+                return format!(
+                    "A controller must first lift the scheduling gates ({})",
+                    gates.join(", ")
+                );
+            }
+            Self::Scheduler(name) => {
+                return format!("The scheduler {name:?} has no profile here (give its --config)");
+            }
+            Self::Profile(name, parts) => {
+                return format!(
+                    "The profile {name:?} needs what kubefit cannot run ({}), and decides on",
+                    first_few(parts, parts.len())
+                );
+            }
+            Self::RecordedRefusal(words) => {
+                return format!(
+                    "The input does not explain the scheduler's recorded refusal ({words:?})"
+                );
+            }
+            Self::Misspelt(field) => {
+                return format!("The field {field} is unknown, so kubectl refuses");
+            }
+            Self::NamespaceSelector(selector) => {
+                return format!(
+                    "Their namespace may confine these to the nodes with {selector}, if PodNodeSelector is on"
+                );
+            }
+            Self::Sidecar(name) => {
+                return format!("A webhook may add the container {name} to the pods of");
+            }
+            Self::UnscaledTarget(why) => {
+                return format!("An autoscaler's target stays as it is, since {why}");
+            }
+            Self::SharedClaim(name) => {
+                return format!(
+                    "Pods on several nodes use the ReadWriteOnce claim {name:?}, and most volumes attach to only one"
+                );
+            }
+            Self::Sysctl(name) => {
+                return format!(
+                    "A kubelet rejects the unsafe sysctl {name} unless it is set to allow it"
+                );
+            }
+            Self::VictimPriority(class) => {
+                return format!(
+                    "The PriorityClass {class:?} is not in the input, and might keep these from being preempted"
+                );
+            }
+            Self::Luck(well, all) => {
+                return format!(
+                    "It goes well in only {well} of {all} orders and tie-breaks that the cluster might take. Most at risk"
+                );
+            }
+            Self::NoNodes => {
+                "The input has no nodes, though the scheduler counted some when it refused these"
+            }
+            Self::Unlisted => "The cluster was read without the right to list these kinds",
+            Self::Unreadable => "These objects cannot be understood, and could change the answer",
+            Self::AbsentBudgets => {
+                "The input lacks the owners of its pods, so it may lack PodDisruptionBudgets too, and one might block the drain (use `kubefit snapshot`)"
+            }
+            Self::AbsentDaemonSets => {
+                "New and relabelled nodes may get pods from DaemonSets whose objects are not in the input"
+            }
+            Self::AbsentStrategy => {
+                "The strategy of a workload whose own object is not in the input is unknown"
+            }
+            Self::ResourceClaims => "Resource claims (DynamicResources) are not modelled",
+            Self::DefaultProfile => {
+                "--config has no profile \"default-scheduler\", so the default rules were used for"
+            }
+            Self::FailedCreate => {
+                "The cluster records a failure to create pods (FailedCreate) that the input does not explain"
+            }
+            Self::ChangedPod => {
+                "A pod cannot be changed, so these run as given only if they are deleted first"
+            }
+            Self::CustomResource => {
+                "An operator may make pods from these custom resources, and they are not counted"
+            }
+            Self::CriticalQuota => {
+                "GKE admits the critical priority classes only under a ResourceQuota of that scope, and the input has no quotas"
+            }
+            Self::VerticalAutoscaler => {
+                "A VerticalPodAutoscaler may give its recommendation to the new pods of"
+            }
+            Self::NoMaximum => "The autoscalers of these state no maxReplicas",
+            Self::VolumeZone => {
+                "An Immediate class makes a volume in any zone, and only some have room for the pod (WaitForFirstConsumer avoids this)"
+            }
+            Self::KubeletEvicts => {
+                "A kubelet may evict other pods to admit a critical pod that names its node, which is not modelled"
+            }
+            Self::Numa => {
+                "Whether a NUMA node has room depends on the order in which pods reach it, or on which of them a leaving pod frees"
+            }
+            Self::OtherSystem => {
+                "The scheduler may choose a node of another operating system (select kubernetes.io/os) for"
+            }
+            Self::Readiness => {
+                "Others wait for pods that are starting, or whose like were not ready"
+            }
+            Self::Remade => "The owners of these may not make a pod again that they lose",
+            Self::JobFailure => "Whether a disrupted pod fails these Jobs is not in the input",
+            Self::BudgetScale => {
+                "A PodDisruptionBudget allows no eviction unless these have a scale subresource"
+            }
+            Self::ToleratesUnreachable => {
+                "These tolerate an unreachable node, and may be on it until the Node is deleted"
+            }
+            Self::ControlPlane => CONTROL_PLANE_DOWN,
+            Self::Resumed => "These are resumed, and if they hold a change, its rollout may stall",
+            Self::TooManyReplicas => "These have too many replicas to step a rollout",
+            Self::NoPacking => "No set of nodes was found for these, though one may exist",
+            Self::ResizedRun => "At their new size, a run of these may not fit",
+            Self::PartialUsage => {
+                "The usage is partial, so nothing is lowered, and more may be needed"
+            }
+        };
+        words.into()
+    }
+}
+
+pub(super) const CONTROL_PLANE_DOWN: &str =
+    "Half of the control plane or more is down, so that perhaps no pod is replaced, without";

@@ -1,0 +1,176 @@
+//! DaemonSets: a pod for each node that suits it.
+
+use std::collections::BTreeSet;
+use std::sync::Arc;
+
+use hashbrown::HashSet;
+use kubefit_model::{Effect, Node, PodSpec, Text, Workload, WorkloadKind};
+
+use super::pods::{self, only_node};
+use super::revision::{add_tolerations, revise};
+use super::strategy::Pace;
+use crate::api_server;
+use crate::control_plane::ControlPlane;
+use crate::notes::{Remark, Unknown};
+use crate::owners::WorkloadId;
+use crate::record::Revision::{Current, Outdated, Surplus};
+use crate::record::{ControllerId, End, PodId, PodRecord, State};
+
+/// Which nodes a set wants pods on.
+struct Reach {
+    node: Option<Text>,
+    spec: PodSpec,
+}
+
+impl Reach {
+    fn of(set: &Workload) -> Self {
+        let mut spec = set.template.spec.clone();
+        add_tolerations(&mut spec);
+        Self { node: set.template.node.clone(), spec }
+    }
+
+    fn of_applied(cp: &ControlPlane, id: ControllerId) -> Self {
+        Self::of(cp.controller(id).object.as_ref().expect("it has been applied"))
+    }
+
+    fn adds_to(&self, node: &Node) -> bool {
+        self.stays_on(node) && self.tolerates(node, Effect::NoSchedule)
+    }
+
+    fn stays_on(&self, node: &Node) -> bool {
+        self.node.as_ref().is_none_or(|name| *name == node.name)
+            && node.labels.include(&self.spec.node_selector)
+            && self
+                .spec
+                .node_affinity
+                .required
+                .as_ref()
+                .is_none_or(|required| required.matches(node))
+            && self.tolerates(node, Effect::NoExecute)
+    }
+
+    fn tolerates(&self, node: &Node, effect: Effect) -> bool {
+        node.taints.iter().all(|taint| taint.effect != effect || self.spec.tolerates(taint))
+    }
+}
+
+pub fn nodes_served<'a>(set: &Workload, nodes: impl Iterator<Item = &'a Node>) -> usize {
+    let reach = Reach::of(set);
+    nodes.filter(|node| reach.adds_to(node)).count()
+}
+
+pub(super) fn begin(cp: &mut ControlPlane, id: ControllerId) {
+    let (reach, mut served) = (Reach::of_applied(cp, id), HashSet::new());
+    for pod in Vec::from_iter(cp.members(id).all_live()) {
+        let node = only_node(&cp.pod(pod).pod).cloned();
+        let known = node.as_ref().and_then(|name| cp.cluster.node(name));
+        if !(known.is_none_or(|load| reach.stays_on(load.node)) && served.insert(node)) {
+            api_server::delete(cp, pod, End::Deleted);
+        }
+    }
+    let nodes = cp.cluster.nodes().map(|load| load.node.name.clone()).collect();
+    serve(cp, id, &nodes);
+    if cp.members(id).count_live() == 0 {
+        cp.notes.about(Remark::NoNodeSuits, cp.controller(id).id.clone());
+    }
+}
+
+/// Every DaemonSet reaches nodes that are new, have new labels, or have lost a taint.
+pub fn serve_nodes(cp: &mut ControlPlane, nodes: &BTreeSet<Text>) {
+    if nodes.is_empty() {
+        return;
+    }
+    let sets = cp.controllers().filter(|(_, it)| it.kind == Some(WorkloadKind::DaemonSet));
+    let sets = Vec::from_iter(sets.map(|(id, it)| (id, it.clone())));
+    if sets.is_empty() && cp.facts.is_partial {
+        cp.doubt(Unknown::AbsentDaemonSets, &WorkloadId::default());
+    }
+    for (id, set) in sets {
+        let Some(object) = set.object else {
+            cp.doubt(Unknown::AbsentDaemonSets, &set.id);
+            continue;
+        };
+        if set.goal.is_none() {
+            revise(cp, id, object);
+        }
+        serve(cp, id, nodes);
+    }
+}
+
+fn serve(cp: &mut ControlPlane, id: ControllerId, nodes: &BTreeSet<Text>) {
+    let reach = Reach::of_applied(cp, id);
+    let served: HashSet<&Text> =
+        cp.members(id).all_live().filter_map(|it| only_node(&cp.pod(it).pod)).collect();
+    let lacks = |name: &&Text| {
+        !served.contains(name) && cp.cluster.node(name).is_some_and(|it| reach.adds_to(it.node))
+    };
+    let lacking: Vec<&Text> = nodes.iter().filter(lacks).collect();
+    drop(served);
+    for node in lacking {
+        let record = make(cp, id, node.clone());
+        cp.add_pod(record);
+    }
+}
+
+/// Of the template that was applied.
+pub(super) fn make(cp: &mut ControlPlane, id: ControllerId, node: Text) -> PodRecord {
+    let name = pods::free_names(cp, id, 1).remove(0);
+    let mut record = pods::from_goal(cp, id, name);
+    pods::pin(&mut record.pod, node);
+    record
+}
+
+pub(super) fn reconcile(cp: &mut ControlPlane, id: ControllerId) {
+    if let Some(Pace::Rolling { surge, unavailable }) = cp.controller(id).pace() {
+        roll(cp, id, surge, unavailable);
+    }
+    for pod in pods::in_states(cp, id, &[State::Planned]) {
+        if cp.pod(pod).predecessor.is_none_or(|it| cp.pod(it).state != State::Terminating) {
+            api_server::create(cp, pod);
+        }
+    }
+}
+
+fn roll(cp: &mut ControlPlane, id: ControllerId, surge: usize, unavailable: usize) {
+    for old in Vec::from_iter(cp.members(id).live_of(Surplus)) {
+        if cp.pod(cp.latest(old)).state == State::Ready {
+            api_server::delete(cp, old, End::Deleted);
+        }
+    }
+    for old in Vec::from_iter(
+        cp.members(id).live_of(Outdated).take_while(|&it| cp.pod(it).state != State::Ready),
+    ) {
+        update(cp, id, old, false);
+    }
+    let members = cp.members(id);
+    // A node whose old pod never ends counts as unavailable, though no pod is planned for it.
+    let leaving = members
+        .count(Outdated, State::Terminating)
+        .saturating_sub(members.count(Current, State::Planned));
+    let down = members.live(Current) - members.count(Current, State::Ready) + leaving;
+    let allowed = if surge > 0 {
+        surge.saturating_sub(members.live(Surplus))
+    } else {
+        unavailable.saturating_sub(down)
+    };
+    for (_, old) in Vec::from_iter(members.of(Outdated, State::Ready).take(allowed)) {
+        update(cp, id, old, surge > 0);
+    }
+}
+
+fn update(cp: &mut ControlPlane, id: ControllerId, old: PodId, surges: bool) {
+    let (set, node) =
+        (cp.controller(id).object.as_ref().map(Arc::as_ref), only_node(&cp.pod(old).pod));
+    let suits = |name: &&Text| {
+        set.zip(cp.cluster.node(name)).is_none_or(|(set, it)| Reach::of(set).adds_to(it.node))
+    };
+    let node = node.filter(suits).cloned();
+    match surges && node.is_some() {
+        true => cp.edit(old, |record| record.revision = Surplus),
+        false => api_server::delete(cp, old, End::Deleted),
+    }
+    if let Some(node) = node {
+        let record = make(cp, id, node);
+        pods::succeed(cp, old, record);
+    }
+}

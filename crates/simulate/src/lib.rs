@@ -1,0 +1,46 @@
+//! A control plane in memory: the API server, the controllers, the scheduler and the kubelets, under
+//! one journal. A question changes something, calls [`run`], reads the pods, and rolls back.
+//!
+//! Each module imports only those above it in this list, and is named for the part of Kubernetes
+//! that does the same work. This crate is internal to kubefit and promises no stable API.
+
+mod owners;
+
+mod notes;
+
+mod cause;
+
+mod record;
+
+mod order;
+
+mod facts;
+
+mod control_plane;
+
+pub mod api_server;
+
+pub mod controllers;
+
+mod kubelet;
+
+pub mod scheduler;
+
+pub mod load;
+
+mod run;
+
+mod room;
+
+mod trials;
+
+pub use cause::{Blocked, Cause, Denial, Excess};
+pub use control_plane::{ControlPlane, Mark, Options, Outlook};
+pub use facts::Facts;
+pub use notes::{
+    Acceptance, NoteKind, Notes, Remark, SizingRemark, StrategyFix, Topic, Unknown, Unscalable,
+};
+pub use owners::{Owners, TEMPLATE_HASH_LABEL, WorkloadId};
+pub use record::{Change, Controller, ControllerId, End, Goal, PodId, PodRecord, Revision, State};
+pub use run::{Failing, run};
+pub use trials::{Luck, Outcome, Script, Trials, Verdict};

@@ -1,0 +1,199 @@
+//! The objects of `-f`: those that the API server refuses, and those that make no pods.
+
+use std::sync::Arc;
+
+use hashbrown::{HashMap, HashSet};
+use kubefit_model::{Claim, Effect, Node, Object, Other, Text, WorkloadKind};
+
+use super::inventory::id_of;
+use super::{Maker, Release};
+use crate::api_server::{self, claims};
+use crate::control_plane::ControlPlane;
+use crate::controllers::{bare_pod, same_template};
+use crate::notes::{Remark, Unknown};
+use crate::owners::WorkloadId;
+
+/// Leaves out what the API server refuses, and custom resources that do not change.
+pub(super) fn validate(
+    cp: &mut ControlPlane,
+    cluster: &[Object],
+    mut apply: Vec<Object>,
+    release: &mut Release,
+) -> Vec<Object> {
+    let updated = cluster
+        .iter()
+        .filter(|it| !apply.is_empty() && !matches!(it, Object::Pod(_) | Object::Node(_)));
+    let stored: HashMap<_, _> = updated.map(|it| (it.key(), it)).collect();
+    apply.retain(|object| {
+        let key = object.key();
+        let field = match (object, stored.get(&key)) {
+            (_, None) => return true,
+            (Object::Other(new), Some(Object::Other(old))) => {
+                return !new.may_make_pods || new.spec_hash != old.spec_hash;
+            }
+            (Object::Workload(new), Some(Object::Workload(old)))
+                if new.kind == WorkloadKind::Job
+                    && new.hook.is_none()
+                    && !same_template(old, new)
+                    && old.job.as_ref().is_none_or(|it| !it.suspended) =>
+            {
+                Some("spec.template")
+            }
+            (_, Some(old)) => object.refused_change(old),
+        };
+        let Some(field) = field else { return true };
+        cp.notes.about(
+            Remark::Immutable(field),
+            WorkloadId::new(key.kind.name(), &key.namespace, &key.name),
+        );
+        release.is_refused = true;
+        false
+    });
+    apply
+}
+
+pub(super) fn apply(
+    cp: &mut ControlPlane,
+    objects: Vec<Object>,
+    unbound: Vec<Claim>,
+    release: &mut Release,
+) {
+    let (mut claims, mut supplied, mut touched) = (Vec::new(), HashSet::new(), HashSet::new());
+    for object in objects {
+        if !cp.quotas.is_empty() {
+            touched.insert(object.key().namespace);
+        }
+        match object {
+            Object::Pod(pod) if pod.is_finished() || pod.terminating => {
+                cp.notes.about(Remark::FinishedPods, WorkloadId::of_pod(&pod));
+            }
+            Object::Pod(pod) => release.makers.push(Maker::Pod(pod)),
+            Object::Workload(workload) => release.makers.push(Maker::Workload(Arc::from(workload))),
+            Object::Node(node) => apply_node(cp, *node, release),
+            Object::Other(other) => apply_other(cp, *other, release),
+            Object::HorizontalAutoscaler(it) => {
+                release.autoscaled.insert(WorkloadId::new(
+                    &it.target.kind,
+                    &it.namespace,
+                    &it.target.name,
+                ));
+            }
+            Object::Budget(_) => {}
+            Object::Namespace(it) => {
+                _ = cp.cluster.put(Object::Namespace(cp.facts.namespaces[&it.name].clone()))
+            }
+            Object::Claim(claim) => claims.push(*claim),
+            // Applying a volume again does not undo its binding.
+            Object::Volume(volume) if cp.cluster.volume(&volume.name).is_some() => {}
+            Object::Volume(mut volume) => {
+                volume.available |= volume.claim.is_none();
+                supplied.insert(volume.class.clone());
+                claims::learn_volume(&mut cp.facts, &volume);
+                cp.cluster.put(*volume);
+            }
+            Object::StorageClass(class) => {
+                supplied.extend(
+                    cp.cluster.storage_class(&class.name).is_none().then(|| class.name.clone()),
+                );
+                cp.cluster.put(Object::StorageClass(class));
+            }
+            object => _ = cp.cluster.put(object),
+        }
+    }
+    // A claim that the controller has left unbound stays so, unless -f brings what it lacked.
+    for mut claim in unbound {
+        if cp.facts.admission.admit_claim(&claim.namespace, &mut claim.spec).is_ok()
+            && supplied.contains(claim.class())
+        {
+            claims::settle(cp, claim);
+        }
+    }
+    for claim in claims {
+        let id = WorkloadId::new("PersistentVolumeClaim", &claim.namespace, &claim.name);
+        let outcome = match cp.cluster.claim(&claim.namespace, &claim.name).cloned() {
+            Some(stored) if stored.spec.size < claim.spec.size => {
+                api_server::grow_claim(cp, &stored, claim.spec.size)
+            }
+            Some(_) => Ok(()),
+            None => claims::create(cp, claim),
+        };
+        if let Err(cause) = outcome {
+            release.refused_claims.push((id, Arc::new(cause)));
+        }
+    }
+    for quota in touched
+        .iter()
+        .filter_map(|it| cp.quotas.get(it))
+        .flatten()
+        .filter(|it| it.counts_other_objects())
+    {
+        cp.notes.about(Remark::OtherQuotas, WorkloadId::new("", &quota.namespace, &quota.name));
+    }
+    drop_dependents(cp, &mut release.makers);
+    for maker in &release.makers {
+        if matches!(maker, Maker::Pod(pod) if pod.shape.hook.is_none() && bare_pod::changes(cp, pod))
+        {
+            cp.doubt(Unknown::ChangedPod, &maker.id());
+        }
+    }
+}
+
+fn apply_other(cp: &mut ControlPlane, other: Other, release: &mut Release) {
+    let (id, is_built_in) =
+        (id_of(&other), !other.group.contains('.') || other.group.ends_with(".k8s.io"));
+    if !other.pods.is_empty() {
+        cp.notes.about(Remark::OperatorPods, id.clone());
+        release.operated.extend(other.pods.into_iter().map(|set| (id.clone(), set)));
+    } else if other.may_make_pods {
+        cp.doubt(Unknown::CustomResource, &id);
+    } else if other.kind == "CustomResourceDefinition" {
+        cp.notes.add(Remark::Definitions);
+    } else if !is_built_in {
+        cp.notes.about(Remark::MakesNoPods, WorkloadId::named(other.kind));
+    }
+}
+
+/// A node without a status is a patch to the one that exists.
+fn apply_node(cp: &mut ControlPlane, given: Node, release: &mut Release) {
+    let name: Text = given.name.clone();
+    let known = cp.cluster.node(&name).map(|load| load.node.clone());
+    let node = match known.clone().filter(|_| given.allocatable.is_empty()) {
+        None => given,
+        Some(mut node) => {
+            given
+                .labels
+                .iter()
+                .for_each(|(key, value)| node.labels.set(key.clone(), value.clone()));
+            if !given.taints.is_empty() {
+                node.taints = given.taints;
+            } else if !node.taints.is_empty() || (node.cordoned && !given.cordoned) {
+                cp.notes.about(Remark::KeptTaints, WorkloadId::named(name.clone()));
+            }
+            Node { cordoned: node.cordoned || given.cordoned, ..node }
+        }
+    };
+    if known.as_ref().is_some_and(|old| {
+        node.taints.iter().any(|it| it.effect == Effect::NoExecute && !old.taints.contains(it))
+    }) {
+        release.evicting_nodes.insert(name.clone());
+    }
+    if known.is_none_or(|old| {
+        old.labels != node.labels || old.taints.iter().any(|it| !node.taints.contains(it))
+    }) {
+        release.new_nodes.insert(name);
+    }
+    cp.cluster.put(node);
+}
+
+/// Leaves out what a controller in the same list makes, as `kubectl get all` prints both.
+fn drop_dependents(cp: &ControlPlane, makers: &mut Vec<Maker>) {
+    let controllers: HashSet<WorkloadId> =
+        makers.iter().filter(|it| matches!(it, Maker::Workload(_))).map(Maker::id).collect();
+    makers.retain(|maker| match maker {
+        Maker::Pod(pod) => !cp.facts.owners.chain(&pod.shape).any(|id| controllers.contains(&id)),
+        Maker::Workload(it) => !it.owner.as_ref().is_some_and(|owner| {
+            let owner = WorkloadId::of_owner(owner, &it.namespace);
+            owner.kind != it.kind.name() && controllers.contains(&owner)
+        }),
+    });
+}

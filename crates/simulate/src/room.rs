@@ -1,0 +1,223 @@
+//! Whether a run that went well left so much room that no other order could go badly.
+//!
+//! A pod is refused only once every node that suits it is too full. If the others together cannot
+//! fill those nodes so far, their order does not matter. Sizes are in shares of a typical node.
+
+use std::sync::Arc;
+
+use hashbrown::HashMap;
+use kubefit_model::{HOSTNAME_LABEL, PODS, Pod, PodShape, Quantity, Resources, Text};
+use kubefit_place::{NodeLoad, Reason, ReasonKind};
+
+use crate::control_plane::ControlPlane;
+use crate::record::{End, State};
+
+/// Beyond so many shapes, those that select nodes alike are judged as one, by the largest.
+const SHAPES_JUDGED_SINGLY: usize = 64;
+/// Among many pods, other orders send about as much to some nodes as the usual one did. This much
+/// more is allowed for: a share of that, and a number of the largest pods.
+const STRAY_SHARE: f64 = 1.1;
+const STRAY_PODS: f64 = 64.0;
+
+/// Pods that suit the same nodes.
+struct Group {
+    /// The one with the most replicas.
+    pod: Pod,
+    requests: Resources,
+    /// How many nodes its pods could bar to each other.
+    barred: usize,
+}
+
+#[derive(Default)]
+struct Load {
+    /// A typical node: the first that took each resource.
+    scale: Resources,
+    total: f64,
+    largest: f64,
+    /// By node: what the run added, and its size.
+    landed: HashMap<Text, (Resources, f64)>,
+}
+
+pub(crate) fn is_roomy(cp: &mut ControlPlane) -> bool {
+    if cp.work.is_contested {
+        return false;
+    }
+    let (mut load, mut shapes) = (Load::default(), Vec::<(Group, f64)>::new());
+    let (mut positions, mut has_departures) = (HashMap::<*const PodShape, usize>::new(), false);
+    for record in cp.touched().into_iter().map(|it| cp.pod(it)) {
+        let is_placed = record.turn > 0 && record.is_bound();
+        // Until it goes, an old pod holds room that it no longer shows.
+        let has_left = record.end == Some(End::Deleted) && record.state >= State::Terminating;
+        let Some(node) = record
+            .pod
+            .node
+            .as_ref()
+            .filter(|_| is_placed || has_left)
+            .and_then(|it| cp.cluster.node(it))
+        else {
+            continue;
+        };
+        let at = *positions.entry(Arc::as_ptr(&record.pod.shape)).or_insert_with(|| {
+            let mut requests = record.pod.shape.requests();
+            requests.set(PODS, Quantity::from_units(1));
+            let size = load.size(&requests, &node);
+            shapes.push((
+                Group { pod: Pod { node: None, ..record.pod.clone() }, requests, barred: 0 },
+                size,
+            ));
+            shapes.len() - 1
+        });
+        let (group, size) = &mut shapes[at];
+        let landed = load.landed.entry_ref(&node.node.name).or_default();
+        (load.total, load.largest, landed.1) =
+            (load.total + *size, load.largest.max(*size), landed.1 + *size);
+        has_departures |= has_left;
+        if is_placed {
+            landed.0.add(&group.requests);
+            group.barred += 1;
+        }
+    }
+    let mut groups =
+        Vec::from_iter(shapes.into_iter().map(|(group, _)| group).filter(|it| it.barred > 0));
+    // Like pods without rules about each other fill the same room in any order.
+    if !has_departures
+        && matches!(&groups[..], [only] if only.barred == 1 || keys(&only.pod).next().is_none())
+    {
+        return true;
+    }
+    groups.iter_mut().filter(|it| !is_exclusive(&it.pod)).for_each(|it| it.barred = 0);
+    if groups.len() > SHAPES_JUDGED_SINGLY {
+        groups = merge(groups);
+    }
+    groups.iter().all(|group| has_room(cp, &load, group))
+}
+
+/// The topology keys of its required rules about other pods.
+fn keys(pod: &Pod) -> impl Iterator<Item = &Text> {
+    let spec = pod.spec();
+    let terms = spec
+        .affinity
+        .required
+        .iter()
+        .chain(&spec.anti_affinity.required)
+        .map(|it| &it.topology_key);
+    terms.chain(spec.spread.iter().filter(|it| it.required).map(|it| &it.topology_key))
+}
+
+fn is_exclusive(pod: &Pod) -> bool {
+    pod.spec().host_ports().next().is_some() || keys(pod).any(|key| key == HOSTNAME_LABEL)
+}
+
+fn merge(groups: Vec<Group>) -> Vec<Group> {
+    let (mut merged, mut positions) = (Vec::<Group>::new(), HashMap::new());
+    for group in &groups {
+        let spec = group.pod.spec();
+        let rules = (
+            Vec::from_iter(keys(&group.pod)),
+            spec.affinity.required.len(),
+            spec.anti_affinity.required.len(),
+        );
+        let key = (
+            &spec.node_selector,
+            &spec.node_affinity.required,
+            &spec.tolerations,
+            &spec.volumes,
+            spec.scheduler(),
+            rules,
+        );
+        let at = *positions.entry(key).or_insert(merged.len());
+        match merged.get_mut(at) {
+            None => merged.push(Group {
+                pod: group.pod.clone(),
+                requests: group.requests.clone(),
+                ..*group
+            }),
+            Some(all) => {
+                all.requests.raise_to(&group.requests);
+                if group.barred > all.barred {
+                    (all.pod, all.barred) = (group.pod.clone(), group.barred);
+                }
+            }
+        }
+    }
+    merged
+}
+
+impl Load {
+    fn size(&mut self, requests: &Resources, node: &NodeLoad) -> f64 {
+        self.scale.fill_from(
+            &node.node.allocatable.iter().filter(|(_, amount)| *amount > Quantity::ZERO).collect(),
+        );
+        requests.iter().map(|(name, amount)| self.share(name, amount)).fold(0.0, f64::max)
+    }
+
+    fn share(&self, name: &str, amount: Quantity) -> f64 {
+        amount.millis() as f64 / self.scale.amount(name).millis().max(1) as f64
+    }
+
+    /// How much the node could take from others, as it was before the run, and still take this.
+    fn slack(&self, node: &NodeLoad, requests: &Resources) -> f64 {
+        let added = self.landed.get(&node.node.name).map(|it| &it.0);
+        let spare = |(name, needs): (&Text, Quantity)| {
+            let taken = if name == PODS {
+                Quantity::from_units(node.pods as i128)
+            } else {
+                node.requested(name)
+            };
+            let free = node.node.allocatable.amount(name) - taken
+                + added.map_or(Quantity::ZERO, |it| it.amount(name));
+            self.share(name, free - needs)
+        };
+        requests
+            .iter()
+            .filter(|(_, needs)| *needs > Quantity::ZERO)
+            .map(spare)
+            .fold(f64::INFINITY, f64::min)
+    }
+}
+
+/// A spread over zones needs the room in each of them.
+fn has_room(cp: &mut ControlPlane, load: &Load, Group { pod, requests, barred }: &Group) -> bool {
+    let spec = pod.spec();
+    let wide = Vec::from_iter(keys(pod).filter(|key| *key != HOSTNAME_LABEL));
+    let zones =
+        cp.facts.zones.iter().filter(|(key, _)| wide.first().is_some_and(|it| it == key)).count();
+    let is_apart = spec.anti_affinity.required.iter().any(|it| it.topology_key != HOSTNAME_LABEL);
+    if !spec.affinity.required.is_empty() || is_apart || wide.len() > usize::from(zones > 0) {
+        return false;
+    }
+    let profile = cp.facts.profile(pod);
+    // By zone: the slack, what landed there, and how many nodes have been passed over.
+    let mut domains: HashMap<Option<Text>, (f64, f64, usize)> = HashMap::new();
+    let (mut seen, mut batch) = (0, 16);
+    while seen < cp.cluster.node_count() {
+        let nodes = cp.cluster.nodes().skip(seen).take(batch).map(|it| {
+            let zone = wide.first().and_then(|key| it.node.labels.get(key)).cloned();
+            (it.node.name.clone(), zone, load.slack(&it, requests))
+        });
+        for (node, zone, slack) in Vec::from_iter(nodes.filter(|it| it.2 >= 0.0 || zones > 0)) {
+            let is_full = |it: &Reason| {
+                it.kind() == ReasonKind::Room
+                    || matches!(it, Reason::Skew { key, .. } if key != HOSTNAME_LABEL)
+            };
+            if !cp.cluster.reasons_on(&node, pod, &profile).is_some_and(|it| it.iter().all(is_full))
+            {
+                continue;
+            }
+            let domain = domains.entry(zone).or_default();
+            domain.1 += load.landed.get(&node).map_or(0.0, |it| it.1);
+            match domain.2 < *barred {
+                true => domain.2 += 1,
+                false => domain.0 += slack.max(0.0),
+            }
+            if domains.len() >= zones.max(1) && domains.values().all(|it| it.0 >= load.total) {
+                return true;
+            }
+        }
+        (seen, batch) = (seen + batch, batch * 4);
+    }
+    let is_enough = |&(slack, landed, _): &(f64, f64, usize)| {
+        slack >= load.total.min(STRAY_SHARE * landed + STRAY_PODS * load.largest)
+    };
+    !domains.is_empty() && domains.values().all(is_enough)
+}

@@ -1,0 +1,165 @@
+//! The one loop: controllers, the scheduler and the kubelets, until nothing changes.
+
+use std::collections::BTreeSet;
+use std::sync::Arc;
+
+use hashbrown::HashMap;
+use kubefit_model::{Text, WorkloadKind};
+
+use crate::cause::Cause;
+use crate::control_plane::ControlPlane;
+use crate::controllers::{self, disruption};
+use crate::owners::WorkloadId;
+use crate::record::{ControllerId, End, PodId, Revision, State};
+use crate::{api_server, kubelet, scheduler};
+
+/// A pod that does not run, does not leave, or holds up a rollout.
+#[derive(Clone, Debug)]
+pub struct Failing {
+    pub id: PodId,
+    pub cause: Arc<Cause>,
+    /// These two outlast a rollback.
+    pub workload: WorkloadId,
+    pub name: Text,
+}
+
+/// Returns what has gone wrong since the innermost mark, by pod.
+pub fn run(cp: &mut ControlPlane) -> Vec<Failing> {
+    loop {
+        while step(cp) {}
+        let failing = failures(cp);
+        let mut awaited = BTreeSet::new();
+        for record in failing
+            .iter()
+            .map(|it| cp.pod(it.id))
+            .filter(|it| it.state == State::Planned || it.is_bound())
+        {
+            let budgets =
+                record.budgets.iter().filter(|_| record.end.is_some()).flat_map(|it| it.iter());
+            awaited.extend(
+                budgets.flat_map(|&at| cp.budgets.all[at].owners.keys()).chain(&record.controller),
+            );
+        }
+        let unready = awaited.into_iter().flat_map(|it| cp.members(it).among(&[State::Unready]));
+        let unready: Vec<(u32, PodId)> = unready.collect();
+        if unready.into_iter().filter(|&(_, id)| kubelet::recover(cp, id)).count() == 0 {
+            return failing;
+        }
+    }
+}
+
+fn step(cp: &mut ControlPlane) -> bool {
+    if let Some(controller) = cp.work.dirty.pop_first() {
+        controllers::reconcile(cp, controller);
+        return true;
+    }
+    cp.order.has_prompt_kubelets() && kubelet::step(cp)
+        || scheduler::step(cp)
+        || kubelet::step(cp)
+        || cp.work.options.last_turn != Some(cp.work.turn + 1)
+            && (retry_quotas(cp) | scheduler::wake(cp) || disruption::evict_allowed(cp))
+}
+
+fn retry_quotas(cp: &mut ControlPlane) -> bool {
+    if !std::mem::take(&mut cp.work.has_freed_quota) {
+        return false;
+    }
+    for id in std::mem::take(&mut cp.work.over_quota) {
+        if cp.pod(id).state == State::Rejected {
+            api_server::create(cp, id);
+        }
+    }
+    true
+}
+
+fn failures(cp: &ControlPlane) -> Vec<Failing> {
+    let mut waits: HashMap<ControllerId, Option<Arc<Cause>>> = HashMap::new();
+    let mut found = Vec::new();
+    for id in cp.touched() {
+        let record = cp.pod(id);
+        let cause = match (record.state, &record.end) {
+            (State::Planned, _) => {
+                let leaving = record.predecessor.and_then(|it| never_ends(cp, it));
+                leaving.or_else(|| {
+                    waits
+                        .entry(record.controller?)
+                        .or_insert_with_key(|it| awaited(cp, *it))
+                        .clone()
+                })
+            }
+            (State::Unready | State::Ready, Some(End::Drained)) => disruption::refusal(cp, id),
+            (State::Rejected | State::Pending | State::Unready, _) => record.cause.clone(),
+            (State::Terminating, Some(End::Drained)) => {
+                record.cause.clone().or_else(|| never_ends(cp, id))
+            }
+            (State::Terminating | State::Gone, Some(End::Drained | End::Evicted)) => {
+                record.cause.clone()
+            }
+            _ => None,
+        };
+        let is_excused =
+            record.state == State::Unready && matches!(cause.as_deref(), Some(Cause::Unknown(..)));
+        found.extend(cause.filter(|_| !is_excused).map(|cause| (id, cause)));
+    }
+    let troubled: BTreeSet<_> = found.iter().filter_map(|(id, _)| cp.pod(*id).controller).collect();
+    found.extend(
+        cp.work.rolling.iter().filter(|it| !troubled.contains(it)).filter_map(|&it| stall(cp, it)),
+    );
+    found.sort_by_key(|(id, _)| *id);
+    let failing = |(id, cause)| Failing {
+        id,
+        cause,
+        workload: cp.workload_of(id),
+        name: cp.name_of(id).clone(),
+    };
+    found.into_iter().map(failing).collect()
+}
+
+fn never_ends(cp: &ControlPlane, id: PodId) -> Option<Arc<Cause>> {
+    let node =
+        kubelet::unreachable_node(cp, id).filter(|_| cp.pod(id).state == State::Terminating)?;
+    Some(Arc::new(Cause::NeverEnds(cp.pod(id).pod.name.clone(), node.clone())))
+}
+
+/// Why a controller does not create the pods that it has planned.
+fn awaited(cp: &ControlPlane, id: ControllerId) -> Option<Arc<Cause>> {
+    let leaving =
+        cp.members(id).among(&[State::Terminating]).find_map(|(_, it)| never_ends(cp, it));
+    let first = controllers::first_not_ready(cp, id)?;
+    let waits = || Arc::new(Cause::WaitsFor(cp.pod(first).pod.name.clone()));
+    Some(
+        leaving
+            .filter(|_| matches!(cp.pod(first).state, State::Terminating | State::Planned))
+            .unwrap_or_else(waits),
+    )
+}
+
+/// The pod that a rollout waits for, if it has old pods left to replace.
+fn stall(cp: &ControlPlane, id: ControllerId) -> Option<(PodId, Arc<Cause>)> {
+    let (controller, members) = (cp.controller(id), cp.members(id));
+    let (pace, object) = controller.pace().zip(controller.object.as_ref())?;
+    let is_due = |pod: PodId| match controller.kind {
+        Some(WorkloadKind::StatefulSet) if !object.rollout.on_delete => {
+            cp.pod(pod).ordinal >= object.first_ordinal.saturating_add(object.rollout.partition)
+        }
+        _ => !pace.is_held(),
+    };
+    let is_short = controller.kind != Some(WorkloadKind::DaemonSet)
+        && members.count_live() < controller.replicas;
+    if !is_short
+        && members.live(Revision::Surplus) == 0
+        && !members.live_of(Revision::Outdated).any(is_due)
+    {
+        return None;
+    }
+    let leaving =
+        members.among(&[State::Terminating]).find_map(|(_, it)| Some((it, never_ends(cp, it)?)));
+    leaving.or_else(|| {
+        let (_, pod) = members.among(&[State::Rejected, State::Pending, State::Unready]).next()?;
+        let dead = kubelet::unreachable_node(cp, pod).map(|node| Cause::Unreachable(node.clone()));
+        Some((
+            pod,
+            cp.pod(pod).cause.clone().unwrap_or_else(|| Arc::new(dead.unwrap_or(Cause::Unready))),
+        ))
+    })
+}
