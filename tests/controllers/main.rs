@@ -2,6 +2,7 @@
 
 mod deployments;
 mod drains;
+mod random;
 mod rollouts;
 mod stateful_sets;
 
