@@ -51,8 +51,8 @@ struct Arguments {
 
 #[derive(Subcommand)]
 enum Command {
-    Plan(plan::Arguments),
-    Explain(explain::Arguments),
+    Plan(Box<plan::Arguments>),
+    Explain(Box<explain::Arguments>),
     Size(Box<size::Arguments>),
     Snapshot(snapshot::Arguments),
     Scheduler(Box<scheduler::Arguments>),
@@ -64,8 +64,8 @@ enum Command {
 
 fn main() -> ExitCode {
     let outcome = match parse().command {
-        Command::Plan(arguments) => plan::run(arguments),
-        Command::Explain(arguments) => explain::run(arguments),
+        Command::Plan(arguments) => plan::run(*arguments),
+        Command::Explain(arguments) => explain::run(*arguments),
         Command::Size(arguments) => size::run(*arguments),
         Command::Snapshot(arguments) => snapshot::run(arguments),
         Command::Scheduler(arguments) => scheduler::run(*arguments),

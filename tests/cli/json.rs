@@ -183,9 +183,13 @@ fn each_question_still_gives_the_fields_of_its_saved_answer() {
     let files = Vec::from_iter(folder.read_dir().unwrap().map(|it| it.unwrap().path()));
     assert_eq!(files.len(), 8);
     for file in files {
-        let mut saved: serde_json::Map<String, Value> = serde_json::from_slice(&std::fs::read(&file).unwrap()).unwrap();
+        let mut saved: serde_json::Map<String, Value> =
+            serde_json::from_slice(&std::fs::read(&file).unwrap()).unwrap();
         let arguments = saved.remove("arguments").unwrap();
-        let given: Value = serde_json::from_str(&kubefit(&format!("{} -o json", arguments.as_str().unwrap())).stdout).unwrap();
+        let given: Value = serde_json::from_str(
+            &kubefit(&format!("{} -o json", arguments.as_str().unwrap())).stdout,
+        )
+        .unwrap();
         for (field, value) in saved {
             assert_eq!(given[&field], value, "{arguments}: {field}");
         }

@@ -3,8 +3,8 @@
 use std::sync::Arc;
 
 use kubefit_model::{
-    AccessMode, CORDON_TAINT, Claim, ClaimSpec, Node, Operator, Pod, 
-    Requirement, Taint, Text, Toleration,
+    AccessMode, CORDON_TAINT, Claim, ClaimSpec, Node, Operator, Pod, Requirement, Taint, Text,
+    Toleration,
 };
 use kubefit_place::Reason;
 
@@ -171,4 +171,3 @@ fn label(node: &Node, unmet: &Requirement) -> Option<Remedy> {
     let text = format!("label {} with {key}={value}", node.name);
     Some(remedy("label", 35, text, edited_node(node, |node| node.labels.set(key.clone(), value))))
 }
-

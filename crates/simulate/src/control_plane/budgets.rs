@@ -16,8 +16,11 @@ pub(crate) struct Budgets {
     /// Finds a pod's budgets without trying them all.
     candidates: HashMap<Address, Vec<usize>>,
     /// Replicas come one after another.
-    last: Option<(Arc<PodShape>, Option<Arc<Vec<usize>>>)>,
+    last: Option<(Arc<PodShape>, Selecting)>,
 }
+
+/// The positions of the budgets that select a pod, if any does.
+type Selecting = Option<Arc<Vec<usize>>>;
 
 /// A namespace, and a label that a selector insists on, if it has one.
 type Address = (Text, Option<(Text, Text)>);
