@@ -37,8 +37,8 @@ pub struct Inputs {
     #[arg(short, long, value_name = "NAME", value_parser = namespace_name)]
     pub namespace: Option<String>,
 
-    /// Take a doubt at its best, for all objects or one. Repeatable
-    #[arg(long, value_name = "CODE[=OBJECT]", value_parser = acceptance)]
+    /// Take a doubt at its best; CODE=OBJECT for one object. Repeatable
+    #[arg(long, value_name = "CODE", value_parser = acceptance)]
     accept: Vec<Acceptance>,
 
     /// Breaks ties between nodes that score the same
