@@ -16,6 +16,7 @@ use kubefit_place::Cluster;
 pub(crate) use self::budgets::Budgets;
 pub use self::work::Options;
 pub(crate) use self::work::{Ticket, Work};
+use crate::candidates::Candidates;
 use crate::facts::Facts;
 use crate::notes::{NoteKind, Notes, Unknown};
 use crate::order::Order;
@@ -34,6 +35,7 @@ pub struct ControlPlane {
     pub(crate) order: Order,
     /// The work done so far, in pods placed on a small cluster. A rollback leaves it.
     pub(crate) effort: usize,
+    pub(crate) candidates: Candidates,
     pub(crate) work: Work,
     pub(crate) budgets: Budgets,
     pub(crate) quotas: HashMap<Text, Vec<Quota>>,
@@ -75,7 +77,7 @@ impl ControlPlane {
     pub(crate) fn new(seed: u64, facts: Facts) -> Self {
         let (notes, outlook, planned, order, work, budgets, quotas) = Default::default();
         let (pods, controllers, journal, marks, members, controller_ids) = Default::default();
-        let (names, hasher, effort, claim_users) = Default::default();
+        let (names, hasher, effort, claim_users, candidates) = Default::default();
         Self {
             cluster: Cluster::new(seed),
             facts,
@@ -96,6 +98,7 @@ impl ControlPlane {
             hasher,
             effort,
             claim_users,
+            candidates,
         }
     }
 

@@ -8,6 +8,7 @@ mod owners;
 
 mod notes;
 
+mod candidates;
 mod cause;
 
 mod record;

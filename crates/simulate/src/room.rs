@@ -177,7 +177,8 @@ impl Load {
 }
 
 /// A spread over zones needs the room in each of them.
-fn has_room(cp: &mut ControlPlane, load: &Load, Group { pod, requests, barred }: &Group) -> bool {
+fn has_room(cp: &mut ControlPlane, load: &Load, group: &Group) -> bool {
+    let Group { pod, requests, barred } = group;
     let spec = pod.spec();
     let wide = Vec::from_iter(keys(pod).filter(|key| *key != HOSTNAME_LABEL));
     let zones =
@@ -189,32 +190,34 @@ fn has_room(cp: &mut ControlPlane, load: &Load, Group { pod, requests, barred }:
     let profile = cp.facts.profile(pod);
     // By zone: the slack, what landed there, and how many nodes have been passed over.
     let mut domains: HashMap<Option<Text>, (f64, f64, usize)> = HashMap::new();
-    let (mut seen, mut batch) = (0, 16);
-    while seen < cp.cluster.node_count() {
-        let nodes = cp.cluster.nodes().skip(seen).take(batch).map(|it| {
-            let zone = wide.first().and_then(|key| it.node.labels.get(key)).cloned();
-            (it.node.name.clone(), zone, load.slack(&it, requests))
-        });
-        for (node, zone, slack) in Vec::from_iter(nodes.filter(|it| it.2 >= 0.0 || zones > 0)) {
-            let is_full = |it: &Reason| {
-                it.kind() == ReasonKind::Room
-                    || matches!(it, Reason::Skew { key, .. } if key != HOSTNAME_LABEL)
-            };
-            if !cp.cluster.reasons_on(&node, pod, &profile).is_some_and(|it| it.iter().all(is_full))
-            {
-                continue;
-            }
-            let domain = domains.entry(zone).or_default();
-            domain.1 += load.landed.get(&node).map_or(0.0, |it| it.1);
-            match domain.2 < *barred {
-                true => domain.2 += 1,
-                false => domain.0 += slack.max(0.0),
-            }
-            if domains.len() >= zones.max(1) && domains.values().all(|it| it.0 >= load.total) {
-                return true;
-            }
+    let is_full = |reason: &Reason| {
+        reason.kind() == ReasonKind::Room
+            || matches!(reason, Reason::Skew { key, .. } if key != HOSTNAME_LABEL)
+    };
+    for name in cp.candidates.of(spec, &cp.cluster).iter() {
+        let Some(node) = cp.cluster.node(name) else { continue };
+        let zone = wide.first().and_then(|key| node.node.labels.get(key)).cloned();
+        if domains.get(&zone).is_some_and(|domain| domain.0 >= load.total) {
+            continue;
         }
-        (seen, batch) = (seen + batch, batch * 4);
+        let slack = load.slack(&node, requests);
+        let suits = (slack >= 0.0 || zones > 0)
+            && cp
+                .cluster
+                .reasons_on(name, pod, &profile)
+                .is_some_and(|all| all.iter().all(is_full));
+        if !suits {
+            continue;
+        }
+        let domain = domains.entry(zone).or_default();
+        domain.1 += load.landed.get(name).map_or(0.0, |landed| landed.1);
+        match domain.2 < *barred {
+            true => domain.2 += 1,
+            false => domain.0 += slack.max(0.0),
+        }
+        if domains.len() >= zones.max(1) && domains.values().all(|it| it.0 >= load.total) {
+            return true;
+        }
     }
     let is_enough = |&(slack, landed, _): &(f64, f64, usize)| {
         slack >= load.total.min(STRAY_SHARE * landed + STRAY_PODS * load.largest)

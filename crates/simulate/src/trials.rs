@@ -46,6 +46,7 @@ pub struct Trials {
     /// A case that can have all its orders within this gets them, roomy or not.
     share: usize,
     trusts_room: bool,
+    stops_at_failure: bool,
 }
 
 /// The control plane is left as the run that is shown left it, under `mark`.
@@ -94,6 +95,7 @@ impl Trials {
             budget,
             share: budget,
             trusts_room: true,
+            stops_at_failure: false,
         }
     }
 
@@ -109,6 +111,11 @@ impl Trials {
     /// For a script that undoes part of its work, so that the room which it leaves says nothing.
     pub fn regardless_of_room(&self) -> Self {
         Self { trusts_room: false, ..self.clone() }
+    }
+
+    /// For a question that treats "cannot tell" as a no: one failed order settles it.
+    pub fn until_failure(&self) -> Self {
+        Self { stops_at_failure: true, ..self.clone() }
     }
 
     /// One run at the worst, in the order that is likeliest to fail. It is undone.
@@ -181,7 +188,7 @@ impl Trials {
         let is_settled = if failing.is_empty() {
             is_roomy(cp)
         } else {
-            failing.iter().any(|it| it.cause.is_fixed())
+            self.stops_at_failure || failing.iter().any(|it| it.cause.is_fixed())
         };
         let others = if is_settled && self.trusts_room {
             0

@@ -18,7 +18,7 @@ pub(super) fn shrink(
 ) -> (Shrink, Vec<Move>) {
     let candidates = candidates(&cp.cluster, types);
     let (mut trials, mut shrink, mut all) =
-        (trials.shared(candidates.len()), Shrink::default(), Vec::new());
+        (trials.shared(candidates.len()).until_failure(), Shrink::default(), Vec::new());
     for (mut removal, is_control_plane) in candidates {
         if is_control_plane {
             shrink.kept.push((removal.node, Stay::ControlPlane));
