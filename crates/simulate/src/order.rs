@@ -43,6 +43,11 @@ impl Order {
         }
     }
 
+    /// Controllers race for what is left of a quota.
+    pub fn reverses_controllers(self) -> bool {
+        self.trial % 2 == 1
+    }
+
     /// Whether each pod starts or ends before the scheduler takes the next. Otherwise the scheduler
     /// empties its queue first, as it mostly does.
     pub fn has_prompt_kubelets(self) -> bool {

@@ -63,6 +63,8 @@ pub struct PodRecord {
     pub is_stored: bool,
     /// It, or the like pod before it, failed to be ready on a sound node.
     pub is_unhealthy: bool,
+    /// It will never end, and quotas have stopped counting it.
+    pub(crate) is_uncounted: bool,
     /// Why it does not run. One that is `Ready` all the same owes that to an unknown's best case.
     pub cause: Option<Arc<Cause>>,
     pub end: Option<End>,
@@ -158,6 +160,7 @@ impl PodRecord {
             names_node: false,
             is_stored: false,
             is_unhealthy: false,
+            is_uncounted: false,
             cause: None,
             end: None,
             predecessor: None,

@@ -49,7 +49,10 @@ pub fn run(cp: &mut ControlPlane) -> Vec<Failing> {
 }
 
 fn step(cp: &mut ControlPlane) -> bool {
-    if let Some(controller) = cp.work.dirty.pop_first() {
+    let dirty = &mut cp.work.dirty;
+    if let Some(controller) =
+        if cp.order.reverses_controllers() { dirty.pop_last() } else { dirty.pop_first() }
+    {
         controllers::reconcile(cp, controller);
         return true;
     }

@@ -43,7 +43,7 @@ fn verdicts_match_what_the_controllers_do() {
     println!("{asked} asked: {fits} fit, {does_not_fit} do not, cannot tell for seeds {unsure:?}");
     assert!(wrong.is_empty(), "{} of {asked} are wrong:\n\n{}", wrong.len(), wrong.join("\n\n"));
     assert!(asked * 2 >= seeds.len(), "only {asked} clusters began with every pod on a node");
-    assert!(unsure.len() <= asked.div_ceil(5), "cannot tell for {unsure:?}, of {asked} asked");
+    assert!(unsure.len() <= asked.div_ceil(30), "cannot tell for {unsure:?}, of {asked} asked");
 }
 
 fn compare(seeds: &[u64], tally: &mut Tally) {

@@ -327,3 +327,42 @@ fn explain_tells_what_a_pod_with_a_node_waits_for() {
     let cluster = [node("a", 4), waiting(running("p", "1", "a"), "Pending", "ImagePullBackOff")];
     assert_eq!(explain(&cluster, &[], "p").waiting.unwrap().1, "ImagePullBackOff");
 }
+
+#[test]
+fn a_restart_may_not_cure_a_crashing_pod() {
+    for (kind, own) in [("Deployment", ""), ("StatefulSet", "podManagementPolicy: Parallel")] {
+        let owner = if kind == "Deployment" { "ReplicaSet" } else { kind };
+        let pod = waiting(member(owner, "db", "db-0", "1", "a"), "Running", "CrashLoopBackOff");
+        let stored = workload(kind, "db", "1", own, "schedulerName: default-scheduler");
+        let restart =
+            "template: {metadata: {annotations: {kubectl.kubernetes.io/restartedAt: now}, ";
+        let restarted =
+            workload(kind, "db", "1", own, "").replace("template: {metadata: {", restart);
+        let plan = plan(&[node("a", 4), stored, pod], &[restarted]);
+        assert_eq!(plan.verdict, CannotTell, "{kind}");
+        assert!(doubts(&plan).contains(&"readiness"));
+    }
+}
+
+#[test]
+fn controllers_race_for_the_last_of_a_quota() {
+    let (web, quota) = (deployment("web", 1, "1", ""), crate::quotas::quota("hard: {pods: 2}", ""));
+    let cluster = [node("a", 8), web.clone(), replica("web", 0, "1", "a"), quota];
+    let plan = plan(&cluster, &[next(web), deployment("worker", 1, "1", "")]);
+    assert_eq!((plan.verdict, doubts(&plan)), (CannotTell, vec!["luck"]));
+}
+
+#[test]
+fn a_pod_that_never_ends_gives_back_its_quota() {
+    let surge = "updateStrategy: {rollingUpdate: {maxSurge: 2, maxUnavailable: 0}}";
+    let set = workload("DaemonSet", "logs", "1", surge, "");
+    let cluster = [
+        node_in("a", 4, "z1", DEAD),
+        node("b", 4),
+        set.clone(),
+        member("DaemonSet", "logs", "logs-a", "1", "a"),
+        member("DaemonSet", "logs", "logs-b", "1", "b"),
+        crate::quotas::quota("hard: {pods: 2}", ""),
+    ];
+    assert_eq!(plan(&cluster, &[next(set)]).verdict, Fits);
+}

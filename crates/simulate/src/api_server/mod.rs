@@ -137,7 +137,10 @@ pub(crate) fn create(cp: &mut ControlPlane, id: PodId) {
     let state = if refusal.is_some() { State::Rejected } else { State::Pending };
     match refusal.as_deref() {
         None => cp.work.arrived.push(id),
-        Some(Cause::Quota(_)) => cp.work.over_quota.push(id),
+        Some(Cause::Quota(_)) => {
+            cp.work.over_quota.push(id);
+            cp.work.is_contested = true;
+        }
         Some(_) => {}
     }
     cp.edit(id, |record| (record.state, record.cause) = (state, refusal));
@@ -189,6 +192,12 @@ pub(crate) fn delete(cp: &mut ControlPlane, id: PodId, end: End) {
         cp.edit(id, |record| {
             (record.state, record.pod.terminating, record.cause) = (State::Terminating, true, None)
         });
+        // A quota counts a deleted pod only for its grace period.
+        let node = cp.pod(id).pod.node.as_ref().and_then(|name| cp.cluster.node(name));
+        if node.is_some_and(|load| load.node.is_unreachable()) {
+            quota::release(cp, &cp.pod(id).pod.clone());
+            cp.edit(id, |record| record.is_uncounted = true);
+        }
     }
     if !cp.order.has_prompt_kubelets() {
         cp.work.changes |= cp.cluster.put(cp.pod(id).pod.clone());
@@ -203,7 +212,9 @@ pub(crate) fn remove(cp: &mut ControlPlane, id: PodId) {
     let PodRecord { pod, state, .. } = cp.pod(id);
     let (pod, exists) = (pod.clone(), state.exists());
     if exists {
-        quota::release(cp, &pod);
+        if !cp.pod(id).is_uncounted {
+            quota::release(cp, &pod);
+        }
         let changes = cp.cluster.remove(&pod.key());
         let node = pod.node.as_ref().and_then(|name| cp.cluster.node(name));
         // Room on a closed node helps no pod, but one neighbour fewer may.

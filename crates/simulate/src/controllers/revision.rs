@@ -11,10 +11,10 @@ use kubefit_model::{
 };
 
 use super::pods::in_states;
-use super::template::{Pattern, copy_injected, same_template};
+use super::template::{Pattern, copy_injected, differs_only_by_restart, same_template};
 use crate::api_server::{self, Source};
 use crate::control_plane::ControlPlane;
-use crate::notes::Remark;
+use crate::notes::{Remark, Unknown};
 use crate::owners::{TEMPLATE_HASH_LABEL, WorkloadId};
 use crate::record::{Change, ControllerId, Goal, PodId, Revision, State};
 
@@ -57,9 +57,13 @@ pub(super) fn revise(cp: &mut ControlPlane, id: ControllerId, mut workload: Arc<
         api_server::admit(cp, Arc::new(shape), workload.template.node.clone(), &name, source);
     let is_restart = old.as_ref().is_some_and(|old| {
         old.template.restarted_at != workload.template.restarted_at
-            && old.template.spec == workload.template.spec
+            && differs_only_by_restart(old, &workload)
     });
     let is_unhealthy = is_restart && outdated.iter().any(|&it| cp.pod(it).is_unhealthy);
+    if is_unhealthy {
+        // Even where no pod waits for them, the rollout ends only once its last pods are ready.
+        cp.doubt(Unknown::Readiness, &name);
+    }
     if !outdated.is_empty() {
         cp.work.rolling.push(id);
         for pod in

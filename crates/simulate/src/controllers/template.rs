@@ -33,6 +33,12 @@ pub(super) fn comparable(spec: &PodSpec) -> PodSpec {
 }
 
 pub fn same_template(old: &Workload, new: &Workload) -> bool {
+    let restarted_at = &new.template.restarted_at;
+    (restarted_at.is_none() || *restarted_at == old.template.restarted_at)
+        && differs_only_by_restart(old, new)
+}
+
+pub(super) fn differs_only_by_restart(old: &Workload, new: &Workload) -> bool {
     let (before, after) = (&old.template, &new.template);
     // The API server adds labels of its own to a Job's template.
     let same_labels = match new.kind {
@@ -43,7 +49,6 @@ pub fn same_template(old: &Workload, new: &Workload) -> bool {
     old.template_hash.zip(new.template_hash).is_none_or(|(before, after)| before == after)
         && same_labels
         && before.node == after.node
-        && after.restarted_at.as_ref().is_none_or(|it| before.restarted_at.as_ref() == Some(it))
         && comparable(&before.spec) == comparable(&after.spec)
 }
 
