@@ -11,8 +11,9 @@ use kubefit_model::{DEFAULT_RECOMMENDER, SchedulerConfig};
 use kubefit_resize::Settings;
 use kubefit_size::Policy;
 
+use crate::answer::deliver_text;
 use crate::failure::Failure;
-use crate::operations::{ElectionFlags, OperationFlags, interval, print_definitions};
+use crate::operations::{ElectionFlags, OperationFlags, interval};
 use crate::prometheus_flags::PrometheusFlags;
 use crate::serving_flags::Component;
 use crate::size::advise::policy_name;
@@ -80,7 +81,7 @@ struct AutoscalerFlags {
 
 pub fn run(Arguments { autoscaler, operations }: Arguments) -> Result<ExitCode, Failure> {
     if autoscaler.print_crds {
-        return print_definitions(kubefit_model::autoscaling_definitions());
+        return deliver_text(include_str!("../charts/kubefit/definitions/autoscaler.json"));
     }
     operations.run(COMPONENT, |operations| {
         Ok(kubefit_live::run_autoscaler(autoscaler.options()?, operations)?)

@@ -1,6 +1,5 @@
 //! The flags that long-running commands share with Kubernetes' own components.
 
-use std::fmt::Display;
 use std::path::PathBuf;
 use std::process::ExitCode;
 use std::time::Duration;
@@ -9,7 +8,6 @@ use clap::ArgAction;
 use kubefit_live::{Logging, Operations};
 use kubefit_model::LeaderElection;
 
-use crate::answer::deliver_text;
 use crate::failure::Failure;
 use crate::serving_flags::{Component, ServingFlags};
 
@@ -140,9 +138,4 @@ pub fn duration(text: &str) -> Result<Duration, &'static str> {
 
 pub fn interval(text: &str) -> Result<Duration, &'static str> {
     Some(duration(text)?).filter(|it| INTERVALS.contains(it)).ok_or("it must be from 1s to 1h")
-}
-
-/// For `--print-crds`.
-pub fn print_definitions(json: impl Display) -> Result<ExitCode, Failure> {
-    deliver_text(format!("{json:#}\n"))
 }

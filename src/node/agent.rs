@@ -8,8 +8,9 @@ use kubefit_pin::checkup::{Kubelet, Root, zone_report};
 
 use super::machine::{MachineFlags, require_topology};
 use super::root;
+use crate::answer::deliver_text;
 use crate::failure::Failure;
-use crate::operations::{OperationFlags, interval, print_definitions};
+use crate::operations::{OperationFlags, interval};
 use crate::serving_flags::Component;
 
 const COMPONENT: Component = Component { name: "kubefit-agent", port: 10261 };
@@ -49,7 +50,7 @@ pub struct Arguments {
 pub fn run(arguments: Arguments) -> Result<ExitCode, Failure> {
     let Arguments { node_name, interval, print_crds, machine, operations } = arguments;
     let Some(node_name) = node_name.filter(|_| !print_crds) else {
-        return print_definitions(kubefit_model::node_topology_definition());
+        return deliver_text(include_str!("../../charts/kubefit/definitions/agent.json"));
     };
     operations.run(COMPONENT, |operations| {
         // A wrong flag ends the agent. State files come and go with the kubelet, so they do not.

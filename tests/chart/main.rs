@@ -23,7 +23,7 @@ fn the_chart_has_the_binarys_definitions_and_version() {
         let stored = std::fs::read(format!("{CHART}/definitions/{part}.json")).unwrap();
         let [printed, stored] = [printed.unwrap().stdout, stored]
             .map(|it| serde_json::from_slice::<Value>(&it).unwrap());
-        assert!(printed == stored, "write `kubefit {command} --print-crds` to {part}.json");
+        assert!(printed == stored, "{part}");
     }
     let chart = std::fs::read_to_string(format!("{CHART}/Chart.yaml")).unwrap();
     assert!(chart.contains(concat!("appVersion: ", env!("CARGO_PKG_VERSION"))));

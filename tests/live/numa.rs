@@ -1,4 +1,3 @@
-use kubefit_model::node_topology_definition;
 use kubefit_testkit::build::{Build, node, object, pod};
 
 use super::*;
@@ -20,7 +19,8 @@ fn reports_count_once_their_definition_and_the_right_to_read_them_arrive() {
     assert!(scheduler.log().contains("ignores NUMA nodes until this user may"));
 
     let rule = ["--verb=list,watch", "--resource=noderesourcetopologies.topology.node.k8s.io"];
-    let mut definition = node_topology_definition();
+    let definition = include_str!("../../charts/kubefit/definitions/agent.json");
+    let mut definition: serde_json::Value = serde_json::from_str(definition).unwrap();
     definition["spec"]["versions"].as_array_mut().unwrap().truncate(1);
     definition["spec"]["versions"][0]["storage"] = true.into();
     let definitions = "/apis/apiextensions.k8s.io/v1/customresourcedefinitions";

@@ -2,13 +2,11 @@
 
 use std::path::PathBuf;
 
-use kubefit_model::{Checkpoint, Text};
+use kubefit_model::Text;
 
+use crate::collect::CheckpointSink;
 use crate::source::Loader;
 use crate::{Error, Loaded, Options};
-
-/// Takes a checkpoint, or says what is wrong with it.
-pub type CheckpointSink<'a> = dyn FnMut(Checkpoint) -> Result<(), String> + 'a;
 
 /// Gives every record of a checkpoint to `take`, and returns the other objects, with
 /// VerticalPodAutoscalers decoded. An object that names no namespace is left without one.

@@ -1,18 +1,22 @@
 //! Decides what each item of one file is, and decodes those that are objects.
 
-use kubefit_model::{AUTOSCALING_GROUP, Key, Kind, Object, SNAPSHOT_GROUP, Text, decode};
+use kubefit_model::{
+    AUTOSCALING_GROUP, Checkpoint, Key, Kind, Object, SNAPSHOT_GROUP, Text, decode,
+};
 
-use crate::checkpoints::CheckpointSink;
 use crate::error::{Error, Place};
 use crate::item::{Header, Item, OwnedItem, Piece};
-use crate::json::scan;
 use crate::snapshot::Frame;
 use crate::store::{Record, Store};
 use crate::unknown_fields::UnknownField;
 use crate::{Options, impostor, infer, limits, sniff, unknown_fields, unreadable};
+use kubefit_model::json;
 
 /// How much may wait for a `kind` that comes after `items`, before the items' fields decide.
 const PATIENCE: usize = 16 << 20;
+
+/// Takes a checkpoint, or says what is wrong with it.
+pub type CheckpointSink<'a> = dyn FnMut(Checkpoint) -> Result<(), String> + 'a;
 
 /// How often something happened in a file, and where first.
 #[derive(Default)]
@@ -164,7 +168,7 @@ impl<'a> Collector<'a> {
             }
         }
         if own.kind.is_none()
-            && let Some(change) = scan::text_at(item.json, &["type"])
+            && let Some(change) = json::text_at(item.json, &["type"])
             && let Some(object) = item.field("object")
         {
             return match change.as_str() {
@@ -186,7 +190,7 @@ impl<'a> Collector<'a> {
     /// A list that could not be streamed, such as one behind a YAML alias.
     fn list(&mut self, items: Item<'_>, header: &Header) -> Result<(), Error> {
         self.findings.lists += usize::from(header.is_list());
-        scan::elements(items.json)
+        json::elements(items.json)
             .map(|range| items.part(range))
             .try_for_each(|item| self.item(item, Header::of(item.json), header, Record::Present))
     }
@@ -200,7 +204,7 @@ impl<'a> Collector<'a> {
             let api_version = own.api_version.or_else(|| list.api_version.clone());
             return Header { kind: Some(listed.into()), api_version, is_page: false };
         }
-        if own.kind.is_some() || scan::find(item.json, "metadata").is_none() {
+        if own.kind.is_some() || json::find(item.json, "metadata").is_none() {
             return own;
         }
         infer::from_link(item.json).unwrap_or_else(|| {
@@ -211,7 +215,7 @@ impl<'a> Collector<'a> {
     }
 
     fn without_kind(&mut self, item: Item<'_>, has_api_version: bool) -> Result<(), Error> {
-        let has = |path: &[&str]| scan::get(item.json, path).is_some();
+        let has = |path: &[&str]| json::get(item.json, path).is_some();
         let is_object =
             item.has_name() || has_api_version && (has(&["metadata"]) || has(&["spec"]));
         if let Some(error) = item.syntax_error() {
@@ -246,7 +250,7 @@ impl<'a> Collector<'a> {
                 impostor::refuse(item, kind_name, api_version)?;
                 item.has_name()
             }
-            _ => api_version.is_some() || scan::find(item.json, "metadata").is_some(),
+            _ => api_version.is_some() || json::find(item.json, "metadata").is_some(),
         };
         if !is_object {
             self.findings.strays.add(item.place);
@@ -292,7 +296,7 @@ impl<'a> Collector<'a> {
         }
         // Only an object that a server has yet to name lacks a name.
         let is_unnamed =
-            object.version() == 0 && scan::text_at(item.json, &["metadata", "name"]).is_none();
+            object.version() == 0 && json::text_at(item.json, &["metadata", "name"]).is_none();
         let record = if is_unnamed { Record::Unnamed } else { record };
         self.store.add(object, record).map_err(|error| error.at(item.place))
     }

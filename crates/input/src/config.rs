@@ -7,7 +7,7 @@ use kubefit_model::{SchedulerConfig, decode};
 use crate::item::{Header, OwnedItem, Piece};
 use crate::limits::Budget;
 use crate::text::Window;
-use crate::{Error, json, source};
+use crate::{Error, documents, source};
 
 const KIND: &str = "KubeSchedulerConfiguration";
 
@@ -17,7 +17,7 @@ pub fn read(path: &Path) -> Result<SchedulerConfig, Error> {
     }
     let mut reader = Budget::default().meter(source::open(path)?.0);
     let (mut found, mut first) = (None, None);
-    json::split_or_yaml(&mut Window::open(&mut reader)?, &mut |piece| {
+    documents::split(&mut Window::open(&mut reader)?, &mut |piece| {
         let Piece::Item(item) = piece else { return Ok(()) };
         if Header::of(item.json).kind.as_deref() == Some(KIND) {
             if found.replace(OwnedItem::new(item)).is_some() {

@@ -2,6 +2,11 @@
 
 use std::{fmt, io};
 
+use kubefit_model::printable;
+
+/// In characters, for each part of a message: it may quote a value of any length.
+const LONGEST: usize = 1000;
+
 /// A line and a column, both counted from one.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) struct Place {
@@ -112,39 +117,21 @@ impl From<io::Error> for Error {
 impl fmt::Display for Error {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let Details { cause, file, place, context, help, .. } = &*self.0;
-        f.write_str(&printable(cause))?;
+        write!(f, "{:.LONGEST$}", printable(cause))?;
         if let Some(file) = file {
-            write!(f, "\n  --> {}", printable(file))?;
+            write!(f, "\n  --> {:.LONGEST$}", printable(file))?;
             if let Some(Place { line, column }) = place {
                 write!(f, ":{line}:{column}")?;
             }
             if let Some(context) = context {
-                write!(f, " ({})", printable(context))?;
+                write!(f, " ({:.LONGEST$})", printable(context))?;
             }
         }
         match help {
-            Some(help) => write!(f, "\n  help: {}", printable(help)),
+            Some(help) => write!(f, "\n  help: {:.LONGEST$}", printable(help)),
             None => Ok(()),
         }
     }
 }
 
 impl std::error::Error for Error {}
-
-/// `text` at a bounded length, with whatever could steer a terminal spelled out.
-pub(crate) fn printable(text: &str) -> String {
-    const LONGEST: usize = 1000;
-    let mut shown = String::new();
-    for (index, letter) in text.chars().enumerate() {
-        let reorders = matches!(letter, '\u{2028}'..='\u{202E}' | '\u{2066}'..='\u{2069}');
-        if index == LONGEST {
-            shown.push_str("...");
-            break;
-        } else if letter.is_control() || reorders {
-            shown.extend(letter.escape_default());
-        } else {
-            shown.push(letter);
-        }
-    }
-    shown
-}

@@ -3,9 +3,9 @@
 use kubefit_model::{Kind, decode};
 
 use crate::item::Item;
-use crate::json::scan;
 use crate::unreadable::is_stored;
 use crate::{Error, infer, sniff};
+use kubefit_model::json;
 
 pub fn refuse(item: Item<'_>, kind: &str, api_version: Option<&str>) -> Result<(), Error> {
     let is_in = |group: &str| api_version.is_none_or(|version| version.starts_with(group));
@@ -15,7 +15,7 @@ pub fn refuse(item: Item<'_>, kind: &str, api_version: Option<&str>) -> Result<(
             Error::new("this is an OpenShift template; render it first").help("use `oc process`")
         }
         "Status" if is_in("v1") && item.field("code").is_some() => {
-            let message = scan::text_at(item.json, &["message"]).unwrap_or_default();
+            let message = json::text_at(item.json, &["message"]).unwrap_or_default();
             Error::new(format!("this is an error from the API server, not objects: {message}"))
         }
         _ if sniff::has_hole(kind.as_bytes())
@@ -41,7 +41,7 @@ pub fn refuse(item: Item<'_>, kind: &str, api_version: Option<&str>) -> Result<(
 fn is_misspelled(item: Item<'_>, kind: &str, api_version: Option<&str>) -> bool {
     let holds_pods = ["containers", "template", "jobTemplate"]
         .iter()
-        .any(|key| scan::get(item.json, &["spec", key]).is_some());
+        .any(|key| json::get(item.json, &["spec", key]).is_some());
     api_version.is_some_and(|version| !version.contains('.'))
         && item.has_name()
         && (holds_pods || !kind.bytes().all(|byte| byte.is_ascii_alphanumeric()))

@@ -1,48 +1,23 @@
 //! The kind of an object that does not state it, as dump tools write them.
 
-use kubefit_model::Text;
+use kubefit_model::{API_KINDS, ApiKind, Text};
 
 use crate::item::Header;
-use crate::json::scan;
+use kubefit_model::json;
 
-/// Each kind that placement reads, with its plural and its short name.
-const KINDS: [(&str, &str, &str); 25] = [
-    ("Pod", "pods", "po"),
-    ("Node", "nodes", "no"),
-    ("Namespace", "namespaces", "ns"),
-    ("Service", "services", "svc"),
-    ("Deployment", "deployments", "deploy"),
-    ("ReplicaSet", "replicasets", "rs"),
-    ("ReplicationController", "replicationcontrollers", "rc"),
-    ("StatefulSet", "statefulsets", "sts"),
-    ("DaemonSet", "daemonsets", "ds"),
-    ("Job", "jobs", "job"),
-    ("CronJob", "cronjobs", "cj"),
-    ("PersistentVolumeClaim", "persistentvolumeclaims", "pvc"),
-    ("PersistentVolume", "persistentvolumes", "pv"),
-    ("StorageClass", "storageclasses", "sc"),
-    ("CSINode", "csinodes", "csinode"),
-    ("CSIDriver", "csidrivers", "csidriver"),
-    ("CSIStorageCapacity", "csistoragecapacities", "csistoragecapacity"),
-    ("VolumeAttachment", "volumeattachments", "volumeattachment"),
-    ("LimitRange", "limitranges", "limits"),
-    ("RuntimeClass", "runtimeclasses", "runtimeclass"),
-    ("PriorityClass", "priorityclasses", "pc"),
-    ("PodDisruptionBudget", "poddisruptionbudgets", "pdb"),
-    ("ResourceQuota", "resourcequotas", "quota"),
-    ("HorizontalPodAutoscaler", "horizontalpodautoscalers", "hpa"),
-    ("NodeResourceTopology", "noderesourcetopologies", "nrt"),
-];
+fn kinds() -> impl Iterator<Item = &'static ApiKind> {
+    API_KINDS.iter().filter(|api| !api.short_name.is_empty())
+}
 
 /// The kind that `word` names: in any case, singular or plural.
 pub fn kind_named(word: &str) -> Option<&'static str> {
     let is = |name: &str| word.trim().eq_ignore_ascii_case(name);
-    KINDS.iter().find(|(kind, plural, _)| is(kind) || is(plural)).map(|(kind, ..)| *kind)
+    kinds().find(|api| is(api.name) || is(api.plural)).map(|api| api.name)
 }
 
 /// From `metadata.selfLink`, which servers wrote until 1.20.
 pub fn from_link(json: &[u8]) -> Option<Header> {
-    let link = scan::text_at(json, &["metadata", "selfLink"])?;
+    let link = json::text_at(json, &["metadata", "selfLink"])?;
     let parts: Vec<&str> = link.split('/').collect();
     let (api_version, path) = match parts.as_slice() {
         ["", "api", version, path @ ..] => (Text::new(version), path),
@@ -57,19 +32,19 @@ pub fn from_link(json: &[u8]) -> Option<Header> {
 /// From fields that only one built-in kind has.
 pub fn from_fields(json: &[u8]) -> Option<&'static str> {
     fn keys(json: &[u8]) -> Vec<&[u8]> {
-        scan::members(json).map(|(key, _)| key).collect()
+        json::members(json).map(|(key, _)| key).collect()
     }
     let has = |keys: &[&[u8]], any: &[&str]| any.iter().any(|key| keys.contains(&key.as_bytes()));
-    let spec = keys(scan::get(json, &["spec"]).unwrap_or_default());
+    let spec = keys(json::get(json, &["spec"]).unwrap_or_default());
     if has(&spec, &["containers"]) {
         return Some("Pod");
     }
-    let (top, status) = (keys(json), keys(scan::get(json, &["status"]).unwrap_or_default()));
+    let (top, status) = (keys(json), keys(json::get(json, &["status"]).unwrap_or_default()));
     let spec = |any: &[&str]| has(&spec, any);
     let status = |any: &[&str]| has(&status, any);
     let top = |any: &[&str]| has(&top, any) && !has(&top, &["spec"]);
     let has_template = spec(&["template"]);
-    let selects_by = |key| scan::get(json, &["spec", "selector", key]).is_some();
+    let selects_by = |key| json::get(json, &["spec", "selector", key]).is_some();
     let counts_labels = has_template && status(&["fullyLabeledReplicas"]);
     let is_budget = spec(&["minAvailable", "maxUnavailable"]);
     let signs = [
@@ -111,11 +86,11 @@ pub fn from_path(path: &str, json: &[u8]) -> Option<&'static str> {
         let stem = if level == 0 { name.split('.').next()? } else { name };
         let word = stem.rsplit('_').next()?.replace('-', "").to_ascii_lowercase();
         let is_short = |short: &str| word == short || word.strip_suffix('s') == Some(short);
-        let short = KINDS.iter().find(|(.., short)| level < 2 && is_short(short));
-        kind_named(&word).or(short.map(|(kind, ..)| *kind))
+        let short = kinds().find(|api| level < 2 && is_short(api.short_name));
+        kind_named(&word).or(short.map(|api| api.name))
     })?;
     // Metrics and events are filed under the name of what they describe.
-    let has = |path: &[&str]| scan::get(json, path).is_some();
+    let has = |path: &[&str]| json::get(json, path).is_some();
     let plausible = match kind {
         "Pod" | "CronJob" => false,
         "Node" => has(&["status", "capacity"]),

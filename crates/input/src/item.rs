@@ -3,8 +3,8 @@
 use kubefit_model::{Text, decode};
 
 use crate::error::{Error, Place};
-use crate::json::scan;
 use crate::sniff;
+use kubefit_model::json;
 
 pub type Sink<'a> = dyn FnMut(Piece<'_>) -> Result<(), Error> + 'a;
 
@@ -31,7 +31,7 @@ impl Header {
     /// Reads no further than it must: kubectl writes these two fields first.
     pub fn of(json: &[u8]) -> Self {
         let mut header = Self::default();
-        for (key, value) in scan::members(json) {
+        for (key, value) in json::members(json) {
             header.learn(key, &json[value]);
             if header.kind.is_some() && header.api_version.is_some() && !header.is_list() {
                 break;
@@ -41,12 +41,12 @@ impl Header {
     }
 
     pub fn learn(&mut self, key: &[u8], value: &[u8]) {
-        let text = || scan::text(value).filter(|text| !text.is_empty());
+        let text = || json::text(value).filter(|text| !text.is_empty());
         match key {
             b"kind" => self.kind = text(),
             b"apiVersion" => self.api_version = text(),
             b"metadata" if self.may_be_list() => {
-                self.is_page = scan::text_at(value, &["continue"]).is_some()
+                self.is_page = json::text_at(value, &["continue"]).is_some()
             }
             _ => {}
         }
@@ -97,13 +97,13 @@ impl<'a> Item<'a> {
     }
 
     pub fn field(&self, key: &str) -> Option<Self> {
-        scan::find(self.json, key).map(|range| self.part(range))
+        json::find(self.json, key).map(|range| self.part(range))
     }
 
     pub fn has_name(&self) -> bool {
         ["name", "generateName"]
             .iter()
-            .any(|key| scan::get(self.json, &["metadata", key]).is_some())
+            .any(|key| json::get(self.json, &["metadata", key]).is_some())
     }
 
     /// The first fault in its syntax. Cutting JSON into items checks little more than the brackets.
@@ -139,7 +139,7 @@ impl<'a> Item<'a> {
 
     fn locate(&self, error: decode::Error) -> Error {
         let place = self.place_of(error.offset);
-        let located = if sniff::has_hole(scan::string_at(self.json, error.offset)) {
+        let located = if sniff::has_hole(json::string_at(self.json, error.offset)) {
             Error::template()
         } else if let Some(help) = error.help {
             Error::new(error.message).help(help)

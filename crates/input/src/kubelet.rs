@@ -7,10 +7,10 @@ use std::path::Path;
 use kubefit_model::{KubeletConfig, decode};
 
 use crate::item::{Header, Item, Piece};
-use crate::json::scan;
 use crate::limits::Budget;
 use crate::text::Window;
-use crate::{Error, json, source};
+use crate::{Error, documents, source};
+use kubefit_model::json;
 
 const KIND: &str = "KubeletConfiguration";
 const FIELDS_THAT_TELL: [&str; 3] =
@@ -28,7 +28,7 @@ pub fn read(path: &Path) -> Result<KubeletConfig, Error> {
 
 fn find(reader: &mut dyn Read, opens_maps: bool) -> Result<Option<KubeletConfig>, Error> {
     let mut found = None;
-    json::split_or_yaml(&mut Window::open(reader)?, &mut |piece| {
+    documents::split(&mut Window::open(reader)?, &mut |piece| {
         let Piece::Item(item) = piece else { return Ok(()) };
         if let Some(config) = config_in(item, opens_maps)?
             && found.replace(config).is_some()
@@ -45,7 +45,7 @@ fn config_in(item: Item<'_>, opens_maps: bool) -> Result<Option<KubeletConfig>, 
     let decoded = |item: Item<'_>| item.decode(decode::kubelet_config).map(Some);
     match Header::of(item.json).kind.as_deref() {
         Some(KIND) => decoded(item),
-        Some("ConfigMap") if opens_maps => match scan::text_at(item.json, &["data", "kubelet"]) {
+        Some("ConfigMap") if opens_maps => match json::text_at(item.json, &["data", "kubelet"]) {
             Some(text) => find(&mut text.as_bytes(), false)
                 .map_err(|error| error.context(Some("counted from data.kubelet".into()))),
             None => Ok(None),

@@ -1,18 +1,17 @@
 //! Internal to kubefit: files and archives, read into model types.
 //!
-//! Bytes go one way: `source` finds and unpacks them, `text` makes them clean UTF-8, `json` or
-//! `yaml` cuts that into items of JSON, `collect` decodes each item, and `store` keeps one record
+//! Bytes go one way: `source` finds and unpacks them, `text` makes them clean UTF-8, `documents`
+//! cuts that into items of JSON, `collect` decodes each item, and `store` keeps one record
 //! of each object. Only one item is in memory as text at any time.
 
 mod checkpoints;
 mod collect;
 mod config;
-mod encoding;
+mod documents;
 mod error;
 mod impostor;
 mod infer;
 mod item;
-mod json;
 mod kubelet;
 mod limits;
 mod links;
@@ -104,7 +103,7 @@ pub fn read_stream(name: &str, mut stream: impl Read, options: &Options) -> Resu
 
 /// Reads a short text file in any encoding; `-` is standard input.
 pub fn read_small_text(path: &Path) -> Result<String, Error> {
-    text::read_small(path).map_err(|error| error.in_file(&source::name_of(path)))
+    source::read_small(path).map_err(|error| error.in_file(&source::name_of(path)))
 }
 
 /// Reads a KubeletConfiguration; `-` is standard input.

@@ -13,7 +13,7 @@ pub const OTHER_RECORDS: usize = 3_000_000;
 /// Each of: the files of an archive, and a file's values that are not objects. They cost time
 /// but no memory, so without this a small archive could keep a reader busy for many minutes.
 pub const FILLERS: usize = 1_000_000;
-pub const DEPTH: usize = 128;
+pub const DEPTH: usize = kubefit_model::json::MAX_DEPTH;
 /// The API server stores no object above a few MiB.
 pub const ITEM_BYTES: usize = 64 << 20;
 /// In one object. Each costs more memory than its text does.

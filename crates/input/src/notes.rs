@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use kubefit_model::Key;
 
 use crate::collect::Findings;
-use crate::error::printable;
+use kubefit_model::printable;
 
 #[derive(Default)]
 pub struct Notes {

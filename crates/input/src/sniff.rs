@@ -80,6 +80,19 @@ pub fn opens_like_objects(text: &str) -> bool {
     first.trim_end() == "[" || openings.iter().any(|opening| first.starts_with(opening))
 }
 
+/// Read as UTF-8, such a file is letters between NULs, and would be passed over as binary.
+pub fn refuse_wide_text(text: &str) -> Result<(), Error> {
+    let head = &text.as_bytes()[..text.len().min(4096)];
+    let count = |is_counted: fn(&u8) -> bool| head.iter().filter(|byte| is_counted(byte)).count();
+    let nuls = count(|&byte| byte == 0);
+    let letters = count(|byte| byte.is_ascii_graphic() || byte.is_ascii_whitespace());
+    if 3 * nuls > head.len() && 5 * letters > head.len() && 5 * letters > 4 * (head.len() - nuls) {
+        return Err(Error::new("the file is in UTF-32, or in UTF-16 without a byte-order mark")
+            .help("save it as UTF-8"));
+    }
+    Ok(())
+}
+
 /// Names text that users mistake for objects.
 pub fn mistaken_output(text: &str) -> Option<Error> {
     let first = text.trim_start().lines().next().unwrap_or_default();

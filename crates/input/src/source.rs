@@ -9,14 +9,13 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use hashbrown::HashSet;
 use kubefit_model::Kind;
 
-use crate::checkpoints::CheckpointSink;
-use crate::collect::{self, Collector};
+use crate::collect::{self, CheckpointSink, Collector};
 use crate::limits::Budget;
 use crate::notes::Notes;
 use crate::store::Store;
 use crate::text::Window;
 use crate::unpack::{Content, Layer, Leaf, Unpacker};
-use crate::{Error, Loaded, Options, json, sniff, unreadable};
+use crate::{Error, Loaded, Options, documents, sniff, unreadable};
 
 pub fn is_stdin(path: &Path) -> bool {
     path.as_os_str() == "-"
@@ -182,7 +181,7 @@ impl<'a> Loader<'a> {
 
         let mut collector = Collector::new(name, self.options, &mut self.store);
         collector.checkpoints = self.checkpoints.as_mut().map(|take| &mut **take as _);
-        let outcome = json::split_or_yaml(&mut window, &mut |piece| collector.take(piece));
+        let outcome = documents::split(&mut window, &mut |piece| collector.take(piece));
         let Collector { findings, frame, .. } = collector;
         let is_fruitful = findings.objects > 0 || findings.lists > 0 && findings.strays.count == 0;
         if let Some(why) = mistaken.filter(|_| !is_fruitful) {
@@ -238,4 +237,16 @@ fn sorted_entries(folder: &Path) -> io::Result<Vec<PathBuf>> {
         fs::read_dir(folder)?.map(|entry| Ok(entry?.path())).collect::<io::Result<_>>()?;
     paths.sort();
     Ok(paths)
+}
+
+pub fn read_small(path: &Path) -> Result<String, Error> {
+    const LARGEST: usize = 16 << 20;
+    let mut reader = Budget::default().meter(open(path)?.0);
+    let mut window = Window::open(&mut reader)?;
+    while window.extend()? {
+        if window.text().len() > LARGEST {
+            return Err(Error::new("the file is far too large for what it should hold"));
+        }
+    }
+    Ok(window.text().to_owned())
 }

@@ -1,12 +1,13 @@
 //! A window that rolls over a stream as clean UTF-8: line feeds, no byte-order marks, no logs.
 
 use std::borrow::Cow;
-use std::io::Read;
+use std::io::{self, Read};
 
+use encoding_rs_io::{DecodeReaderBytes, DecodeReaderBytesBuilder};
 use memchr::{memchr, memmem, memrchr};
 
-use crate::encoding::{Encoding, repair};
 use crate::error::{Error, Place};
+use crate::sniff;
 
 const CHUNK: usize = 256 << 10;
 /// `kubectl cluster-info dump` puts each container's log between these.
@@ -14,11 +15,9 @@ const LOG_START: &str = "==== START logs for ";
 const LOG_END: &str = "==== END logs for ";
 
 pub struct Window<'a> {
-    reader: &'a mut dyn Read,
-    encoding: Option<Encoding>,
+    reader: DecodeReaderBytes<&'a mut dyn Read, Vec<u8>>,
     ended: bool,
     in_log: bool,
-    raw: Vec<u8>,
     /// An unfinished line, kept back so that no letter, line ending or marker is cut in two.
     held: Vec<u8>,
     text: String,
@@ -26,33 +25,24 @@ pub struct Window<'a> {
     place: Place,
 }
 
-pub fn read_small(path: &std::path::Path) -> Result<String, Error> {
-    const LARGEST: usize = 16 << 20;
-    let mut reader = crate::limits::Budget::default().meter(crate::source::open(path)?.0);
-    let mut window = Window::open(&mut reader)?;
-    while window.extend()? {
-        if window.text().len() > LARGEST {
-            return Err(Error::new("the file is far too large for what it should hold"));
-        }
-    }
-    Ok(window.text().to_owned())
-}
-
 impl<'a> Window<'a> {
     /// Opens on the first few hundred KiB.
     pub fn open(reader: &'a mut dyn Read) -> Result<Self, Error> {
+        let reader = DecodeReaderBytesBuilder::new()
+            .encoding(Some(encoding_rs::UTF_8))
+            .bom_override(true)
+            .build_with_buffer(reader, vec![0; CHUNK])?;
         let mut window = Self {
             reader,
-            encoding: None,
             ended: false,
             in_log: false,
-            raw: Vec::with_capacity(CHUNK),
             held: Vec::new(),
             text: String::new(),
             start: 0,
             place: Place::START,
         };
         window.extend()?;
+        sniff::refuse_wide_text(window.text())?;
         Ok(window)
     }
 
@@ -82,14 +72,11 @@ impl<'a> Window<'a> {
     }
 
     fn read_chunk(&mut self) -> Result<(), Error> {
-        self.raw.clear();
-        self.ended = self.reader.take(CHUNK as u64).read_to_end(&mut self.raw)? < CHUNK;
         let mut held = std::mem::take(&mut self.held);
-        let encoding = self.encoding.get_or_insert_with(|| Encoding::of(&self.raw));
-        encoding.transcode(&self.raw, self.ended, &mut held);
+        self.ended = (&mut self.reader).take(CHUNK as u64).read_to_end(&mut held)? < CHUNK;
 
         let cut = if self.ended { held.len() } else { safe_cut(&held) };
-        let mut text = repair(&held[..cut]);
+        let mut text = Cow::Borrowed(str::from_utf8(&held[..cut]).map_err(io::Error::other)?);
         if memchr(b'\r', text.as_bytes()).is_some() {
             text = Cow::Owned(text.replace("\r\n", "\n").replace('\r', "\n"));
         }

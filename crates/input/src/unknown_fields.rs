@@ -2,7 +2,7 @@
 
 use kubefit_model::{Kind, SNAPSHOT_GROUP, WorkloadKind};
 
-use crate::json::scan;
+use kubefit_model::json;
 
 /// So that a manifest of nothing but unknown fields stays quick to read.
 const MOST_IN_AN_OBJECT: usize = 20;
@@ -172,12 +172,12 @@ fn walk(
     at: &str,
     found: &mut Vec<UnknownField>,
 ) {
-    for (key, value) in scan::members(json) {
+    for (key, value) in json::members(json) {
         let (key, value) =
             (String::from_utf8_lossy(&key[..key.len().min(LONGEST_NAME)]), &json[value]);
         if let Some((_, it)) = inner.iter().find(|(name, _)| *name == key) {
             walk(value, it.plain, it.inner, &format!("{at}{key}."), found);
-            for (index, item) in scan::elements(value).enumerate() {
+            for (index, item) in json::elements(value).enumerate() {
                 walk(&value[item], it.plain, it.inner, &format!("{at}{key}[{index}]."), found);
             }
         } else if !plain.split(' ').any(|name| name == key)

@@ -2,15 +2,15 @@
 
 use kubefit_model::{Kind, Object, Unreadable, WorkloadKind, decode};
 
-use crate::error::printable;
 use crate::item::Item;
-use crate::json::scan;
+use kubefit_model::json;
+use kubefit_model::printable;
 
 const MOST_TOLD: usize = 5;
 
 /// It has been through an API server.
 pub fn is_stored(item: Item<'_>) -> bool {
-    ["resourceVersion", "uid"].iter().any(|key| scan::get(item.json, &["metadata", key]).is_some())
+    ["resourceVersion", "uid"].iter().any(|key| json::get(item.json, &["metadata", key]).is_some())
 }
 
 /// What is kept of the object. `None` if no server could hold it, so that its writer made a slip.
@@ -36,8 +36,8 @@ pub fn outline(
     let Ok(Object::Other(mut other)) = decode::object(&as_other, item.json, options) else {
         return None;
     };
-    let text = |path: &[&str]| scan::text_at(item.json, path);
-    let repels = scan::get(item.json, &["spec", "affinity", "podAntiAffinity"]).is_some();
+    let text = |path: &[&str]| json::text_at(item.json, path);
+    let repels = json::get(item.json, &["spec", "affinity", "podAntiAffinity"]).is_some();
     other.may_make_pods = false;
     other.unreadable = Some(Unreadable {
         kind: kind.clone(),

@@ -2,6 +2,8 @@
 
 use std::path::{Path, PathBuf};
 
+use kubefit_model::printable;
+
 #[derive(Debug, thiserror::Error)]
 pub enum Error {
     #[error(
@@ -82,10 +84,5 @@ pub(crate) fn describe(error: &dyn std::error::Error) -> String {
             text = format!("{text}: {cause}");
         }
     }
-    printable(&text)
-}
-
-/// Keeps others' text from steering a terminal or forging a log line.
-pub(crate) fn printable(text: &str) -> String {
-    text.trim().replace(char::is_control, " ")
+    printable(text.trim())
 }

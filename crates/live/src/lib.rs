@@ -6,8 +6,10 @@
 mod agent;
 mod api;
 mod autoscaler;
+mod crypto;
 mod error;
 mod event;
+mod metrics;
 mod operations;
 mod pacing;
 pub mod prometheus;

@@ -4,9 +4,8 @@ use std::collections::BTreeMap;
 
 use serde_json::{Map, Value, json};
 
-use crate::Text;
+use crate::{AUTOSCALING_GROUP, Text};
 
-pub const AUTOSCALING_GROUP: &str = "autoscaling.k8s.io";
 /// Holds what VPA's status leaves out.
 pub const EXACT_STATE_ANNOTATION: &str = "kubefit/state";
 pub const SOURCE_NAMESPACE_ANNOTATION: &str = "kubefit/namespace";

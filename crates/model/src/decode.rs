@@ -14,6 +14,7 @@ mod container;
 mod container_status;
 mod envelope;
 mod fault;
+mod field_path;
 mod horizontal;
 mod job;
 mod kubelet;
@@ -43,7 +44,9 @@ pub use envelope::describe;
 pub use fault::Error;
 pub use list::{ListMetadata, list};
 
-use crate::{AUTOSCALING_GROUP, Kind, Object, SchedulerConfig, TOPOLOGY_GROUP, WorkloadKind};
+use crate::{
+    AUTOSCALING_GROUP, ApiKind, Kind, Object, SchedulerConfig, WorkloadKind, is_custom_group,
+};
 use fault::Read;
 use reader::Reader;
 
@@ -66,19 +69,14 @@ impl Default for Options<'_> {
 /// checkpoint: whoever needs one names its [`Kind`].
 pub fn kind_of(api_version: Option<&str>, kind: &str) -> Kind {
     let group = group_of(api_version.unwrap_or_default());
-    if kind == Kind::NodeTopology.name() && matches!(group, "" | TOPOLOGY_GROUP) {
-        return Kind::NodeTopology;
-    }
-    match (group, kind) {
-        ("keda.sh", "ScaledObject") => return Kind::HorizontalAutoscaler,
-        ("argoproj.io", "Rollout") => return Kind::Workload(WorkloadKind::Rollout),
-        (AUTOSCALING_GROUP, "VerticalPodAutoscaler") => return Kind::Autoscaler,
-        _ => {}
-    }
-    // A custom resource's group has a dot, so `v1 Deployment` is a slip, not another kind.
-    let is_built_in = !group.contains('.')
-        || matches!(group, "storage.k8s.io" | "node.k8s.io" | "scheduling.k8s.io");
-    let modelled = if is_built_in { built_in_kind(kind) } else { None };
+    let is_meant = |api: &&ApiKind| match api.kind {
+        Kind::Checkpoint => false,
+        Kind::NodeTopology => group.is_empty() || group == api.group,
+        _ if is_custom_group(api.group) => group == api.group,
+        // A custom resource's group has a dot, so `v1 Deployment` is a slip, not another kind.
+        _ => !is_custom_group(group),
+    };
+    let modelled = ApiKind::named(kind).filter(is_meant).map(|api| api.kind.clone());
     modelled.unwrap_or_else(|| Kind::Other { group: group.into(), kind: kind.into() })
 }
 
@@ -86,29 +84,6 @@ pub fn kind_of(api_version: Option<&str>, kind: &str) -> Kind {
 pub fn autoscaling_kind(api_version: Option<&str>, kind: &str) -> Option<Kind> {
     let is_in_group = api_version.is_none_or(|it| group_of(it).ends_with(AUTOSCALING_GROUP));
     [Kind::Autoscaler, Kind::Checkpoint].into_iter().find(|it| is_in_group && it.name() == kind)
-}
-
-fn built_in_kind(name: &str) -> Option<Kind> {
-    Some(match name {
-        "Pod" => Kind::Pod,
-        "Node" => Kind::Node,
-        "Namespace" => Kind::Namespace,
-        "Service" => Kind::Service,
-        "PersistentVolumeClaim" => Kind::Claim,
-        "PersistentVolume" => Kind::Volume,
-        "StorageClass" => Kind::StorageClass,
-        "CSINode" => Kind::CsiNode,
-        "CSIDriver" => Kind::CsiDriver,
-        "CSIStorageCapacity" => Kind::StorageCapacity,
-        "VolumeAttachment" => Kind::Attachment,
-        "LimitRange" => Kind::LimitRange,
-        "RuntimeClass" => Kind::RuntimeClass,
-        "PriorityClass" => Kind::PriorityClass,
-        "PodDisruptionBudget" => Kind::Budget,
-        "ResourceQuota" => Kind::Quota,
-        "HorizontalPodAutoscaler" => Kind::HorizontalAutoscaler,
-        _ => Kind::Workload(WorkloadKind::BUILT_IN.into_iter().find(|kind| kind.name() == name)?),
-    })
 }
 
 fn group_of(api_version: &str) -> &str {
@@ -121,20 +96,22 @@ pub fn object(kind: &Kind, json: &[u8], options: &Options) -> Result<Object, Err
     read_object(kind, &json, options).or_else(|fault| {
         without_repeated_keys(&json)
             .and_then(|json| read_object(kind, &json, options).ok())
-            .ok_or_else(|| fault.explain(&json, describe(kind, &json, options)))
+            .ok_or_else(|| field_path::explain(fault, &json, describe(kind, &json, options)))
     })
 }
 
 /// Decodes a KubeSchedulerConfiguration. The beta versions are read with the meaning of `v1`.
 pub fn scheduler_config(json: &[u8]) -> Result<SchedulerConfig, Error> {
     let json = as_text(json);
-    config::config(&json).map_err(|fault| fault.explain(&json, config::KIND.to_owned()))
+    config::config(&json)
+        .map_err(|fault| field_path::explain(fault, &json, config::KIND.to_owned()))
 }
 
 /// Decodes a KubeletConfiguration, which needs no `kind` field.
 pub fn kubelet_config(json: &[u8]) -> Result<crate::KubeletConfig, Error> {
     let json = as_text(json);
-    kubelet::config(&json).map_err(|fault| fault.explain(&json, kubelet::KIND.to_owned()))
+    kubelet::config(&json)
+        .map_err(|fault| field_path::explain(fault, &json, kubelet::KIND.to_owned()))
 }
 
 /// Like Go, reads bytes that are not UTF-8 as a placeholder; one byte long, so offsets hold.

@@ -5,9 +5,8 @@ use std::collections::BTreeMap;
 use serde_json::{Value, json};
 use xxhash_rust::xxh64::xxh64;
 
-use crate::{Kind, Quantity, Resources, Text, TopologyPolicy, TopologyScope};
+use crate::{Kind, Quantity, Resources, TOPOLOGY_GROUP, Text, TopologyPolicy, TopologyScope};
 
-pub const TOPOLOGY_GROUP: &str = "topology.node.k8s.io";
 pub(crate) const POLICY_ATTRIBUTE: &str = "topologyManagerPolicy";
 pub(crate) const SCOPE_ATTRIBUTE: &str = "topologyManagerScope";
 pub(crate) const FINGERPRINT_ATTRIBUTE: &str = "nodeTopologyPodsFingerprint";

@@ -2,8 +2,8 @@
 
 use crate::{
     Attachment, Autoscaler, Budget, Checkpoint, Claim, CsiDriver, CsiNode, HorizontalAutoscaler,
-    LimitRange, Namespace, Node, NodeTopology, Pod, PriorityClass, Quota, RuntimeClass, Service,
-    StorageCapacity, StorageClass, Text, Volume, Workload, WorkloadKind,
+    Kind, LimitRange, Namespace, Node, NodeTopology, Pod, PriorityClass, Quota, RuntimeClass,
+    Service, StorageCapacity, StorageClass, Text, Volume, Workload,
 };
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -70,67 +70,11 @@ impl std::fmt::Display for Other {
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub enum Kind {
-    Pod,
-    Node,
-    NodeTopology,
-    Namespace,
-    Service,
-    Workload(WorkloadKind),
-    Claim,
-    Volume,
-    StorageClass,
-    CsiNode,
-    CsiDriver,
-    StorageCapacity,
-    Attachment,
-    LimitRange,
-    RuntimeClass,
-    PriorityClass,
-    Budget,
-    Autoscaler,
-    Checkpoint,
-    HorizontalAutoscaler,
-    Quota,
-    Other { group: Text, kind: Text },
-}
-
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Key {
     pub kind: Kind,
     /// Empty for an object that is not namespaced.
     pub namespace: Text,
     pub name: Text,
-}
-
-impl Kind {
-    /// As the API spells it.
-    pub fn name(&self) -> &str {
-        match self {
-            Self::Pod => "Pod",
-            Self::Node => "Node",
-            Self::NodeTopology => "NodeResourceTopology",
-            Self::Namespace => "Namespace",
-            Self::Service => "Service",
-            Self::Workload(kind) => kind.name(),
-            Self::Claim => "PersistentVolumeClaim",
-            Self::Volume => "PersistentVolume",
-            Self::StorageClass => "StorageClass",
-            Self::CsiNode => "CSINode",
-            Self::CsiDriver => "CSIDriver",
-            Self::StorageCapacity => "CSIStorageCapacity",
-            Self::Attachment => "VolumeAttachment",
-            Self::LimitRange => "LimitRange",
-            Self::RuntimeClass => "RuntimeClass",
-            Self::PriorityClass => "PriorityClass",
-            Self::Budget => "PodDisruptionBudget",
-            Self::Autoscaler => "VerticalPodAutoscaler",
-            Self::Checkpoint => "VerticalPodAutoscalerCheckpoint",
-            Self::HorizontalAutoscaler => "HorizontalPodAutoscaler",
-            Self::Quota => "ResourceQuota",
-            Self::Other { kind, .. } => kind,
-        }
-    }
 }
 
 impl Key {

@@ -1,20 +1,6 @@
 //! Controllers that make pods.
 
-use crate::{ClaimSpec, Labels, OwnAnnotations, Owner, PodSpec, Selector, Text};
-
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub enum WorkloadKind {
-    #[default]
-    Deployment,
-    ReplicaSet,
-    ReplicationController,
-    StatefulSet,
-    DaemonSet,
-    Job,
-    CronJob,
-    /// Of Argo Rollouts.
-    Rollout,
-}
+use crate::{ClaimSpec, Labels, OwnAnnotations, Owner, PodSpec, Selector, Text, WorkloadKind};
 
 /// When a Helm or Argo CD hook runs, beside the release's other objects.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -134,46 +120,6 @@ impl Default for JobSettings {
             backoff_limit_per_index: None,
             failed: 0,
             on_disruption: OnDisruption::Count,
-        }
-    }
-}
-
-impl WorkloadKind {
-    pub const ALL: [Self; 8] = {
-        let [a, b, c, d, e, f, g] = Self::BUILT_IN;
-        [a, b, c, d, e, f, g, Self::Rollout]
-    };
-    /// Those that every API server has.
-    pub const BUILT_IN: [Self; 7] = [
-        Self::Deployment,
-        Self::ReplicaSet,
-        Self::ReplicationController,
-        Self::StatefulSet,
-        Self::DaemonSet,
-        Self::Job,
-        Self::CronJob,
-    ];
-
-    pub fn name(self) -> &'static str {
-        match self {
-            Self::Deployment => "Deployment",
-            Self::ReplicaSet => "ReplicaSet",
-            Self::ReplicationController => "ReplicationController",
-            Self::StatefulSet => "StatefulSet",
-            Self::DaemonSet => "DaemonSet",
-            Self::Job => "Job",
-            Self::CronJob => "CronJob",
-            Self::Rollout => "Rollout",
-        }
-    }
-
-    /// The API group that serves the kind today.
-    pub fn group(self) -> &'static str {
-        match self {
-            Self::ReplicationController => "",
-            Self::Job | Self::CronJob => "batch",
-            Self::Rollout => "argoproj.io",
-            _ => "apps",
         }
     }
 }

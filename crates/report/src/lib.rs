@@ -7,7 +7,6 @@ mod html;
 mod json;
 mod markdown;
 mod node;
-mod printable;
 pub mod text;
 mod timeline;
 mod trace;

@@ -7,7 +7,7 @@ use jiff::Timestamp;
 use kubefit_model::Size;
 
 use crate::ContainerAdvice;
-use crate::printable::printable;
+use kubefit_model::printable;
 
 /// Each container comes with the changes of its requests. Rows are in the order of time.
 pub fn write_timeline(

@@ -41,7 +41,8 @@ impl Client {
 
     /// Installs kubefit's own definitions of VerticalPodAutoscalers and their checkpoints.
     pub fn define_autoscaling(&self) {
-        let list = kubefit_model::autoscaling_definitions();
+        let list = include_str!("../../../charts/kubefit/definitions/autoscaler.json");
+        let list: Value = serde_json::from_str(list).unwrap();
         list["items"].as_array().unwrap().iter().for_each(|definition| self.install(definition));
     }
 

@@ -7,10 +7,10 @@ use std::path::Path;
 use kubefit_model::{CPU, Kind, MEMORY, Node, Object, PODS, Quantity, decode};
 
 use crate::item::{Header, Item, Piece};
-use crate::json::scan;
 use crate::limits::Budget;
 use crate::text::Window;
-use crate::{Error, json, records, source};
+use crate::{Error, documents, records, source};
+use kubefit_model::json;
 
 const PRICE: &str = "kubefit/price";
 /// The kubelet's default.
@@ -46,7 +46,7 @@ fn read(path: &Path) -> Result<NodeTypes, Error> {
     let mut notes = Vec::new();
     match records::find_header(window.text(), rows::is_header) {
         Some(start) => rows::read(records::Records::new(window, start), &mut types, &mut notes)?,
-        None => json::split_or_yaml(&mut window, &mut |piece| match piece {
+        None => documents::split(&mut window, &mut |piece| match piece {
             Piece::Item(item) if item.json.starts_with(b"{") => {
                 add(&mut types, from_object(item)?).map_err(|error| error.at(item.place))
             }
@@ -74,7 +74,7 @@ fn from_object(item: Item<'_>) -> Result<NodeType, Error> {
     };
     let stated = ["metadata", "annotations", PRICE].iter().try_fold(item, |it, key| it.field(key));
     let price = stated.map(|it| {
-        let text = scan::text(it.json).unwrap_or_else(|| String::from_utf8_lossy(it.json).into());
+        let text = json::text(it.json).unwrap_or_else(|| String::from_utf8_lossy(it.json).into());
         price(&text).map_err(|error| error.at(it.place))
     });
     Ok(NodeType { node, price: price.transpose()? })

@@ -3,7 +3,7 @@
 use super::bare::Bare;
 use super::habit::Habit;
 use super::measure::{self, CORE, Measure, Resource};
-use super::throttling::Signal;
+use super::signal::Signal;
 use crate::Error;
 
 pub enum Amount {

@@ -9,8 +9,8 @@ use hashbrown::HashMap;
 use kubefit_model::{ContainerId, ReplicaId, Sample, Text};
 
 use super::Series;
-use super::measure::words;
 use super::series::{CONTAINER, NAMESPACE, POD, WORKLOAD, spell_id};
+use super::words::words;
 
 /// A label with more values than this is not listed in full, and unless its name says so, it does
 /// not count clusters.

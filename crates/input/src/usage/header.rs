@@ -3,10 +3,11 @@
 use csv::StringRecord;
 
 use super::clusters::Scope;
-use super::measure::{Measure, Resource, words};
+use super::measure::{Measure, Resource};
 use super::series::{CONTAINER, NAMESPACE, POD, WORKLOAD};
-use super::throttling::Signal;
+use super::signal::Signal;
 use super::top;
+use super::words::words;
 use crate::Error;
 use crate::records::clean;
 

@@ -2,7 +2,8 @@
 
 use kubefit_model::Sample;
 
-use super::throttling::Signal;
+use super::signal::Signal;
+use super::words::words;
 use crate::{Error, sniff};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -173,21 +174,6 @@ impl Metric {
             measure.map_or(Self::Other, Self::Gauge)
         }
     }
-}
-
-/// In lower case. `cpuCores` is two words, and `MiB` one.
-pub fn words(name: &str) -> Vec<String> {
-    let mut spaced = String::new();
-    let mut run = 0;
-    for letter in name.chars() {
-        if letter.is_uppercase() && run > 1 {
-            spaced.push(' ');
-        }
-        run = if letter.is_lowercase() { run + 1 } else { 0 };
-        spaced.extend(letter.to_lowercase());
-    }
-    let words = spaced.split(|letter: char| !letter.is_alphanumeric());
-    words.filter(|word| !word.is_empty()).map(str::to_owned).collect()
 }
 
 pub fn untold(series: &str) -> Error {

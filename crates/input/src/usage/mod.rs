@@ -16,10 +16,12 @@ mod pod_name;
 mod reply;
 mod saved;
 mod series;
+mod signal;
 mod table;
 mod throttling;
 mod time;
 mod top;
+mod words;
 
 use std::collections::BTreeMap;
 use std::path::PathBuf;

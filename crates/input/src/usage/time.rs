@@ -2,8 +2,11 @@
 
 use std::ops::Range;
 
-use jiff::civil::DateTime;
-use jiff::tz::Offset;
+use jiff::Timestamp;
+use jiff::civil::{Date, DateTime, Time};
+use jiff::fmt::strtime::BrokenDownTime;
+use jiff::fmt::temporal::DateTimeParser;
+use jiff::tz::TimeZone;
 
 use super::habit::Habit;
 use crate::Error;
@@ -11,22 +14,13 @@ use crate::Error;
 /// In Unix seconds, from 1973 to 2286. Smaller numbers are a spreadsheet's days, or durations.
 pub const PLAUSIBLE: Range<i64> = 100_000_000..10_000_000_000;
 
-const MONTHS: [&str; 12] = [
-    "january",
-    "february",
-    "march",
-    "april",
-    "may",
-    "june",
-    "july",
-    "august",
-    "september",
-    "october",
-    "november",
-    "december",
-];
-const WEEKDAYS: [&str; 7] =
-    ["monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday"];
+const PACKED: [&str; 3] = ["%Y%m%d%H%M%S", "%Y%m%d%H%M", "%Y%m%d"];
+/// A space stands for any separator, and `%b` for a month's name at any length.
+const DATES: [&str; 5] = ["%Y %m %d", "%Y%m%d", "%d %b %Y", "%b %d %Y", "%Y %b %d"];
+const DAY_FIRST: &str = "%d %m %Y";
+const MONTH_FIRST: &str = "%m %d %Y";
+const CLOCKS: [&str; 4] = ["%I:%M:%S%.f %p", "%I:%M %p", "%H:%M:%S%.f", "%H:%M"];
+const FILLERS: [&str; 9] = ["t", "at", "mon", "tue", "wed", "thu", "fri", "sat", "sun"];
 
 #[derive(Clone, Copy)]
 pub struct Moment {
@@ -35,33 +29,28 @@ pub struct Moment {
     pub has_zone: bool,
 }
 
-#[derive(Default)]
-struct Clock {
-    parts: [i64; 3],
-    /// In seconds.
-    offset: Option<i64>,
-    /// `date` writes it last.
-    year: Option<i64>,
-}
-
 pub fn parse(text: &str, day_first: &mut Habit) -> Option<Moment> {
-    let (digits, rest) = span(text, u8::is_ascii_digit);
-    let is_fraction = |rest| skip_fraction(rest).is_empty();
+    let (digits, fraction) = text.split_once(['.', ',']).unwrap_or((text, ""));
+    let is_number = digits.bytes().chain(fraction.bytes()).all(|byte| byte.is_ascii_digit());
+    let exact = |seconds| Moment { time: Some(seconds), has_zone: true };
     let moment = match digits.len() {
-        8 | 12 | 14 => packed(digits, rest)?,
-        length @ (9 | 10 | 13 | 16 | 19) if is_fraction(rest) => {
-            Moment { time: Some(digits[..length.min(10)].parse().ok()?), has_zone: true }
+        // Unix seconds, or their thousandths, millionths or billionths.
+        length @ (9 | 10 | 13 | 16 | 19) if is_number => {
+            exact(digits[..length.min(10)].parse().ok()?)
         }
-        _ => {
-            let start = text.find(':').map_or(text.len(), |colon| {
-                text[..colon].trim_end_matches(|letter: char| letter.is_ascii_digit()).len()
-            });
-            let clock = clock(&text[start..])?;
-            match date(&text[..start], clock.year, day_first)? {
-                Some(date) => join(date, &clock)?,
-                None => Moment { time: None, has_zone: clock.offset.is_some() },
+        8 | 12 | 14 if is_number => {
+            moment(PACKED.iter().find_map(|format| DateTime::strptime(format, digits).ok()), None)?
+        }
+        _ => match text.parse::<Timestamp>() {
+            Ok(time) => exact(time.as_second()),
+            Err(_)
+                if !text.contains('[')
+                    && let Ok(civil) = text.parse() =>
+            {
+                moment(Some(civil), None)?
             }
-        }
+            Err(_) => by_formats(text, day_first)?,
+        },
     };
     moment.time.is_none_or(|time| PLAUSIBLE.contains(&time)).then_some(moment)
 }
@@ -82,142 +71,79 @@ pub fn ambiguous(text: &str) -> Error {
         .help("write dates with the year first, as in 2026-03-04T10:00:00Z")
 }
 
-fn join([year, month, day]: [i64; 3], clock: &Clock) -> Option<Moment> {
-    let small = |number: i64| i8::try_from(number).ok();
-    let [hour, minute, second] = clock.parts;
-    // A leap second.
-    let second = if second == 60 { 59 } else { second };
-    let [month, day, hour, minute, second] = [month, day, hour, minute, second].map(small);
-    let civil = DateTime::new(year.try_into().ok()?, month?, day?, hour?, minute?, second?, 0);
-    let time = Offset::UTC.to_timestamp(civil.ok()?).ok()?.as_second() - clock.offset.unwrap_or(0);
-    Some(Moment { time: Some(time), has_zone: clock.offset.is_some() })
+fn moment(civil: Option<DateTime>, zone: Option<TimeZone>) -> Option<Moment> {
+    let time = zone.as_ref().unwrap_or(&TimeZone::UTC).to_timestamp(civil?).ok()?;
+    Some(Moment { time: Some(time.as_second()), has_zone: zone.is_some() })
 }
 
-/// `20260304100000` or `20260304T100000Z`.
-fn packed(digits: &str, rest: &str) -> Option<Moment> {
-    let (date, time) = digits.split_at(8);
-    let (time, rest) = match rest.strip_prefix(['T', ' ']) {
-        Some(rest) if time.is_empty() => span(rest, u8::is_ascii_digit),
-        _ => (time, rest),
-    };
-    let (date, number) = (date.parse::<i64>().ok()?, time.parse::<i64>().unwrap_or(0));
-    let time = match time.len() {
-        0 | 6 => number,
-        4 => number * 100,
-        _ => return None,
-    };
-    let pairs = |number: i64| [number / 10_000, number / 100 % 100, number % 100];
-    join(pairs(date), &after_clock(pairs(time), rest)?)
-}
-
-fn clock(mut text: &str) -> Option<Clock> {
-    let mut parts = [0; 3];
-    if text.is_empty() {
-        return Some(Clock::default());
+fn by_formats(text: &str, day_first: &mut Habit) -> Option<Moment> {
+    let hour = |colon| text[..colon].trim_end_matches(|letter: char| letter.is_ascii_digit()).len();
+    let (date_text, rest) = text.split_at(text.find(':').map_or(text.len(), hour));
+    let (time, rest) = if rest.is_empty() { (Time::midnight(), "") } else { clock(rest)? };
+    // `date` writes the year last.
+    let is_year = |word: &str| word.len() == 4 && word.bytes().all(|byte| byte.is_ascii_digit());
+    let (rest, year) =
+        rest.rsplit_once(' ').filter(|(_, last)| is_year(last)).unwrap_or((rest, ""));
+    let zone = zone(rest.trim())?;
+    match date(&format!("{date_text} {year}"), day_first)? {
+        Some(date) => moment(Some(date.to_datetime(time)), zone),
+        None => Some(Moment { time: None, has_zone: zone.is_some() }),
     }
-    (parts[0], text) = number(text)?;
-    for part in &mut parts[1..] {
-        if let Some(rest) = text.strip_prefix(':') {
-            (*part, text) = number(rest)?;
+}
+
+/// With the text that follows it.
+fn clock(text: &str) -> Option<(Time, &str)> {
+    CLOCKS.iter().find_map(|format| {
+        let (parsed, length) = BrokenDownTime::parse_prefix(format, text.replace(',', ".")).ok()?;
+        Some((parsed.to_time().ok()?, text.get(length..)?))
+    })
+}
+
+/// `Some(None)` if there is none. A name after an offset says no more than the offset.
+fn zone(text: &str) -> Option<Option<TimeZone>> {
+    let upper = text.to_ascii_uppercase();
+    let offset =
+        ["UTC", "GMT", "Z"].iter().find_map(|name| upper.strip_prefix(name)).unwrap_or(&upper);
+    match offset.trim_start().split([' ', '[', '(']).next()? {
+        "" => Some((!text.is_empty()).then_some(TimeZone::UTC)).filter(|_| offset.is_empty()),
+        offset => {
+            let (sign, amount) =
+                (offset.get(..1).filter(|sign| matches!(*sign, "+" | "-"))?, &offset[1..]);
+            let zero = if amount.split(':').next()?.len() % 2 == 1 { "0" } else { "" };
+            DateTimeParser::new().parse_time_zone(format!("{sign}{zero}{amount}")).ok().map(Some)
         }
     }
-    after_clock(parts, text)
 }
 
-fn after_clock(parts: [i64; 3], text: &str) -> Option<Clock> {
-    let mut clock = Clock { parts, ..Clock::default() };
-    let (mut text, mut has_number) = (skip_fraction(text).trim_start(), false);
-    while !text.is_empty() {
-        let (word, rest) = span(text, u8::is_ascii_alphabetic);
-        let is = |name: &str| word.eq_ignore_ascii_case(name);
-        text = if is("z") || is("utc") || is("gmt") {
-            clock.offset.get_or_insert(0);
-            rest
-        } else if (is("am") || is("pm")) && (1..=12).contains(&clock.parts[0]) {
-            clock.parts[0] = clock.parts[0] % 12 + if is("pm") { 12 } else { 0 };
-            rest
-        } else if has_number && (!word.is_empty() || text.starts_with(['[', '('])) {
-            // The name of a zone says no more than its offset has.
-            ""
-        } else if let Some(rest) = text.strip_prefix(['+', '-']).filter(|_| !has_number) {
-            let (seconds, rest) = offset(rest)?;
-            clock.offset = Some(if text.starts_with('-') { -seconds } else { seconds });
-            has_number = true;
-            rest
-        } else {
-            let (year, rest) = number(text)?;
-            clock.year = Some(year);
-            rest
-        }
-        .trim_start();
-    }
-    Some(clock)
-}
-
-fn offset(text: &str) -> Option<(i64, &str)> {
-    let (first, rest) = number(text)?;
-    let (hours, (minutes, rest)) = match rest.strip_prefix(':') {
-        Some(rest) => (first, number(rest)?),
-        None if text.len() - rest.len() > 2 => (first / 100, (first % 100, rest)),
-        None => (first, (0, rest)),
+/// `Some(None)` while the order of the day and the month is in doubt.
+fn date(text: &str, day_first: &mut Habit) -> Option<Option<Date>> {
+    // In `2026-03-04T`, nothing parts the `T` from the day.
+    let lower = text.trim().trim_end_matches('T').to_ascii_lowercase();
+    let words = lower.split([' ', '-', '/', '.', ',', '_', '\u{A0}']);
+    let shortened = |word| match word {
+        _ if str::starts_with(word, char::is_alphabetic) => word.get(..3).unwrap_or(word),
+        _ => word,
     };
-    (hours < 24 && minutes < 60).then_some((hours * 3600 + minutes * 60, rest))
-}
-
-/// The year, the month and the day; `Some(None)` while their order is in doubt.
-fn date(text: &str, year: Option<i64>, day_first: &mut Habit) -> Option<Option<[i64; 3]>> {
-    let (mut numbers, mut count, mut month) = ([0; 4], 0, None);
-    let mut rest = text;
-    loop {
-        rest = rest.trim_start_matches([' ', '-', '/', '.', ',', '_', '\u{A0}']);
-        let (word, after) = span(rest, u8::is_ascii_alphabetic);
-        let opens = |name: &&str| {
-            word.len() >= 3
-                && name.get(..word.len()).is_some_and(|it| it.eq_ignore_ascii_case(word))
-        };
-        if rest.is_empty() {
-            break;
-        } else if word.is_empty() {
-            (*numbers.get_mut(count)?, rest) = number(rest)?;
-            count += 1;
-            continue;
-        } else if !(matches!(word, "T" | "t" | "at") || WEEKDAYS.iter().any(opens)) {
-            month = Some(MONTHS.iter().position(opens)? as i64 + 1);
-        }
-        rest = after;
+    let words = words.map(shortened).filter(|word| !word.is_empty() && !FILLERS.contains(word));
+    let plain = Vec::from_iter(words).join(" ");
+    let read =
+        |format: &str| Date::strptime(format, &plain).ok().filter(|date| date.year() >= 1000);
+    // A format's space also matches nothing, so a date without separators must be in full.
+    if plain.len() < 8 {
+        return None;
     }
-    let date = match (&numbers[..count], month, year) {
-        (&[year @ 1000..=9999, month, day], None, None) => [year, month, day],
-        (&[day, year @ 1000..=9999] | &[year @ 1000..=9999, day], Some(month), None)
-        | (&[day], Some(month), Some(year)) => [year, month, day],
-        (&[first, second, year @ 1000..=9999], None, None) => {
-            // Where dates have points in them, the day comes first.
-            let is_day_first = if first == second || text.contains('.') {
-                true
-            } else if first.max(second) > 12 {
-                day_first.show(first > 12);
-                first > 12
-            } else {
-                let Some(answer) = day_first.ask() else { return Some(None) };
-                answer
-            };
-            if is_day_first { [year, second, first] } else { [year, first, second] }
+    if let Some(date) = DATES.into_iter().find_map(read) {
+        return Some(Some(date));
+    }
+    match (read(DAY_FIRST), read(MONTH_FIRST)) {
+        // Where dates have points in them, the day comes first.
+        (by_day, by_month) if text.contains('.') || by_day == by_month => by_day.map(Some),
+        (Some(by_day), Some(by_month)) => {
+            Some(day_first.ask().map(|is_so| if is_so { by_day } else { by_month }))
         }
-        _ => return None,
-    };
-    Some(Some(date))
-}
-
-fn span(text: &str, belongs: impl Fn(&u8) -> bool) -> (&str, &str) {
-    text.split_at(text.bytes().take_while(belongs).count())
-}
-
-fn number(text: &str) -> Option<(i64, &str)> {
-    let (digits, rest) = span(text, u8::is_ascii_digit);
-    let value = || digits.bytes().fold(0, |sum, digit| sum * 10 + i64::from(digit - b'0'));
-    (1..=4).contains(&digits.len()).then(|| (value(), rest))
-}
-
-fn skip_fraction(text: &str) -> &str {
-    text.strip_prefix(['.', ',']).map_or(text, |rest| span(rest, u8::is_ascii_digit).1)
+        (by_day, by_month) => {
+            day_first.show(by_day.is_some());
+            Some(by_day.or(by_month))
+        }
+    }
 }

@@ -9,9 +9,9 @@ use super::events::{Events, Progress};
 use super::scalar;
 use crate::error::{Error, Place};
 use crate::item::{Header, Item, Mark, Piece, Sink};
-use crate::json::scan;
 use crate::limits;
 use crate::text::Window;
+use kubefit_model::json;
 
 /// Anchors and aliases may copy this much, and so many times the text read.
 const COPY_ALLOWANCE: usize = 16 << 20;
@@ -128,7 +128,7 @@ impl Converter<'_, '_, '_> {
         let Some(json) = self.anchors.get(&anchor) else {
             return Err(Error::new("this alias refers to a value that contains it").at(place));
         };
-        if let Err(scan::Fault::TooDeep(_)) = scan::value_end(json, 0, depth) {
+        if let Err(json::Fault::TooDeep(_)) = json::value_end(json, 0, depth) {
             return Err(limits::too_deep().at(place));
         }
         self.json.extend_from_slice(json);
@@ -239,14 +239,14 @@ impl Converter<'_, '_, '_> {
         self.marks.truncate(first_mark + 1);
         let merged = self.json.split_off(start);
         let sources: Vec<&[u8]> = match merged[0] {
-            b'[' => scan::elements(&merged).map(|range| &merged[range]).collect(),
+            b'[' => json::elements(&merged).map(|range| &merged[range]).collect(),
             _ => vec![&merged],
         };
         for source in sources.into_iter().rev() {
             if !source.starts_with(b"{") {
                 return Err(Error::new("`<<` takes a mapping or a list of mappings").at(place));
             }
-            for (key, value) in scan::members(source) {
+            for (key, value) in json::members(source) {
                 let start = self.json.len();
                 for part in [b"\"", key, b"\":", &source[value]] {
                     self.json.extend_from_slice(part);

@@ -3,16 +3,34 @@ use super::*;
 
 fn encodings(text: &str) -> Vec<Vec<u8>> {
     let marked = format!("\u{FEFF}{text}");
-    let unicode = [text, &marked].into_iter().flat_map(|text| {
-        [
-            text.as_bytes().to_vec(),
-            text.encode_utf16().flat_map(u16::to_le_bytes).collect(),
-            text.encode_utf16().flat_map(u16::to_be_bytes).collect(),
-            text.chars().flat_map(|letter| u32::from(letter).to_le_bytes()).collect(),
-            text.chars().flat_map(|letter| u32::from(letter).to_be_bytes()).collect(),
-        ]
-    });
-    unicode.chain([encoding_rs::WINDOWS_1252.encode(text).0.into_owned()]).collect()
+    let [little, big] = [u16::to_le_bytes, u16::to_be_bytes]
+        .map(|bytes| marked.encode_utf16().flat_map(bytes).collect());
+    vec![text.into(), marked.into(), little, big]
+}
+
+#[test]
+fn other_wide_encodings_are_refused_even_in_a_folder() {
+    let (text, marked) = (pod_yaml("a"), format!("\u{FEFF}{}", pod_yaml("a")));
+    let mut files: Vec<Vec<u8>> = vec![
+        text.encode_utf16().flat_map(u16::to_le_bytes).collect(),
+        text.encode_utf16().flat_map(u16::to_be_bytes).collect(),
+    ];
+    for text in [&text, &marked] {
+        for bytes in [u32::to_le_bytes, u32::to_be_bytes] {
+            files.push(text.chars().map(u32::from).flat_map(bytes).collect());
+        }
+    }
+    for bytes in files {
+        let folder = Folder::new().with("all/a.yaml", &bytes).with("all/b.yaml", pod_yaml("b"));
+        let error = folder.read("all").unwrap_err().to_string();
+        assert_says(&error, &["UTF-32, or in UTF-16 without", "a.yaml", "save it as UTF-8"]);
+    }
+}
+
+#[test]
+fn a_stray_byte_in_a_comment_changes_nothing() {
+    let bytes = [b"# caf\xE9 \x80\n", pod_yaml("a").as_bytes(), b"# \xE9"].concat();
+    assert_eq!(Folder::new().with("in", &bytes).read("in").unwrap(), load(&pod_yaml("a")));
 }
 
 #[test]

@@ -2,7 +2,7 @@
 
 use prometheus::{IntCounter, IntGauge, Opts, Registry};
 
-use crate::operations::register;
+use crate::metrics::register;
 
 pub struct Metrics {
     pub writes: IntCounter,

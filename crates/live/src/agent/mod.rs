@@ -12,8 +12,9 @@ use tokio::time::sleep;
 use self::metrics::Metrics;
 use self::publisher::{Outcome, Publisher, Setback};
 use crate::api::Client;
-use crate::error::{Error, printable};
+use crate::error::Error;
 use crate::operations::{Operations, Service};
+use kubefit_model::printable;
 
 const GRANT_RIGHTS: &str = "give this user the rights that docs/agent.md lists";
 const INSTALL_DEFINITION: &str = "run `kubefit node agent --print-crds | kubectl apply -f -`";

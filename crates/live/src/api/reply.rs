@@ -5,7 +5,8 @@ use http::{Response, StatusCode, header};
 use http_body_util::BodyExt;
 use serde::Deserialize;
 
-use crate::error::{describe, printable};
+use crate::error::describe;
+use kubefit_model::printable;
 
 const NO_ANSWER: &str = "no answer in";
 /// What Mimir and Cortex answer, as plain text, to a request that names no tenant.

@@ -12,8 +12,9 @@ use serde_json::{Value, json};
 use tokio::time::{Instant, sleep, timeout};
 
 use crate::api::{Call, Client, Failure};
-use crate::error::{Error, printable};
+use crate::error::Error;
 use crate::operations::unique_identity;
+use kubefit_model::printable;
 
 const GROUP: &str = "/apis/coordination.k8s.io/v1";
 const RENEW_EVERY: Duration = Duration::from_secs(1);

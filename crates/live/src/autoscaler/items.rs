@@ -1,60 +1,69 @@
 //! Takes a list apart as it arrives. metrics-server sends every pod at once, whatever the limit.
 
-/// The depth of an object in an array in the outermost object.
-const ITEM_DEPTH: usize = 3;
+use kubefit_model::Text;
+use kubefit_model::json::{self, Fault, Next};
 
+/// Holds only the part of the list that is still incomplete.
 #[derive(Default)]
 pub struct Items {
-    /// The list, with a zero in the place of each item.
-    outline: Vec<u8>,
-    item: Vec<u8>,
-    depth: usize,
-    in_array: bool,
-    in_string: bool,
-    is_escaped: bool,
+    unread: Vec<u8>,
+    position: Position,
+    metadata: Vec<u8>,
+}
+
+#[derive(Clone, Copy, Default, PartialEq)]
+enum Position {
+    #[default]
+    Start,
+    AmongFields,
+    AmongItems,
+    End,
 }
 
 impl Items {
     pub fn feed(&mut self, chunk: &[u8], mut each: impl FnMut(&[u8])) {
-        for &byte in chunk {
-            let was_inside = self.is_inside();
-            self.step(byte);
-            if !was_inside && !self.is_inside() {
-                self.outline.push(byte);
-                continue;
-            }
-            self.item.push(byte);
-            if !self.is_inside() {
-                each(&self.item);
-                self.item.clear();
-                self.outline.push(b'0');
-            }
+        self.unread.extend_from_slice(chunk);
+        let mut at = 0;
+        while let Ok(end) = self.read_next(at, &mut each) {
+            at = end;
         }
+        self.unread.drain(..at);
     }
 
-    /// It is valid JSON only if the list was whole.
-    pub fn outline(&self) -> &[u8] {
-        &self.outline
+    /// The `continue` token, which is empty on the last page. `None` unless the list was whole.
+    pub fn next_page(&self) -> Option<Text> {
+        let token = || json::text_at(&self.metadata, &["continue"]).unwrap_or_default();
+        (self.position == Position::End).then(token)
     }
 
-    fn is_inside(&self) -> bool {
-        self.in_array && self.depth >= ITEM_DEPTH
-    }
-
-    fn step(&mut self, byte: u8) {
-        match byte {
-            _ if self.is_escaped => self.is_escaped = false,
-            b'"' => self.in_string = !self.in_string,
-            _ if self.in_string => self.is_escaped = byte == b'\\',
-            b'{' | b'[' => {
-                self.depth += 1;
-                if self.depth == ITEM_DEPTH - 1 {
-                    self.in_array = byte == b'[';
+    fn read_next(&mut self, at: usize, each: &mut impl FnMut(&[u8])) -> Result<usize, Fault> {
+        let text = self.unread.as_slice();
+        let end;
+        (self.position, end) = match (self.position, json::next_entry(text, at)?) {
+            (Position::Start, (b'{', at)) | (Position::AmongItems, (b']', at)) => {
+                (Position::AmongFields, at + 1)
+            }
+            (Position::Start | Position::End, (_, at)) => return Err(Fault::Unexpected(at)),
+            (Position::AmongItems, (_, start)) => {
+                let end = json::value_end(text, start, 0)?;
+                each(&text[start..end]);
+                (Position::AmongItems, end)
+            }
+            (Position::AmongFields, _) => match json::next_member(text, at)? {
+                Next::End(end) => (Position::End, end),
+                Next::Member { key: b"items", value } if text[value] == b'[' => {
+                    (Position::AmongItems, value + 1)
                 }
-            }
-            b'}' | b']' => self.depth = self.depth.saturating_sub(1),
-            _ => {}
-        }
+                Next::Member { key, value } => {
+                    let end = json::value_end(text, value, 0)?;
+                    if key == b"metadata" {
+                        self.metadata = text[value..end].to_vec();
+                    }
+                    (Position::AmongFields, end)
+                }
+            },
+        };
+        Ok(end)
     }
 }
 
@@ -64,14 +73,15 @@ mod tests {
 
     #[test]
     fn items_are_the_same_however_the_stream_is_cut() {
-        let list = br#"{"items":[{"a":"}\"\\"},{"b":[{}]}],"metadata":{"c":{"d":"["}}}"#;
+        let list = br#"{"items":[{"a":"}\"\\"},{"b":[{}]}],"metadata":{"continue":"["}}"#;
         for size in 1..=list.len() {
             let (mut items, mut seen) = (Items::default(), Vec::new());
             for chunk in list.chunks(size) {
+                assert_eq!(items.next_page(), None);
                 items.feed(chunk, |item| seen.push(String::from_utf8_lossy(item).into_owned()));
             }
             assert_eq!(seen, [r#"{"a":"}\"\\"}"#, r#"{"b":[{}]}"#]);
-            assert_eq!(items.outline(), br#"{"items":[0,0],"metadata":{"c":{"d":"["}}}"#);
+            assert_eq!(items.next_page().as_deref(), Some("["));
         }
     }
 }

@@ -2,7 +2,7 @@
 
 use prometheus::{IntCounterVec, IntGauge, Opts, Registry};
 
-use crate::operations::register;
+use crate::metrics::register;
 
 #[derive(Clone)]
 pub struct Metrics {

@@ -5,7 +5,9 @@ use kubefit_size::AutoscalerId;
 use serde_json::{Value, json};
 
 use crate::api::{Call, Client, Failure};
-use crate::watch::{VERTICAL_AUTOSCALING, wire};
+use crate::watch::wire;
+
+const VERTICAL_AUTOSCALING: &str = "/apis/autoscaling.k8s.io/v1";
 
 /// These two return the new version.
 pub async fn write_status(

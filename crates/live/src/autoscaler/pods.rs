@@ -6,8 +6,8 @@ use kubefit_resize::apply::{Action, Change, ContainerSize, Outcome};
 use serde_json::{Value, json};
 
 use crate::api::{Call, Client, Failure};
-use crate::error::printable;
 use crate::event::PodEvent;
+use kubefit_model::printable;
 
 const CONTROLLER: &str = "kubefit-autoscaler";
 

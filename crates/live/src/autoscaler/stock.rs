@@ -8,8 +8,8 @@ use serde::Deserialize;
 use serde_json::Value;
 
 use crate::api::{Call, Client, Failure};
-use crate::error::printable;
 use crate::watch::wire::Metadata;
+use kubefit_model::printable;
 
 const LEASES: &str =
     "/apis/coordination.k8s.io/v1/leases?fieldSelector=metadata.namespace!%3Dkube-node-lease";

@@ -8,7 +8,7 @@ use tokio::time::timeout;
 
 use super::items::Items;
 use crate::api::{Call, Client, Failure, TIMEOUT};
-use crate::watch::wire::{self, Metadata};
+use crate::watch::wire::Metadata;
 
 const PODS: &str = "/apis/metrics.k8s.io/v1beta1/pods";
 
@@ -47,7 +47,9 @@ pub async fn read(client: &Client) -> Result<Vec<PodUsage>, Failure> {
                 None => unreadable += 1,
             });
         }
-        token = wire::metadata(items.outline()).map_err(Failure::lost)?.next_page;
+        token = items
+            .next_page()
+            .ok_or_else(|| Failure::Lost("the reply is not a whole list".into()))?;
         if token.is_empty() {
             break;
         }

@@ -13,7 +13,7 @@ use tokio::task::JoinSet;
 use super::metrics::Metrics;
 use super::{objects, pods, scale};
 use crate::api::{Client, Failure};
-use crate::error::printable;
+use kubefit_model::printable;
 
 const MOST_IN_FLIGHT: usize = 16;
 

@@ -8,9 +8,11 @@ use prometheus::{IntGauge, Opts};
 use serde_json::{Value, json};
 use tokio::time::{sleep, timeout};
 
-use super::{Service, register};
+use super::Service;
 use crate::api::{Call, Client, Failure, Fence};
-use crate::error::{Error, printable};
+use crate::error::Error;
+use crate::metrics::register;
+use kubefit_model::printable;
 
 /// Candidates wait up to this many retry periods more, so that they fall out of step.
 const JITTER: f64 = 1.2;

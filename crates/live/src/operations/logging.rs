@@ -12,7 +12,7 @@ use tracing_subscriber::fmt::{FmtContext, FormatEvent, FormatFields, layer};
 use tracing_subscriber::prelude::*;
 use tracing_subscriber::registry::LookupSpan;
 
-use crate::error::printable;
+use kubefit_model::printable;
 
 /// The verbosity from which Kubernetes' components log a line for each object.
 const DETAILED: u8 = 2;

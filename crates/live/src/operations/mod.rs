@@ -3,6 +3,7 @@
 mod election;
 mod health;
 mod logging;
+#[cfg(target_os = "linux")]
 mod process_metrics;
 mod serving;
 
@@ -10,17 +11,17 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use prometheus::Registry;
-use prometheus::core::Collector;
 use tokio::signal::unix::{SignalKind, signal};
 use tokio::sync::watch;
 
 pub use self::election::{Election, unique_identity};
 use self::health::Health;
 pub use self::logging::{Logging, log_state};
-pub use self::serving::{Access, Certificate, Mount, Serving, TlsLimits, provider};
+pub use self::serving::{Access, Certificate, Mount, Serving, TlsLimits};
 use crate::api;
-use crate::error::{Error, describe, printable};
+use crate::error::{Error, describe};
 use crate::pacing::Pacing;
+use kubefit_model::printable;
 
 #[derive(Clone, Debug, Default)]
 pub struct Operations {
@@ -94,15 +95,6 @@ impl Service {
         // The sender goes only after it has said so.
         let _ = self.stop.clone().wait_for(|&is_stopped| is_stopped).await;
     }
-}
-
-/// Adds a metric that has just been made, and hands it back.
-pub fn register<M: Collector + Clone + 'static>(
-    registry: &Registry,
-    metric: prometheus::Result<M>,
-) -> M {
-    let added = metric.and_then(|it| registry.register(Box::new(it.clone())).map(|()| it));
-    added.expect("our own metrics have valid and distinct names")
 }
 
 fn listen_for_stop(health: Arc<Health>) -> Result<watch::Receiver<bool>, Error> {

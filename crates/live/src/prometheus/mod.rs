@@ -22,7 +22,7 @@ use self::piece::Piece;
 use self::queries::{Queries, STEP};
 use self::server::Server;
 pub use self::source::{Label, Source, Token};
-use crate::error::printable;
+use kubefit_model::printable;
 
 /// The length of a piece, in steps. Prometheus allows 11,000.
 const FIRST_STEPS: i64 = 60;

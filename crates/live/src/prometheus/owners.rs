@@ -6,7 +6,7 @@ use hashbrown::HashMap;
 use kubefit_input::{Series, workload_of_pod};
 use kubefit_model::Text;
 
-use crate::error::printable;
+use kubefit_model::printable;
 
 #[derive(Default)]
 pub(super) struct Owners {

@@ -10,7 +10,7 @@ use super::queries::STEP;
 use super::trust::trusting;
 use super::{Error, Source};
 use crate::api::{Call, Client, Failure, NO_TENANT, TIMEOUT};
-use crate::error::printable;
+use kubefit_model::printable;
 
 const RETRY_PAUSES: [Duration; 3] =
     [Duration::from_millis(250), Duration::from_secs(1), Duration::from_secs(4)];

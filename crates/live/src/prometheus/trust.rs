@@ -12,7 +12,7 @@ use tower::BoxError;
 pub(super) fn trusting(certificates: &[Vec<u8>]) -> Result<rustls::ClientConfig, BoxError> {
     let mut roots = RootCertStore::empty();
     certificates.iter().try_for_each(|der| roots.add(der.as_slice().into()))?;
-    let provider = Arc::new(crate::operations::provider());
+    let provider = Arc::new(crate::crypto::provider());
     let chains =
         WebPkiServerVerifier::builder_with_provider(roots.into(), provider.clone()).build()?;
     let verifier = Arc::new(Verifier { own: certificates.to_vec(), chains });

@@ -9,7 +9,7 @@ use prometheus::{
     Registry,
 };
 
-use crate::operations::register;
+use crate::metrics::register;
 
 const RESULTS: [&str; 3] = ["scheduled", "unschedulable", "error"];
 const QUEUES: [&str; 4] = ["active", "backoff", "unschedulable", "gated"];

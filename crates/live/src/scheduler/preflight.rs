@@ -7,8 +7,9 @@ use serde_json::Value;
 use tokio::time::sleep;
 
 use crate::api::{Call, Client, Failure};
-use crate::error::{Error, printable};
+use crate::error::Error;
 use crate::operations::Election;
+use kubefit_model::printable;
 
 const UPSTREAM_LEASE: &str = "kube-scheduler";
 const UPSTREAM_NAMESPACE: &str = "kube-system";

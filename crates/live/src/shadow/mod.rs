@@ -13,9 +13,10 @@ use tokio::task::JoinSet;
 use self::driver::{Driver, WAITING_BATCHES};
 use self::report::Report;
 use crate::api::Client;
-use crate::error::{Error, printable};
+use crate::error::Error;
 use crate::operations::Operations;
 use crate::watch;
+use kubefit_model::printable;
 
 /// Compares until SIGTERM or SIGINT.
 pub fn run_shadow(config: &SchedulerConfig, operations: Operations) -> Result<(), Error> {

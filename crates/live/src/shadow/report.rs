@@ -4,8 +4,8 @@ use kubefit_model::{Key, SchedulerConfig};
 use kubefit_place::shadow::{Cause, Comparison, Finding, Opinion, Outcome, Summary};
 use prometheus::{HistogramOpts, HistogramVec, IntCounterVec, Opts, Registry};
 
-use crate::error::printable;
-use crate::operations::register;
+use crate::metrics::register;
+use kubefit_model::printable;
 
 const RANK_BUCKETS: [f64; 8] = [1.0, 2.0, 3.0, 5.0, 10.0, 30.0, 100.0, 1000.0];
 

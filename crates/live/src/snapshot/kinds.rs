@@ -1,7 +1,7 @@
 //! The kinds that a snapshot holds, and the redaction of one object.
 
 use kubefit_model::{
-    HEAP_FIELD, Heap, Object, PodSpec, SECURITY_FIELD, TEMPLATE_HASH_ANNOTATION, decode,
+    ApiKind, HEAP_FIELD, Heap, Object, PodSpec, SECURITY_FIELD, TEMPLATE_HASH_ANNOTATION, decode,
 };
 use serde_json::{Map, Value, json};
 
@@ -10,70 +10,49 @@ use super::keep::Keep;
 
 pub struct Collection {
     pub kind: &'static str,
-    /// As RBAC rules spell it.
-    pub plural: &'static str,
-    /// The first that the server has is taken.
-    pub api_versions: &'static [&'static str],
     /// Of all but `metadata`.
     keep: &'static Keep,
 }
 
-const CORE: &[&str] = &["v1"];
-const APPS: &[&str] = &["apps/v1"];
-const BATCH: &[&str] = &["batch/v1", "batch/v1beta1"];
-const STORAGE: &[&str] = &["storage.k8s.io/v1", "storage.k8s.io/v1beta1"];
-const RUNTIME: &[&str] = &["node.k8s.io/v1", "node.k8s.io/v1beta1"];
-const SCHEDULING: &[&str] = &["scheduling.k8s.io/v1"];
-const POLICY: &[&str] = &["policy/v1", "policy/v1beta1"];
-const HPA: &[&str] = &["autoscaling/v2", "autoscaling/v2beta2"];
-const VPA: &[&str] = &["autoscaling.k8s.io/v1", "autoscaling.k8s.io/v1beta2"];
-const NUMA: &[&str] = &["topology.node.k8s.io/v1alpha2", "topology.node.k8s.io/v1alpha1"];
-
 /// An object comes before those that it names, so that on a growing cluster they are there too.
 pub static COLLECTIONS: [Collection; 28] = [
-    of("Pod", "pods", CORE, &POD),
-    of("ReplicaSet", "replicasets", APPS, &WORKLOAD),
-    of("ReplicationController", "replicationcontrollers", CORE, &WORKLOAD),
-    of("Deployment", "deployments", APPS, &WORKLOAD),
-    of("StatefulSet", "statefulsets", APPS, &WORKLOAD),
-    of("DaemonSet", "daemonsets", APPS, &WORKLOAD),
-    of("Job", "jobs", BATCH, &WORKLOAD),
-    of("CronJob", "cronjobs", BATCH, &CRON_JOB),
-    of("Rollout", "rollouts", &["argoproj.io/v1alpha1"], &ROLLOUT),
-    of("Service", "services", CORE, &SERVICE),
-    of("PersistentVolumeClaim", "persistentvolumeclaims", CORE, &CLAIM),
-    of("VolumeAttachment", "volumeattachments", STORAGE, &ATTACHMENT),
-    of("PersistentVolume", "persistentvolumes", CORE, &VOLUME),
-    of("Node", "nodes", CORE, &NODE),
-    of("CSINode", "csinodes", STORAGE, &CSI_NODE),
-    of("NodeResourceTopology", "noderesourcetopologies", NUMA, &TOPOLOGY),
-    of("CSIStorageCapacity", "csistoragecapacities", STORAGE, &STORAGE_CAPACITY),
-    of("StorageClass", "storageclasses", STORAGE, &STORAGE_CLASS),
-    of("CSIDriver", "csidrivers", STORAGE, &CSI_DRIVER),
-    of("RuntimeClass", "runtimeclasses", RUNTIME, &RUNTIME_CLASS),
-    of("PriorityClass", "priorityclasses", SCHEDULING, &PRIORITY_CLASS),
-    of("PodDisruptionBudget", "poddisruptionbudgets", POLICY, &BUDGET),
-    of("ResourceQuota", "resourcequotas", CORE, &QUOTA),
-    of("LimitRange", "limitranges", CORE, &LIMIT_RANGE),
-    of("HorizontalPodAutoscaler", "horizontalpodautoscalers", HPA, &HORIZONTAL_AUTOSCALER),
-    of("ScaledObject", "scaledobjects", &["keda.sh/v1alpha1"], &SCALED_OBJECT),
-    of("VerticalPodAutoscaler", "verticalpodautoscalers", VPA, &VERTICAL_AUTOSCALER),
-    of("Namespace", "namespaces", CORE, &NAMESPACE),
+    of("Pod", &POD),
+    of("ReplicaSet", &WORKLOAD),
+    of("ReplicationController", &WORKLOAD),
+    of("Deployment", &WORKLOAD),
+    of("StatefulSet", &WORKLOAD),
+    of("DaemonSet", &WORKLOAD),
+    of("Job", &WORKLOAD),
+    of("CronJob", &CRON_JOB),
+    of("Rollout", &ROLLOUT),
+    of("Service", &SERVICE),
+    of("PersistentVolumeClaim", &CLAIM),
+    of("VolumeAttachment", &ATTACHMENT),
+    of("PersistentVolume", &VOLUME),
+    of("Node", &NODE),
+    of("CSINode", &CSI_NODE),
+    of("NodeResourceTopology", &TOPOLOGY),
+    of("CSIStorageCapacity", &STORAGE_CAPACITY),
+    of("StorageClass", &STORAGE_CLASS),
+    of("CSIDriver", &CSI_DRIVER),
+    of("RuntimeClass", &RUNTIME_CLASS),
+    of("PriorityClass", &PRIORITY_CLASS),
+    of("PodDisruptionBudget", &BUDGET),
+    of("ResourceQuota", &QUOTA),
+    of("LimitRange", &LIMIT_RANGE),
+    of("HorizontalPodAutoscaler", &HORIZONTAL_AUTOSCALER),
+    of("ScaledObject", &SCALED_OBJECT),
+    of("VerticalPodAutoscaler", &VERTICAL_AUTOSCALER),
+    of("Namespace", &NAMESPACE),
 ];
 
-const fn of(
-    kind: &'static str,
-    plural: &'static str,
-    api_versions: &'static [&'static str],
-    keep: &'static Keep,
-) -> Collection {
-    Collection { kind, plural, api_versions, keep }
+const fn of(kind: &'static str, keep: &'static Keep) -> Collection {
+    Collection { kind, keep }
 }
 
 impl Collection {
-    /// Every API server has these.
-    pub fn is_core(&self) -> bool {
-        self.api_versions == CORE
+    pub fn api(&self) -> &'static ApiKind {
+        ApiKind::named(self.kind).expect("a snapshot holds only modelled kinds")
     }
 
     pub fn redact(&self, api_version: &str, json: &str) -> serde_json::Result<Value> {

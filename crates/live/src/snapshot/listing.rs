@@ -18,7 +18,7 @@ const PAUSE: Duration = Duration::from_millis(500);
 
 pub enum Outcome {
     Listed,
-    Forbidden { api_version: &'static str },
+    Forbidden { api_version: String },
     NotServed,
 }
 
@@ -28,17 +28,19 @@ pub async fn list(
     collection: &Collection,
     each: &mut impl FnMut(&Value) -> io::Result<()>,
 ) -> Result<Outcome, Error> {
-    for &api_version in collection.api_versions {
-        let listing = Listing { client, collection, api_version };
+    let api = collection.api();
+    for version in api.versions {
+        let (api_version, group_path) = (api.api_version(version), api.group_path(version));
+        let listing = Listing { client, collection, api_version, group_path };
         let failure = match listing.page("").await {
             Ok(first) => return listing.read_from(first, each).await.map(|()| Outcome::Listed),
             Err(failure) => failure,
         };
         match failure.status() {
             Some(403) if listing.may_be_served().await => {
-                return Ok(Outcome::Forbidden { api_version });
+                return Ok(Outcome::Forbidden { api_version: listing.api_version });
             }
-            Some(403 | 404) if !collection.is_core() => {}
+            Some(403 | 404) if !api.group.is_empty() => {}
             _ => return Err(listing.failed(&failure)),
         }
     }
@@ -48,7 +50,8 @@ pub async fn list(
 struct Listing<'a> {
     client: &'a Client,
     collection: &'a Collection,
-    api_version: &'static str,
+    api_version: String,
+    group_path: String,
 }
 
 impl Listing<'_> {
@@ -61,7 +64,7 @@ impl Listing<'_> {
         loop {
             let page: Page = serde_json::from_slice(&body).map_err(|it| self.garbled(&it))?;
             for item in page.items {
-                let object = self.collection.redact(self.api_version, item.get());
+                let object = self.collection.redact(&self.api_version, item.get());
                 let object = object.map_err(|error| self.garbled(&error))?;
                 let text = |key| Text::new(object["metadata"][key].as_str().unwrap_or_default());
                 if written.insert(["namespace", "name"].map(text)) {
@@ -87,8 +90,8 @@ impl Listing<'_> {
     async fn page(&self, token: &str) -> Result<Vec<u8>, Failure> {
         let mut query = form_urlencoded::Serializer::new(String::new());
         query.extend_pairs([("limit", PAGE_SIZE), ("continue", token)]);
-        let plural = self.collection.plural;
-        let call = Call::get(format!("{}/{plural}?{}", self.group_path(), query.finish()));
+        let plural = self.collection.api().plural;
+        let call = Call::get(format!("{}/{plural}?{}", self.group_path, query.finish()));
         for _ in 1..MOST_TRIES {
             match self.client.call(&call).await {
                 Err(failure) if may_pass(&failure) => tokio::time::sleep(PAUSE).await,
@@ -101,18 +104,13 @@ impl Listing<'_> {
     /// Rights are checked before paths, so a kind that does not exist is forbidden too. Every
     /// user may ask what exists.
     async fn may_be_served(&self) -> bool {
-        let body = match self.client.call(&Call::get(self.group_path())).await {
+        let body = match self.client.call(&Call::get(self.group_path.clone())).await {
             Ok(body) => body,
             Err(failure) => return failure.status() != Some(404),
         };
         let group: Value = serde_json::from_slice(&body).unwrap_or_default();
-        let is_ours = |resource: &Value| resource["name"] == self.collection.plural;
+        let is_ours = |resource: &Value| resource["name"] == self.collection.api().plural;
         group["resources"].as_array().is_none_or(|resources| resources.iter().any(is_ours))
-    }
-
-    fn group_path(&self) -> String {
-        let root = if self.collection.is_core() { "api" } else { "apis" };
-        format!("/{root}/{}", self.api_version)
     }
 
     fn failed(&self, failure: &Failure) -> Error {
@@ -131,7 +129,7 @@ impl Listing<'_> {
     }
 
     fn error(&self, cause: String, help: &'static str) -> Error {
-        Error::List { resource: self.collection.plural, cause, help }
+        Error::List { resource: self.collection.api().plural, cause, help }
     }
 }
 

@@ -81,7 +81,7 @@ async fn write(client: &Client, out: impl Write) -> Result<Vec<&'static str>, Er
             Outcome::Listed => listed_any = true,
             Outcome::Forbidden { api_version } => {
                 unlisted.push(json!({"apiVersion": api_version, "kind": collection.kind}));
-                resources.push(collection.plural);
+                resources.push(collection.api().plural);
             }
             Outcome::NotServed => {}
         }

@@ -11,7 +11,7 @@ use super::Update;
 use super::stand_in::stand_in;
 use super::wire::{self, Change};
 use crate::api::Failure;
-use crate::error::printable;
+use kubefit_model::printable;
 
 pub struct Mirror {
     kind: Kind,

@@ -18,7 +18,7 @@ use tokio::time::{sleep, timeout};
 
 use self::mirror::Mirror;
 pub use self::optional::follow_node_topologies;
-pub use self::resource::{PLACEMENT, Resource, VERTICAL_AUTOSCALING, autoscaling};
+pub use self::resource::{PLACEMENT, Resource, autoscaling};
 use crate::Error;
 use crate::api::{Call, Client, Failure};
 
@@ -204,11 +204,11 @@ impl Watcher {
 
     fn failed(&mut self, failure: Failure) -> Option<Error> {
         let (verb, resource) =
-            (if self.is_listed { "watch" } else { "list" }, self.resource.plural);
+            (if self.is_listed { "watch" } else { "list" }, self.resource.api().plural);
         let help = match failure.status() {
             Some(401) => Some("check the credentials in the kubeconfig"),
             Some(403) => Some(GRANT_SCHEDULER_ROLES),
-            Some(404) if self.resource.is_custom() => {
+            Some(404) if self.resource.api().group == kubefit_model::AUTOSCALING_GROUP => {
                 Some("install VPA's CRDs: kubefit autoscaler --print-crds | kubectl apply -f -")
             }
             Some(404) => Some("check that the address is that of a current Kubernetes API server"),

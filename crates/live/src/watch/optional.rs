@@ -45,7 +45,10 @@ pub async fn follow_node_topologies(client: Arc<Client>, updates: Updates) -> Er
                 ),
                 Some(403 | 404) => {}
                 _ => {
-                    tracing::warn!("cannot read {}, and will try again: {failure}", current.plural)
+                    tracing::warn!(
+                        "cannot read {}, and will try again: {failure}",
+                        current.api().plural
+                    )
                 }
             }
             if matches!(status, Some(403 | 404)) && !std::mem::replace(&mut watcher.is_synced, true)

@@ -31,8 +31,10 @@ pub(super) fn autoscaler(r: &mut Reader, options: &Options) -> Read<Autoscaler> 
     });
     if let Some(fault) = fault {
         let json = r.document();
-        it.fault =
-            Some(fault.explain(json, describe(&Kind::Autoscaler, json, options)).to_string());
+        it.fault = Some(
+            super::field_path::explain(fault, json, describe(&Kind::Autoscaler, json, options))
+                .to_string(),
+        );
         it.update.mode = UpdateMode::Off;
     }
     it.ignored.sort();

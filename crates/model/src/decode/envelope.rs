@@ -215,20 +215,7 @@ pub fn describe(kind: &Kind, json: &str, options: &Options) -> String {
     };
     Reader::new(json).field("metadata", identify).ok();
     let namespace = namespace.filter(|namespace| !namespace.is_empty());
-    let is_namespaced = matches!(
-        kind,
-        Kind::Pod
-            | Kind::Service
-            | Kind::Workload(_)
-            | Kind::Claim
-            | Kind::StorageCapacity
-            | Kind::LimitRange
-            | Kind::Budget
-            | Kind::Autoscaler
-            | Kind::Checkpoint
-            | Kind::HorizontalAutoscaler
-            | Kind::Quota
-    );
+    let is_namespaced = kind.api().is_some_and(|api| api.is_namespaced);
     let kind = kind.name();
     let description = match namespace.as_deref().unwrap_or(options.default_namespace) {
         _ if name.is_empty() => kind.to_owned(),

@@ -1,7 +1,5 @@
 //! What is wrong with an object, and where. All that is slow about an error happens after it.
 
-use super::reader::Reader;
-
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 #[error("{message}{}", context.as_ref().map(|place| format!(" ({place})")).unwrap_or_default())]
 pub struct Error {
@@ -53,20 +51,17 @@ impl Fault {
         self.error.is_well_formed
     }
 
-    /// `object` names the whole of `json`.
-    pub fn explain(self, json: &str, object: String) -> Error {
-        let mut error = *self.error;
-        let mut trail = Trail::default();
-        // A walk that ends at malformed JSON has still found the way there.
-        trail.follow(&mut Reader::new(json), error.offset).ok();
+    /// `field` is where it lies, and `context` the object and the container around that.
+    pub fn into_error(self, field: &str, context: String) -> Error {
+        let mut error = Error { context: Some(context), ..*self.error };
         if self.lacks_subject {
-            error.message = format!("{} {}", trail.field(), error.message);
+            error.message = format!("{field} {}", error.message);
         }
-        error.context = Some(match trail.container {
-            Some(name) => format!("{object}, container {}", excerpt(&name)),
-            None => object,
-        });
         error
+    }
+
+    pub fn offset(&self) -> usize {
+        self.error.offset
     }
 }
 
@@ -78,60 +73,4 @@ pub(super) fn require(holds: bool, offset: usize, predicate: &str) -> Read<()> {
 /// A user's text in quotes, short and safe to print.
 pub(super) fn excerpt(text: &str) -> String {
     format!("{:?}", text.chars().take(100).collect::<String>())
-}
-
-/// The way from the top of an object down to one value.
-#[derive(Default)]
-struct Trail {
-    /// Keys, each with the indexes that follow it.
-    steps: Vec<String>,
-    container: Option<String>,
-}
-
-impl Trail {
-    fn follow(&mut self, r: &mut Reader, target: usize) -> Read<()> {
-        let holds_target = |r: &Reader| {
-            let mut ahead = r.clone();
-            r.offset() <= target && (ahead.skip().is_err() || target < ahead.offset())
-        };
-        match r.peek() {
-            b'{' => r.fields(|r, key| {
-                if !holds_target(r) {
-                    return Ok(());
-                }
-                self.steps.push(key.escape_debug().take(100).collect());
-                self.follow(r, target)
-            }),
-            b'[' => {
-                let mut index = 0;
-                r.items(|r| {
-                    index += 1;
-                    if !holds_target(r) {
-                        return r.skip();
-                    }
-                    self.enter_item(r.clone(), index - 1);
-                    self.follow(r, target)
-                })
-            }
-            _ => r.skip(),
-        }
-    }
-
-    fn enter_item(&mut self, mut item: Reader, index: usize) {
-        let Some(step) = self.steps.last_mut() else { return };
-        if step == "containers" || step == "initContainers" {
-            let name = item.field("name", Reader::string).ok();
-            self.container = name.filter(|name| !name.is_empty()).map(Into::into);
-        }
-        step.push_str(&format!("[{index}]"));
-    }
-
-    /// The last two steps are enough beside a line number.
-    fn field(&self) -> String {
-        match self.steps.as_slice() {
-            [] => "the object".to_owned(),
-            [only] => only.clone(),
-            [.., parent, last] => format!("{parent}.{last}"),
-        }
-    }
 }

@@ -6,8 +6,7 @@
 use std::borrow::Cow;
 
 use super::fault::{Fault, Read};
-
-const MAX_DEPTH: u32 = 128;
+use crate::json::{self, MAX_DEPTH};
 
 /// Reads an object, running one arm for each key named. Other keys are skipped.
 macro_rules! fields {
@@ -39,7 +38,7 @@ pub(super) use loose_fields;
 pub(super) struct Reader<'a> {
     json: &'a str,
     at: usize,
-    depth: u32,
+    depth: usize,
     refuses_unknown_fields: bool,
     pub is_manifest: bool,
 }
@@ -119,22 +118,16 @@ impl<'a> Reader<'a> {
         Ok(())
     }
 
+    #[inline]
     pub fn skip(&mut self) -> Read<()> {
-        match self.peek() {
-            b'"' => self.pass_string().map(drop),
-            b'{' => {
-                let mut more = self.open(b'{', b'}', "a mapping")?;
-                while more {
-                    self.pass_string()?;
-                    self.colon()?;
-                    if self.peek() == b'"' { self.pass_string().map(drop) } else { self.skip() }?;
-                    more = self.separator(b'}')?;
-                }
-                Ok(())
-            }
-            b'[' => self.items(Self::skip),
-            _ => self.bare().map(drop),
-        }
+        let bytes = self.json.as_bytes();
+        self.at = match json::value_end(bytes, self.at, self.depth) {
+            Ok(end) => end,
+            // Unlike a stream, this text is whole.
+            Err(json::Fault::Incomplete) if json::is_scalar(&bytes[self.at..]) => bytes.len(),
+            Err(fault) => return Err(self.locate(fault)),
+        };
+        Ok(())
     }
 
     /// Skips a value, and returns a reader from which to take it later.
@@ -155,18 +148,8 @@ impl<'a> Reader<'a> {
 
     /// A number, `true`, `false` or `null`, as written.
     pub fn bare(&mut self) -> Read<&'a str> {
-        let rest = &self.json[self.at..];
-        let belongs = |byte: &u8| byte.is_ascii_alphanumeric() || b"+-.".contains(byte);
-        let word = &rest[..rest.bytes().take_while(belongs).count()];
-        let is_number = || {
-            word.starts_with(|first: char| first == '-' || first.is_ascii_digit())
-                && (word.bytes().all(|byte| byte.is_ascii_digit()) || word.parse::<f64>().is_ok())
-        };
-        if !matches!(word, "true" | "false" | "null") && !is_number() {
-            return Err(self.malformed("a value"));
-        }
-        self.at += word.len();
-        Ok(word)
+        let start = self.at;
+        self.skip().map(|()| &self.json[start..self.at])
     }
 
     #[cold]
@@ -181,18 +164,10 @@ impl<'a> Reader<'a> {
         if self.peek() != b'"' {
             return Err(self.malformed("a string"));
         }
-        let bytes = self.json.as_bytes();
-        let (mut at, mut escaped) = (self.at + 1, false);
-        loop {
-            at = next_quote_or_backslash(bytes, at);
-            match bytes.get(at) {
-                Some(b'"') => break,
-                Some(_) => (at, escaped) = (at + 2, true),
-                None => return Err(Fault::new(self.at, "malformed JSON: a string never ends")),
-            }
-        }
-        self.at = at + 1;
-        Ok(escaped)
+        let (end, has_escapes) =
+            json::string_end(self.json.as_bytes(), self.at).map_err(|fault| self.locate(fault))?;
+        self.at = end;
+        Ok(has_escapes)
     }
 
     /// Enters a mapping or a list, and says whether it holds anything.
@@ -202,11 +177,11 @@ impl<'a> Reader<'a> {
             return Err(self.wrong_type(wanted));
         }
         if self.depth == MAX_DEPTH {
-            return Err(Fault::new(self.at, "values are nested more than 128 deep"));
+            return Err(self.locate(json::Fault::TooDeep(self.at)));
         }
         self.at += 1;
         let empty = self.eat(closing);
-        self.depth += u32::from(!empty);
+        self.depth += usize::from(!empty);
         Ok(!empty)
     }
 
@@ -245,20 +220,17 @@ impl<'a> Reader<'a> {
 
     #[inline(always)]
     fn skip_space(&mut self) {
-        if self.peek() <= b' ' {
-            self.skip_layout();
-        }
+        self.at = json::skip_space(self.json.as_bytes(), self.at);
     }
 
-    /// Out of line, since an API server sends none.
-    #[inline(never)]
-    fn skip_layout(&mut self) {
-        while matches!(self.peek(), b' ' | b'\n' | b'\r' | b'\t') {
-            self.at += 1;
-            // Indentation is over half of what `kubectl get -o json` prints.
-            if let Some(word) = word_at(self.json.as_bytes(), self.at) {
-                self.at += (word ^ repeated(b' ')).trailing_zeros() as usize / 8;
+    #[cold]
+    fn locate(&self, fault: json::Fault) -> Fault {
+        match fault {
+            json::Fault::Incomplete => Fault::new(self.at, "malformed JSON: a value never ends"),
+            json::Fault::TooDeep(at) => {
+                Fault::new(at, format!("values are nested more than {MAX_DEPTH} deep"))
             }
+            json::Fault::Unexpected(at) => Fault::new(at, "malformed JSON: unexpected text"),
         }
     }
 
@@ -266,27 +238,4 @@ impl<'a> Reader<'a> {
     fn malformed(&self, wanted: &str) -> Fault {
         Fault::new(self.at, format!("malformed JSON: expected {wanted}"))
     }
-}
-
-/// Eight bytes at a time: most strings are too short to repay a call to `memchr`.
-#[inline]
-fn next_quote_or_backslash(bytes: &[u8], mut at: usize) -> usize {
-    let zero_bytes = |word: u64| word.wrapping_sub(repeated(1)) & !word & repeated(0x80);
-    while let Some(word) = word_at(bytes, at) {
-        let found = zero_bytes(word ^ repeated(b'"')) | zero_bytes(word ^ repeated(b'\\'));
-        if found != 0 {
-            return at + found.trailing_zeros() as usize / 8;
-        }
-        at += 8;
-    }
-    (at..bytes.len()).find(|&at| matches!(bytes[at], b'"' | b'\\')).unwrap_or(bytes.len())
-}
-
-#[inline]
-fn word_at(bytes: &[u8], at: usize) -> Option<u64> {
-    bytes.get(at..)?.first_chunk().copied().map(u64::from_le_bytes)
-}
-
-const fn repeated(byte: u8) -> u64 {
-    u64::from_le_bytes([byte; 8])
 }

@@ -6,9 +6,9 @@ mod usage;
 use anstream::adapter::strip_str;
 use anstyle::Style;
 
-use crate::printable::printable;
 use crate::text::page::{BAD, Block, FAINT, GOOD, Page, WARNING};
 use crate::text::table::{Align, Cell, Table};
+use kubefit_model::printable;
 
 pub use nodes::nodes;
 pub use usage::usage;

@@ -4,7 +4,7 @@ use std::io::{self, Write};
 
 use serde_json::ser::Formatter;
 
-use crate::printable::is_unprintable;
+use kubefit_model::is_unprintable;
 
 /// What comes before an entry of the document, and before an item of one of its lists.
 const LINE_STARTS: [&[u8]; 3] = [b"\n", b"\n  ", b"\n    "];

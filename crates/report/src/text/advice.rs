@@ -12,9 +12,9 @@ use super::table::{Cell, Table};
 use super::words::{count, list, number, price, rough};
 use super::{notes, replay, unplaced, victims};
 use crate::advice::amounts;
-use crate::printable::printable;
 use crate::wording::Worded;
 use crate::{Advice, Answer, ContainerAdvice};
+use kubefit_model::printable;
 
 pub const MOST_CONTAINERS: usize = 40;
 const MOST_NAMES: usize = 5;

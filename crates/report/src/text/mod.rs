@@ -30,7 +30,7 @@ pub use grounds::duration;
 pub(crate) use node::{inspection, repair};
 pub(crate) use plan::plan;
 
-use crate::printable::printable;
+use kubefit_model::printable;
 
 /// An error of one or more lines. They are not wrapped, so that `file:line` stays whole.
 pub fn error(message: &str) -> String {

@@ -6,7 +6,7 @@ use kubefit_plan::Verdict;
 use super::table::Table;
 use super::words::number;
 use super::wrap::wrap;
-use crate::printable::printable;
+use kubefit_model::printable;
 
 pub const WIDTH: usize = 100;
 

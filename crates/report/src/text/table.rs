@@ -5,7 +5,7 @@ use unicode_width::UnicodeWidthStr;
 
 use super::page::{FAINT, PLAIN, Page, WIDTH};
 use super::wrap::wrap;
-use crate::printable::printable;
+use kubefit_model::printable;
 
 const GAP: &str = "  ";
 

@@ -14,7 +14,7 @@ use rustls::pki_types::{CertificateDer, PrivateKeyDer};
 use rustls::sign::CertifiedKey;
 use tower::BoxError;
 
-use crate::operations::provider;
+use crate::crypto::provider;
 
 const DAY: Duration = Duration::from_secs(24 * 3600);
 const REPLACED_AFTER: Duration = DAY.saturating_mul(30);

@@ -15,7 +15,8 @@ use super::certificates::Certificates;
 use super::registration::{ANSWERED, COLLECTION, PROBE_LABEL, Registration, is_stock};
 use crate::api::{Call, Client};
 use crate::error::describe;
-use crate::operations::{Mount, register};
+use crate::metrics::register;
+use crate::operations::Mount;
 
 const ROUND: Duration = Duration::from_secs(5);
 const FIRST_RETRY: Duration = Duration::from_millis(200);

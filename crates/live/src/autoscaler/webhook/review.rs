@@ -17,7 +17,7 @@ use tokio::time::timeout;
 use super::Admission;
 use super::registration::{ANSWERED, PROBE_LABEL};
 use crate::error::describe;
-use crate::operations::register;
+use crate::metrics::register;
 
 /// Less than the API server waits.
 const SIZED_WITHIN: Duration = Duration::from_secs(2);

@@ -12,6 +12,7 @@ use tokio::time::timeout;
 
 use super::client_certificate::Authorities;
 use super::memo::Memo;
+use super::user::User;
 use crate::api::{self, Call, Client, Failure};
 use crate::error::Error;
 
@@ -30,15 +31,6 @@ pub struct Access {
     pub token_lifetime: Duration,
     pub allowed_lifetime: Duration,
     pub denied_lifetime: Duration,
-}
-
-#[derive(Clone, Debug, Default, Deserialize, PartialEq)]
-#[serde(default)]
-pub struct User {
-    pub username: String,
-    pub groups: Vec<String>,
-    pub uid: String,
-    pub extra: Value,
 }
 
 pub struct Refusal {
@@ -64,7 +56,10 @@ impl Guard {
         Ok(Self {
             authenticator: connect(&settings.authentication_kubeconfig).await?,
             authorizer: connect(&settings.authorization_kubeconfig).await?,
-            authorities: Authorities::new(&settings)?,
+            authorities: Authorities::new(
+                settings.client_ca_file.clone(),
+                settings.looks_up_client_ca,
+            )?,
             users: Memo::new(),
             verdicts: Memo::new(),
             settings,

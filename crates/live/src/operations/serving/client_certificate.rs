@@ -13,19 +13,16 @@ use rustls::server::WebPkiClientVerifier;
 use rustls::server::danger::ClientCertVerifier;
 use serde_json::Value;
 use tower::BoxError;
-use yasna::{ASN1Result, Tag};
 
-use super::access::{Access, User};
 use super::memo::Memo;
-use super::tls::provider;
+use super::user::User;
 use crate::api::{Call, Client};
+use crate::crypto::provider;
 use crate::error::Error;
 
 const PUBLISHED: &str =
     "/api/v1/namespaces/kube-system/configmaps/extension-apiserver-authentication";
 const READ_EVERY: Duration = Duration::from_secs(10);
-const COMMON_NAME: [u64; 4] = [2, 5, 4, 3];
-const ORGANIZATION: [u64; 4] = [2, 5, 4, 10];
 
 type Verifier = Arc<dyn ClientCertVerifier>;
 
@@ -36,12 +33,11 @@ pub struct Authorities {
 }
 
 impl Authorities {
-    pub fn new(settings: &Access) -> Result<Self, Error> {
-        let file = settings.client_ca_file.clone();
+    pub fn new(file: Option<PathBuf>, looks_up: bool) -> Result<Self, Error> {
         if let Some(path) = &file {
             read(path).map_err(|cause| Error::file("client CA", path, &*cause))?;
         }
-        Ok(Self { file, looks_up: settings.looks_up_client_ca, latest: Memo::new() })
+        Ok(Self { file, looks_up, latest: Memo::new() })
     }
 
     /// The handshake has shown that the client holds the key of the chain's first certificate.
@@ -60,7 +56,7 @@ impl Authorities {
         };
         let Ok(verifier) = self.latest.get("", load).await;
         verifier?.verify_client_cert(own, intermediates, UnixTime::now()).ok()?;
-        subject(own).ok().filter(|user| !user.username.is_empty())
+        subject(own).filter(|user| !user.username.is_empty())
     }
 
     async fn load(&self, client: &Client) -> Result<Option<Verifier>, BoxError> {
@@ -89,33 +85,17 @@ fn trusting(pem: &str) -> Result<Verifier, BoxError> {
 }
 
 /// The common name is the user, and each organisation a group.
-fn subject(certificate: &[u8]) -> ASN1Result<User> {
-    let elements =
-        |der: &[u8]| yasna::parse_der(der, |reader| reader.collect_sequence_of(|it| it.read_der()));
-    let signed = elements(certificate)?.into_iter().next().unwrap_or_default();
-    let fields = elements(&signed)?;
-    let is_version = |der: &&Vec<u8>| {
-        yasna::parse_der(der, |it| it.read_tagged_der()).is_ok_and(|it| it.tag() == Tag::context(0))
-    };
-    // After the serial number, the algorithm, the issuer and the validity.
-    let name = fields.iter().skip_while(is_version).nth(4).cloned().unwrap_or_default();
-
-    let mut user = User { groups: vec!["system:authenticated".into()], ..User::default() };
-    for part in elements(&name)? {
-        let attributes = yasna::parse_ber(&part, |reader| {
-            reader.collect_set_of(|reader| {
-                reader.read_sequence(|it| Ok((it.next().read_oid()?, it.next().read_tagged_der()?)))
-            })
-        })?;
-        for (kind, value) in attributes {
-            match value.as_str() {
-                Some(text) if kind.components()[..] == COMMON_NAME => user.username = text.into(),
-                Some(text) if kind.components()[..] == ORGANIZATION => {
-                    user.groups.push(text.into())
-                }
-                _ => {}
-            }
-        }
-    }
-    Ok(user)
+fn subject(certificate: &[u8]) -> Option<User> {
+    let (_, certificate) = x509_parser::parse_x509_certificate(certificate).ok()?;
+    let subject = certificate.subject();
+    let organizations = subject.iter_organization().filter_map(|name| name.as_str().ok());
+    Some(User {
+        username: subject.iter_common_name().last()?.as_str().ok()?.into(),
+        groups: ["system:authenticated"]
+            .into_iter()
+            .chain(organizations)
+            .map(String::from)
+            .collect(),
+        ..User::default()
+    })
 }

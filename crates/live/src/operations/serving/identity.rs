@@ -14,7 +14,7 @@ use rustls::server::{ClientHello, ResolvesServerCert};
 use rustls::sign::CertifiedKey;
 use tower::BoxError;
 
-use super::tls::provider;
+use crate::crypto::provider;
 use crate::error::Error;
 
 const READ_EVERY: Duration = Duration::from_secs(2);

@@ -6,6 +6,7 @@ mod identity;
 mod memo;
 mod mount;
 mod tls;
+mod user;
 
 use std::collections::VecDeque;
 use std::convert::Infallible;
@@ -35,9 +36,9 @@ use self::access::{Guard, Refusal};
 pub use self::identity::Certificate;
 use self::identity::Identity;
 pub use self::mount::Mount;
-pub use self::tls::{TlsLimits, provider};
+pub use self::tls::TlsLimits;
+use super::Service;
 use super::health::Health;
-use super::{Service, process_metrics};
 use crate::api;
 use crate::error::Error;
 
@@ -74,7 +75,8 @@ impl Serving {
             cause: format!("cannot listen on {}: {error}", self.address),
             help: "choose another --secure-port or --bind-address; port 0 serves nothing",
         })?;
-        process_metrics::add_to(&service.registry);
+        #[cfg(target_os = "linux")]
+        super::process_metrics::add_to(&service.registry);
         api::add_metrics_to(&service.registry);
         let (health, registry) = (Arc::clone(&service.health), service.registry.clone());
         let endpoints = Endpoints { tls, guard, health, registry, mount: Arc::clone(&mount) };

@@ -3,9 +3,7 @@
 use std::sync::Arc;
 
 use rustls::client::danger::HandshakeSignatureValid;
-use rustls::crypto::{
-    CryptoProvider, WebPkiSupportedAlgorithms, verify_tls12_signature, verify_tls13_signature,
-};
+use rustls::crypto::{WebPkiSupportedAlgorithms, verify_tls12_signature, verify_tls13_signature};
 use rustls::pki_types::{CertificateDer, UnixTime};
 use rustls::server::danger::{ClientCertVerified, ClientCertVerifier};
 use rustls::version::{TLS12, TLS13};
@@ -13,6 +11,7 @@ use rustls::{DigitallySignedStruct, DistinguishedName, ServerConfig, SignatureSc
 use tokio_rustls::TlsAcceptor;
 
 use super::identity::Identity;
+use crate::crypto::provider;
 use crate::error::Error;
 
 #[derive(Clone, Debug, Default)]
@@ -20,11 +19,6 @@ pub struct TlsLimits {
     pub needs_tls13: bool,
     /// By their IANA names; empty for all. As in Go, they limit TLS 1.2 only.
     pub cipher_suites: Vec<String>,
-}
-
-#[allow(deprecated, reason = "the provider with post-quantum key exchange needs more than `cc`")]
-pub fn provider() -> CryptoProvider {
-    rustls::crypto::ring::default_provider()
 }
 
 pub fn acceptor(identity: Arc<Identity>, limits: &TlsLimits) -> Result<TlsAcceptor, Error> {

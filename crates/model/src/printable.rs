@@ -1,4 +1,4 @@
-//! Keeps the text of an input from acting on a terminal.
+//! Keeps the text of an input from steering a terminal or forging a line of a log.
 
 /// Whether a terminal would obey `character`, or hide it, or reorder its neighbours.
 pub fn is_unprintable(character: char) -> bool {

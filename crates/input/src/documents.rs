@@ -1,15 +1,13 @@
-//! Cuts a stream of JSON values into items.
+//! Cuts a stream into items: JSON values here, and YAML documents through `yaml`.
 
-pub mod scan;
-
-use scan::{Fault, Step};
+use kubefit_model::json::{self, Fault, Next};
 
 use crate::item::{Header, Item, Piece, Sink};
 use crate::text::Window;
 use crate::{Error, limits, sniff, yaml};
 
 /// Reads documents as JSON for as long as they are JSON, and the rest as YAML, which includes it.
-pub fn split_or_yaml(window: &mut Window<'_>, sink: &mut Sink<'_>) -> Result<(), Error> {
+pub fn split(window: &mut Window<'_>, sink: &mut Sink<'_>) -> Result<(), Error> {
     let mut splitter = Splitter { window, sink };
     let mut any = false;
     loop {
@@ -91,7 +89,7 @@ impl Splitter<'_, '_, '_> {
         let mut stop = match self.peek()? {
             b'[' => return self.array(depth).and_then(|()| self.close(&header)),
             b'{' => self.scan(true, |json| members(json, 1, depth, &mut header))?,
-            _ => Stop::End(self.scan(true, |json| scan::value_end(json, 0, depth))?),
+            _ => Stop::End(self.scan(true, |json| json::value_end(json, 0, depth))?),
         };
         if let Stop::End(end) = stop {
             let json = &self.window.text().as_bytes()[..end];
@@ -144,7 +142,7 @@ impl Splitter<'_, '_, '_> {
     /// Moves up to the next byte that is not blank.
     fn peek(&mut self) -> Result<u8, Error> {
         loop {
-            self.window.advance(scan::skip_space(self.window.text().as_bytes(), 0));
+            self.window.advance(json::skip_space(self.window.text().as_bytes(), 0));
             if let Some(byte) = self.window.text().bytes().next() {
                 return Ok(byte);
             }
@@ -190,15 +188,15 @@ impl Splitter<'_, '_, '_> {
 
 fn members(json: &[u8], mut at: usize, depth: usize, header: &mut Header) -> Result<Stop, Fault> {
     loop {
-        match scan::step(json, at)? {
-            Step::End(end) => return Ok(Stop::End(end)),
-            Step::Member { key: b"items", value }
+        match json::next_member(json, at)? {
+            Next::End(end) => return Ok(Stop::End(end)),
+            Next::Member { key: b"items", value }
                 if json[value] == b'[' && header.may_be_list() =>
             {
                 return Ok(Stop::Items(value));
             }
-            Step::Member { key, value } => {
-                at = scan::value_end(json, value, depth + 1)?;
+            Next::Member { key, value } => {
+                at = json::value_end(json, value, depth + 1)?;
                 header.learn(key, &json[value..at]);
             }
         }
