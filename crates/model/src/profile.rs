@@ -3,7 +3,7 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use crate::{CPU, DEFAULT_SCHEDULER, MEMORY, NodeAffinity, Spread, Text, Weighted};
+use crate::{CPU, DEFAULT_SCHEDULER, MEMORY, NodeAffinity, Plugin, Spread, Text, Weighted};
 
 /// The largest plugin weight. Totals must fit the engine's sort keys.
 pub const MAX_PLUGIN_WEIGHT: i64 = 1_000_000;
@@ -37,25 +37,6 @@ pub struct LeaderElection {
     pub lease_namespace: Text,
     /// `None` where the file names no lease.
     pub lease_name: Option<Text>,
-}
-
-/// The plugins that filter or score.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub enum Plugin {
-    NodeUnschedulable,
-    NodeName,
-    TaintToleration,
-    NodeAffinity,
-    NodePorts,
-    NodeResourcesFit,
-    VolumeRestrictions,
-    NodeVolumeLimits,
-    VolumeBinding,
-    VolumeZone,
-    PodTopologySpread,
-    InterPodAffinity,
-    NodeResourcesBalancedAllocation,
-    ImageLocality,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -97,65 +78,6 @@ pub enum Strategy {
     MostAllocated,
     /// Points of rising utilisation (0 to 100), each with a score (0 to 10).
     RequestedToCapacityRatio(Vec<(i32, i32)>),
-}
-
-impl Plugin {
-    /// In kube-scheduler's default order.
-    pub const ALL: [Self; 14] = [
-        Self::NodeUnschedulable,
-        Self::NodeName,
-        Self::TaintToleration,
-        Self::NodeAffinity,
-        Self::NodePorts,
-        Self::NodeResourcesFit,
-        Self::VolumeRestrictions,
-        Self::NodeVolumeLimits,
-        Self::VolumeBinding,
-        Self::VolumeZone,
-        Self::PodTopologySpread,
-        Self::InterPodAffinity,
-        Self::NodeResourcesBalancedAllocation,
-        Self::ImageLocality,
-    ];
-
-    pub fn name(self) -> &'static str {
-        match self {
-            Self::NodeUnschedulable => "NodeUnschedulable",
-            Self::NodeName => "NodeName",
-            Self::TaintToleration => "TaintToleration",
-            Self::NodeAffinity => "NodeAffinity",
-            Self::NodePorts => "NodePorts",
-            Self::NodeResourcesFit => "NodeResourcesFit",
-            Self::VolumeRestrictions => "VolumeRestrictions",
-            Self::NodeVolumeLimits => "NodeVolumeLimits",
-            Self::VolumeBinding => "VolumeBinding",
-            Self::VolumeZone => "VolumeZone",
-            Self::PodTopologySpread => "PodTopologySpread",
-            Self::InterPodAffinity => "InterPodAffinity",
-            Self::NodeResourcesBalancedAllocation => "NodeResourcesBalancedAllocation",
-            Self::ImageLocality => "ImageLocality",
-        }
-    }
-
-    pub fn filters(self) -> bool {
-        !matches!(self, Self::NodeResourcesBalancedAllocation | Self::ImageLocality)
-    }
-
-    pub fn pre_filters(self) -> bool {
-        self.filters()
-            && !matches!(self, Self::NodeUnschedulable | Self::NodeName | Self::TaintToleration)
-    }
-
-    /// `None` for a plugin that does not score.
-    pub fn default_weight(self) -> Option<i64> {
-        match self {
-            Self::TaintToleration => Some(3),
-            Self::NodeAffinity | Self::PodTopologySpread | Self::InterPodAffinity => Some(2),
-            Self::NodeResourcesFit | Self::NodeResourcesBalancedAllocation => Some(1),
-            Self::ImageLocality => Some(1),
-            _ => None,
-        }
-    }
 }
 
 impl Profile {

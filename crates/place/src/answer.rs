@@ -1,5 +1,6 @@
 //! What the engine says about a pod.
 
+use std::collections::BTreeMap;
 use std::fmt;
 
 use kubefit_model::{Plugin, Text};
@@ -25,9 +26,9 @@ pub struct Refusal {
     pub nodes: usize,
     /// What refused the pod before any node was tried.
     pub blocker: Option<Reason>,
-    /// An example of each reason that a node's first failing rule gave, and on how many nodes.
+    /// An example of each reason that a node's first failing plugin gave, and on how many nodes.
     pub reasons: Vec<(Reason, usize)>,
-    pub(crate) woken_by: Changes,
+    pub(crate) queueing_hint: Changes,
     /// How many nodes refuse for reasons that evicting pods might overcome.
     pub(crate) yielding_nodes: usize,
 }
@@ -44,7 +45,7 @@ pub struct Survey {
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct NodeVerdict {
     pub name: Text,
-    /// In the order that the rules run; empty if the pod fits.
+    /// In the order that the plugins run; empty if the pod fits.
     pub reasons: Vec<Reason>,
     /// Weighted, for a node that the pod fits.
     pub scores: Vec<(Plugin, i64)>,
@@ -60,8 +61,8 @@ impl VolumeChoice {
 
 impl Refusal {
     /// The changes after which the pod might fit. No other change can help it.
-    pub fn woken_by(&self) -> Changes {
-        self.woken_by
+    pub fn queueing_hint(&self) -> Changes {
+        self.queueing_hint
     }
 }
 
@@ -71,8 +72,16 @@ impl fmt::Display for Refusal {
             Some(blocker) if blocker.plugin().is_none() => blocker.fmt(f),
             Some(blocker) => write!(f, "0/{} nodes are available: {blocker}.", self.nodes),
             None => {
-                let reasons = self.reasons.iter().map(|(reason, nodes)| (reason as _, *nodes));
-                write_counts(f, self.nodes, reasons)
+                // kube-scheduler's words do not tell one taint or one label from another.
+                let mut counts = BTreeMap::<String, usize>::new();
+                for (reason, nodes) in &self.reasons {
+                    *counts.entry(reason.to_string()).or_default() += nodes;
+                }
+                write_counts(
+                    f,
+                    self.nodes,
+                    counts.iter().map(|(message, nodes)| (message as _, *nodes)),
+                )
             }
         }
     }

@@ -6,6 +6,7 @@ use std::sync::Arc;
 
 use kubefit_model::{Hook, Pod};
 use kubefit_place::Reason;
+use kubefit_place::plugins::UnqueuedReason;
 use kubefit_simulate::controllers::bare_pod;
 use kubefit_simulate::load::Maker;
 use kubefit_simulate::{
@@ -119,7 +120,13 @@ pub fn explain(
     });
     // kube-scheduler never tries a gated pod, and has its own way with resource claims.
     let is_its_own = refusal.as_ref().is_some_and(|it| {
-        !matches!(it.0.blocker, Some(Reason::Gated(_) | Reason::ResourceClaims(_)))
+        !matches!(
+            it.0.blocker,
+            Some(
+                Reason::Unqueued(UnqueuedReason::Gated(_))
+                    | Reason::Unqueued(UnqueuedReason::ResourceClaims(_))
+            )
+        )
     });
     Ok(Explanation {
         verdict,

@@ -8,6 +8,7 @@ use kubefit_model::{
     Container, Node, Pod, PodShape, PodSpec, Resource, Size, Text, is_passing_taint,
 };
 use kubefit_place::Reason;
+use kubefit_place::plugins::{Insufficient, VolumeBindingReason, VolumeZoneReason};
 
 use crate::state::State;
 
@@ -127,14 +128,21 @@ impl Caps {
 fn lasts(reason: &Reason) -> bool {
     match reason {
         Reason::Taint(taint) => !is_passing_taint(&taint.key),
-        Reason::Insufficient { needs, allocatable, .. } => needs > allocatable,
-        Reason::NodeAffinity { .. }
-        | Reason::NotANamedNode
-        | Reason::AffinityConflict
-        | Reason::EnforcedAffinity
-        | Reason::VolumeElsewhere(_)
-        | Reason::VolumeZone { .. } => true,
-        _ => false,
+        Reason::Insufficient(Insufficient { needs, allocatable, .. }) => needs > allocatable,
+        Reason::NodeAffinity(_)
+        | Reason::VolumeBinding(VolumeBindingReason::VolumeElsewhere(_))
+        | Reason::VolumeZone(VolumeZoneReason::OtherZone { .. }) => true,
+        Reason::Unqueued(_)
+        | Reason::Cordoned
+        | Reason::OtherNodeNamed(_)
+        | Reason::PortInUse(_)
+        | Reason::VolumeRestrictions(_)
+        | Reason::AttachLimit(_)
+        | Reason::VolumeBinding(_)
+        | Reason::VolumeZone(_)
+        | Reason::Spread(_)
+        | Reason::InterPodAffinity(_)
+        | Reason::Misaligned(_) => false,
     }
 }
 

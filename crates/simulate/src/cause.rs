@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use kubefit_model::{Quantity, Text};
+use kubefit_place::plugins::Insufficient;
 use kubefit_place::{Changes, Reason, ReasonKind, Refusal};
 
 use crate::notes::Unknown;
@@ -74,7 +75,7 @@ impl Cause {
     /// Whether it would be the same in any order of the pods.
     pub(crate) fn is_fixed(&self) -> bool {
         let is_hopeless = |(reason, _): &(Reason, usize)| match reason {
-            Reason::Insufficient { needs, allocatable, .. } => needs > allocatable,
+            Reason::Insufficient(Insufficient { needs, allocatable, .. }) => needs > allocatable,
             other => other.kind() == ReasonKind::Node,
         };
         match self {

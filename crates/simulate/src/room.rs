@@ -7,6 +7,7 @@ use std::sync::Arc;
 
 use hashbrown::HashMap;
 use kubefit_model::{HOSTNAME_LABEL, PODS, Pod, PodShape, Quantity, Resources, Text};
+use kubefit_place::plugins::SpreadReason;
 use kubefit_place::{NodeLoad, Reason, ReasonKind};
 
 use crate::control_plane::ControlPlane;
@@ -191,8 +192,8 @@ fn has_room(cp: &mut ControlPlane, load: &Load, group: &Group) -> bool {
     // By zone: the slack, what landed there, and how many nodes have been passed over.
     let mut domains: HashMap<Option<Text>, (f64, f64, usize)> = HashMap::new();
     let is_full = |reason: &Reason| {
-        reason.kind() == ReasonKind::Room
-            || matches!(reason, Reason::Skew { key, .. } if key != HOSTNAME_LABEL)
+        reason.kind() == ReasonKind::Resources
+            || matches!(reason, Reason::Spread(SpreadReason::Skew { key, .. }) if key != HOSTNAME_LABEL)
     };
     for name in cp.candidates.of(spec, &cp.cluster).iter() {
         let Some(node) = cp.cluster.node(name) else { continue };

@@ -37,17 +37,17 @@ pub enum NoPreemption {
         without_victims: usize,
         /// What the rest say with all such pods gone.
         reasons: Vec<(Reason, usize)>,
-        woken_by: Changes,
+        queueing_hint: Changes,
     },
 }
 
 impl NoPreemption {
     /// Beside those of the pod's refusal, the changes after which preemption might succeed.
-    pub fn woken_by(&self) -> Changes {
+    pub fn queueing_hint(&self) -> Changes {
         match self {
             Self::NotTried | Self::Never => Changes::empty(),
             Self::VictimsLeaving => Changes::all(),
-            Self::NoCandidate { woken_by, .. } => *woken_by,
+            Self::NoCandidate { queueing_hint, .. } => *queueing_hint,
         }
     }
 }

@@ -61,7 +61,7 @@ pub(crate) fn preempt(
         nodes: refusal.nodes,
         hopeless: refusal.nodes - refusal.yielding_nodes,
         without_victims: refusal.yielding_nodes.saturating_sub(failed),
-        woken_by: failures.woken_by,
+        queueing_hint: failures.queueing_hint,
         reasons: failures.into_sorted(),
     };
     attempt.remember_failure(&failure);

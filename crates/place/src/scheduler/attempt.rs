@@ -73,13 +73,13 @@ impl Scheduler {
         };
         // Room that was kept while it gave way is of no more use.
         self.keep_room(id);
-        let (mut message, mut woken_by) = (refusal.to_string(), refusal.woken_by());
+        let (mut message, mut queueing_hint) = (refusal.to_string(), refusal.queueing_hint());
         let (sentence, also_woken_by) = self.preempt(id);
         if !sentence.is_empty() {
             message = [message, sentence].join(" ");
         }
-        woken_by |= also_woken_by;
-        let place = Place::Waiting { woken_by, until: self.backoff.fail(id, now) };
+        queueing_hint |= also_woken_by;
+        let place = Place::Waiting { queueing_hint, until: self.backoff.fail(id, now) };
         self.queue.put(id, self.pending[id].rank, place);
         self.report_refusal(id, message);
         None

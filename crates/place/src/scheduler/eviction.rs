@@ -29,13 +29,13 @@ impl Scheduler {
         match outcome {
             Ok(preemption) => {
                 self.evict(id, preemption);
-                (String::new(), NoPreemption::VictimsLeaving.woken_by())
+                (String::new(), NoPreemption::VictimsLeaving.queueing_hint())
             }
             Err(cause) => {
                 if cause != NoPreemption::VictimsLeaving {
                     self.nominate(id, None);
                 }
-                (cause.to_string(), cause.woken_by())
+                (cause.to_string(), cause.queueing_hint())
             }
         }
     }

@@ -41,7 +41,7 @@ pub(super) enum Place {
     Gated,
     /// Refused, and not worth trying until something changes.
     Waiting {
-        woken_by: Changes,
+        queueing_hint: Changes,
         until: Instant,
     },
     /// Worth trying, and backing off only for as long as other pods are active.
@@ -89,10 +89,10 @@ impl Queue {
                 self.active.insert((rank, pod));
             }
             Place::Gated => self.gated += 1,
-            Place::Waiting { woken_by, .. } => {
-                match self.waiting.iter_mut().find(|(changes, _)| *changes == woken_by) {
+            Place::Waiting { queueing_hint, .. } => {
+                match self.waiting.iter_mut().find(|(changes, _)| *changes == queueing_hint) {
                     Some((_, pods)) => drop(pods.insert(pod)),
-                    None => self.waiting.push((woken_by, [pod].into())),
+                    None => self.waiting.push((queueing_hint, [pod].into())),
                 }
             }
             Place::Woken { until } => {

@@ -9,9 +9,9 @@ use std::sync::Arc;
 use kubefit_model::{Pod, Profile, Quantity, Resources, Text};
 
 use super::Searches;
+use super::extension_points::View;
 use super::objection::Objection;
 use super::query::Query;
-use super::rule::View;
 use crate::nominations::Nominations;
 use crate::preemption::Prospects;
 use crate::state::{NodeId, PodId, State};
@@ -87,7 +87,7 @@ impl<'a> Attempt<'a> {
     pub fn reasons_on(&mut self, node: NodeId) -> Option<Vec<Reason>> {
         let hear = |attempt: &mut Self| {
             attempt.ask(false, |query, state| {
-                query.rules.blockers.is_empty().then(|| query.all_reasons(state, node))
+                query.plugins.blockers.is_empty().then(|| query.all_reasons(state, node))
             })
         };
         let mut reasons = hear(self)?;
@@ -112,7 +112,7 @@ impl<'a> Attempt<'a> {
         let hear = |attempt: &mut Self| {
             attempt.ask(false, |query, state| {
                 let mut objection = Objection::default();
-                objection.hear(&query.rules, View { lifted, ..query.view(state) }, node);
+                objection.hear(&query.plugins, View { lifted, ..query.view(state) }, node);
                 objection
             })
         };
@@ -154,7 +154,7 @@ impl<'a> Attempt<'a> {
             for &node in nodes.iter().filter(|&&node| state.nodes.exists(node)) {
                 shortfalls.clear();
                 query
-                    .rules
+                    .plugins
                     .filters
                     .iter()
                     .for_each(|(_, it)| it.list_shortfalls(view, node, &mut shortfalls));
@@ -180,7 +180,7 @@ impl<'a> Attempt<'a> {
 
     /// Whether the node takes the pod now.
     fn is_open(&mut self, node: NodeId) -> bool {
-        let is_blocked = self.ask(false, |query, _| !query.rules.blockers.is_empty());
+        let is_blocked = self.ask(false, |query, _| !query.plugins.blockers.is_empty());
         !is_blocked && !self.objection(node, None).refuses()
     }
 

@@ -5,8 +5,8 @@ use std::sync::Arc;
 use hashbrown::HashMap;
 use smallvec::SmallVec;
 
-use super::rule::{OUT, Scope, View};
-use super::setup::Rules;
+use super::extension_points::{OUT, Scope, View};
+use super::setup::Plugins;
 use crate::state::{NodeId, Partition};
 
 const MOST_LAYOUTS: usize = 16;
@@ -15,7 +15,7 @@ pub(super) type Signature = SmallVec<[i64; 6]>;
 
 pub(super) struct Layout {
     partition: Arc<Partition>,
-    /// `None` for a class whose traits rule it out.
+    /// `None` for a class whose traits plugin it out.
     cell_of_class: Vec<Option<u32>>,
     pub members: Vec<Vec<NodeId>>,
     /// By node: its index among its cell's members.
@@ -52,14 +52,14 @@ impl Layout {
 }
 
 impl Layouts {
-    /// `partition` must be by the traits that the rules read.
+    /// `partition` must be by the traits that the plugins read.
     pub fn find(
         &mut self,
-        rules: &Rules,
+        plugins: &Plugins,
         view: View<'_>,
         partition: Arc<Partition>,
     ) -> Arc<Layout> {
-        let cell_of_class = classify(rules, view, &partition);
+        let cell_of_class = classify(plugins, view, &partition);
         let is_it = |layout: &Arc<Layout>| {
             Arc::ptr_eq(&layout.partition, &partition) && layout.cell_of_class == cell_of_class
         };
@@ -75,9 +75,9 @@ impl Layouts {
     }
 }
 
-/// Asks the rules that read only traits about one node of each class.
-fn classify(rules: &Rules, view: View<'_>, partition: &Partition) -> Vec<Option<u32>> {
-    let by_traits = || rules.filters.iter().filter(|(_, it)| it.scope() == Scope::Traits);
+/// Asks the plugins that read only traits about one node of each class.
+fn classify(plugins: &Plugins, view: View<'_>, partition: &Partition) -> Vec<Option<u32>> {
+    let by_traits = || plugins.filters.iter().filter(|(_, it)| it.scope() == Scope::Traits);
     let mut cells: HashMap<Signature, u32> = HashMap::new();
     let cell_of = |&node: &NodeId| {
         by_traits().all(|(_, filter)| filter.passes(view, node)).then(|| {
@@ -85,7 +85,7 @@ fn classify(rules: &Rules, view: View<'_>, partition: &Partition) -> Vec<Option<
                 Some(_) if probe.is_fine() => 0,
                 domain => domain.map_or(-1, i64::from),
             });
-            let traits = rules.relative_scores.iter().map(|it| it.2.signature(view.node(node)));
+            let traits = plugins.relative_scores.iter().map(|it| it.2.signature(view.node(node)));
             let next = cells.len() as u32;
             *cells.entry(domains.chain(traits).collect()).or_insert(next)
         })

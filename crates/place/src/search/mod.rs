@@ -1,18 +1,18 @@
-//! Runs the rules over the nodes, and keeps that work for the next pod of the same shape.
+//! Runs the plugins over the nodes, and keeps that work for the next pod of the same shape.
 //!
-//! A [`Query`] is the rules, prepared for one shape. Its [`Ranking`] holds every node's score, in
+//! A [`Query`] is the plugins, prepared for one shape. Its [`Ranking`] holds every node's score, in
 //! cells of nodes that the relative scores cannot tell apart. The first pod pays for a pass over
 //! all nodes; each later one pays for the nodes touched since, and for a look at each cell.
 
 mod attempt;
 mod bracket;
+mod extension_points;
 mod layout;
 mod objection;
 mod probe;
 mod query;
 mod rank;
 mod ranking;
-mod rule;
 mod setup;
 mod survey;
 
@@ -21,9 +21,11 @@ use std::sync::Arc;
 use kubefit_model::{Pod, Profile};
 
 pub(crate) use attempt::Attempt;
+pub(crate) use extension_points::{
+    Filter, NodeScore, OUT, Objections, Peers, RelativeScore, Scope, View,
+};
 pub(crate) use objection::{Objection, ReasonCounts};
 pub(crate) use probe::{Grain, ProbeId};
-pub(crate) use rule::{Filter, NodeScore, OUT, Objections, Peers, RelativeScore, Scope, View};
 pub(crate) use setup::Setup;
 
 use crate::state::State;
@@ -55,7 +57,7 @@ impl Searches {
     ) -> Box<Query> {
         if let Some(at) = self.queries.iter().rposition(|query| query.is_for(pod, profile)) {
             let mut query = self.queries.remove(at);
-            if (query.rules.scored || !needs_scores) && query.catch_up(state) {
+            if (query.plugins.scored || !needs_scores) && query.catch_up(state) {
                 return query;
             }
             self.recycle(*query);

@@ -5,8 +5,9 @@ use std::mem::Discriminant;
 use hashbrown::HashMap;
 use kubefit_model::{Plugin, Text};
 
-use super::rule::{Filter, Objections, View};
-use super::setup::Rules;
+use super::extension_points::{Filter, Objections, View};
+use super::setup::Plugins;
+use crate::plugins::VolumeBindingReason;
 use crate::state::{NodeId, Partition};
 use crate::{Changes, Reason};
 
@@ -14,23 +15,23 @@ use crate::{Changes, Reason};
 #[derive(Clone, Default)]
 pub(crate) struct Objection {
     pub reasons: Vec<Reason>,
-    pub woken_by: Changes,
+    pub queueing_hint: Changes,
 }
 
-/// How many nodes gave each wording, with the nearest miss as its example.
+/// How many nodes gave each reason, with the nearest miss as its example.
 #[derive(Default)]
 pub(crate) struct ReasonCounts {
-    by_wording: HashMap<(Discriminant<Reason>, Option<Text>), (Reason, usize)>,
-    pub woken_by: Changes,
+    by_group: HashMap<(Discriminant<Reason>, Text), (Reason, usize)>,
+    pub queueing_hint: Changes,
     /// How many nodes gave only reasons that evicting pods might overcome.
     pub yielding_nodes: usize,
 }
 
 impl Objection {
-    /// Asks the rules about a node, in place of what this held.
-    pub(super) fn hear(&mut self, rules: &Rules, view: View<'_>, node: NodeId) {
+    /// Asks the plugins about a node, in place of what this held.
+    pub(super) fn hear(&mut self, plugins: &Plugins, view: View<'_>, node: NodeId) {
         self.reasons.clear();
-        rules.filters.iter().find(|(_, filter)| self.hear_one(&**filter, view, node));
+        plugins.filters.iter().find(|(_, filter)| self.hear_one(&**filter, view, node));
     }
 
     /// Says whether the filter refuses the node.
@@ -42,7 +43,7 @@ impl Objection {
         if !matches!(first.plugin(), Some(Plugin::NodeResourcesFit | Plugin::VolumeBinding)) {
             self.reasons.truncate(1);
         }
-        self.woken_by = filter.woken_by();
+        self.queueing_hint = filter.queueing_hint();
         true
     }
 
@@ -59,14 +60,14 @@ impl Objection {
 impl ReasonCounts {
     /// For so many `nodes` that say the same.
     pub fn add(&mut self, objection: &Objection, nodes: usize) {
-        self.woken_by |= objection.woken_by;
+        self.queueing_hint |= objection.queueing_hint;
         self.yielding_nodes += nodes * usize::from(objection.may_yield());
         objection.reasons.iter().for_each(|reason| self.add_reason(reason, nodes));
     }
 
     pub fn add_reason(&mut self, reason: &Reason, nodes: usize) {
         let (example, count) =
-            self.by_wording.entry(reason.wording()).or_insert_with(|| (reason.clone(), 0));
+            self.by_group.entry(reason.group()).or_insert_with(|| (reason.clone(), 0));
         *count += nodes;
         if is_nearer_miss(reason, example) {
             *example = reason.clone();
@@ -117,7 +118,7 @@ impl ReasonCounts {
     }
 
     pub fn into_sorted(self) -> Vec<(Reason, usize)> {
-        let mut reasons: Vec<(Reason, usize)> = self.by_wording.into_values().collect();
+        let mut reasons: Vec<(Reason, usize)> = self.by_group.into_values().collect();
         reasons.sort();
         reasons
     }
@@ -126,7 +127,9 @@ impl ReasonCounts {
 /// A total order, so that the example that is kept does not depend on the nodes' order.
 fn is_nearer_miss(reason: &Reason, other: &Reason) -> bool {
     match reason {
-        Reason::Insufficient { .. } | Reason::NoCapacity { .. } => reason > other,
+        Reason::Insufficient(_) | Reason::VolumeBinding(VolumeBindingReason::NoCapacity { .. }) => {
+            reason > other
+        }
         _ => reason < other,
     }
 }

@@ -13,7 +13,7 @@ const MOST_COARSE_DOMAINS: usize = 32;
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct ProbeId(pub(super) usize);
 
-/// What a rule needs to know of the domains.
+/// What a plugin needs to know of the domains.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Grain {
     /// The count in each.

@@ -1,4 +1,4 @@
-//! The rules for one shape, kept in step with the cluster, and the choice of a node from them.
+//! The plugins for one shape, kept in step with the cluster, and the choice of a node from them.
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
@@ -6,11 +6,11 @@ use std::sync::Arc;
 use kubefit_model::{Pod, PodVolume, Profile};
 use smallvec::{SmallVec, smallvec};
 
+use super::extension_points::{Peers, Scope, View};
 use super::layout::Layouts;
 use super::rank::Rank;
 use super::ranking::Ranking;
-use super::rule::{Peers, Scope, View};
-use super::setup::Rules;
+use super::setup::Plugins;
 use crate::preemption::Prospects;
 use crate::state::{CounterId, NodeId, PodId, State};
 use crate::{NoPreemption, Placement, Refusal};
@@ -21,7 +21,7 @@ type Few<T> = SmallVec<[T; 16]>;
 pub(super) struct Query {
     pod: Pod,
     pub profile: Arc<Profile>,
-    pub rules: Rules,
+    pub plugins: Plugins,
     terms: Vec<CounterId>,
     ranking: Option<Ranking>,
     /// The last answer, if it was a refusal and no node has been touched since.
@@ -42,7 +42,7 @@ impl Query {
         Self {
             pod: pod.clone(),
             profile: Arc::clone(profile),
-            rules: Rules::prepare(state, pod, profile, &terms, needs_scores),
+            plugins: Plugins::prepare(state, pod, profile, &terms, needs_scores),
             terms,
             ranking: None,
             refusal: None,
@@ -90,7 +90,7 @@ impl Query {
         }
         (self.refusal, self.failure) = (None, None);
         let mut affected = touched.to_vec();
-        for probe in &mut self.rules.probes {
+        for probe in &mut self.plugins.probes {
             for &node in touched {
                 if let Some(domain) = probe.recount(state, node)
                     && probe.is_fine()
@@ -102,8 +102,8 @@ impl Query {
         if let Some(ranking) = &mut self.ranking {
             affected.sort_unstable();
             affected.dedup();
-            let view = View { state, probes: &self.rules.probes, lifted: None };
-            affected.into_iter().for_each(|node| ranking.refresh(&self.rules, view, node));
+            let view = View { state, probes: &self.plugins.probes, lifted: None };
+            affected.into_iter().for_each(|node| ranking.refresh(&self.plugins, view, node));
         }
         true
     }
@@ -113,16 +113,16 @@ impl Query {
     }
 
     pub fn view<'a>(&'a self, state: &'a State) -> View<'a> {
-        View { state, probes: &self.rules.probes, lifted: None }
+        View { state, probes: &self.plugins.probes, lifted: None }
     }
 
     pub fn fits(&self, state: &State, node: NodeId) -> bool {
-        self.rules.filters.iter().all(|(_, filter)| filter.passes(self.view(state), node))
+        self.plugins.filters.iter().all(|(_, filter)| filter.passes(self.view(state), node))
     }
 
     pub fn placement(&self, state: &State, node: NodeId) -> Placement {
         let view = self.view(state);
-        let volumes = self.rules.filters.iter().flat_map(|(_, it)| it.volumes(view, node));
+        let volumes = self.plugins.filters.iter().flat_map(|(_, it)| it.volumes(view, node));
         Placement { node: view.node(node).name.clone(), volumes: volumes.collect() }
     }
 
@@ -140,7 +140,7 @@ impl Query {
             return true;
         }
         let (spec, other) = (self.pod.spec(), state.shapes.entry(state.pods.placed(other).shape));
-        self.rules.probes.iter().any(|probe| other.counters.contains(&probe.counter()))
+        self.plugins.probes.iter().any(|probe| other.counters.contains(&probe.counter()))
             || (!other.demand.ports.is_empty() && spec.host_ports().next().is_some())
             || (other.demand.volumes > 0 && !spec.volumes.is_empty())
     }
@@ -160,7 +160,7 @@ impl Query {
             }
         }
         let counted =
-            self.rules.probes.iter().flat_map(|probe| state.census.nodes(probe.counter()));
+            self.plugins.probes.iter().flat_map(|probe| state.census.nodes(probe.counter()));
         counted.for_each(|node| entangled[node.index()] = true);
         entangled
     }
@@ -173,26 +173,26 @@ impl Query {
         layouts: &mut Layouts,
         spare: &mut Vec<Rank>,
     ) -> Option<NodeId> {
-        if self.refusal.is_some() || !self.rules.blockers.is_empty() {
+        if self.refusal.is_some() || !self.plugins.blockers.is_empty() {
             return None;
         }
-        if let Some(candidates) = &self.rules.candidates {
+        if let Some(candidates) = &self.plugins.candidates {
             let open = candidates.iter().copied().filter(|node| !withheld.contains(node));
             return self.best_among(state, open);
         }
         let mut ranking = self.ranking.take().unwrap_or_else(|| {
-            let partition = state.topology.partition(&state.nodes, self.rules.traits.clone());
-            let layout = layouts.find(&self.rules, self.view(state), partition);
-            Ranking::new(&self.rules, self.view(state), layout, std::mem::take(spare))
+            let partition = state.topology.partition(&state.nodes, self.plugins.traits.clone());
+            let layout = layouts.find(&self.plugins, self.view(state), partition);
+            Ranking::new(&self.plugins, self.view(state), layout, std::mem::take(spare))
         });
         let view = self.view(state);
         withheld.iter().for_each(|&node| ranking.withhold(view, node));
-        let filters = self.rules.filters.iter().map(|(_, filter)| filter);
+        let filters = self.plugins.filters.iter().map(|(_, filter)| filter);
         let filters: Few<_> = filters.filter(|it| it.scope() == Scope::Neighbours).collect();
         let open =
             |&(best, _): &(Rank, usize)| filters.iter().all(|it| it.passes(view, best.node()));
         let best = self.best_of(view, ranking.cells().filter(open));
-        withheld.iter().for_each(|&node| ranking.refresh(&self.rules, view, node));
+        withheld.iter().for_each(|&node| ranking.refresh(&self.plugins, view, node));
         self.ranking = Some(ranking);
         best
     }
@@ -202,7 +202,7 @@ impl Query {
         let view = self.view(state);
         let ranked = nodes.filter(|&node| self.fits(state, node)).map(|node| {
             let mut total = [0.0];
-            for (_, weight, score) in &self.rules.node_scores {
+            for (_, weight, score) in &self.plugins.node_scores {
                 score.add(state, node.index(), *weight as f64, &mut total);
             }
             (Rank::new(total[0], state.nodes.luck()[node.index()], node), 1)
@@ -220,8 +220,8 @@ impl Query {
             cells.map(|(rank, count)| (rank, Peers { example: rank.node(), count })).unzip();
         let mut totals: Few<i64> = smallvec![0; peers.len()];
         let mut scores = totals.clone();
-        for (_, weight, rule) in self.rules.relative_scores.iter().filter(|_| peers.len() > 1) {
-            rule.score(view, &peers, &mut scores);
+        for (_, weight, plugin) in self.plugins.relative_scores.iter().filter(|_| peers.len() > 1) {
+            plugin.score(view, &peers, &mut scores);
             totals.iter_mut().zip(&scores).for_each(|(total, score)| *total += weight * score);
         }
         let best =

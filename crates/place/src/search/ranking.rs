@@ -1,7 +1,7 @@
 //! Every node that could take a shape, by score, in cells.
 //!
-//! The nodes of a cell are alike to each rule that looks beyond one node: they share their coarse
-//! domains, their counts in the fine ones, and their signatures. So those rules need to see only
+//! The nodes of a cell are alike to each plugin that looks beyond one node: they share their coarse
+//! domains, their counts in the fine ones, and their signatures. So those plugins need to see only
 //! the best node of each cell, and the cell's size.
 //!
 //! A node whose fine counts are all zero, as most are, stays in the cell that the layout gives it.
@@ -14,13 +14,13 @@ use hashbrown::HashMap;
 use multiversion::multiversion;
 
 use super::bracket::Bracket;
+use super::extension_points::{Scope, View};
 use super::layout::{Layout, Signature};
 use super::rank::Rank;
-use super::rule::{Scope, View};
-use super::setup::Rules;
+use super::setup::Plugins;
 use crate::state::NodeId;
 
-/// Nodes in one pass of every rule, so that their totals stay in the fastest cache.
+/// Nodes in one pass of every plugin, so that their totals stay in the fastest cache.
 const STRIDE: usize = 512;
 
 pub(super) struct Ranking {
@@ -42,11 +42,16 @@ struct Counted {
 
 impl Ranking {
     /// Makes the one pass over all nodes. `ranks` is only a buffer to reuse.
-    pub fn new(rules: &Rules, view: View<'_>, layout: Arc<Layout>, mut ranks: Vec<Rank>) -> Self {
+    pub fn new(
+        plugins: &Plugins,
+        view: View<'_>,
+        layout: Arc<Layout>,
+        mut ranks: Vec<Rank>,
+    ) -> Self {
         ranks.resize(layout.first_totals.len(), Rank::NONE);
         let mut totals = [0.0; STRIDE];
         for (first, ranks) in (0..).step_by(STRIDE).zip(ranks.chunks_mut(STRIDE)) {
-            rank_nodes(rules, view, &layout, first, &mut totals[..ranks.len()], ranks);
+            rank_nodes(plugins, view, &layout, first, &mut totals[..ranks.len()], ranks);
         }
         let (mut counted, mut occupied) = (Counted::default(), Vec::new());
         for probe in view.probes.iter().filter(|probe| probe.is_fine()) {
@@ -77,15 +82,15 @@ impl Ranking {
     }
 
     /// Scores a node again, and moves it to the cell that it now belongs in.
-    pub fn refresh(&mut self, rules: &Rules, view: View<'_>, node: NodeId) {
+    pub fn refresh(&mut self, plugins: &Plugins, view: View<'_>, node: NodeId) {
         if self.layout.position(node).is_some() {
             let mut rank = [Rank::NONE];
-            rank_nodes(rules, view, &self.layout, node.index(), &mut [0.0], &mut rank);
+            rank_nodes(plugins, view, &self.layout, node.index(), &mut [0.0], &mut rank);
             self.set(view, node, rank[0]);
         }
     }
 
-    /// Rules a node out until it is refreshed.
+    /// Plugins a node out until it is refreshed.
     pub fn withhold(&mut self, view: View<'_>, node: NodeId) {
         self.set(view, node, Rank::NONE);
     }
@@ -125,7 +130,7 @@ impl Counted {
 
 /// Runs the filters and scores that depend on one node alone, from the node `first` on.
 fn rank_nodes(
-    rules: &Rules,
+    plugins: &Plugins,
     view: View<'_>,
     layout: &Layout,
     first: usize,
@@ -133,10 +138,10 @@ fn rank_nodes(
     ranks: &mut [Rank],
 ) {
     totals.copy_from_slice(&layout.first_totals[first..][..totals.len()]);
-    for (_, filter) in rules.filters.iter().filter(|(_, it)| it.scope() == Scope::Node) {
+    for (_, filter) in plugins.filters.iter().filter(|(_, it)| it.scope() == Scope::Node) {
         filter.sweep(view, first, totals);
     }
-    for (_, weight, score) in &rules.node_scores {
+    for (_, weight, score) in &plugins.node_scores {
         score.add(view.state, first, *weight as f64, totals);
     }
     write_ranks(totals, &view.state.nodes.luck()[first..], first as u32, ranks);

@@ -1,17 +1,17 @@
-//! What a rule is handed to prepare itself for a pod, and what all of them leave behind.
+//! What a plugin is handed to prepare itself for a pod, and what all of them leave behind.
 
 use std::sync::Arc;
 
 use kubefit_model::{Node, Plugin, Pod, Profile, Text};
 
+use super::extension_points::{Filter, NodeScore, RelativeScore};
 use super::probe::{Eligible, Grain, Probe, ProbeId};
-use super::rule::{Filter, NodeScore, RelativeScore};
 use crate::state::{CounterId, NodeId, State, Trait};
-use crate::{Changes, Reason, rules};
+use crate::{Changes, Reason, plugins};
 
-/// The rules that have something to say about one pod.
+/// The plugins that have something to say about one pod.
 #[derive(Default)]
-pub(super) struct Rules {
+pub(super) struct Plugins {
     /// What refuses the pod wherever it goes, with what could lift that.
     pub blockers: Vec<(Reason, Changes)>,
     /// In the order that they run. `None` stands for what precedes or follows all plugins.
@@ -34,10 +34,10 @@ pub(crate) struct Setup<'a> {
     pub terms: &'a [CounterId],
     plugin: Plugin,
     needs_scores: bool,
-    rules: Rules,
+    plugins: Plugins,
 }
 
-impl Rules {
+impl Plugins {
     pub fn prepare(
         state: &mut State,
         pod: &Pod,
@@ -45,28 +45,28 @@ impl Rules {
         terms: &[CounterId],
         needs_scores: bool,
     ) -> Self {
-        let (plugin, rules) = (Plugin::ALL[0], Self::default());
-        let mut setup = Setup { state, pod, profile, terms, plugin, needs_scores, rules };
+        let (plugin, plugins) = (Plugin::ALL[0], Self::default());
+        let mut setup = Setup { state, pod, profile, terms, plugin, needs_scores, plugins };
         let mut blockers = Vec::new();
         for plugin in Plugin::ALL {
             setup.plugin = plugin;
-            rules::prepare(plugin, &mut setup);
+            plugins::prepare(plugin, &mut setup);
             let order = profile.pre_filters.iter().position(|&have| have == plugin);
-            blockers.extend(setup.rules.blockers.drain(..).filter_map(|it| Some((order?, it))));
+            blockers.extend(setup.plugins.blockers.drain(..).filter_map(|it| Some((order?, it))));
         }
-        setup.rules.scored = setup.may_need_scores();
-        let Setup { state, mut rules, .. } = setup;
+        setup.plugins.scored = setup.may_need_scores();
+        let Setup { state, mut plugins, .. } = setup;
         blockers.sort_by_key(|&(order, _)| order);
-        rules.blockers = rules::outside_plugins(state, pod, profile);
+        plugins.blockers = plugins::outside_plugins(state, pod, profile);
         for (_, blocker) in blockers {
-            if !rules.blockers.contains(&blocker) {
-                rules.blockers.push(blocker);
+            if !plugins.blockers.contains(&blocker) {
+                plugins.blockers.push(blocker);
             }
         }
         let order = |plugin| profile.filters.iter().position(|&have| Some(have) == plugin);
-        rules.filters.sort_by_key(|&(plugin, _)| order(plugin));
-        rules.filters.extend(rules::numa_alignment::prepare(state, pod).map(|it| (None, it)));
-        rules
+        plugins.filters.sort_by_key(|&(plugin, _)| order(plugin));
+        plugins.filters.extend(plugins::numa_alignment::prepare(state, pod).map(|it| (None, it)));
+        plugins
     }
 }
 
@@ -87,36 +87,36 @@ impl Setup<'_> {
     }
 
     fn may_need_scores(&self) -> bool {
-        self.needs_scores || self.rules.candidates.as_ref().is_none_or(|nodes| nodes.len() > 1)
+        self.needs_scores || self.plugins.candidates.as_ref().is_none_or(|nodes| nodes.len() > 1)
     }
 
     /// Refuses the pod on every node.
-    pub fn block(&mut self, reason: Reason, woken_by: Changes) {
-        self.rules.blockers.push((reason, woken_by));
+    pub fn block(&mut self, reason: Reason, queueing_hint: Changes) {
+        self.plugins.blockers.push((reason, queueing_hint));
     }
 
     pub fn add_filter(&mut self, filter: impl Filter + 'static) {
-        self.rules.filters.push((Some(self.plugin), Box::new(filter)));
+        self.plugins.filters.push((Some(self.plugin), Box::new(filter)));
     }
 
     /// Adds a filter that runs before those of all plugins.
     pub fn add_first_filter(&mut self, filter: impl Filter + 'static) {
-        self.rules.filters.push((None, Box::new(filter)));
+        self.plugins.filters.push((None, Box::new(filter)));
     }
 
     pub fn add_node_score(&mut self, score: impl NodeScore + 'static) {
         let weight = self.profile.weight(self.plugin);
-        self.rules.node_scores.push((self.plugin, weight, Box::new(score)));
+        self.plugins.node_scores.push((self.plugin, weight, Box::new(score)));
     }
 
     pub fn add_relative_score(&mut self, score: impl RelativeScore + 'static) {
         let weight = self.profile.weight(self.plugin);
-        self.rules.relative_scores.push((self.plugin, weight, Box::new(score)));
+        self.plugins.relative_scores.push((self.plugin, weight, Box::new(score)));
     }
 
     /// Declares the traits that a filter of [`super::Scope::Traits`] or a signature reads.
     pub fn reads(&mut self, traits: impl IntoIterator<Item = Trait>) {
-        self.rules.traits.extend(traits);
+        self.plugins.traits.extend(traits);
     }
 
     /// Promises that a filter refuses all other nodes, which then need not be tried.
@@ -127,10 +127,10 @@ impl Setup<'_> {
         }
         nodes.sort_unstable();
         nodes.dedup();
-        if let Some(before) = &self.rules.candidates {
+        if let Some(before) = &self.plugins.candidates {
             nodes.retain(|node| before.binary_search(node).is_ok());
         }
-        self.rules.candidates = Some(nodes);
+        self.plugins.candidates = Some(nodes);
     }
 
     /// The nodes that pass `test`, which reads only `traits`; `None` if all do.
@@ -157,8 +157,8 @@ impl Setup<'_> {
         let domains = self.state.topology.domains(&self.state.nodes, key);
         let probe = Probe::new(self.state, counter, domains, grain, eligible);
         let read = if probe.is_fine() { Trait::HasLabel } else { Trait::Label };
-        self.rules.traits.push(read(key.clone()));
-        self.rules.probes.push(probe);
-        ProbeId(self.rules.probes.len() - 1)
+        self.plugins.traits.push(read(key.clone()));
+        self.plugins.probes.push(probe);
+        ProbeId(self.plugins.probes.len() - 1)
     }
 }

@@ -1,20 +1,20 @@
-//! The same rules asked node by node, for their reasons and scores.
+//! The same plugins asked node by node, for their reasons and scores.
 
 use std::collections::BTreeMap;
 
 use kubefit_model::Plugin;
 
+use super::extension_points::{Objections, Peers, Scope};
 use super::objection::{Objection, ReasonCounts};
 use super::query::Query;
-use super::rule::{Objections, Peers, Scope};
 use crate::state::{NodeId, State};
 use crate::{Changes, NodeVerdict, Reason, Refusal};
 
 impl Query {
     pub(super) fn all_reasons(&self, state: &State, node: NodeId) -> Vec<Reason> {
         let mut reasons: Vec<Reason> =
-            self.rules.blockers.iter().map(|(reason, _)| reason.clone()).collect();
-        for (_, filter) in &self.rules.filters {
+            self.plugins.blockers.iter().map(|(reason, _)| reason.clone()).collect();
+        for (_, filter) in &self.plugins.filters {
             filter.check(self.view(state), node, &mut Objections::kept_in(&mut reasons));
         }
         reasons
@@ -50,13 +50,13 @@ impl Query {
         let mut all: Vec<_> = feasible.iter().map(|_| Vec::with_capacity(plugins)).collect();
         for &(plugin, weight) in &self.profile.scores {
             let mut scores = vec![0; feasible.len()];
-            for (.., rule) in self.rules.relative_scores.iter().filter(|it| it.0 == plugin) {
-                rule.score(self.view(state), &peers, &mut scores);
+            for (.., plugin) in self.plugins.relative_scores.iter().filter(|it| it.0 == plugin) {
+                plugin.score(self.view(state), &peers, &mut scores);
             }
-            for (.., rule) in self.rules.node_scores.iter().filter(|it| it.0 == plugin) {
+            for (.., plugin) in self.plugins.node_scores.iter().filter(|it| it.0 == plugin) {
                 for (node, score) in feasible.iter().zip(&mut scores) {
                     let mut total = [0.0];
-                    rule.add(state, node.index(), 1.0, &mut total);
+                    plugin.add(state, node.index(), 1.0, &mut total);
                     *score = total[0] as i64;
                 }
             }
@@ -72,11 +72,11 @@ impl Query {
         known: &BTreeMap<NodeId, Objection>,
     ) -> Refusal {
         let nodes = state.nodes.count();
-        if let Some((reason, woken_by)) = self.rules.blockers.first().cloned() {
+        if let Some((reason, queueing_hint)) = self.plugins.blockers.first().cloned() {
             let (blocker, reasons) = (Some(reason), Vec::new());
-            return Refusal { nodes, blocker, reasons, woken_by, yielding_nodes: 0 };
+            return Refusal { nodes, blocker, reasons, queueing_hint, yielding_nodes: 0 };
         }
-        let partition = state.topology.partition(&state.nodes, self.rules.traits.clone());
+        let partition = state.topology.partition(&state.nodes, self.plugins.traits.clone());
         let (view, mut counts) = (self.view(state), ReasonCounts::default());
         let mut open = Vec::with_capacity(nodes);
         let ids = (0..partition.class_of.len() as u32).map(NodeId);
@@ -85,14 +85,20 @@ impl Query {
             known.values().for_each(|objection| counts.add(objection, 1));
             open.retain(|node| !known.contains_key(node));
         }
-        for (_, filter) in &self.rules.filters {
+        for (_, filter) in &self.plugins.filters {
             match filter.scope() {
                 Scope::Traits => counts.hear_classes(&**filter, view, &partition, &mut open),
                 _ => filter.count_refusals(view, &mut open, &mut counts),
             }
         }
-        let (woken_by, yielding_nodes) =
-            (counts.woken_by | Changes::NODE_ADDED, counts.yielding_nodes);
-        Refusal { nodes, blocker: None, reasons: counts.into_sorted(), woken_by, yielding_nodes }
+        let (queueing_hint, yielding_nodes) =
+            (counts.queueing_hint | Changes::NODE_ADDED, counts.yielding_nodes);
+        Refusal {
+            nodes,
+            blocker: None,
+            reasons: counts.into_sorted(),
+            queueing_hint,
+            yielding_nodes,
+        }
     }
 }

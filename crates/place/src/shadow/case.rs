@@ -1,6 +1,5 @@
 //! Compares one decision with kubefit's own, and seeks a view in which a difference vanishes.
 
-use std::mem::discriminant;
 use std::sync::Arc;
 
 use kubefit_model::{Pod, Profile, Text};
@@ -8,6 +7,7 @@ use kubefit_model::{Pod, Profile, Text};
 use super::views::Views;
 use super::waiting::nomination;
 use super::{Decision, Opinion, Outcome};
+use crate::plugins::{InterPodReason, SpreadReason};
 use crate::{Cluster, NoPreemption, NodeVerdict, Reason};
 
 /// kube-scheduler may stop looking once it has found this many feasible nodes.
@@ -57,7 +57,7 @@ impl Case<'_> {
         }
     }
 
-    /// Each rule may be satisfied in a view of its own, as kinds lag independently.
+    /// Each plugin may be satisfied in a view of its own, as kinds lag independently.
     fn could_fit(&self, node: &str, cluster: &mut Cluster, views: &Views) -> bool {
         let reasons = |cluster: &mut Cluster| cluster.reasons_on(node, self.pod, self.profile);
         let mut standing: Option<Vec<Reason>> = None;
@@ -73,15 +73,17 @@ impl Case<'_> {
         standing.is_some_and(|standing| {
             standing.iter().all(|reason| {
                 let is_gone = &mut |cluster: &mut Cluster| {
-                    let is_alike = |it: &Reason| discriminant(it) == discriminant(reason);
+                    let is_alike = |it: &Reason| it.group() == reason.group();
                     reasons(cluster).is_some_and(|found| !found.iter().any(is_alike))
                 };
                 match reason {
-                    Reason::Skew { key, .. } => {
+                    Reason::Spread(SpreadReason::Skew { key, .. }) => {
                         views.any_with_domain_last(cluster, node, key, is_gone)
                             || views.any_reordered(cluster, is_gone)
                     }
-                    Reason::PodAffinity(_) => views.any_reordered(cluster, is_gone),
+                    Reason::InterPodAffinity(InterPodReason::Affinity(_)) => {
+                        views.any_reordered(cluster, is_gone)
+                    }
                     // Two pods that clash over room, ports or anti-affinity do so in either order.
                     _ => false,
                 }

@@ -1,4 +1,4 @@
-//! Running counts of pods by node, for the rules that look at a pod's neighbours.
+//! Running counts of pods by node, for the plugins that look at a pod's neighbours.
 //!
 //! A *tally* counts the pods that a filter selects. A *term* counts the pods that carry one
 //! affinity term, which acts on the pods that its filter selects.

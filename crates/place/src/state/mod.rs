@@ -179,7 +179,7 @@ impl State {
         if self.reports.set(node, ledger).is_none() && !is_present {
             return Changes::empty();
         }
-        // Searches that were prepared while there were no reports lack the rule.
+        // Searches that were prepared while there were no reports lack the plugin.
         self.epoch += u64::from(was_empty);
         if let Some(node) = self.nodes.find_existing(node) {
             self.nodes.touch(node);

@@ -120,7 +120,7 @@ impl Nodes {
     }
 
     pub fn node(&self, id: NodeId) -> &Node {
-        self.slot(id).node.as_ref().expect("rules are asked only about nodes that exist")
+        self.slot(id).node.as_ref().expect("plugins are asked only about nodes that exist")
     }
 
     pub fn load(&self, id: NodeId) -> Option<NodeLoad<'_>> {

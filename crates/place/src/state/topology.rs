@@ -18,7 +18,7 @@ pub(crate) struct Domains {
     by_value: HashMap<Text, u32>,
 }
 
-/// Something of a node that a rule reads, and that pods do not change.
+/// Something of a node that a plugin reads, and that pods do not change.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub(crate) enum Trait {
     /// The cordon too.

@@ -1,4 +1,4 @@
-//! The engine equals the plain rules over random histories.
+//! The engine equals the plain plugins over random histories.
 //!
 //! `KUBEFIT_SEEDS=100..2000` tries other seeds, and `KUBEFIT_SEEDS=7..8` repeats one.
 
@@ -208,7 +208,7 @@ impl History {
     /// As a queue would: retries the pods that the change wakes, and checks that no other fits.
     fn wake(&mut self, changes: Changes) {
         for Waiting { pod, profile, refusal } in std::mem::take(&mut self.waiting) {
-            if !changes.intersects(refusal.woken_by()) {
+            if !changes.intersects(refusal.queueing_hint()) {
                 let answer = plain::ask(&self.pair.objects, &pod, &profile);
                 assert!(answer.best().is_empty(), "{changes:?} did not wake {refusal:?}: {pod:?}");
                 self.waiting.push(Waiting { pod, profile, refusal });
@@ -304,7 +304,7 @@ fn a_change_that_lets_a_pod_fit_wakes_it() {
     });
 }
 
-/// The tests above would pass for nothing if every pod were refused, or a rule never came up.
+/// The tests above would pass for nothing if every pod were refused, or a plugin never came up.
 #[test]
 fn generated_pods_mostly_fit_and_meet_every_reason() {
     let (mut seen, mut asked, mut placed) = (BTreeSet::new(), 0, 0);
@@ -316,15 +316,15 @@ fn generated_pods_mostly_fit_and_meet_every_reason() {
             let survey = history.pair.engine.survey(&pod, &profile);
             (asked, placed) = (asked + 1, placed + usize::from(survey.best.is_some()));
             for reason in survey.nodes.iter().filter_map(|node| node.reasons.first()) {
-                seen.extend(format!("{reason:?}").split(['(', ' ']).next().map(String::from));
+                seen.extend(format!("{reason:?}").split(['(', ')', ' ']).take(2).map(String::from));
             }
         }
     }
     assert!(placed * 2 > asked, "only {placed} of {asked} pods fit");
-    let expected = "AffinityConflict AttachLimit ClaimDeleting ClaimInUse ClaimLost ClaimMissing \
-        ClaimNotOwned ClaimUnbound Cordoned DiskInUse EnforcedAffinity EphemeralClaimMissing \
-        Insufficient NoCapacity NoVolume NodeAffinity NotANamedNode PodAffinity PodAntiAffinity \
-        PortInUse Repelled Skew SpreadLabelMissing Taint VolumeElsewhere VolumeMissing VolumeZone";
+    let expected = "Conflict AttachLimit PvcDeleting Pvc PvcLost PvcMissing PvcNotOwned PvcUnbound \
+        Cordoned Disk Enforced EphemeralPvcMissing Insufficient NoCapacity NoVolume Unmet \
+        NotANamedNode Affinity AntiAffinity PortInUse ExistingAntiAffinity Skew LabelMissing Taint \
+        VolumeElsewhere VolumeMissing OtherZone";
     let missed: Vec<&str> = expected.split(' ').filter(|name| !seen.contains(*name)).collect();
     assert!(missed.is_empty(), "no generated pod met {missed:?}");
 }

@@ -1,11 +1,11 @@
-//! The engine against a plain implementation of the same rules, and each rule by example.
+//! The engine against a plain implementation of the same plugins, and each plugin by example.
 
 mod histories;
 mod numa;
 mod pair;
 mod plain;
+mod plugins;
 mod preemption;
-mod rules;
 
 use std::sync::Arc;
 

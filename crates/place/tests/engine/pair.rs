@@ -1,4 +1,4 @@
-//! The engine and the plain rules side by side: each change goes to both, and answers must agree.
+//! The engine and the plain plugins side by side: each change goes to both, and answers must agree.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
@@ -96,7 +96,7 @@ impl Pair {
             }
             Err(refusal) if best.is_empty() && refusal.to_string() == expected.refusal() => {}
             _ => {
-                // The survey says which node and rule differ, unless only a cache is wrong.
+                // The survey says which node and plugin differ, unless only a cache is wrong.
                 self.compare(&self.fresh_engine().survey(pod, profile), &expected, pod);
                 panic!("chose {choice:?}, not {best:?} ({}) for {pod:?}", expected.refusal());
             }

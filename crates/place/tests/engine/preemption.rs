@@ -20,7 +20,7 @@ struct Crowd {
     /// Each has its nominated node as its node.
     nominees: Vec<Pod>,
     pods_made: usize,
-    /// Its pods have requests and no rules, so that victims are found by arithmetic.
+    /// Its pods have requests and no plugins, so that victims are found by arithmetic.
     is_plain: bool,
 }
 

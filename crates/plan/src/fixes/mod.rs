@@ -6,10 +6,10 @@ mod room;
 mod trial;
 
 use std::collections::BTreeSet;
-use std::mem::discriminant;
 
 use hashbrown::HashSet;
 use kubefit_model::{Pod, Text};
+use kubefit_place::plugins::{Insufficient, SpreadReason};
 use kubefit_place::{NodeVerdict, Reason};
 
 use crate::answer::Fix;
@@ -40,12 +40,10 @@ fn closest(nodes: &[NodeVerdict]) -> Vec<&NodeVerdict> {
         (node.reasons.len(), node.reasons.iter().map(shortfall).sum::<u32>())
     });
     let mut seen = HashSet::new();
-    let outline = |reason: &Reason| match reason {
-        Reason::Insufficient { resource, needs, allocatable, .. } => {
-            (discriminant(reason), format!("{resource} {}", needs > allocatable))
-        }
-        Reason::Taint(taint) => (discriminant(reason), taint.key.to_string()),
-        _ => (discriminant(reason), String::new()),
+    let outline = |reason: &Reason| {
+        let is_too_small =
+            matches!(reason, Reason::Insufficient(lack) if lack.needs > lack.allocatable);
+        (reason.group(), is_too_small)
     };
     let unlike = nodes
         .into_iter()
@@ -56,10 +54,12 @@ fn closest(nodes: &[NodeVerdict]) -> Vec<&NodeVerdict> {
 /// In thousandths of what is needed.
 fn shortfall(reason: &Reason) -> u32 {
     match reason {
-        Reason::Insufficient { needs, free, .. } => {
+        Reason::Insufficient(Insufficient { needs, free, .. }) => {
             ((*needs - *free).millis() * 1000 / needs.millis().max(1)).clamp(0, 1000) as u32
         }
-        Reason::Skew { skew, max_skew, .. } => skew.abs_diff(*max_skew).min(1000),
+        Reason::Spread(SpreadReason::Skew { skew, max_skew, .. }) => {
+            skew.abs_diff(*max_skew).min(1000)
+        }
         _ => 0,
     }
 }

@@ -5,6 +5,7 @@ use std::collections::HashSet;
 use kubefit_model::{
     CPU, HOSTNAME_LABEL, MEMORY, Node, Pod, Quantity, Resources, Text, is_passing_taint,
 };
+use kubefit_place::plugins::{InterPodReason, SpreadReason, VolumeInUse};
 use kubefit_place::{NodeVerdict, Reason};
 
 use super::trial::{Found, NODES_TRIED, Step};
@@ -74,16 +75,23 @@ fn daemons<'a>(cp: &'a ControlPlane, node: &'a Node) -> impl Iterator<Item = &'a
 fn passes_when_new(reason: &Reason) -> bool {
     match reason {
         Reason::Taint(taint) => is_passing_taint(&taint.key),
-        Reason::PodAntiAffinity(key) | Reason::Repelled(key) | Reason::Skew { key, .. } => {
-            key == HOSTNAME_LABEL
-        }
+        Reason::InterPodAffinity(InterPodReason::AntiAffinity(key))
+        | Reason::InterPodAffinity(InterPodReason::ExistingAntiAffinity(key))
+        | Reason::Spread(SpreadReason::Skew { key, .. }) => key == HOSTNAME_LABEL,
         Reason::Misaligned(it) => !it.is_hopeless,
-        Reason::Insufficient { .. }
+        Reason::Insufficient(_)
         | Reason::Cordoned
         | Reason::PortInUse(_)
-        | Reason::DiskInUse(_)
-        | Reason::AttachLimit { .. } => true,
-        _ => false,
+        | Reason::VolumeRestrictions(VolumeInUse::Disk(_))
+        | Reason::AttachLimit(_) => true,
+        Reason::Unqueued(_)
+        | Reason::OtherNodeNamed(_)
+        | Reason::NodeAffinity(_)
+        | Reason::VolumeRestrictions(_)
+        | Reason::VolumeBinding(_)
+        | Reason::VolumeZone(_)
+        | Reason::Spread(_)
+        | Reason::InterPodAffinity(_) => false,
     }
 }
 

@@ -1,5 +1,6 @@
 //! The changes that answer each reason for a refusal.
 
+use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use kubefit_model::{
@@ -7,10 +8,17 @@ use kubefit_model::{
     Toleration,
 };
 use kubefit_place::Reason;
+use kubefit_place::plugins::{
+    Insufficient, InterPodReason, NodeAffinityReason, SpreadReason, UnqueuedReason,
+    VolumeBindingReason,
+};
 
 use super::room;
 use super::trial::{Edit, Remedy, edited, remedy, soften};
 use kubefit_simulate::ControlPlane;
+
+/// Of a label, to be offered as the one that was meant.
+const LEAST_LIKENESS: f64 = 0.6;
 
 fn edited_node(node: &Node, edit: impl FnOnce(&mut Node)) -> Edit {
     let mut node = node.clone();
@@ -26,7 +34,7 @@ pub(super) fn remedies(cp: &ControlPlane, pod: &Pod, node: &Text, reason: &Reaso
         return Vec::new();
     }
     match reason {
-        Reason::Gated(gates) => {
+        Reason::Unqueued(UnqueuedReason::Gated(gates)) => {
             let text = format!("remove the scheduling gate {}", gates.join(" and "));
             vec![remedy("gate", 10, text, edited(pod, |spec| spec.scheduling_gates.clear()))]
         }
@@ -38,20 +46,28 @@ pub(super) fn remedies(cp: &ControlPlane, pod: &Pod, node: &Text, reason: &Reaso
             Arc::make_mut(&mut free.shape).spec.tolerations.pop();
             vec![remedy("node name", 20, "remove nodeName".into(), Edit::Pod(free))]
         }
-        Reason::NodeAffinity { unmet: Some(unmet), in_node_selector } => {
+        Reason::NodeAffinity(NodeAffinityReason::Unmet {
+            unmet: Some(unmet),
+            in_node_selector,
+        }) => {
             let relaxed = relax(pod, unmet, *in_node_selector);
-            [relaxed].into_iter().chain(label(node, unmet)).collect()
+            let respelt = respell(cp, pod, unmet, *in_node_selector);
+            respelt.into_iter().chain([relaxed]).chain(label(node, unmet)).collect()
         }
-        Reason::NodeAffinity { .. } | Reason::NotANamedNode | Reason::AffinityConflict => {
+        Reason::NodeAffinity(NodeAffinityReason::Unmet { .. })
+        | Reason::NodeAffinity(NodeAffinityReason::NotANamedNode)
+        | Reason::NodeAffinity(NodeAffinityReason::Conflict) => {
             let change = edited(pod, |spec| spec.node_affinity.required = None);
             vec![remedy("selector", 45, "drop the required node affinity".into(), change)]
         }
         Reason::PortInUse(port) => room::free_port(cp, pod, node, port),
-        Reason::Insufficient { resource, needs, free, .. } => {
+        Reason::Insufficient(Insufficient { resource, needs, free, .. }) => {
             room::make_room(cp, pod, node, resource, *needs, *free)
         }
-        Reason::Repelled(key) => room::move_repellents(cp, pod, node, key).into_iter().collect(),
-        Reason::Skew { key, skew, max_skew } => {
+        Reason::InterPodAffinity(InterPodReason::ExistingAntiAffinity(key)) => {
+            room::move_repellents(cp, pod, node, key).into_iter().collect()
+        }
+        Reason::Spread(SpreadReason::Skew { key, skew, max_skew }) => {
             let change = edited(pod, |spec| {
                 let over_key =
                     spec.spread.iter_mut().filter(|it| it.required && it.topology_key == *key);
@@ -60,22 +76,22 @@ pub(super) fn remedies(cp: &ControlPlane, pod: &Pod, node: &Text, reason: &Reaso
             let text = format!("raise maxSkew over {key} from {max_skew} to {skew}");
             vec![remedy("spread", 20 + skew.abs_diff(*max_skew).min(20), text, change)]
         }
-        Reason::SpreadLabelMissing(key) => {
+        Reason::Spread(SpreadReason::LabelMissing(key)) => {
             let change = edited(pod, |spec| {
                 let over_key = spec.spread.iter_mut().filter(|it| it.topology_key == *key);
                 over_key.for_each(|spread| spread.required = false);
             });
             vec![remedy("spread", 45, format!("make the spread over {key} ScheduleAnyway"), change)]
         }
-        Reason::PodAffinity(key) => {
+        Reason::InterPodAffinity(InterPodReason::Affinity(key)) => {
             let text = format!("make the pod affinity over {key} preferred, not required");
             vec![remedy("affinity", 45, text, edited(pod, |spec| soften(&mut spec.affinity, key)))]
         }
-        Reason::PodAntiAffinity(key) => {
+        Reason::InterPodAffinity(InterPodReason::AntiAffinity(key)) => {
             let text = format!("make the pod anti-affinity over {key} preferred, not required");
             vec![remedy("anti-affinity", 45, text, Edit::SoftenReplicas(key.clone()))]
         }
-        Reason::ClaimMissing(name) => {
+        Reason::VolumeBinding(VolumeBindingReason::PvcMissing(name)) => {
             let spec =
                 ClaimSpec { access_modes: vec![AccessMode::ReadWriteOnce], ..ClaimSpec::default() };
             let claim = Claim {
@@ -87,9 +103,9 @@ pub(super) fn remedies(cp: &ControlPlane, pod: &Pod, node: &Text, reason: &Reaso
             let text = format!("create the claim {name}, with a volume to bind to");
             vec![remedy("claim", 10, text, Edit::Claim(claim))]
         }
-        Reason::ClaimUnbound(name)
-        | Reason::NoVolume(name)
-        | Reason::NoCapacity { claim: name, .. } => {
+        Reason::VolumeBinding(VolumeBindingReason::PvcUnbound(name))
+        | Reason::VolumeBinding(VolumeBindingReason::NoVolume(name))
+        | Reason::VolumeBinding(VolumeBindingReason::NoCapacity { claim: name, .. }) => {
             let provide = |claim: &Claim| {
                 let size = claim.spec.size.show("storage");
                 let text = format!(
@@ -99,7 +115,13 @@ pub(super) fn remedies(cp: &ControlPlane, pod: &Pod, node: &Text, reason: &Reaso
             };
             cp.cluster.claim(pod.namespace(), name).map(provide).into_iter().collect()
         }
-        _ => Vec::new(),
+        Reason::Unqueued(_)
+        | Reason::NodeAffinity(_)
+        | Reason::VolumeRestrictions(_)
+        | Reason::AttachLimit(_)
+        | Reason::VolumeBinding(_)
+        | Reason::VolumeZone(_)
+        | Reason::Misaligned(_) => Vec::new(),
     }
 }
 
@@ -134,6 +156,58 @@ fn untaint(pod: &Pod, node: &Node, taint: &Taint) -> Vec<Remedy> {
         remedy("toleration", 25, format!("tolerate the taint {taint}"), tolerant),
         remedy("taint", 70, format!("remove the taint {taint} from {}", node.name), untainted),
     ]
+}
+
+/// For a label that no node has: the likest that one has, by its value or else by its key.
+fn respell(
+    cp: &ControlPlane,
+    pod: &Pod,
+    unmet: &Requirement,
+    in_node_selector: bool,
+) -> Option<Remedy> {
+    let labels = || cp.cluster.nodes().flat_map(|load| load.node.labels.iter());
+    if unmet.operator != Operator::In
+        || labels().any(|(key, value)| *key == unmet.key && unmet.values.contains(value))
+    {
+        return None;
+    }
+    let mut candidates = Vec::new();
+    for (key, value) in labels().collect::<BTreeSet<_>>() {
+        for given in &unmet.values {
+            let likeness = match (*key == unmet.key, value == given) {
+                (true, _) => likeness(value, given),
+                (_, true) => likeness(key, &unmet.key),
+                _ => continue,
+            };
+            candidates.push((likeness, key, value, given));
+        }
+    }
+    let likest = candidates.into_iter().rev().max_by(|a, b| a.0.total_cmp(&b.0));
+    let (_, key, value, given) = likest.filter(|(likeness, ..)| *likeness >= LEAST_LIKENESS)?;
+    let change = edited(pod, |spec| {
+        if in_node_selector {
+            spec.node_selector.remove(&unmet.key);
+            return spec.node_selector.set(key.clone(), value.clone());
+        }
+        let terms = spec.node_affinity.required.iter_mut().flat_map(|required| &mut required.terms);
+        for requirement in terms.flat_map(|term| &mut term.labels).filter(|other| *other == unmet) {
+            *requirement = Requirement::equals(key.clone(), value.clone());
+        }
+    });
+    let place = if in_node_selector { "nodeSelector" } else { "node affinity" };
+    let text = format!("write {key}={value} in the {place}, as no node has {}={given}", unmet.key);
+    Some(remedy("spelling", 5, text, change))
+}
+
+/// From 0 to 1.
+fn likeness(one: &str, other: &str) -> f64 {
+    let (one, other) = (one.to_lowercase(), other.to_lowercase());
+    let is_part = one.len().min(other.len()) >= 3 && (one.contains(&other) || other.contains(&one));
+    strsim::normalized_damerau_levenshtein(&one, &other).max(if is_part {
+        LEAST_LIKENESS
+    } else {
+        0.0
+    })
 }
 
 fn relax(pod: &Pod, unmet: &Requirement, in_node_selector: bool) -> Remedy {

@@ -7,6 +7,7 @@ use std::rc::Rc;
 use hashbrown::HashMap;
 use kubefit_model::{HOSTNAME_LABEL, Pod, Text};
 use kubefit_place::Reason;
+use kubefit_place::plugins::{InterPodReason, SpreadReason};
 
 use super::bins::{Packed, pack_wants};
 use super::seating::{Layout, Seating};
@@ -88,10 +89,24 @@ fn choose_domains(
 
 fn concerns_domain(reason: &Reason) -> bool {
     match reason {
-        Reason::Skew { key, .. }
-        | Reason::PodAffinity(key)
-        | Reason::PodAntiAffinity(key)
-        | Reason::Repelled(key) => key != HOSTNAME_LABEL,
-        _ => false,
+        Reason::Spread(SpreadReason::Skew { key, .. })
+        | Reason::InterPodAffinity(InterPodReason::Affinity(key))
+        | Reason::InterPodAffinity(InterPodReason::AntiAffinity(key))
+        | Reason::InterPodAffinity(InterPodReason::ExistingAntiAffinity(key)) => {
+            key != HOSTNAME_LABEL
+        }
+        Reason::Unqueued(_)
+        | Reason::Cordoned
+        | Reason::OtherNodeNamed(_)
+        | Reason::Taint(_)
+        | Reason::NodeAffinity(_)
+        | Reason::PortInUse(_)
+        | Reason::Insufficient(_)
+        | Reason::VolumeRestrictions(_)
+        | Reason::AttachLimit(_)
+        | Reason::VolumeBinding(_)
+        | Reason::VolumeZone(_)
+        | Reason::Spread(_)
+        | Reason::Misaligned(_) => false,
     }
 }

@@ -44,7 +44,7 @@ impl Offer {
     ) -> Option<Reason> {
         for pod in pods.filter(|pod| only_node(pod) == Some(&self.sample)) {
             let reasons = cp.cluster.reasons_on(&self.sample, pod, &cp.facts.profile(pod));
-            let is_lack = |it: &Reason| matches!(it, Reason::Insufficient { .. });
+            let is_lack = |it: &Reason| matches!(it, Reason::Insufficient(_));
             if let Some(lack) = reasons.into_iter().flatten().find(is_lack) {
                 return Some(lack);
             }

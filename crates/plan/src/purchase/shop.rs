@@ -39,7 +39,7 @@ pub(super) struct Want {
 
 /// Whether placing other pods could overcome it.
 pub(super) fn awaits_others(reason: &Reason) -> bool {
-    reason.kind() == ReasonKind::Company
+    reason.kind() == ReasonKind::AbsentPods
 }
 
 pub(super) fn selects(term: &PodTerm, pod: &Pod) -> bool {

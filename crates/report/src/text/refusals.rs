@@ -4,6 +4,7 @@ use std::cmp::Reverse;
 use std::collections::BTreeMap;
 
 use kubefit_model::{PODS, Quantity};
+use kubefit_place::plugins::{AttachLimit, Insufficient, SpreadReason, VolumeBindingReason};
 use kubefit_place::{NodeVerdict, Reason};
 
 use super::page::{BAD, PLAIN, Page};
@@ -50,7 +51,7 @@ pub fn print(page: &mut Page, nodes: &[NodeVerdict]) {
 
 /// A node that is too small calls for another remedy than one that is full.
 fn is_too_small(reason: &Reason) -> bool {
-    matches!(reason, Reason::Insufficient { needs, allocatable, .. }
+    matches!(reason, Reason::Insufficient(Insufficient { needs, allocatable, .. })
         if Quantity::ZERO < *allocatable && allocatable < needs)
 }
 
@@ -59,16 +60,18 @@ fn likeness(reason: &Reason) -> Reason {
     let too_small = is_too_small(reason);
     let mut reason = reason.clone();
     match &mut reason {
-        Reason::Insufficient { resource, needs, free, allocatable } => {
+        Reason::Insufficient(Insufficient { resource, needs, free, allocatable }) => {
             *free = Quantity::ZERO;
             if resource != PODS && *allocatable > Quantity::ZERO {
                 *allocatable = if too_small { Quantity::from_millis(1) } else { *needs };
             }
         }
-        Reason::NoCapacity { free, .. } => *free = Quantity::ZERO,
-        Reason::AttachLimit { attached, .. } => *attached = 0,
+        Reason::VolumeBinding(VolumeBindingReason::NoCapacity { free, .. }) => {
+            *free = Quantity::ZERO
+        }
+        Reason::AttachLimit(AttachLimit { attached, .. }) => *attached = 0,
         Reason::Misaligned(it) => **it = it.likeness(),
-        Reason::Skew { skew, .. } => *skew = 0,
+        Reason::Spread(SpreadReason::Skew { skew, .. }) => *skew = 0,
         _ => {}
     }
     reason

@@ -4,6 +4,7 @@ use std::cmp::Reverse;
 use std::collections::HashMap;
 use std::sync::Arc;
 
+use kubefit_place::plugins::{NodeAffinityReason, UnqueuedReason, VolumeBindingReason};
 use kubefit_place::{Reason, Refusal};
 use kubefit_plan::{Change, Note, Obstacle, Plan, WorkloadPlan};
 
@@ -139,7 +140,11 @@ fn title(Replicas { workload: plan, obstacle, pods }: &Replicas) -> String {
 pub fn details(refusal: &Refusal) -> Vec<String> {
     match &refusal.blocker {
         // The message says it all.
-        Some(Reason::NoNodes | Reason::ClaimMissing(_) | Reason::Gated(_)) => return Vec::new(),
+        Some(
+            Reason::Unqueued(UnqueuedReason::NoNodes)
+            | Reason::VolumeBinding(VolumeBindingReason::PvcMissing(_))
+            | Reason::Unqueued(UnqueuedReason::Gated(_)),
+        ) => return Vec::new(),
         Some(blocker) => return vec![blocker.detail()],
         None => {}
     }
@@ -154,6 +159,12 @@ pub fn details(refusal: &Refusal) -> Vec<String> {
 
 /// Whether nodes that refuse in the same words of kube-scheduler's may differ in the detail.
 fn differs_by_node(reason: &Reason) -> bool {
-    use Reason::*;
-    !matches!(reason, Cordoned | OtherNodeNamed(_) | NotANamedNode | EnforcedAffinity)
+    match reason {
+        Reason::Taint(taint) => !taint.value.is_empty(),
+        Reason::Cordoned
+        | Reason::OtherNodeNamed(_)
+        | Reason::NodeAffinity(NodeAffinityReason::NotANamedNode)
+        | Reason::NodeAffinity(NodeAffinityReason::Enforced) => false,
+        _ => true,
+    }
 }

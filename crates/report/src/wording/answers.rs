@@ -3,6 +3,7 @@
 use std::cmp::Reverse;
 
 use kubefit_model::PODS;
+use kubefit_place::plugins::{Insufficient, SpreadReason};
 use kubefit_plan::{
     Cause, Explanation, Headroom, Pace, Reason, RolloutOutcome, RolloutPlan, Stall, Stay,
 };
@@ -95,46 +96,11 @@ pub fn runs_out(headroom: &Headroom) -> &str {
         return if is_quota { "quota" } else { "something other than room" };
     };
     let rank = |(reason, nodes): &&(Reason, usize)| {
-        let is_too_small = matches!(reason, Reason::Insufficient { resource, needs, allocatable, .. }
+        let is_too_small = matches!(reason, Reason::Insufficient(Insufficient { resource, needs, allocatable, .. })
             if resource != PODS && needs > allocatable);
-        let is_skew = matches!(reason, Reason::Skew { .. });
-        (is_too_small || scarce(reason).is_none(), is_skew, Reverse(*nodes))
+        let is_skew = matches!(reason, Reason::Spread(SpreadReason::Skew { .. }));
+        (is_too_small || reason.scarce().is_none(), is_skew, Reverse(*nodes))
     };
     let first = refusal.reasons.iter().min_by_key(rank).map(|(reason, _)| reason);
-    refusal.blocker.as_ref().or(first).and_then(scarce).unwrap_or("nodes that suit it")
-}
-
-fn scarce(reason: &Reason) -> Option<&str> {
-    Some(match reason {
-        Reason::Insufficient { resource, .. } => resource,
-        Reason::PortInUse(_) => "host ports",
-        Reason::DiskInUse(_) | Reason::ClaimInUse(_) | Reason::NoVolume(_) => "volumes",
-        Reason::AttachLimit { .. } => "volume attachments",
-        Reason::NoCapacity { .. } => "storage capacity",
-        Reason::Skew { .. } => "topology spread",
-        Reason::PodAntiAffinity(_) | Reason::Repelled(_) => "anti-affinity domains",
-        Reason::Misaligned(_) => "room on a NUMA node",
-        Reason::NoNodes
-        | Reason::Gated(_)
-        | Reason::ResourceClaims(_)
-        | Reason::Cordoned
-        | Reason::OtherNodeNamed(_)
-        | Reason::Taint(_)
-        | Reason::NodeAffinity { .. }
-        | Reason::NotANamedNode
-        | Reason::AffinityConflict
-        | Reason::EnforcedAffinity
-        | Reason::SpreadLabelMissing(_)
-        | Reason::PodAffinity(_)
-        | Reason::ClaimMissing(_)
-        | Reason::EphemeralClaimMissing(_)
-        | Reason::ClaimNotOwned { .. }
-        | Reason::ClaimLost { .. }
-        | Reason::ClaimDeleting(_)
-        | Reason::ClaimUnbound(_)
-        | Reason::VolumeMissing(_)
-        | Reason::BoundVolumeMissing(_)
-        | Reason::VolumeElsewhere(_)
-        | Reason::VolumeZone { .. } => return None,
-    })
+    refusal.blocker.as_ref().or(first).and_then(Reason::scarce).unwrap_or("nodes that suit it")
 }

@@ -1,6 +1,7 @@
 //! Why a pod does not run: in the words of Kubernetes, where it would have any.
 
 use kubefit_model::{MEMORY, Quantity};
+use kubefit_place::plugins::NodeAffinityReason;
 use kubefit_plan::{Blocked, Cause, Denial, Excess, Obstacle, Reason};
 
 use super::worded::{Worded, first_few};
@@ -13,7 +14,7 @@ impl Worded for Cause {
             Self::Unknown(unknown, None) => format!("{}.", unknown.message()),
             Self::NamedNode(node, refusal) => {
                 let reasons = refusal.blocker.iter().chain(refusal.reasons.iter().map(|(reason, _)| reason));
-                let own = reasons.filter(|it| !matches!(it, Reason::OtherNodeNamed(_) | Reason::NotANamedNode));
+                let own = reasons.filter(|it| !matches!(it, Reason::OtherNodeNamed(_) | Reason::NodeAffinity(NodeAffinityReason::NotANamedNode)));
                 format!("It names the node {node}, whose kubelet would not run it: {}.", Vec::from_iter(own.map(Reason::detail)).join("; "))
             }
             Self::ClaimBypassed(claim) => format!("The claim {claim} waits for a scheduler, which nodeName bypasses."),

@@ -141,11 +141,11 @@ fn find_node(cp: &mut ControlPlane, id: PodId, pod: &Pod) -> Result<Placement, A
     if is_nominated && matches!(reason, Some(NoPreemption::NoCandidate { .. })) {
         cp.work.changes |= cp.cluster.nominate(pod, None);
     }
-    let woken_by =
-        refusal.woken_by() | reason.as_ref().map(NoPreemption::woken_by).unwrap_or_default();
+    let queueing_hint = refusal.queueing_hint()
+        | reason.as_ref().map(NoPreemption::queueing_hint).unwrap_or_default();
     let cause = Arc::new(match &pod.node {
         Some(node) => Cause::NamedNode(node.clone(), refusal),
-        None => Cause::Unschedulable(refusal, woken_by),
+        None => Cause::Unschedulable(refusal, queueing_hint),
     });
     cp.work.refused = is_replica.then(|| (Arc::clone(&pod.shape), Arc::clone(&cause)));
     Err(cause)

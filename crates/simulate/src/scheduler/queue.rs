@@ -75,13 +75,13 @@ pub(crate) fn wake(cp: &mut ControlPlane) -> bool {
         return false;
     }
     for id in std::mem::take(&mut cp.work.unschedulable) {
-        let woken_by = match cp.pod(id).cause.as_deref() {
+        let queueing_hint = match cp.pod(id).cause.as_deref() {
             _ if cp.pod(id).state != State::Pending => continue,
-            Some(Cause::Unschedulable(_, woken_by)) => *woken_by,
-            Some(Cause::NamedNode(_, refusal)) => refusal.woken_by(),
+            Some(Cause::Unschedulable(_, queueing_hint)) => *queueing_hint,
+            Some(Cause::NamedNode(_, refusal)) => refusal.queueing_hint(),
             _ => Changes::empty(),
         };
-        if woken_by.intersects(changes) {
+        if queueing_hint.intersects(changes) {
             &mut cp.work.arrived
         } else {
             &mut cp.work.unschedulable

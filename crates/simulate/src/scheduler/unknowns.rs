@@ -5,6 +5,9 @@ use std::sync::Arc;
 use kubefit_model::{
     DEFAULT_SCHEDULER, HOSTNAME_LABEL, Kind, NAMESPACE_NAME_LABEL, Pod, PodTerm, PodVolume, Text,
 };
+use kubefit_place::plugins::{
+    Insufficient, NodeAffinityReason, UnqueuedReason, VolumeBindingReason,
+};
 use kubefit_place::{Reason, may_need_alignment};
 
 use super::gaps::GKE_SCHEDULERS;
@@ -121,12 +124,17 @@ pub(super) fn excuse_refusal(cp: &mut ControlPlane, id: PodId, pod: &Pod, cause:
     let Some(refusal) = cause.refusal() else { return false };
     let mut reasons = refusal.reasons.iter().map(|(reason, _)| reason);
     let mut own = Vec::new();
-    if matches!(refusal.blocker, None | Some(Reason::NoNodes)) && only_node(pod).is_none() {
+    if matches!(refusal.blocker, None | Some(Reason::Unqueued(UnqueuedReason::NoNodes)))
+        && only_node(pod).is_none()
+    {
         own.extend(missing_nodes(cp));
     }
     let is_only_full = |reason: &Reason| match reason {
-        Reason::Insufficient { needs, allocatable, .. } => needs <= allocatable,
-        _ => matches!(reason, Reason::OtherNodeNamed(_) | Reason::NotANamedNode),
+        Reason::Insufficient(Insufficient { needs, allocatable, .. }) => needs <= allocatable,
+        _ => matches!(
+            reason,
+            Reason::OtherNodeNamed(_) | Reason::NodeAffinity(NodeAffinityReason::NotANamedNode)
+        ),
     };
     if cp.cluster.node_count() == 0 {
         own.extend(
@@ -167,7 +175,7 @@ pub(super) fn excuse_refusal(cp: &mut ControlPlane, id: PodId, pod: &Pod, cause:
         *kind == Kind::Node || *kind == Kind::Pod && (object.is_none() || counts_pods(pod))
     }));
     hidden.extend(own.into_iter().map(|unknown| (unknown, cp.subject(id))));
-    if let Some(Reason::ClaimUnbound(name)) = &refusal.blocker
+    if let Some(Reason::VolumeBinding(VolumeBindingReason::PvcUnbound(name))) = &refusal.blocker
         && cp.cluster.claim(pod.namespace(), name).is_some_and(|it| it.spec.class.is_none())
     {
         cp.notes.about(Remark::NoDefaultClass(cp.facts.has_storage), cp.subject(id));

@@ -32,23 +32,6 @@ const OTHER_BUILT_INS: [(&str, &[&str]); 5] = [
     ("DefaultBinder", &["bind"]),
 ];
 
-/// Plugins that at one point rely on their own work at another.
-const RELIANCES: [(Plugin, &str, &str); 13] = [
-    (Plugin::NodePorts, "filter", "preFilter"),
-    (Plugin::NodeResourcesFit, "filter", "preFilter"),
-    (Plugin::VolumeRestrictions, "filter", "preFilter"),
-    (Plugin::VolumeBinding, "filter", "preFilter"),
-    (Plugin::VolumeBinding, "filter", "reserve"),
-    (Plugin::VolumeBinding, "filter", "preBind"),
-    (Plugin::VolumeBinding, "reserve", "preFilter"),
-    (Plugin::VolumeBinding, "preBind", "preFilter"),
-    (Plugin::PodTopologySpread, "filter", "preFilter"),
-    (Plugin::InterPodAffinity, "filter", "preFilter"),
-    (Plugin::TaintToleration, "score", "preScore"),
-    (Plugin::PodTopologySpread, "score", "preScore"),
-    (Plugin::InterPodAffinity, "score", "preScore"),
-];
-
 /// Far more than exist, and few enough to compare each with each.
 const MOST_ENTRIES: usize = 1000;
 
@@ -210,7 +193,8 @@ impl Plugins {
                 lacks.push(format!("a profile without {name}"));
             }
         }
-        for (plugin, point, needed) in RELIANCES {
+        let reliances = |plugin: Plugin| plugin.reliances().iter().map(move |&pair| (plugin, pair));
+        for (plugin, (point, needed)) in Plugin::ALL.into_iter().flat_map(reliances) {
             if self.runs(plugin.name(), point) && !self.runs(plugin.name(), needed) {
                 lacks.push(format!("{} at {point} but not at {needed}", plugin.name()));
             }

@@ -95,9 +95,10 @@ fn a_rollback_undoes_pods_departures_and_reports() {
 #[test]
 fn a_new_report_or_a_leaving_pod_wakes_a_refused_one() {
     let mut machine = Machine::new(report(5, &[2, 2]), &[running("p", 6), running("q", 6)]);
-    let woken_by = machine.0.choose(&pinned("r", 4), &Arc::default()).unwrap_err().woken_by();
-    assert!(woken_by.intersects(machine.delete("p")));
-    assert!(woken_by.intersects(machine.publish(report(6, &[8, 2]))));
+    let queueing_hint =
+        machine.0.choose(&pinned("r", 4), &Arc::default()).unwrap_err().queueing_hint();
+    assert!(queueing_hint.intersects(machine.delete("p")));
+    assert!(queueing_hint.intersects(machine.publish(report(6, &[8, 2]))));
     assert_eq!(machine.largest(), 8);
 }
 

@@ -1,4 +1,4 @@
-//! The scheduling rules with no caches and no indexes: every question starts from the objects.
+//! The scheduling plugins with no caches and no indexes: every question starts from the objects.
 //!
 //! Reasons are kube-scheduler's sentences, spelt out here so that the engine's are checked too.
 
@@ -44,7 +44,7 @@ struct Question<'a> {
     profile: &'a Profile,
 }
 
-/// A node's reasons to refuse the pod under one rule.
+/// A node's reasons to refuse the pod under one plugin.
 type Filter<'a> = Box<dyn Fn(&Host) -> Vec<String> + 'a>;
 
 pub fn ask(objects: &Objects, pod: &Pod, profile: &Profile) -> Answer {

@@ -1,4 +1,4 @@
-//! Rules that read only the node itself.
+//! Plugins that read only the node itself.
 
 use kubefit_model::{CORDON_TAINT, Effect, Node, NodeTerm, Operator, Plugin, PodSpec, Taint, Text};
 

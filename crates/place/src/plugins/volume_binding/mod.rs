@@ -2,10 +2,12 @@
 
 mod capacity;
 mod offers;
+mod reason;
 
 use kubefit_model::{Claim, NodeSelector, PodVolume, Text};
 use smallvec::SmallVec;
 
+pub use self::reason::VolumeBindingReason;
 use crate::search::{Filter, OUT, Objections, Scope, Setup, View};
 use crate::state::{NodeId, State};
 use crate::{Changes, Reason, VolumeChoice};
@@ -48,7 +50,10 @@ pub(super) fn prepare(setup: &mut Setup<'_>) {
         } else if claim.spec.volume.is_none() && class.is_some_and(|it| it.waits_for_consumer) {
             waiting.push(claim);
         } else {
-            setup.block(Reason::ClaimUnbound(claim.name), Changes::STORAGE);
+            setup.block(
+                Reason::VolumeBinding(VolumeBindingReason::PvcUnbound(claim.name)),
+                Changes::STORAGE,
+            );
         }
     }
     if !setup.filters() || (bound_to.is_empty() && waiting.is_empty()) {
@@ -68,15 +73,26 @@ fn usable_claims(setup: &mut Setup<'_>) -> Vec<Claim> {
         let Some(name) = volume.claim_name(&pod.name) else { continue };
         let ephemeral = matches!(volume, PodVolume::Ephemeral { .. });
         let fault = match setup.state.storage.claim(pod.namespace(), &name) {
-            None if ephemeral => Reason::EphemeralClaimMissing(name),
-            None => Reason::ClaimMissing(name),
-            Some(Claim { lost: true, spec, .. }) => {
-                Reason::ClaimLost { claim: name, volume: spec.volume.clone().unwrap_or_default() }
+            None if ephemeral => {
+                Reason::VolumeBinding(VolumeBindingReason::EphemeralPvcMissing(name))
             }
-            Some(Claim { deleting: true, .. }) => Reason::ClaimDeleting(name),
+            None => Reason::VolumeBinding(VolumeBindingReason::PvcMissing(name)),
+            Some(Claim { lost: true, spec, .. }) => {
+                Reason::VolumeBinding(VolumeBindingReason::PvcLost {
+                    claim: name,
+                    volume: spec.volume.clone().unwrap_or_default(),
+                })
+            }
+            Some(Claim { deleting: true, .. }) => {
+                Reason::VolumeBinding(VolumeBindingReason::PvcDeleting(name))
+            }
             Some(claim) if ephemeral && claim.owner_uid.as_ref() != Some(&pod.uid) => {
                 let (namespace, pod) = (pod.namespace().clone(), pod.name.clone());
-                Reason::ClaimNotOwned { claim: name, namespace, pod }
+                Reason::VolumeBinding(VolumeBindingReason::PvcNotOwned {
+                    claim: name,
+                    namespace,
+                    pod,
+                })
             }
             Some(claim) => {
                 claims.extend((!claims.contains(claim)).then(|| claim.clone()));
@@ -139,7 +155,9 @@ impl VolumesAvailable {
         let mut taken: SmallVec<[Option<&Text>; 2]> = SmallVec::new();
         for WaitingClaim { claim, offers, .. } in &self.waiting {
             if claim.selected_node.as_ref().is_some_and(|name| *name != view.node(node).name) {
-                return Err(Reason::NoVolume(claim.name.clone()));
+                return Err(Reason::VolumeBinding(VolumeBindingReason::NoVolume(
+                    claim.name.clone(),
+                )));
             }
             let volume = offers.best(view.state, node, &taken);
             taken.push(volume);
@@ -147,7 +165,9 @@ impl VolumesAvailable {
         let to_make = || self.waiting.iter().zip(&taken).filter(|it| it.1.is_none()).map(|it| it.0);
         for (made, WaitingClaim { claim, can_provision, topologies, .. }) in (1..).zip(to_make()) {
             if !can_provision || topologies.as_ref().is_some_and(|it| !it.contains(node)) {
-                return Err(Reason::NoVolume(claim.name.clone()));
+                return Err(Reason::VolumeBinding(VolumeBindingReason::NoVolume(
+                    claim.name.clone(),
+                )));
             }
             if let Some(capacity) = self.capacities.iter().find(|it| it.class == claim.class()) {
                 let so_far = to_make().take(made).map(|waiting| &waiting.claim);
@@ -163,18 +183,22 @@ impl Filter for VolumesAvailable {
         Scope::Node
     }
 
-    fn woken_by(&self) -> Changes {
+    fn queueing_hint(&self) -> Changes {
         Changes::STORAGE | Changes::NODE_TRAITS | Changes::NODE_REMOVED
     }
 
     fn check(&self, view: View<'_>, node: NodeId, objections: &mut Objections<'_>) {
         for BoundClaim { volume, exists, reach } in &self.bound {
             if !exists {
-                objections.raise(|| Reason::BoundVolumeMissing(volume.clone()));
+                objections.raise(|| {
+                    Reason::VolumeBinding(VolumeBindingReason::BoundVolumeMissing(volume.clone()))
+                });
                 break;
             }
             if reach.as_ref().is_some_and(|reach| !reach.contains(node)) {
-                objections.raise(|| Reason::VolumeElsewhere(volume.clone()));
+                objections.raise(|| {
+                    Reason::VolumeBinding(VolumeBindingReason::VolumeElsewhere(volume.clone()))
+                });
                 break;
             }
         }

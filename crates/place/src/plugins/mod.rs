@@ -1,6 +1,6 @@
-//! kube-scheduler's plugins, one to a file.
+//! kube-scheduler's plugins, each in one file with its reasons and their wording.
 //!
-//! Each has a `prepare` that reads the pod and adds to the [`Setup`] the filters and scores that
+//! Each has a `prepare` that reads the pod and adds to the `Setup` the filters and scores that
 //! have something to say about it. A pod without host ports, say, gets no port filter.
 
 mod allocation;
@@ -15,16 +15,30 @@ mod node_unschedulable;
 mod node_volume_limits;
 pub(crate) mod numa_alignment;
 mod pod_topology_spread;
+mod reason;
 mod taint_toleration;
+mod unqueued;
 mod volume_binding;
 mod volume_restrictions;
 mod volume_zone;
 
-use kubefit_model::{Plugin, Pod, Profile};
+use kubefit_model::Plugin;
 
+pub use self::inter_pod_affinity::InterPodReason;
+pub use self::node_affinity::NodeAffinityReason;
+pub use self::node_name::OtherNodeNamed;
+pub use self::node_resources_fit::Insufficient;
+pub(crate) use self::node_unschedulable::Cordoned;
+pub use self::node_volume_limits::AttachLimit;
+pub use self::pod_topology_spread::SpreadReason;
+pub(crate) use self::reason::PluginReason;
+pub use self::reason::ReasonKind;
+pub use self::unqueued::UnqueuedReason;
+pub(crate) use self::unqueued::outside_plugins;
+pub use self::volume_binding::VolumeBindingReason;
+pub use self::volume_restrictions::VolumeInUse;
+pub use self::volume_zone::VolumeZoneReason;
 use crate::search::Setup;
-use crate::state::State;
-use crate::{Changes, Reason};
 
 pub(crate) fn prepare(plugin: Plugin, setup: &mut Setup<'_>) {
     match plugin {
@@ -43,25 +57,6 @@ pub(crate) fn prepare(plugin: Plugin, setup: &mut Setup<'_>) {
         Plugin::NodeResourcesBalancedAllocation => balanced_allocation::prepare(setup),
         Plugin::ImageLocality => image_locality::prepare(setup),
     }
-}
-
-/// What stops a pod before any plugin sees it, and what could lift that.
-pub(crate) fn outside_plugins(
-    state: &State,
-    pod: &Pod,
-    profile: &Profile,
-) -> Vec<(Reason, Changes)> {
-    let (spec, mut blockers) = (pod.spec(), Vec::new());
-    if profile.gates && !spec.scheduling_gates.is_empty() {
-        blockers.push((Reason::Gated(spec.scheduling_gates.clone()), Changes::empty()));
-    }
-    if !spec.resource_claims.is_empty() {
-        blockers.push((Reason::ResourceClaims(spec.resource_claims.clone()), Changes::empty()));
-    }
-    if state.nodes.count() == 0 {
-        blockers.push((Reason::NoNodes, Changes::NODE_ADDED));
-    }
-    blockers
 }
 
 /// Rescales scores so that the highest is 100.

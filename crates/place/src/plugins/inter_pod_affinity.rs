@@ -1,8 +1,11 @@
 //! Pods that must, or would rather, be near or far from others. It works both ways: a placed
 //! pod's terms act on the newcomers that they select.
 
-use kubefit_model::{PodTerm, Text};
+use std::borrow::Cow;
 
+use kubefit_model::{Plugin, PodTerm, Text};
+
+use crate::plugins::reason::{PluginReason, ReasonKind};
 use crate::search::{Filter, Grain, Objections, Peers, ProbeId, RelativeScore, Scope, Setup, View};
 use crate::state::{NodeId, PodFilter, Role};
 use crate::{Changes, Reason};
@@ -18,7 +21,7 @@ struct Together {
 
 struct Apart {
     terms: Vec<Watch>,
-    reason: fn(Text) -> Reason,
+    reason: fn(Text) -> InterPodReason,
 }
 
 /// Probes, each with the weight of one pod that it counts.
@@ -50,8 +53,8 @@ fn prepare_filters(setup: &mut Setup<'_>) {
         count_carriers(setup, |role| (role == Role::Repels).then_some(())).map(|it| it.0).collect();
     others.sort_by(|a, b| a.1.cmp(&b.1));
     for apart in [
-        Apart { terms: own, reason: Reason::PodAntiAffinity },
-        Apart { terms: others, reason: Reason::Repelled },
+        Apart { terms: own, reason: InterPodReason::AntiAffinity },
+        Apart { terms: others, reason: InterPodReason::ExistingAntiAffinity },
     ] {
         if !apart.terms.is_empty() {
             setup.add_filter(apart);
@@ -105,7 +108,7 @@ impl Filter for Together {
     }
 
     /// When the last of its kind leaves, a pod that selects itself may start anywhere.
-    fn woken_by(&self) -> Changes {
+    fn queueing_hint(&self) -> Changes {
         Changes::FEWER_NEIGHBOURS | Changes::POD_ADDED
     }
 
@@ -114,7 +117,8 @@ impl Filter for Together {
             && self.terms.iter().all(|&(probe, _)| view.probe(probe).counts_nothing());
         for (probe, key) in &self.terms {
             if view.probe(*probe).count(node).is_none_or(|count| count == 0 && !is_first) {
-                return objections.raise(|| Reason::PodAffinity(key.clone()));
+                return objections
+                    .raise(|| Reason::InterPodAffinity(InterPodReason::Affinity(key.clone())));
             }
         }
     }
@@ -125,14 +129,14 @@ impl Filter for Apart {
         Scope::Neighbours
     }
 
-    fn woken_by(&self) -> Changes {
+    fn queueing_hint(&self) -> Changes {
         Changes::FEWER_NEIGHBOURS
     }
 
     fn check(&self, view: View<'_>, node: NodeId, objections: &mut Objections<'_>) {
         let occupied = |(probe, _): &&Watch| view.probe(*probe).count(node) > Some(0);
         if let Some((_, key)) = self.terms.iter().find(occupied) {
-            objections.raise(|| (self.reason)(key.clone()));
+            objections.raise(|| Reason::InterPodAffinity((self.reason)(key.clone())));
         }
     }
 }
@@ -148,5 +152,51 @@ impl RelativeScore for Attraction {
         for score in scores {
             *score = (100.0 * ((*score - least) as f64 / range as f64)) as i64;
         }
+    }
+}
+
+/// Each holds the topology key.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub enum InterPodReason {
+    Affinity(Text),
+    AntiAffinity(Text),
+    ExistingAntiAffinity(Text),
+}
+
+impl PluginReason for InterPodReason {
+    fn plugin(&self) -> Option<Plugin> {
+        Some(Plugin::InterPodAffinity)
+    }
+
+    fn kind(&self) -> ReasonKind {
+        if matches!(self, Self::Affinity(_)) {
+            ReasonKind::AbsentPods
+        } else {
+            ReasonKind::OtherPod
+        }
+    }
+
+    fn message(&self) -> Cow<'static, str> {
+        Cow::Borrowed(match self {
+            Self::Affinity(_) => "node(s) didn't match pod affinity rules",
+            Self::AntiAffinity(_) => "node(s) didn't match pod anti-affinity rules",
+            Self::ExistingAntiAffinity(_) => {
+                "node(s) didn't satisfy existing pods anti-affinity rules"
+            }
+        })
+    }
+
+    fn detail(&self) -> String {
+        match self {
+            Self::Affinity(key) => format!("no pod that it must join is in this {key}"),
+            Self::AntiAffinity(key) => format!("a pod that it must avoid is in this {key}"),
+            Self::ExistingAntiAffinity(key) => {
+                format!("a pod in this {key} has anti-affinity to it")
+            }
+        }
+    }
+
+    fn scarce(&self) -> Option<&str> {
+        (self.kind() == ReasonKind::OtherPod).then_some("anti-affinity domains")
     }
 }

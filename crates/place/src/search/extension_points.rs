@@ -1,4 +1,4 @@
-//! The three forms that a rule takes once it is prepared for a pod.
+//! The three forms that a plugin takes once it is prepared for a pod.
 
 use kubefit_model::{Node, Quantity, Resources, Text};
 
@@ -10,7 +10,7 @@ use crate::{Changes, Reason, VolumeChoice};
 /// The total of a node that has been ruled out. Adding to it changes nothing.
 pub(crate) const OUT: f64 = f64::NEG_INFINITY;
 
-/// What a rule may read.
+/// What a plugin may read.
 #[derive(Clone, Copy)]
 pub(crate) struct View<'a> {
     pub state: &'a State,
@@ -40,7 +40,7 @@ pub(crate) trait Filter: Send {
     fn scope(&self) -> Scope;
 
     /// The changes that can turn its refusal of a node into consent.
-    fn woken_by(&self) -> Changes;
+    fn queueing_hint(&self) -> Changes;
 
     fn check(&self, view: View<'_>, node: NodeId, objections: &mut Objections<'_>);
 

@@ -1,5 +1,6 @@
 use kubefit_model::Plugin;
 use kubefit_place::Reason;
+use kubefit_place::plugins::Insufficient;
 use kubefit_testkit::build::{Build, node, pod};
 use serde_json::{Value, json};
 
@@ -17,7 +18,7 @@ fn sidecar(container: Value) -> Value {
 
 fn short_of(resource: &str, [needs, free, allocatable]: [&str; 3]) -> Reason {
     let [needs, free, allocatable] = [needs, free, allocatable].map(|it| it.parse().unwrap());
-    Reason::Insufficient { resource: resource.into(), needs, free, allocatable }
+    Reason::Insufficient(Insufficient { resource: resource.into(), needs, free, allocatable })
 }
 
 #[test]

@@ -1,5 +1,6 @@
 use kubefit_model::Plugin;
 use kubefit_place::Reason;
+use kubefit_place::plugins::UnqueuedReason;
 use kubefit_testkit::build::{Build, ZONE, node, nodes_with, pod};
 use serde_json::{Value, json};
 
@@ -50,7 +51,7 @@ fn a_refusal_counts_the_first_failing_filter_and_a_survey_gives_them_all() {
         scene.refusal(&large),
         "0/2 nodes are available: 1 Insufficient cpu, 1 node(s) had untolerated taint(s)."
     );
-    assert!(matches!(scene.reasons(&large)[..], [Reason::Taint(_), Reason::Insufficient { .. }]));
+    assert!(matches!(scene.reasons(&large)[..], [Reason::Taint(_), Reason::Insufficient(_)]));
 }
 
 #[test]
@@ -98,8 +99,8 @@ fn an_image_counts_by_its_size_and_the_share_of_nodes_that_have_it() {
 fn gates_and_resource_claims_keep_a_pod_from_every_node() {
     let mut scene = two_zones();
     for (list, reason) in [
-        ("schedulingGates", Reason::Gated(vec!["wait".into()])),
-        ("resourceClaims", Reason::ResourceClaims(vec!["wait".into()])),
+        ("schedulingGates", Reason::Unqueued(UnqueuedReason::Gated(vec!["wait".into()]))),
+        ("resourceClaims", Reason::Unqueued(UnqueuedReason::ResourceClaims(vec!["wait".into()]))),
     ] {
         let held = crate::pod(&pod("p").push(list, json!({"name": "wait"})));
         let refusal = scene.pair.engine.choose(&held, &scene.profile).unwrap_err();

@@ -8,6 +8,7 @@ use kubefit_model::{Claim, Quantity, Text};
 use smallvec::SmallVec;
 
 use crate::Reason;
+use crate::plugins::VolumeBindingReason;
 use crate::state::{NodeId, State};
 
 #[derive(Clone, Copy)]
@@ -81,7 +82,11 @@ impl Capacity {
         let free = pools.iter().map(room).max().unwrap_or_default().max(Quantity::ZERO);
         match last {
             Some(claim) if needs > free => {
-                Err(Reason::NoCapacity { claim: claim.name.clone(), needs, free })
+                Err(Reason::VolumeBinding(VolumeBindingReason::NoCapacity {
+                    claim: claim.name.clone(),
+                    needs,
+                    free,
+                }))
             }
             _ => Ok(()),
         }

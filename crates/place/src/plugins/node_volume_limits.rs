@@ -1,7 +1,10 @@
 //! A node attaches only so many volumes of each CSI driver.
 
-use kubefit_model::{Pod, PodVolume, Text};
+use std::borrow::Cow;
 
+use kubefit_model::{Plugin, Pod, PodVolume, Text};
+
+use crate::plugins::reason::{PluginReason, ReasonKind};
 use crate::search::{Filter, Objections, Scope, Setup, View};
 use crate::state::{NodeId, State};
 use crate::{Changes, Reason};
@@ -71,7 +74,7 @@ impl Filter for WithinLimits {
     }
 
     /// A pod that arrives with the same volume leaves nothing new to attach.
-    fn woken_by(&self) -> Changes {
+    fn queueing_hint(&self) -> Changes {
         Changes::POD_REMOVED | Changes::POD_ADDED | Changes::STORAGE
     }
 
@@ -95,8 +98,40 @@ impl Filter for WithinLimits {
             let attached = distinct(attached).len() as u32;
             if needs > 0 && attached + needs > *limit {
                 let (driver, limit) = (driver.clone(), *limit);
-                objections.raise(|| Reason::AttachLimit { driver, limit, attached, needs });
+                objections
+                    .raise(|| Reason::AttachLimit(AttachLimit { driver, limit, attached, needs }));
             }
         }
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct AttachLimit {
+    pub driver: Text,
+    pub limit: u32,
+    pub attached: u32,
+    pub needs: u32,
+}
+
+impl PluginReason for AttachLimit {
+    fn plugin(&self) -> Option<Plugin> {
+        Some(Plugin::NodeVolumeLimits)
+    }
+
+    fn kind(&self) -> ReasonKind {
+        ReasonKind::OtherPod
+    }
+
+    fn message(&self) -> Cow<'static, str> {
+        "node(s) exceed max volume count".into()
+    }
+
+    fn detail(&self) -> String {
+        let Self { driver, limit, attached, needs } = self;
+        format!("needs {needs} more {driver} volume(s), {attached} of {limit} attached")
+    }
+
+    fn scarce(&self) -> Option<&str> {
+        Some("volume attachments")
     }
 }

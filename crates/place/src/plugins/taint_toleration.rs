@@ -1,10 +1,13 @@
 //! Taints that a pod does not tolerate keep it off a node, or make the node less attractive.
 
+use std::borrow::Cow;
 use std::sync::Arc;
 
-use kubefit_model::{Effect, Node, PodShape, PodSpec, Taint};
+use kubefit_model::{Effect, Node, Plugin, PodShape, PodSpec, Taint, Text};
+use smallvec::SmallVec;
 
 use super::scale_to_highest;
+use crate::plugins::reason::{PluginReason, ReasonKind};
 use crate::search::{Filter, Objections, Peers, RelativeScore, Scope, Setup, View};
 use crate::state::{NodeId, Trait};
 use crate::{Changes, Reason};
@@ -31,12 +34,15 @@ impl Filter for Tolerations {
         Scope::Traits
     }
 
-    fn woken_by(&self) -> Changes {
+    fn queueing_hint(&self) -> Changes {
         Changes::NODE_TRAITS
     }
 
     fn check(&self, view: View<'_>, node: NodeId, objections: &mut Objections<'_>) {
-        for taint in barring(&self.0.spec, view.node(node)) {
+        // A node is counted under its first reason, and being down matters more than being reserved.
+        let mut taints = SmallVec::<[&Taint; 4]>::from_iter(barring(&self.0.spec, view.node(node)));
+        taints.sort_by_key(|taint| !taint.key.starts_with("node.kubernetes.io/"));
+        for taint in taints {
             objections.raise(|| Reason::Taint(taint.clone()));
         }
     }
@@ -54,5 +60,27 @@ impl RelativeScore for Tolerations {
         }
         scale_to_highest(scores);
         scores.iter_mut().for_each(|score| *score = 100 - *score);
+    }
+}
+
+impl PluginReason for Taint {
+    fn plugin(&self) -> Option<Plugin> {
+        Some(Plugin::TaintToleration)
+    }
+
+    fn kind(&self) -> ReasonKind {
+        ReasonKind::Node
+    }
+
+    fn message(&self) -> Cow<'static, str> {
+        "node(s) had untolerated taint(s)".into()
+    }
+
+    fn detail(&self) -> String {
+        format!("taint {self} is not tolerated")
+    }
+
+    fn group(&self) -> Text {
+        self.key.clone()
     }
 }

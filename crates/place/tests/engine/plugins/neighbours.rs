@@ -1,5 +1,6 @@
 use kubefit_model::Plugin;
 use kubefit_place::Reason;
+use kubefit_place::plugins::{InterPodReason, SpreadReason};
 use kubefit_testkit::build::{Build, HOSTNAME, ZONE, node, object, pod};
 use serde_json::{Value, json};
 
@@ -28,7 +29,7 @@ fn requiring(pod: Value, kind: &str, term: Value) -> Value {
 fn spread_sends_the_next_pod_to_the_emptier_zone() {
     let mut scene = two_zones().with([web("old").on("b"), node("unzoned")]);
     assert_eq!(scene.feasible(&spread(json!({}))), ["c"]);
-    let skew = Reason::Skew { key: ZONE.into(), skew: 2, max_skew: 1 };
+    let skew = Reason::Spread(SpreadReason::Skew { key: ZONE.into(), skew: 2, max_skew: 1 });
     assert_eq!(scene.reasons(&spread(json!({}))), [skew]);
 }
 
@@ -70,16 +71,22 @@ fn the_first_of_a_kind_goes_anywhere_and_the_rest_follow_it() {
     assert_eq!(two_zones().feasible(&sociable), ["a", "b", "c"]);
     assert_eq!(two_zones().with([web("old").on("b")]).feasible(&sociable), ["a", "b"]);
     let stranger = requiring(pod("p"), "podAffinity", about_web(ZONE));
-    assert_eq!(two_zones().reasons(&stranger), [Reason::PodAffinity(ZONE.into())]);
+    assert_eq!(
+        two_zones().reasons(&stranger),
+        [Reason::InterPodAffinity(InterPodReason::Affinity(ZONE.into()))]
+    );
 }
 
 #[test]
 fn anti_affinity_works_in_both_directions() {
     let aloof = requiring(pod("aloof"), "podAntiAffinity", about_web(ZONE));
     let reasons = two_zones().with([web("old").on("b")]).reasons(&aloof);
-    assert_eq!(reasons, [Reason::PodAntiAffinity(ZONE.into())]);
+    assert_eq!(reasons, [Reason::InterPodAffinity(InterPodReason::AntiAffinity(ZONE.into()))]);
     let reasons = two_zones().with([aloof.on("b")]).reasons(&web("p"));
-    assert_eq!(reasons, [Reason::Repelled(ZONE.into())]);
+    assert_eq!(
+        reasons,
+        [Reason::InterPodAffinity(InterPodReason::ExistingAntiAffinity(ZONE.into()))]
+    );
 }
 
 #[test]

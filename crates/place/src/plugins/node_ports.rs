@@ -1,7 +1,10 @@
 //! Two pods on a node cannot hold the same host port.
 
-use kubefit_model::HostPort;
+use std::borrow::Cow;
 
+use kubefit_model::{HostPort, Plugin};
+
+use crate::plugins::reason::{PluginReason, ReasonKind};
 use crate::search::{Filter, Objections, Scope, Setup, View};
 use crate::state::NodeId;
 use crate::{Changes, Reason};
@@ -25,7 +28,7 @@ impl Filter for PortsFree {
         Scope::Node
     }
 
-    fn woken_by(&self) -> Changes {
+    fn queueing_hint(&self) -> Changes {
         Changes::POD_REMOVED
     }
 
@@ -34,5 +37,28 @@ impl Filter for PortsFree {
         for port in self.0.iter().filter(|port| taken.iter().any(|held| clash(port, held))) {
             objections.raise(|| Reason::PortInUse(port.clone()));
         }
+    }
+}
+
+impl PluginReason for HostPort {
+    fn plugin(&self) -> Option<Plugin> {
+        Some(Plugin::NodePorts)
+    }
+
+    fn kind(&self) -> ReasonKind {
+        ReasonKind::OtherPod
+    }
+
+    fn message(&self) -> Cow<'static, str> {
+        "node(s) didn't have free ports for the requested pod ports".into()
+    }
+
+    fn detail(&self) -> String {
+        let protocol = format!("{:?}", self.protocol).to_uppercase();
+        format!("host port {}/{protocol} is taken", self.port)
+    }
+
+    fn scarce(&self) -> Option<&str> {
+        Some("host ports")
     }
 }

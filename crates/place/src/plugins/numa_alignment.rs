@@ -1,8 +1,11 @@
-//! A kubelet rejects a pod that its topology manager cannot align. kube-scheduler has no such rule.
+//! A kubelet rejects a pod that its topology manager cannot align. kube-scheduler has no such plugin.
 
-use kubefit_model::Pod;
+use std::borrow::Cow;
+
+use kubefit_model::{Plugin, Pod, Text};
 
 use crate::numa::may_need_alignment;
+use crate::plugins::reason::{PluginReason, ReasonKind};
 use crate::search::{Filter, Objections, Scope, View};
 use crate::state::{NodeId, State};
 use crate::{Changes, Reason};
@@ -19,7 +22,7 @@ impl Filter for Aligned {
         Scope::Node
     }
 
-    fn woken_by(&self) -> Changes {
+    fn queueing_hint(&self) -> Changes {
         Changes::NUMA_REPORT | Changes::POD_REMOVED | Changes::POD_SHRUNK
     }
 
@@ -29,5 +32,35 @@ impl Filter for Aligned {
         {
             objections.raise(|| Reason::Misaligned(Box::new(objection)));
         }
+    }
+}
+
+impl PluginReason for crate::Misalignment {
+    fn plugin(&self) -> Option<Plugin> {
+        None
+    }
+
+    fn kind(&self) -> ReasonKind {
+        ReasonKind::Resources
+    }
+
+    fn message(&self) -> Cow<'static, str> {
+        format!("node(s) could not align the pod (nearest: {self})").into()
+    }
+
+    fn detail(&self) -> String {
+        self.to_string()
+    }
+
+    fn may_yield_to_preemption(&self) -> bool {
+        !self.is_hopeless
+    }
+
+    fn scarce(&self) -> Option<&str> {
+        Some("room on a NUMA node")
+    }
+
+    fn group(&self) -> Text {
+        Text::default()
     }
 }

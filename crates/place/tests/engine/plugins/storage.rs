@@ -1,3 +1,4 @@
+use kubefit_place::plugins::{AttachLimit, VolumeBindingReason, VolumeInUse};
 use kubefit_place::{Reason, VolumeChoice};
 use kubefit_testkit::build::{
     Build, HOSTNAME, ZONE, bound, claim, late_class, node, nodes_with, object, pod, volume,
@@ -73,7 +74,10 @@ fn each_claim_takes_the_smallest_volume_that_is_left() {
         let choice = VolumeChoice::Bind { claim: claim.into(), volume: volume.into() };
         assert_eq!(scene.place(&pod(claim).mounting(claim)).volumes, [choice]);
     }
-    assert_eq!(scene.reasons(&pod("p").mounting("four")), [Reason::NoVolume("four".into())]);
+    assert_eq!(
+        scene.reasons(&pod("p").mounting("four")),
+        [Reason::VolumeBinding(VolumeBindingReason::NoVolume("four".into()))]
+    );
 }
 
 #[test]
@@ -100,7 +104,8 @@ fn a_volume_being_provisioned_uses_up_capacity() {
     let mut scene = limited_pool();
     scene.place(&pod("first").mounting("one"));
     let [needs, free] = ["60Gi", "40Gi"].map(|size| size.parse().unwrap());
-    let short = Reason::NoCapacity { claim: "two".into(), needs, free };
+    let short =
+        Reason::VolumeBinding(VolumeBindingReason::NoCapacity { claim: "two".into(), needs, free });
     assert_eq!(scene.reasons(&pod("second").mounting("two")), [short]);
 }
 
@@ -123,14 +128,20 @@ fn an_ephemeral_claim_must_belong_to_its_pod() {
 fn a_read_write_once_pod_claim_has_one_user_in_the_cluster() {
     let exclusive = disk("data").map(|it| it.spec(json!({"accessModes": ["ReadWriteOncePod"]})));
     let mut scene = two_zones().with(exclusive).with([pod("old").mounting("data").on("c")]);
-    assert_eq!(scene.reasons(&pod("p").mounting("data")), [Reason::ClaimInUse("data".into())]);
+    assert_eq!(
+        scene.reasons(&pod("p").mounting("data")),
+        [Reason::VolumeRestrictions(VolumeInUse::Pvc("data".into()))]
+    );
 }
 
 #[test]
 fn a_pod_on_a_node_that_is_gone_still_holds_its_read_write_once_pod_claim() {
     let exclusive = disk("data").map(|it| it.spec(json!({"accessModes": ["ReadWriteOncePod"]})));
     let mut scene = two_zones().with(exclusive).with([pod("old").mounting("data").on("gone")]);
-    assert_eq!(scene.reasons(&pod("p").mounting("data")), [Reason::ClaimInUse("data".into())]);
+    assert_eq!(
+        scene.reasons(&pod("p").mounting("data")),
+        [Reason::VolumeRestrictions(VolumeInUse::Pvc("data".into()))]
+    );
 }
 
 #[test]
@@ -141,7 +152,10 @@ fn an_inline_disk_is_shared_only_between_readers() {
     };
     let mut scene = cluster([node("a"), using("old", true).on("a")]);
     assert_eq!(scene.feasible(&using("p", true)), ["a"]);
-    assert_eq!(scene.reasons(&using("p", false)), [Reason::DiskInUse("shared".into())]);
+    assert_eq!(
+        scene.reasons(&using("p", false)),
+        [Reason::VolumeRestrictions(VolumeInUse::Disk("shared".into()))]
+    );
 }
 
 #[test]
@@ -152,7 +166,8 @@ fn the_attach_limit_counts_a_shared_volume_once() {
         .with([disk("one"), disk("two")].concat())
         .with([pod("old").mounting("one").on("a")]);
     assert_eq!(scene.feasible(&pod("p").mounting("one")), ["a"]);
-    let full = Reason::AttachLimit { driver: DRIVER.into(), limit: 1, attached: 1, needs: 1 };
+    let full =
+        Reason::AttachLimit(AttachLimit { driver: DRIVER.into(), limit: 1, attached: 1, needs: 1 });
     assert_eq!(scene.reasons(&pod("p").mounting("two")), [full]);
 }
 

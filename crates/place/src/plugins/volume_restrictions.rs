@@ -1,7 +1,11 @@
 //! Disks that two pods on one node cannot share, and claims that only one pod may use.
 
-use kubefit_model::{AccessMode, DiskKind, InlineDisk, PodVolume, Text};
+use std::borrow::Cow;
 
+use kubefit_model::{AccessMode, DiskKind, InlineDisk, Plugin, PodVolume, Text};
+
+use crate::plugins::VolumeBindingReason;
+use crate::plugins::reason::{PluginReason, ReasonKind};
 use crate::search::{Filter, Objections, Scope, Setup, View};
 use crate::state::NodeId;
 use crate::{Changes, Reason};
@@ -20,7 +24,10 @@ pub(super) fn prepare(setup: &mut Setup<'_>) {
         match volume {
             PodVolume::Disk(disk) => disks.push(disk.clone()),
             PodVolume::Claim(name) => match setup.state.storage.claim(namespace, name) {
-                None => setup.block(Reason::ClaimMissing(name.clone()), Changes::STORAGE),
+                None => setup.block(
+                    Reason::VolumeBinding(VolumeBindingReason::PvcMissing(name.clone())),
+                    Changes::STORAGE,
+                ),
                 Some(claim) if claim.spec.access_modes.contains(&AccessMode::ReadWriteOncePod) => {
                     exclusive.push(name.clone());
                 }
@@ -53,7 +60,7 @@ impl Filter for DisksFree {
         Scope::Node
     }
 
-    fn woken_by(&self) -> Changes {
+    fn queueing_hint(&self) -> Changes {
         Changes::POD_REMOVED
     }
 
@@ -64,7 +71,7 @@ impl Filter for DisksFree {
         for disk in &self.0 {
             let mut mounted = view.state.pods_on(node).flat_map(|pod| &pod.spec().volumes);
             if mounted.any(|volume| matches!(volume, PodVolume::Disk(held) if clash(disk, held))) {
-                objections.raise(|| Reason::DiskInUse(disk.id.clone()));
+                objections.raise(|| Reason::VolumeRestrictions(VolumeInUse::Disk(disk.id.clone())));
             }
         }
     }
@@ -75,15 +82,53 @@ impl Filter for ClaimsFree {
         Scope::Neighbours
     }
 
-    fn woken_by(&self) -> Changes {
+    fn queueing_hint(&self) -> Changes {
         Changes::POD_REMOVED | Changes::STORAGE
     }
 
     fn check(&self, view: View<'_>, _: NodeId, objections: &mut Objections<'_>) {
         for claim in &self.exclusive {
             if view.state.pods.is_claim_used(&self.namespace, claim) {
-                objections.raise(|| Reason::ClaimInUse(claim.clone()));
+                objections.raise(|| Reason::VolumeRestrictions(VolumeInUse::Pvc(claim.clone())));
             }
         }
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub enum VolumeInUse {
+    Disk(Text),
+    /// It is `ReadWriteOncePod`.
+    Pvc(Text),
+}
+
+impl PluginReason for VolumeInUse {
+    fn plugin(&self) -> Option<Plugin> {
+        Some(Plugin::VolumeRestrictions)
+    }
+
+    fn kind(&self) -> ReasonKind {
+        ReasonKind::OtherPod
+    }
+
+    fn message(&self) -> Cow<'static, str> {
+        Cow::Borrowed(match self {
+            Self::Disk(_) => "node(s) had no available disk",
+            Self::Pvc(_) => {
+                "node(s) unavailable due to PersistentVolumeClaim with ReadWriteOncePod access \
+                 mode already in-use by another pod"
+            }
+        })
+    }
+
+    fn detail(&self) -> String {
+        match self {
+            Self::Disk(disk) => format!("another pod here uses the disk {disk}"),
+            Self::Pvc(claim) => format!("another pod uses the ReadWriteOncePod claim {claim}"),
+        }
+    }
+
+    fn scarce(&self) -> Option<&str> {
+        Some("volumes")
     }
 }

@@ -1,7 +1,13 @@
 //! A volume that is labelled with zones or regions is used only there.
 
-use kubefit_model::{OLD_REGION_LABEL, OLD_ZONE_LABEL, PodVolume, REGION_LABEL, Text, ZONE_LABEL};
+use std::borrow::Cow;
 
+use kubefit_model::{
+    OLD_REGION_LABEL, OLD_ZONE_LABEL, Plugin, PodVolume, REGION_LABEL, Text, ZONE_LABEL,
+};
+
+use crate::plugins::VolumeBindingReason;
+use crate::plugins::reason::{PluginReason, ReasonKind};
 use crate::search::{Filter, Objections, Scope, Setup, View};
 use crate::state::{NodeId, Trait};
 use crate::{Changes, Reason};
@@ -28,17 +34,26 @@ pub(super) fn prepare(setup: &mut Setup<'_>) {
     for volume in &setup.pod.spec().volumes {
         let (PodVolume::Claim(name), storage) = (volume, &setup.state.storage) else { continue };
         let Some(claim) = storage.claim(setup.pod.namespace(), name) else {
-            setup.block(Reason::ClaimMissing(name.clone()), Changes::STORAGE);
+            setup.block(
+                Reason::VolumeBinding(VolumeBindingReason::PvcMissing(name.clone())),
+                Changes::STORAGE,
+            );
             continue;
         };
         let Some(bound_to) = &claim.spec.volume else {
             if !storage.class(claim.class()).is_some_and(|class| class.waits_for_consumer) {
-                setup.block(Reason::ClaimUnbound(name.clone()), Changes::STORAGE);
+                setup.block(
+                    Reason::VolumeBinding(VolumeBindingReason::PvcUnbound(name.clone())),
+                    Changes::STORAGE,
+                );
             }
             continue;
         };
         let Some(volume) = storage.volume(bound_to) else {
-            setup.block(Reason::VolumeMissing(bound_to.clone()), Changes::STORAGE);
+            setup.block(
+                Reason::VolumeZone(VolumeZoneReason::VolumeMissing(bound_to.clone())),
+                Changes::STORAGE,
+            );
             continue;
         };
         confinements.extend(LABELS.into_iter().filter_map(|(key, stand_in)| {
@@ -59,7 +74,7 @@ impl Filter for InZones {
         Scope::Traits
     }
 
-    fn woken_by(&self) -> Changes {
+    fn queueing_hint(&self) -> Changes {
         Changes::NODE_TRAITS | Changes::STORAGE
     }
 
@@ -72,9 +87,45 @@ impl Filter for InZones {
         for Confinement { volume, key, stand_in, places } in &self.0 {
             let place = labels.get(key).or_else(|| labels.get(stand_in));
             if !place.is_some_and(|place| places.contains(place)) {
-                objections
-                    .raise(|| Reason::VolumeZone { volume: volume.clone(), key: (*key).into() });
+                objections.raise(|| {
+                    Reason::VolumeZone(VolumeZoneReason::OtherZone {
+                        volume: volume.clone(),
+                        key: (*key).into(),
+                    })
+                });
             }
+        }
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub enum VolumeZoneReason {
+    VolumeMissing(Text),
+    OtherZone { volume: Text, key: Text },
+}
+
+impl PluginReason for VolumeZoneReason {
+    fn plugin(&self) -> Option<Plugin> {
+        Some(Plugin::VolumeZone)
+    }
+
+    fn kind(&self) -> ReasonKind {
+        ReasonKind::Storage
+    }
+
+    fn message(&self) -> Cow<'static, str> {
+        match self {
+            Self::VolumeMissing(volume) => {
+                format!("persistentvolume \"{volume}\" not found").into()
+            }
+            Self::OtherZone { .. } => "node(s) had no available volume zone".into(),
+        }
+    }
+
+    fn detail(&self) -> String {
+        match self {
+            Self::VolumeMissing(volume) => format!("the volume {volume} does not exist"),
+            Self::OtherZone { volume, key } => format!("the volume {volume} is in another {key}"),
         }
     }
 }

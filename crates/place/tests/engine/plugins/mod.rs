@@ -1,4 +1,4 @@
-//! Each rule by example. Every answer is also held against the plain implementation.
+//! Each plugin by example. Every answer is also held against the plain implementation.
 
 mod neighbours;
 mod nodes;

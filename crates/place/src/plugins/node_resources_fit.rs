@@ -1,9 +1,14 @@
 //! A node must have room for the pod's requests, and is scored by how full it would be.
 
-use kubefit_model::{CPU, FitArgs, MEMORY, PODS, Quantity, Strategy, Text, is_extended_resource};
+use std::borrow::Cow;
+
+use kubefit_model::{
+    CPU, FitArgs, MEMORY, PODS, Plugin, Quantity, Strategy, Text, is_extended_resource,
+};
 use multiversion::multiversion;
 
 use super::allocation::{Factor, Formula, Lane, add_scores, lanes, lesser};
+use crate::plugins::reason::{PluginReason, ReasonKind};
 use crate::search::{Filter, NodeScore, OUT, Objections, ReasonCounts, Scope, Setup, View};
 use crate::state::{Column, ColumnId, Measure, NodeId, State, countable};
 use crate::{Changes, Reason};
@@ -91,12 +96,12 @@ impl Need {
 
     fn reason(&self, view: View<'_>, node: NodeId) -> Reason {
         let (free, allocatable) = self.room(view, node);
-        Reason::Insufficient {
+        Reason::Insufficient(Insufficient {
             resource: self.resource.clone(),
             needs: self.amount,
             free,
             allocatable,
-        }
+        })
     }
 
     fn shortfall(&self, view: View<'_>, node: NodeId) -> Quantity {
@@ -116,7 +121,7 @@ impl Filter for HasRoom {
         Scope::Node
     }
 
-    fn woken_by(&self) -> Changes {
+    fn queueing_hint(&self) -> Changes {
         Changes::POD_REMOVED | Changes::POD_SHRUNK | Changes::NODE_ROOM
     }
 
@@ -164,7 +169,7 @@ impl Filter for HasRoom {
                 && let Some(node) = nearest.map(|(_, node)| node).or_else(any)
             {
                 counts.add_reason(&need.reason(view, node), nodes);
-                counts.woken_by |= self.woken_by();
+                counts.queueing_hint |= self.queueing_hint();
             }
         }
         counts.yielding_nodes +=
@@ -269,5 +274,55 @@ impl Formula for Curve {
             weights += weight;
         }
         if weights > 0.0 { (sum / weights).round() } else { 0.0 }
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct Insufficient {
+    pub resource: Text,
+    pub needs: Quantity,
+    pub free: Quantity,
+    pub allocatable: Quantity,
+}
+
+impl PluginReason for Insufficient {
+    fn plugin(&self) -> Option<Plugin> {
+        Some(Plugin::NodeResourcesFit)
+    }
+
+    fn kind(&self) -> ReasonKind {
+        ReasonKind::Resources
+    }
+
+    fn message(&self) -> Cow<'static, str> {
+        if self.resource == PODS {
+            "Too many pods".into()
+        } else {
+            format!("Insufficient {}", self.resource).into()
+        }
+    }
+
+    fn detail(&self) -> String {
+        let Self { resource, needs, free, allocatable } = self;
+        if resource == PODS {
+            return format!("at its limit of {} pods", allocatable.units());
+        }
+        let (needs, free) = Quantity::show_apart(*needs, (*free).max(Quantity::ZERO), resource);
+        if *allocatable == Quantity::ZERO {
+            return format!("needs {needs} {resource}, has none");
+        }
+        format!("needs {needs} {resource}, {free} free")
+    }
+
+    fn may_yield_to_preemption(&self) -> bool {
+        self.resource == PODS || self.needs <= self.allocatable
+    }
+
+    fn scarce(&self) -> Option<&str> {
+        Some(&self.resource)
+    }
+
+    fn group(&self) -> Text {
+        self.resource.clone()
     }
 }

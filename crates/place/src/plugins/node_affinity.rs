@@ -1,14 +1,16 @@
 //! A pod's node selector and node affinity, and the affinity that its profile adds.
 
+use std::borrow::Cow;
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use kubefit_model::{
-    HOSTNAME_LABEL, Node, NodeSelector, NodeTerm, Operator, PodShape, PodSpec, Requirement, Text,
-    Weighted,
+    HOSTNAME_LABEL, Node, NodeSelector, NodeTerm, Operator, Plugin, PodShape, PodSpec, Requirement,
+    Text, Weighted,
 };
 
 use super::scale_to_highest;
+use crate::plugins::reason::{PluginReason, ReasonKind};
 use crate::search::{Filter, Objections, Peers, RelativeScore, Scope, Setup, View};
 use crate::state::{NodeId, State, Trait};
 use crate::{Changes, Reason};
@@ -27,7 +29,7 @@ pub(super) fn prepare(setup: &mut Setup<'_>) {
     let (spec, added) = (setup.pod.spec(), &setup.profile.added_affinity);
     match spec.node_affinity.required.as_ref().and_then(named_nodes) {
         Some(names) if setup.pre_filters() && names.is_empty() => {
-            setup.block(Reason::AffinityConflict, Changes::empty());
+            setup.block(Reason::NodeAffinity(NodeAffinityReason::Conflict), Changes::empty());
         }
         Some(names) if setup.pre_filters() => {
             let nodes = &setup.state.nodes;
@@ -93,13 +95,13 @@ impl Filter for Named {
         Scope::Node
     }
 
-    fn woken_by(&self) -> Changes {
+    fn queueing_hint(&self) -> Changes {
         Changes::NODE_ADDED
     }
 
     fn check(&self, view: View<'_>, node: NodeId, objections: &mut Objections<'_>) {
         if !self.0.contains(&view.node(node).name) {
-            objections.raise(|| Reason::NotANamedNode);
+            objections.raise(|| Reason::NodeAffinity(NodeAffinityReason::NotANamedNode));
         }
     }
 }
@@ -109,20 +111,22 @@ impl Filter for Required {
         Scope::Traits
     }
 
-    fn woken_by(&self) -> Changes {
+    fn queueing_hint(&self) -> Changes {
         Changes::NODE_TRAITS
     }
 
     fn check(&self, view: View<'_>, node: NodeId, objections: &mut Objections<'_>) {
         let (node, spec) = (view.node(node), &self.pod.spec);
         if self.enforced.as_ref().is_some_and(|enforced| !enforced.matches(node)) {
-            objections.raise(|| Reason::EnforcedAffinity);
+            objections.raise(|| Reason::NodeAffinity(NodeAffinityReason::Enforced));
         }
         for (key, value) in spec.node_selector.iter() {
             if node.labels.get(key) != Some(value) {
-                objections.raise(|| Reason::NodeAffinity {
-                    unmet: Some(Requirement::equals(key.clone(), value.clone())),
-                    in_node_selector: true,
+                objections.raise(|| {
+                    Reason::NodeAffinity(NodeAffinityReason::Unmet {
+                        unmet: Some(Requirement::equals(key.clone(), value.clone())),
+                        in_node_selector: true,
+                    })
                 });
             }
         }
@@ -134,7 +138,12 @@ impl Filter for Required {
                     .cloned(),
                 _ => None,
             };
-            objections.raise(|| Reason::NodeAffinity { unmet: unmet(), in_node_selector: false });
+            objections.raise(|| {
+                Reason::NodeAffinity(NodeAffinityReason::Unmet {
+                    unmet: unmet(),
+                    in_node_selector: false,
+                })
+            });
         }
     }
 }
@@ -149,5 +158,57 @@ impl RelativeScore for Preferred {
             *score = self.signature(view.node(peers.example));
         }
         scale_to_highest(scores);
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub enum NodeAffinityReason {
+    /// `unmet` is absent where the pod gives several alternatives.
+    Unmet {
+        unmet: Option<Requirement>,
+        in_node_selector: bool,
+    },
+    NotANamedNode,
+    Conflict,
+    /// By the profile's `addedAffinity`.
+    Enforced,
+}
+
+impl PluginReason for NodeAffinityReason {
+    fn plugin(&self) -> Option<Plugin> {
+        Some(Plugin::NodeAffinity)
+    }
+
+    fn kind(&self) -> ReasonKind {
+        ReasonKind::Node
+    }
+
+    fn message(&self) -> Cow<'static, str> {
+        Cow::Borrowed(match self {
+            Self::Unmet { .. } => "node(s) didn't match Pod's node affinity/selector",
+            Self::NotANamedNode => "node(s) didn't satisfy plugin(s) [NodeAffinity]",
+            Self::Conflict => "pod affinity terms conflict",
+            Self::Enforced => "node(s) didn't match scheduler-enforced node affinity",
+        })
+    }
+
+    fn detail(&self) -> String {
+        match self {
+            Self::Unmet { unmet: Some(unmet), in_node_selector: true } => {
+                format!("nodeSelector needs {unmet}")
+            }
+            Self::Unmet { unmet: Some(unmet), .. } => format!("node affinity needs {unmet}"),
+            Self::Unmet { unmet: None, .. } => "matches no term of the node affinity".into(),
+            Self::NotANamedNode => "node affinity names other nodes".into(),
+            Self::Conflict => "node affinity asks for two node names at once".into(),
+            Self::Enforced => "outside the scheduler profile's addedAffinity".into(),
+        }
+    }
+
+    fn group(&self) -> Text {
+        match self {
+            Self::Unmet { unmet: Some(unmet), .. } => unmet.key.clone(),
+            _ => self.message().into(),
+        }
     }
 }

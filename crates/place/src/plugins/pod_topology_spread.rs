@@ -1,9 +1,12 @@
 //! Keeps a group of pods even across zones, hosts or other domains.
 
-use kubefit_model::{HOSTNAME_LABEL, Node, Requirement, Spread, Text, ZONE_LABEL};
+use std::borrow::Cow;
+
+use kubefit_model::{HOSTNAME_LABEL, Node, Plugin, Requirement, Spread, Text, ZONE_LABEL};
 use smallvec::SmallVec;
 
 use super::{node_affinity, taint_toleration};
+use crate::plugins::reason::{PluginReason, ReasonKind};
 use crate::search::{Filter, Grain, Objections, Peers, ProbeId, RelativeScore, Scope, Setup, View};
 use crate::state::{NodeId, PodFilter, PodMatch, Trait};
 use crate::{Changes, Reason};
@@ -121,7 +124,7 @@ impl Filter for WithinSkew {
     }
 
     /// A new pod can raise the least count, and so help.
-    fn woken_by(&self) -> Changes {
+    fn queueing_hint(&self) -> Changes {
         Changes::FEWER_NEIGHBOURS | Changes::POD_ADDED
     }
 
@@ -129,13 +132,15 @@ impl Filter for WithinSkew {
         for &Constraint { ref key, max_skew, min_domains, selects_itself, probe } in &self.0 {
             let probe = view.probe(probe);
             let Some(count) = probe.count(node) else {
-                objections.raise(|| Reason::SpreadLabelMissing(key.clone()));
+                objections.raise(|| Reason::Spread(SpreadReason::LabelMissing(key.clone())));
                 continue;
             };
             let least = if probe.eligible_domains() < min_domains { 0 } else { probe.least() };
             let skew = count as i32 + i32::from(selects_itself) - least as i32;
             if skew > max_skew {
-                objections.raise(|| Reason::Skew { key: key.clone(), skew, max_skew });
+                objections.raise(|| {
+                    Reason::Spread(SpreadReason::Skew { key: key.clone(), skew, max_skew })
+                });
             }
         }
     }
@@ -186,5 +191,50 @@ impl RelativeScore for Evenness {
                 crowding => 100 * (most + least - crowding) / most,
             };
         }
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub enum SpreadReason {
+    LabelMissing(Text),
+    Skew { key: Text, skew: i32, max_skew: i32 },
+}
+
+impl PluginReason for SpreadReason {
+    fn plugin(&self) -> Option<Plugin> {
+        Some(Plugin::PodTopologySpread)
+    }
+
+    fn kind(&self) -> ReasonKind {
+        match self {
+            Self::LabelMissing(_) => ReasonKind::Node,
+            Self::Skew { .. } => ReasonKind::AbsentPods,
+        }
+    }
+
+    fn message(&self) -> Cow<'static, str> {
+        Cow::Borrowed(match self {
+            Self::LabelMissing(_) => {
+                "node(s) didn't match pod topology spread constraints (missing required label)"
+            }
+            Self::Skew { .. } => "node(s) didn't match pod topology spread constraints",
+        })
+    }
+
+    fn detail(&self) -> String {
+        match self {
+            Self::LabelMissing(key) => format!("lacks the label {key}, which the pod spreads over"),
+            Self::Skew { key, skew, max_skew } => {
+                format!("skew over {key} would be {skew}, at most {max_skew} is allowed")
+            }
+        }
+    }
+
+    fn may_yield_to_preemption(&self) -> bool {
+        matches!(self, Self::Skew { .. })
+    }
+
+    fn scarce(&self) -> Option<&str> {
+        matches!(self, Self::Skew { .. }).then_some("topology spread")
     }
 }

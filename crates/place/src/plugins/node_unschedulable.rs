@@ -1,7 +1,10 @@
 //! A cordoned node takes only the pods that tolerate that.
 
-use kubefit_model::{CORDON_TAINT, Effect, Taint, Text};
+use std::borrow::Cow;
 
+use kubefit_model::{CORDON_TAINT, Effect, Plugin, Taint, Text};
+
+use crate::plugins::reason::{PluginReason, ReasonKind};
 use crate::search::{Filter, Objections, Scope, Setup, View};
 use crate::state::{NodeId, Trait};
 use crate::{Changes, Reason};
@@ -26,7 +29,7 @@ impl Filter for NotCordoned {
         Scope::Traits
     }
 
-    fn woken_by(&self) -> Changes {
+    fn queueing_hint(&self) -> Changes {
         Changes::NODE_TRAITS
     }
 
@@ -34,5 +37,25 @@ impl Filter for NotCordoned {
         if view.node(node).cordoned {
             objections.raise(|| Reason::Cordoned);
         }
+    }
+}
+
+pub(crate) struct Cordoned;
+
+impl PluginReason for Cordoned {
+    fn plugin(&self) -> Option<Plugin> {
+        Some(Plugin::NodeUnschedulable)
+    }
+
+    fn kind(&self) -> ReasonKind {
+        ReasonKind::Node
+    }
+
+    fn message(&self) -> Cow<'static, str> {
+        "node(s) were unschedulable".into()
+    }
+
+    fn detail(&self) -> String {
+        "cordoned".into()
     }
 }
