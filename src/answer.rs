@@ -4,8 +4,8 @@ use std::io::{self, Write};
 use std::path::PathBuf;
 use std::process::ExitCode;
 
-use kubefit_plan::{Patch, Sizing, Verdict};
-use kubefit_report::{Advice, Answer, Report};
+use kubefit_plan::{Advice, Patch, Sizing, Verdict};
+use kubefit_report::{Answer, Origin, Report};
 
 use crate::failure::Failure;
 use crate::replacement;
@@ -58,18 +58,35 @@ impl PageFlag {
         replacement::check("--html", self.html.as_deref(), others)
     }
 
-    pub fn save(&self, report: &impl Report) -> Result<(), Failure> {
+    pub fn save(&self, report: &impl Report, cluster: String) -> Result<(), Failure> {
         let Some(path) = &self.html else { return Ok(()) };
-        replacement::save(path, |mut file| {
-            file.write_all(report.html().as_bytes())
-                .map_err(|cause| Failure::File { path: path.clone(), cause })
-        })
+        let date = jiff::Timestamp::now().strftime("%Y-%m-%d (UTC)").to_string();
+        let page = report.html(&Origin { cluster, command: command_line(), date });
+        replacement::write(path, |mut file| file.write_all(page.as_bytes()))
     }
+}
+
+/// The page is for sending to others, so an address and a header, which may hold secrets, are left
+/// out. So is the page's own path: the same question gives the same page.
+fn command_line() -> String {
+    let mut words = vec!["kubefit".to_owned()];
+    let mut given = std::env::args_os().skip(1).map(|word| word.to_string_lossy().into_owned());
+    while let Some(word) = given.next() {
+        let flag = word.split('=').next().unwrap_or_default();
+        if ["--prometheus", "--prometheus-header", "--html"].contains(&flag) {
+            if flag == word {
+                given.next();
+            }
+            words.push(format!("{flag} ..."));
+        } else {
+            words.push(word);
+        }
+    }
+    words.join(" ")
 }
 
 impl ReportOutput {
     pub fn deliver(&self, report: impl Report) -> Result<ExitCode, Failure> {
-        self.page.save(&report)?;
         match self.output {
             ReportFormat::Text => Format::Text.deliver(report),
             ReportFormat::Json => Format::Json.deliver(report),
@@ -88,7 +105,7 @@ impl Format {
     pub fn deliver(self, answer: impl Answer) -> Result<ExitCode, Failure> {
         let written = match self {
             Self::Text => anstream::stdout().write_all(answer.text().as_bytes()),
-            Self::Json => answer.write_json(io::stdout().lock()),
+            Self::Json => answer.write_json(&mut io::stdout().lock()),
         };
         let verdict = answer.verdict();
         // The process is about to end, which frees millions of pods far sooner than dropping them.

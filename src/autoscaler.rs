@@ -16,8 +16,7 @@ use crate::failure::Failure;
 use crate::operations::{ElectionFlags, OperationFlags, interval};
 use crate::prometheus_flags::PrometheusFlags;
 use crate::serving_flags::Component;
-use crate::size::advise::policy_name;
-use crate::size::tuning::TuningFlags;
+use crate::size::tuning::{TuningFlags, policy_name};
 use crate::webhook_flags::WebhookFlags;
 
 const COMPONENT: Component = Component { name: "kubefit-autoscaler", port: 10260 };

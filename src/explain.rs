@@ -7,7 +7,8 @@ use kubefit_plan::Question;
 
 use crate::answer::Output;
 use crate::failure::Failure;
-use crate::inputs::Inputs;
+use crate::inputs::{Inputs, Read};
+use crate::progress::Progress;
 
 const AFTER_HELP: &str = "\
 Examples:
@@ -34,9 +35,12 @@ pub struct Arguments {
 }
 
 pub fn run(Arguments { pod, inputs, output }: Arguments) -> Result<ExitCode, Failure> {
-    let (question, namespace) = inputs.read()?;
+    let Read { question, namespace, .. } = inputs.read_beside([])?;
     let is_scoped = inputs.namespace.is_some() || inputs.live && holds(&question, &namespace, &pod);
-    output.deliver(kubefit_plan::explain(question, &pod, is_scoped.then_some(&*namespace))?)
+    let progress = Progress::start("Explaining");
+    let explanation = kubefit_plan::explain(question, &pod, is_scoped.then_some(&*namespace))?;
+    drop(progress);
+    output.deliver(explanation)
 }
 
 /// The context's namespace comes first, as in kubectl, but a name that it lacks is sought in all.

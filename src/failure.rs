@@ -14,6 +14,8 @@ pub enum Failure {
     #[error(transparent)]
     Input(#[from] kubefit_input::Error),
     #[error(transparent)]
+    Node(#[from] kubefit_pin::Error),
+    #[error(transparent)]
     Plan(#[from] kubefit_plan::Error),
     #[error(transparent)]
     Prometheus(#[from] kubefit_live::prometheus::Error),

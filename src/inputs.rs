@@ -10,6 +10,7 @@ use kubefit_plan::{Acceptance, Question, Unknown};
 
 use crate::connection::Connection;
 use crate::failure::Failure;
+use crate::progress::Progress;
 
 #[derive(clap::Args)]
 #[command(group = clap::ArgGroup::new("existing").args(["cluster", "live"]).required(true))]
@@ -46,6 +47,14 @@ pub struct Inputs {
     seed: u64,
 }
 
+pub struct Read {
+    pub question: Question,
+    /// Of objects that name none.
+    pub namespace: Text,
+    /// What to call it: its context, or its files.
+    pub cluster: String,
+}
+
 impl Inputs {
     pub fn is_given(&self) -> bool {
         self.live || !self.cluster.is_empty() || !self.filename.is_empty()
@@ -55,16 +64,11 @@ impl Inputs {
         self.cluster.iter().chain(&self.filename).chain(&self.config)
     }
 
-    /// With the namespace of objects that name none.
-    pub fn read(&self) -> Result<(Question, Text), Failure> {
-        self.read_beside([])
-    }
-
     /// `others` are the paths that the command reads besides.
     pub fn read_beside<'a>(
         &'a self,
         others: impl IntoIterator<Item = &'a PathBuf>,
-    ) -> Result<(Question, Text), Failure> {
+    ) -> Result<Read, Failure> {
         if self.connection.is_given() && !self.live {
             return Err(Failure::Usage {
                 cause: "--kubeconfig and --context choose the cluster for --live".into(),
@@ -84,10 +88,15 @@ impl Inputs {
 
         // Smallest first, so that a slip in a manifest is told before a large dump is read.
         let config = self.config.as_deref().map(kubefit_input::read_config).transpose()?;
-        let apply = kubefit_input::read(&self.filename, &options.for_manifests())?;
+        let read = |paths, options| {
+            let _progress = Progress::start("Reading");
+            kubefit_input::read(paths, options)
+        };
+        let for_manifests = options.for_manifests();
+        let apply = read(&self.filename, &for_manifests)?;
         let cluster = match &source {
             Some(source) => read_live(source, &options)?,
-            None => kubefit_input::read(&self.cluster, &options)?,
+            None => read(&self.cluster, &options)?,
         };
         let question = Question {
             cluster: cluster.objects,
@@ -101,7 +110,21 @@ impl Inputs {
             seed: self.seed,
             ..Question::default()
         };
-        Ok((question, options.default_namespace))
+        let cluster = match &source {
+            Some(source) => source.name().to_owned(),
+            None if self.cluster.is_empty() => "none given".to_owned(),
+            None => {
+                let name = |path: &PathBuf| {
+                    if is_standard_input(path) {
+                        "standard input".into()
+                    } else {
+                        path.display().to_string()
+                    }
+                };
+                Vec::from_iter(self.cluster.iter().map(name)).join(", ")
+            }
+        };
+        Ok(Read { question, namespace: options.default_namespace, cluster })
     }
 }
 
@@ -121,7 +144,7 @@ fn read_live(source: &Source, options: &Options) -> Result<Loaded, Failure> {
     let (reader, writer) = io::pipe().map_err(snapshot::Error::from)?;
     thread::scope(|scope| {
         let reading = scope.spawn(|| kubefit_input::read_stream("<live cluster>", reader, options));
-        let written = source.write(writer);
+        let written = source.write(&mut Progress::of_writing("Listing the cluster", writer));
         let loaded = reading.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic));
         match written {
             // Writing fails only if the reader has given up, and then the reader knows why.

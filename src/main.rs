@@ -3,7 +3,6 @@
 mod answer;
 mod asks;
 mod autoscaler;
-mod checkpoints;
 mod completions;
 mod connection;
 mod example;
@@ -15,6 +14,7 @@ mod node;
 mod node_types;
 mod operations;
 mod plan;
+mod progress;
 mod prometheus_flags;
 mod replacement;
 mod scheduler;

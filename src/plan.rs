@@ -3,17 +3,17 @@
 use std::path::PathBuf;
 use std::process::ExitCode;
 
-use kubefit_plan::{Question, Remark, SizingRemark, Verdict, Workloads};
-use kubefit_size::Policy;
+use kubefit_plan::{Question, Source, Workloads, plan_as_advised};
+use kubefit_size::{Checkpoints, Policy};
 
 use crate::answer::ReportOutput;
 use crate::asks::AskFlags;
 use crate::failure::Failure;
-use crate::inputs::Inputs;
+use crate::inputs::{Inputs, Read};
+use crate::progress::Progress;
 use crate::prometheus_flags::PrometheusFlags;
-use crate::size::advise::{self, Advised};
-use crate::size::tuning::TuningFlags;
-use crate::size::usage::Sources;
+use crate::size::tuning::{TuningFlags, policy_name};
+use crate::size::usage::UsageReader;
 
 const AFTER_HELP: &str = "\
 Examples:
@@ -48,7 +48,7 @@ pub struct Arguments {
 
     /// With usage: `steady`, `follow` or `vpa` [default: steady]
     #[arg(long, value_name = "NAME", requires = "samples", hide_possible_values = true)]
-    #[arg(value_parser = advise::policy_name())]
+    #[arg(value_parser = policy_name())]
     policy: Option<Policy>,
 
     #[command(flatten)]
@@ -72,24 +72,25 @@ pub fn run(
     let (asks, notes) = asks.read(inputs.namespace.clone())?;
     let prometheus = prometheus.source(inputs.namespace.as_deref())?;
     let tuning = tuning.read(policy)?;
-    let mut question = Question { asks, ..inputs.read_beside(&others)?.0 };
+    let Read { question, cluster, .. } = inputs.read_beside(&others)?;
+    let mut question = Question { asks, ..question };
     question.input_notes.extend(notes);
-    if usage.is_empty() && prometheus.is_none() {
-        return output.deliver(kubefit_plan::plan(question)?);
-    }
-    let mut workloads = Workloads::of(&question, inputs.namespace.as_deref());
-    let usage =
-        Sources { files: usage, prometheus, ..Sources::default() }.read(&workloads, |_, _| None)?;
-    let Advised { wishes, notes, .. } =
-        advise::advise(&usage, policy.unwrap_or_default(), tuning, &mut workloads)?;
-    let mut plan = workloads.plan(question, &wishes)?;
-    if usage.is_partial && plan.verdict == Verdict::Fits {
-        plan.verdict = Verdict::CannotTell;
-    }
-    plan.notes.extend(notes);
-    if plan.verdict != Verdict::Fits {
-        plan.notes.push(Remark::Sizing(SizingRemark::ExplainLacksUsage).into());
-    }
-    plan.notes.sort_by_key(|note| note.kind);
+    let plan = if usage.is_empty() && prometheus.is_none() {
+        let _progress = Progress::start("Planning");
+        kubefit_plan::plan(question)?
+    } else {
+        let mut workloads = Workloads::of(&question, inputs.namespace.as_deref());
+        let reader = UsageReader { files: &usage, prometheus };
+        let source = Source {
+            read: &|workloads, open| reader.read(workloads, open),
+            can_be_read_again: reader.can_be_read_again(),
+            stored: &Checkpoints::default(),
+            is_traced: false,
+        };
+        let usage = source.tracks(&workloads, |_, _| None)?;
+        let _progress = Progress::start("Planning");
+        plan_as_advised(&usage, policy.unwrap_or_default(), tuning, &mut workloads, question)?
+    };
+    output.page.save(&plan, cluster)?;
     output.deliver(plan)
 }

@@ -1,6 +1,7 @@
 //! Saving a command's output without harm to the file that was there.
 
 use std::fs::File;
+use std::io;
 use std::path::{Path, PathBuf};
 
 use kubefit_pin::store::Replacement;
@@ -46,4 +47,9 @@ pub fn save<T>(path: &Path, write: impl FnOnce(&File) -> Result<T, Failure>) -> 
     let written = write(replacement.file())?;
     replacement.commit().map_err(unwritable)?;
     Ok(written)
+}
+
+/// As [`save`], where only the writing can fail.
+pub fn write(path: &Path, write: impl FnOnce(&File) -> io::Result<()>) -> Result<(), Failure> {
+    save(path, |file| write(file).map_err(|cause| Failure::File { path: path.into(), cause }))
 }

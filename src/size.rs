@@ -1,6 +1,6 @@
 //! `kubefit size`
 
-pub mod advise;
+mod checkpoints;
 mod prices;
 mod replay;
 pub mod tuning;
@@ -9,21 +9,19 @@ pub mod usage;
 use std::path::PathBuf;
 use std::process::ExitCode;
 
-use kubefit_plan::Workloads;
-use kubefit_report::Advice;
+use kubefit_plan::{Advice, Source, Workloads, add_backtest, advise, keep_to, read_for_backtest};
 use kubefit_size::Policy;
 
 use crate::answer::{self, Format, PageFlag};
-use crate::checkpoints;
 use crate::failure::Failure;
-use crate::inputs::Inputs;
+use crate::inputs::{Inputs, Read};
+use crate::progress::Progress;
 use crate::prometheus_flags::PrometheusFlags;
 use crate::replacement;
-use advise::Advised;
 use prices::PriceFlags;
 use replay::ReplayFlags;
 use tuning::TuningFlags;
-use usage::Sources;
+use usage::UsageReader;
 
 const AFTER_HELP: &str = "\
 Examples:
@@ -55,7 +53,7 @@ pub struct Arguments {
 
     /// `steady` for a manifest, `follow` for resizing in place, or `vpa`
     #[arg(long, value_name = "NAME", default_value = "steady", hide_possible_values = true)]
-    #[arg(value_parser = advise::policy_name())]
+    #[arg(value_parser = tuning::policy_name())]
     policy: Policy,
 
     /// `text` or `markdown`, `json` for all, `patch` or `kustomize` to apply
@@ -100,8 +98,8 @@ enum Output {
 
 pub fn run(arguments: Arguments) -> Result<ExitCode, Failure> {
     arguments.check()?;
-    let advice = arguments.advice()?;
-    arguments.page.save(&advice)?;
+    let (advice, cluster) = arguments.advice()?;
+    arguments.page.save(&advice, cluster)?;
     match arguments.output {
         Output::Markdown => answer::deliver_markdown(advice),
         Output::Text => Format::Text.deliver(advice),
@@ -112,64 +110,50 @@ pub fn run(arguments: Arguments) -> Result<ExitCode, Failure> {
 }
 
 impl Arguments {
-    fn advice(&self) -> Result<Advice, Failure> {
+    /// With the name of the cluster.
+    fn advice(&self) -> Result<(Advice, String), Failure> {
         let namespace = self.inputs.namespace.as_deref();
         let prometheus = self.prometheus.source(namespace)?;
         let tuning = self.tuning.read(Some(self.policy))?;
         let others = self.usage.iter().chain(&self.checkpoints).chain(&self.prices.node_types);
-        let (mut question, _) = self.inputs.read_beside(others)?;
+        let Read { mut question, cluster, .. } = self.inputs.read_beside(others)?;
         let prices = self.prices.read(&mut question)?;
         let mut workloads = Workloads::of(&question, namespace);
         let stored = checkpoints::read(&self.checkpoints)?;
         let rewritten = self.write_checkpoints.as_deref();
-        if let Some(path) = rewritten.filter(|it| replacement::is_among(it, &self.checkpoints)) {
-            stored.check_rewrite(path)?;
+        if let Some(path) = rewritten.filter(|path| replacement::is_among(path, &self.checkpoints))
+        {
+            checkpoints::check_rewrite(&stored, path)?;
         }
-        let sources =
-            Sources { files: self.usage.clone(), prometheus, stored, traced: self.page.is_given() };
-
-        let (mut usage, intervals) = self.replay.read(&sources, &workloads, self.policy, tuning)?;
-        // Before -n narrows the answer, so that no history is lost.
-        if let Some(path) = &self.write_checkpoints {
-            if usage.is_partial {
-                return Err(Failure::Usage {
-                    cause: "the server marked the usage as partial, and a checkpoint would pass for whole".into(),
-                    help: "read it again once the server has all its data, or leave out --write-checkpoints",
-                });
-            }
-            sources
-                .stored
-                .write(path, usage.containers.iter().map(|(id, it)| (id, &it.history)))?;
-        }
-        if let Some(namespace) = namespace {
-            usage::keep_to(namespace, &mut usage)?;
-        }
-
-        let Advised { containers, wishes, notes } =
-            advise::advise(&usage, self.policy, tuning, &mut workloads)?;
-        let tracks = usage.containers.iter_mut();
-        let traces = tracks.filter_map(|(id, it)| Some((id.clone(), it.trace.take()?))).collect();
-        let mut advice = Advice {
-            policy: self.policy,
-            containers,
-            sizing: None,
-            prices,
-            replay: None,
-            is_partial: usage.is_partial,
-            traces,
-            notes,
+        let reader = UsageReader { files: &self.usage, prometheus };
+        let source = Source {
+            read: &|workloads, open| reader.read(workloads, open),
+            can_be_read_again: reader.can_be_read_again(),
+            stored: &stored,
+            is_traced: self.page.is_given(),
         };
-        if self.inputs.is_given() {
-            let sizing = workloads.size(question, &wishes)?;
-            advice.notes.extend_from_slice(&sizing.notes);
-            advice.notes.extend(sizing.fit.iter().flat_map(|plan| plan.notes.clone()));
-            advice.sizing = Some(sizing);
+        let (mut usage, intervals) = if self.replay.backtest {
+            let (usage, intervals) =
+                read_for_backtest(&source, &workloads, self.policy, tuning, self.replay.every)?;
+            (usage, Some(intervals))
+        } else {
+            (source.tracks(&workloads, |_, _| None)?, None)
+        };
+        // Before -n narrows the answer, so that no history is lost.
+        rewritten.map(|path| checkpoints::write(&stored, path, &usage)).transpose()?;
+        namespace.map(|namespace| keep_to(namespace, &mut usage)).transpose()?;
+
+        let _progress = Progress::start("Sizing");
+        let question = self.inputs.is_given().then_some(question);
+        let mut advice =
+            Advice { prices, ..advise(&mut usage, self.policy, tuning, &mut workloads, question)? };
+        let timelines = intervals.map(|intervals| add_backtest(&mut advice, usage, intervals));
+        if let Some((path, timelines)) = self.replay.timeline.as_ref().zip(timelines) {
+            let paired =
+                Vec::from_iter(advice.containers.iter().zip(timelines.iter().map(Vec::as_slice)));
+            replacement::write(path, |file| kubefit_report::write_timeline(&paired, file))?;
         }
-        if let Some(intervals) = intervals {
-            self.replay.finish(usage, intervals, &mut advice)?;
-        }
-        advice.notes.sort_by_key(|note| note.kind);
-        Ok(advice)
+        Ok((advice, cluster))
     }
 
     fn check(&self) -> Result<(), Failure> {

@@ -1,13 +1,15 @@
 //! `kubefit snapshot`
 
-use std::io::{self, Write};
+use std::io::{self, IsTerminal, Write};
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
 use crate::connection::Connection;
 use crate::failure::Failure;
+use crate::progress::Progress;
 use crate::replacement;
 
+const LISTING: &str = "Listing the cluster";
 const AFTER_HELP: &str = "\
 Examples:
   kubefit snapshot cluster.json
@@ -32,8 +34,11 @@ pub struct Arguments {
 pub fn run(Arguments { file, connection }: Arguments) -> Result<ExitCode, Failure> {
     let source = connection.source()?;
     let unlisted = match file.filter(|path| path != Path::new("-")) {
-        Some(path) => replacement::save(&path, |file| Ok(source.write(file)?))?,
-        None => source.write(io::stdout().lock())?,
+        Some(path) => {
+            replacement::save(&path, |file| Ok(source.write(&mut Progress::of_writing(LISTING, file))?))?
+        }
+        None if io::stdout().is_terminal() => source.write(&mut io::stdout().lock())?,
+        None => source.write(&mut Progress::of_writing(LISTING, io::stdout().lock()))?,
     };
     if !unlisted.is_empty() {
         let resources = unlisted.join(", ");

@@ -77,8 +77,9 @@ fn check_up(file: StateFile, bytes: &[u8], topology: Topology) {
 
 fn usage(bytes: &[u8]) {
     let add = |history: &mut History, sample: &_| _ = history.add(sample);
-    let read =
-        in_a_file(bytes, |paths| kubefit_input::read_usage(paths, |_| History::default(), add));
+    let read = in_a_file(bytes, |paths| {
+        kubefit_input::read_usage(paths, &|_| false, |_| History::default(), add)
+    });
     read.iter().flat_map(|usage| usage.containers.values()).for_each(advise);
 }
 

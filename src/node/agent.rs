@@ -7,7 +7,6 @@ use kubefit_live::AgentOptions;
 use kubefit_pin::checkup::{Kubelet, Root, zone_report};
 
 use super::machine::{MachineFlags, require_topology};
-use super::root;
 use crate::answer::deliver_text;
 use crate::failure::Failure;
 use crate::operations::{OperationFlags, interval};
@@ -71,7 +70,7 @@ fn read(machine: &MachineFlags) -> Result<(Root, Kubelet), Failure> {
             help: "give --kubelet-config the file that the kubelet's --config names",
         });
     }
-    let root = root::read(&machine.root_dir)?;
+    let root = kubefit_pin::root_folder::read(&machine.root_dir)?;
     require_topology(&kubelet)?;
     Ok((root, kubelet))
 }

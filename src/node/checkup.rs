@@ -3,10 +3,10 @@
 use std::process::ExitCode;
 
 use kubefit_pin::checkup::{self, KubeletVersion};
+use kubefit_pin::root_folder;
 use kubefit_report::RepairOutcome;
 
 use super::machine::{MachineFlags, require_topology};
-use super::root;
 use crate::answer::Output;
 use crate::failure::Failure;
 
@@ -37,14 +37,17 @@ pub struct Repair {
 
 pub fn inspect(arguments: &Inspect) -> Result<ExitCode, Failure> {
     let kubelet = arguments.machine.kubelet(arguments.kubelet_version)?;
-    arguments.output.deliver(checkup::inspect(&root::read(&arguments.machine.root_dir)?, &kubelet))
+    arguments
+        .output
+        .deliver(checkup::inspect(&root_folder::read(&arguments.machine.root_dir)?, &kubelet))
 }
 
 pub fn repair(Repair { target, write }: &Repair) -> Result<ExitCode, Failure> {
     let kubelet = target.machine.kubelet(target.kubelet_version)?;
-    let before = root::read(&target.machine.root_dir)?;
+    let before = root_folder::read(&target.machine.root_dir)?;
     require_topology(&kubelet)?;
     let repair = checkup::repair(&before, &kubelet);
-    let backups = write.then(|| root::write(&target.machine.root_dir, &before, &repair.changes));
+    let backups =
+        write.then(|| root_folder::write(&target.machine.root_dir, &before, &repair.changes));
     target.output.deliver(RepairOutcome { backups: backups.transpose()?, repair })
 }

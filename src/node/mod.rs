@@ -2,9 +2,7 @@
 
 mod agent;
 mod checkup;
-mod liveness;
 mod machine;
-mod root;
 mod run;
 
 use std::process::ExitCode;

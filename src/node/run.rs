@@ -1,17 +1,10 @@
 //! `kubefit node run`: becomes a command, on CPUs that no other run holds.
 
-#[cfg(target_os = "linux")]
-mod launch;
-#[cfg(target_os = "linux")]
-mod ledger;
-#[cfg(target_os = "linux")]
-mod process;
-
 use std::ffi::OsString;
 use std::path::PathBuf;
+use std::process::ExitCode;
 
-#[cfg(target_os = "linux")]
-pub use launch::run;
+use crate::failure::Failure;
 
 const AFTER_HELP: &str = "\
 Examples:
@@ -43,8 +36,32 @@ pub struct Arguments {
     command: Vec<OsString>,
 }
 
+/// With no parent left in between, signals, the terminal and the exit status are the command's own.
+#[cfg(target_os = "linux")]
+pub fn run(
+    Arguments { cpus, wait, state_dir, root_dir, command }: Arguments,
+) -> Result<ExitCode, Failure> {
+    use std::io::{self, ErrorKind, Write};
+    use std::os::unix::process::CommandExt;
+
+    use kubefit_pin::runs::{Outcome, take_cpus};
+
+    let tell = |shortage: &str| _ = writeln!(io::stderr(), "waiting: {shortage}");
+    let (message, code) = match take_cpus(cpus.into(), state_dir, &root_dir, wait.then_some(&tell))?
+    {
+        Outcome::TooFewFree(shortage) => (format!("{shortage}\n  help: add --wait to queue"), 1),
+        Outcome::Pinned(_lock) => {
+            let cause = std::process::Command::new(&command[0]).args(&command[1..]).exec();
+            let code = if cause.kind() == ErrorKind::NotFound { 127 } else { 126 };
+            (format!("cannot run {:?}: {cause}", command[0]), code)
+        }
+    };
+    let _ = anstream::stderr().write_all(kubefit_report::text::error(&message).as_bytes());
+    Ok(ExitCode::from(code))
+}
+
 #[cfg(not(target_os = "linux"))]
-pub fn run(_: Arguments) -> Result<std::process::ExitCode, crate::failure::Failure> {
+pub fn run(_: Arguments) -> Result<ExitCode, Failure> {
     let cause = "only Linux can pin a command".to_owned();
-    Err(crate::failure::Failure::Usage { cause, help: "run this on a Linux host" })
+    Err(Failure::Usage { cause, help: "run this on a Linux host" })
 }

@@ -1,5 +1,6 @@
 //! The flags that tune every workload's size. An annotation of the same name comes before each.
 
+use clap::builder::{PossibleValuesParser, TypedValueParser};
 use kubefit_model::Tuning;
 use kubefit_size::Policy;
 
@@ -60,4 +61,9 @@ impl TuningFlags {
         }
         Ok(tuning)
     }
+}
+
+pub fn policy_name() -> impl TypedValueParser<Value = Policy> {
+    PossibleValuesParser::new(Policy::ALL.map(Policy::name))
+        .map(|name| Policy::ALL.into_iter().find(|it| it.name() == name).unwrap_or_default())
 }

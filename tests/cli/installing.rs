@@ -48,5 +48,5 @@ fn kubectl_runs_it_as_a_plugin() {
     let link = plane.plugin_folder().join("kubectl-fit");
     std::os::unix::fs::symlink(env!("CARGO_BIN_EXE_kubefit"), link).unwrap();
     assert!(plane.kubectl(&["fit", "plan", "--help"]).contains("Usage: kubectl fit plan"));
-    assert!(plane.kubectl(&["fit", "plan", "--live"]).starts_with("Fits: the 1 pod"));
+    assert!(plane.kubectl(&["fit", "plan", "--live"]).starts_with("Fits: the pod to place"));
 }

@@ -11,7 +11,7 @@ const MARKUP: &str = "</b><script>document.write(1)</script><img/src=x>&amp;";
 const FORMULA: &str = "=SUM(A1)|@all`#1";
 
 fn node(name: &str, zone: &str) -> Value {
-    let labels = json!({"topology.kubernetes.io/zone": zone});
+    let labels = json!({"topology.kubernetes.io/zone": zone, "karpenter.sh/nodepool": zone});
     build::merged(build::node(name), json!({"metadata": {"labels": labels}}))
 }
 
@@ -57,12 +57,22 @@ fn a_page_of_5000_nodes_is_small_and_has_the_fullest_first() {
     let cluster = list(nodes.chain([pod("big", "1", Some("node-4002"))]));
     let (markdown, page, dom) = open("plan -c - -o markdown", &cluster, 0);
     assert!(page.len() < 500_000 && markdown.len() < 65_536, "{}", page.len());
-    assert_eq!(dom.texts("b")[..3], ["CPU", "Memory", "node-4002"]);
+    assert_eq!(dom.texts("h3"), ["zone-0 ", "zone-1 ", "zone-2 "]);
     let mut listed = dom.texts("td");
     listed.retain(|text| text.starts_with("node-"));
-    listed.sort();
-    listed.dedup();
-    assert_eq!(listed.len(), 5000);
+    assert_eq!(
+        (listed.len(), &*listed[0], page.matches("node-4002").count()),
+        (5000, "node-4002", 1)
+    );
+}
+
+#[test]
+fn the_page_names_its_cluster_date_and_command() {
+    let (_, _, dom) = open(&format!("plan {SHOP}"), "", 0);
+    assert_eq!(dom.texts("dt"), ["Cluster", "Date", "Command"]);
+    assert_eq!(dom.texts("dd")[0], "examples/cluster.yaml");
+    assert!(dom.texts("dd")[1].starts_with("20"));
+    assert_eq!(dom.texts("code"), [format!("kubefit plan {SHOP} --html ...")]);
 }
 
 #[test]

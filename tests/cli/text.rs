@@ -54,7 +54,7 @@ fn like_nodes_share_a_row() {
     let text = kubefit_reading("plan -c -", &cluster).answer(0);
     let rows = text.lines().map(|line| line.split_whitespace().collect::<Vec<_>>().join(" "));
     let groups: Vec<String> = rows.filter(|row| row.starts_with("15 nodes")).collect();
-    assert_eq!(groups, ["15 nodes z0 0 0% of 4 0% of 16Gi", "15 nodes z1 0 0% of 4 0% of 16Gi"]);
+    assert_eq!(groups, ["15 nodes z0 0", "15 nodes z1 0"]);
 }
 
 #[test]
@@ -111,7 +111,7 @@ fn a_doubt_comes_first_and_is_not_put_in_the_schedulers_mouth() {
 }
 
 #[test]
-fn long_wide_and_hostile_names_stay_text_within_the_page() {
+fn long_wide_and_hostile_names_stay_text() {
     let hostile = "x\u{1b}[2J\u{7}\r\nFits\u{9b}\u{202e}";
     for odd in ["n".repeat(253), "節点".repeat(60), hostile.to_owned()] {
         let mut tainted = node(&format!("{odd}-2"), &odd, "4");
@@ -126,8 +126,52 @@ fn long_wide_and_hostile_names_stay_text_within_the_page() {
             }
         }
         for question in ["plan -c -", "explain big -c -"] {
-            assert_fits_the_page(&kubefit_reading(question, &cluster).answer(1));
+            let text = kubefit_reading(question, &cluster).answer(1);
+            match odd == hostile {
+                true => assert!(text.lines().all(|line| line.width() <= 120), "{text}"),
+                false => assert!(text.contains(&format!("{odd}-2")), "{text}"),
+            }
         }
+    }
+}
+
+#[test]
+fn a_nodes_name_is_never_broken() {
+    let name = |n| format!("gke-production-europe-west4-general-purpose-pool-8f3a2b1c-x{n}k2");
+    let mut running = pod("checkout-payment-gateway-worker-7d4b9c6f5-x2x9k", "1");
+    running["spec"]["nodeName"] = name(1).into();
+    running["metadata"]["ownerReferences"] =
+        json!([{"apiVersion": "apps/v1", "kind": "ReplicaSet", "name": "w", "controller": true}]);
+    let cluster = lines([
+        node(&name(1), "europe-west4-a", "4"),
+        node(&name(2), "europe-west4-b", "4"),
+        running,
+    ]);
+    let question = format!("plan -c - --accept absent-budgets --drain {}", name(1));
+    let text = kubefit_reading(&question, &cluster).answer(0);
+    let names = Vec::from_iter(text.split_whitespace().filter(|word| word.starts_with("gke-")));
+    assert!(names.len() >= 5 && names.iter().all(|name| name.contains("k2")), "{text}");
+    assert!(text.contains("CPU") && !text.contains("MEMORY"), "{text}");
+}
+
+#[test]
+fn nodes_that_are_down_are_counted_apart_from_those_that_are_reserved() {
+    let tainted = |n: usize| {
+        let keys = ["CriticalAddonsOnly", "node.kubernetes.io/unreachable"];
+        let taints = keys[..if n < 2 { 1 } else { 2 }].iter();
+        let mut node = node(&format!("n{n}"), "z", "4");
+        node["spec"] = json!({"taints": Vec::from_iter(taints.map(|key| json!({"key": key, "effect": "NoSchedule"})))});
+        node
+    };
+    let text = kubefit_reading("plan -c -", &lines((0..7).map(tainted).chain([pod("web", "1")])))
+        .answer(1);
+    for line in [
+        "Does not fit: the pod to place has no node.",
+        "0/7 nodes are available: 7 node(s) had untolerated taint(s).",
+        "- 5 nodes: taint node.kubernetes.io/unreachable:NoSchedule",
+        "- 2 nodes: taint CriticalAddonsOnly:NoSchedule",
+    ] {
+        assert!(text.contains(line), "{text}");
     }
 }
 

@@ -4,9 +4,9 @@ use std::collections::BTreeMap;
 use std::ops::RangeInclusive;
 
 use jiff::Timestamp;
-use kubefit_input::Usage;
 use kubefit_live::prometheus::{self, Error, Source};
 use kubefit_model::Sample;
+use kubefit_model::Usage;
 use kubefit_testkit::{Backfill, Prometheus};
 
 /// 2025-03-01T00:00:00Z

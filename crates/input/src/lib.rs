@@ -39,8 +39,8 @@ pub use error::Error;
 pub use node_types::{NodeType, NodeTypes, read_node_types};
 use source::Loader;
 pub use usage::{
-    Agreement, Clusters, NOTABLE_THROTTLING, Origins, PERIODS_A_SECOND, Reply, Series, Usage,
-    parse_query_range, read_usage, read_usage_among, workload_of_pod,
+    Agreement, Clusters, NOTABLE_THROTTLING, Origins, PERIODS_A_SECOND, Reply, Series,
+    parse_query_range, read_usage, workload_of_pod,
 };
 
 #[derive(Clone, Debug)]

@@ -74,12 +74,32 @@ impl Node {
         Some(self.first_label([INSTANCE_TYPE_LABEL, "beta.kubernetes.io/instance-type"])?.1)
     }
 
+    /// By the labels of the providers and of the node autoscalers, and else by a customary one.
+    pub fn pool(&self) -> Option<&Text> {
+        let keys = [
+            "karpenter.sh/nodepool",
+            "eks.amazonaws.com/nodegroup",
+            "alpha.eksctl.io/nodegroup-name",
+            "cloud.google.com/gke-nodepool",
+            "kubernetes.azure.com/agentpool",
+            "agentpool",
+            "doks.digitalocean.com/node-pool",
+            "kops.k8s.io/instancegroup",
+            "nodepool",
+            "pool",
+        ];
+        Some(self.first_label(keys)?.1)
+    }
+
     pub fn is_control_plane(&self) -> bool {
         let keys = ["node-role.kubernetes.io/control-plane", "node-role.kubernetes.io/master"];
         self.first_label(keys).is_some()
     }
 
-    fn first_label(&self, keys: [&'static str; 2]) -> Option<(&'static str, &Text)> {
+    fn first_label(
+        &self,
+        keys: impl IntoIterator<Item = &'static str>,
+    ) -> Option<(&'static str, &Text)> {
         keys.into_iter().find_map(|key| Some((key, self.labels.get(key)?)))
     }
 

@@ -1,5 +1,6 @@
 //! What containers have used, and the sizes that they are given.
 
+use std::collections::BTreeMap;
 use std::hash::Hasher;
 
 use fnv::FnvHasher;
@@ -124,4 +125,14 @@ impl Size {
     pub fn covers(self, other: Self) -> bool {
         self.max(other) == self
     }
+}
+
+/// What was read of each container's usage, folded into an `S`.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Usage<S> {
+    pub containers: BTreeMap<ContainerId, S>,
+    /// What was skipped or chosen, as sentences for the user.
+    pub notes: Vec<String>,
+    /// A server marked a reply as partial, so peaks may be missing.
+    pub is_partial: bool,
 }

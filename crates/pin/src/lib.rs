@@ -5,12 +5,17 @@
 mod alignment;
 pub mod checkup;
 mod cpu_set;
+mod error;
 mod policy;
+pub mod root_folder;
+#[cfg(target_os = "linux")]
+pub mod runs;
 pub mod state;
 pub mod store;
 mod topology;
 
 pub use alignment::*;
 pub use cpu_set::*;
+pub use error::Error;
 pub use policy::*;
 pub use topology::*;

@@ -34,6 +34,16 @@ pub enum Error {
     NotScalable { workload: String, cause: Unscalable },
     #[error("{workload} has no pod to explain: {cause}")]
     NoPods { workload: String, cause: &'static str },
+    #[error("{workload}: {cause}\n  help: correct the annotation, or remove it")]
+    BadAnnotation { workload: String, cause: String },
+    #[error(
+        "there is no usage to size from{}\n  \
+         help: check that the input has samples of CPU or memory",
+        notes.iter().map(|note| format!("\n  note: {note}")).collect::<String>()
+    )]
+    NoUsage { notes: Vec<String> },
+    #[error("none of the usage is of the namespace {0}\n  help: check -n, or leave it out")]
+    NoUsageInNamespace(String),
 }
 
 fn help(lead: &str, choices: &[String], end: &str) -> String {

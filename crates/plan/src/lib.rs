@@ -27,9 +27,13 @@ pub use explain::explain;
 pub use kubefit_place::{NodeVerdict, Reason, ReasonKind, Refusal};
 pub use kubefit_simulate::controllers::strategy::Pace;
 pub use kubefit_simulate::{
-    Acceptance, Blocked, Cause, Denial, Excess, Luck, NoteKind, Remark, SizingRemark, StrategyFix,
-    Topic, Unknown, Verdict, WorkloadId,
+    Acceptance, Blocked, Cause, Denial, Excess, HistoryRemark, Luck, NoteKind, Remark,
+    SizingRemark, StrategyFix, Topic, Unknown, Verdict, WorkloadId,
 };
 pub use plan::plan;
 pub use question::*;
-pub use sizing::{Current, Patch, Prices, Resizing, Saving, Sizing, Workloads};
+pub use sizing::{
+    Advice, ContainerAdvice, Current, Open, Patch, Prices, Replay, Resizing, Saving, Sizing,
+    Source, Timeline, Track, Workloads, add_backtest, advise, keep_to, plan_as_advised,
+    read_for_backtest,
+};

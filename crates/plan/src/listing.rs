@@ -212,6 +212,7 @@ pub(crate) fn nodes(
         NodeUse {
             name: node.name.clone(),
             zone: node.zone().map(|(_, zone)| zone.clone()),
+            pool: node.pool().cloned(),
             instance_type: node.instance_type().cloned(),
             bought_as: types.get(&node.name).cloned(),
             cordoned: node.cordoned,

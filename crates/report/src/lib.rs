@@ -9,17 +9,15 @@ mod markdown;
 mod node;
 pub mod text;
 mod timeline;
-mod trace;
 mod wording;
 
 use std::io::{self, Write};
 
-use kubefit_plan::{Explanation, Fix, Plan, Verdict};
+use kubefit_plan::{Advice, Explanation, Fix, Plan, Verdict};
 
-pub use advice::{Advice, ContainerAdvice, Replay};
+pub use html::Origin;
 pub use node::RepairOutcome;
 pub use timeline::write_timeline;
-pub use trace::Trace;
 pub use wording::{Worded, runs_out};
 
 pub trait Answer {
@@ -29,7 +27,7 @@ pub trait Answer {
     fn text(&self) -> String;
 
     /// Everything, written as it is produced. `out` needs no buffer.
-    fn write_json(&self, out: impl Write) -> io::Result<()>;
+    fn write_json(&self, out: &mut dyn Write) -> io::Result<()>;
 }
 
 /// An answer that can be sent to others.
@@ -38,7 +36,7 @@ pub trait Report: Answer {
     fn markdown(&self) -> String;
 
     /// The summary with drawings, as one self-contained page.
-    fn html(&self) -> String;
+    fn html(&self, origin: &Origin) -> String;
 }
 
 impl Report for Plan {
@@ -46,8 +44,8 @@ impl Report for Plan {
         markdown::render(&text::plan(self))
     }
 
-    fn html(&self) -> String {
-        html::render("kubefit plan", &text::plan(self), &html::nodes(&self.nodes))
+    fn html(&self, origin: &Origin) -> String {
+        html::render("kubefit plan", origin, &text::plan_without_loads(self), None, &self.nodes)
     }
 }
 
@@ -56,9 +54,9 @@ impl Report for Advice {
         markdown::render(&text::advice(self))
     }
 
-    fn html(&self) -> String {
-        let nodes = self.fit().map(|plan| html::nodes(&plan.nodes)).unwrap_or_default();
-        html::render("kubefit size", &text::advice(self), &(html::usage(self) + &nodes))
+    fn html(&self, origin: &Origin) -> String {
+        let nodes = self.fit().map_or(&[][..], |plan| &plan.nodes);
+        html::render("kubefit size", origin, &text::advice(self), Some(self), nodes)
     }
 }
 
@@ -71,7 +69,7 @@ impl Answer for Plan {
         text::plan(self).finish()
     }
 
-    fn write_json(&self, out: impl Write) -> io::Result<()> {
+    fn write_json(&self, out: &mut dyn Write) -> io::Result<()> {
         json::plan(self, out)
     }
 }
@@ -85,7 +83,7 @@ impl Answer for Explanation {
         text::explanation(self)
     }
 
-    fn write_json(&self, out: impl Write) -> io::Result<()> {
+    fn write_json(&self, out: &mut dyn Write) -> io::Result<()> {
         json::explanation(self, out)
     }
 }
@@ -102,7 +100,7 @@ impl Answer for Advice {
         text::advice(self).finish()
     }
 
-    fn write_json(&self, out: impl Write) -> io::Result<()> {
+    fn write_json(&self, out: &mut dyn Write) -> io::Result<()> {
         json::advice(self, out)
     }
 }

@@ -28,7 +28,7 @@ impl Answer for Inspection {
         text::inspection(self)
     }
 
-    fn write_json(&self, out: impl Write) -> io::Result<()> {
+    fn write_json(&self, out: &mut dyn Write) -> io::Result<()> {
         json::inspection(self, out)
     }
 }
@@ -42,7 +42,7 @@ impl Answer for RepairOutcome {
         text::repair(self)
     }
 
-    fn write_json(&self, out: impl Write) -> io::Result<()> {
+    fn write_json(&self, out: &mut dyn Write) -> io::Result<()> {
         json::repair(self, out)
     }
 }

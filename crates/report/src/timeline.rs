@@ -5,8 +5,8 @@ use std::io::{self, BufWriter, Write};
 
 use jiff::Timestamp;
 use kubefit_model::Size;
+use kubefit_plan::ContainerAdvice;
 
-use crate::ContainerAdvice;
 use kubefit_model::printable;
 
 /// Each container comes with the changes of its requests. Rows are in the order of time.

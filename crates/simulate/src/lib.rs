@@ -39,7 +39,8 @@ pub use cause::{Blocked, Cause, Denial, Excess};
 pub use control_plane::{ControlPlane, Mark, Options, Outlook};
 pub use facts::Facts;
 pub use notes::{
-    Acceptance, NoteKind, Notes, Remark, SizingRemark, StrategyFix, Topic, Unknown, Unscalable,
+    Acceptance, HistoryRemark, NoteKind, Notes, Remark, SizingRemark, StrategyFix, Topic, Unknown,
+    Unscalable,
 };
 pub use owners::{Owners, TEMPLATE_HASH_LABEL, WorkloadId};
 pub use record::{Change, Controller, ControllerId, End, Goal, PodId, PodRecord, Revision, State};

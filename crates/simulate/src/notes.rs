@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::fmt;
 
-use kubefit_model::{Departure, LeftAlone, Resource, Text};
+use kubefit_model::{ContainerId, Departure, LeftAlone, Resource, Text};
 
 use crate::owners::WorkloadId;
 
@@ -118,8 +118,7 @@ coded! {
             TypeTooSmall = "type-too-small",
             NoSpareNodes = "no-spare-nodes",
             Sizing(SizingRemark) = "sizing",
-            /// The reader of usage words its own.
-            Usage(String) = "usage",
+            Usage(HistoryRemark, Vec<ContainerId>) = "usage",
         }
         Assumed {
             DefaultScheduler = "default-scheduler",
@@ -159,6 +158,7 @@ coded! {
             OneRun = "saving-of-one-run",
             OnePod = "saving-of-one-pod",
             /// These two are worded by the reader of usage, and by the inspection of a node.
+            /// The reader of usage words its own.
             UsageRead(String) = "usage-read",
             NodeAssumed(String) = "node-assumed",
         }
@@ -183,7 +183,7 @@ coded! {
             Fit = "fit",
             /// These three are worded by the reader of files, the backtest and the inspection.
             Input(String) = "input",
-            Backtest(String) = "backtest",
+            Backtest(HistoryRemark, Vec<ContainerId>) = "backtest",
             NodeUnchecked(String) = "node-unchecked",
         }
     }
@@ -214,6 +214,22 @@ impl fmt::Display for Unscalable {
             Self::Absent => "its object is not in the input",
         })
     }
+}
+
+/// What is wrong with the history of some containers.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum HistoryRemark {
+    /// The policy, and the seconds that it needs.
+    Short(&'static str, i64),
+    Sparse(&'static str, i64),
+    NoCpu,
+    NoMemory,
+    OlderThanCheckpoint,
+    CheckpointEndsLater,
+    EndsEarly,
+    /// A backtest scores only after so many seconds.
+    WithinWarmUp(i64),
+    NoCurrentRequests,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]

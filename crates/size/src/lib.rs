@@ -5,6 +5,7 @@
 mod backtest;
 mod buckets;
 mod checkpoint;
+mod checkpoints;
 mod fortnight;
 mod histogram;
 mod history;
@@ -15,14 +16,17 @@ mod peaks;
 mod policy;
 mod replicas;
 mod score;
+mod trace;
 mod writer;
 
 pub use backtest::{Backtest, Contender, Intervals, Outcome, Subject};
 pub use checkpoint::{Damage, Fidelity};
+pub use checkpoints::{Checkpoints, Restored};
 pub use history::{Basis, History, OomBump, Setting};
 pub use object_names::{checkpoint_name, is_namespace_name, object_name};
 pub use policy::{Grounds, Measure, Policy, Recommendation};
 pub use score::Score;
+pub use trace::{Interval, Level, Trace};
 pub use writer::{AutoscalerId, Pass, Step, Urgency, Write, Writer};
 
 pub const HOUR: i64 = 3600;

@@ -23,10 +23,9 @@ mod time;
 mod top;
 mod words;
 
-use std::collections::BTreeMap;
 use std::path::PathBuf;
 
-use kubefit_model::{ContainerId, Sample};
+use kubefit_model::{ContainerId, Sample, Usage};
 
 use crate::Error;
 pub use clusters::{Agreement, Clusters, Origins};
@@ -37,30 +36,13 @@ pub use pod_name::workload_of_pod;
 pub use reply::{Reply, Series, parse_query_range};
 pub use throttling::{NOTABLE_THROTTLING, PERIODS_A_SECOND};
 
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Usage<S> {
-    pub containers: BTreeMap<ContainerId, S>,
-    /// What was skipped or chosen, as sentences for the user.
-    pub notes: Vec<String>,
-    /// A server marked a reply as partial, so peaks may be missing.
-    pub is_partial: bool,
-}
-
 /// Reads files, folders and archives; `-` is standard input.
 ///
 /// Each container gets its samples in the order of time, without duplicates, whatever the order
 /// of rows and files. To start a container afresh, `open` is called again.
+///
+/// `agent-2-x2x4z` is a pod of `agent-2` if that `is_workload`, and else of an Indexed Job `agent`.
 pub fn read_usage<S>(
-    paths: &[PathBuf],
-    open: impl FnMut(&ContainerId) -> S,
-    add: impl FnMut(&mut S, &Sample),
-) -> Result<Usage<S>, Error> {
-    read_usage_among(paths, &|_| false, open, add)
-}
-
-/// [`read_usage`], where the names of workloads are known: `agent-2-x2x4z` is then a pod of
-/// `agent-2` if there is one, and not of an Indexed Job `agent`.
-pub fn read_usage_among<S>(
     paths: &[PathBuf],
     is_workload: &dyn Fn(&str) -> bool,
     mut open: impl FnMut(&ContainerId) -> S,

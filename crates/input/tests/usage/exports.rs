@@ -26,7 +26,7 @@ fn a_known_workload_keeps_the_number_in_its_name() {
     let text = format!("ts,pod,cpu\n{T},agent-2-x2x4z,1\n{T},shard-2-x2x4z,1\n");
     std::io::Write::write_all(&mut file, text.as_bytes()).unwrap();
     let (paths, is_known) = ([file.path().to_owned()], |name: &str| name == "agent-2");
-    let usage = kubefit_input::read_usage_among(&paths, &is_known, |_| (), |_, _| ()).unwrap();
+    let usage = kubefit_input::read_usage(&paths, &is_known, |_| (), |_, _| ()).unwrap();
     let names: Vec<_> = usage.containers.keys().map(|id| id.workload.as_str()).collect();
     assert_eq!(names, ["agent-2", "shard"]);
 }

@@ -68,7 +68,8 @@ fn only_a_container_that_is_out_of_order_starts_again() {
         opened.push(id.workload.to_string());
         0
     };
-    let usage = read_usage(&[file.path().to_owned()], open, |count, _| *count += 1).unwrap();
+    let usage =
+        read_usage(&[file.path().to_owned()], &|_| false, open, |count, _| *count += 1).unwrap();
     assert_eq!(opened, ["café", "late", "late"]);
     assert_eq!(usage.containers.into_values().collect::<Vec<_>>(), [3, 3]);
 }

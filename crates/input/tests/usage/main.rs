@@ -11,7 +11,8 @@ mod top;
 use std::collections::BTreeMap;
 use std::path::PathBuf;
 
-use kubefit_input::{Error, Usage, read_usage};
+use kubefit_input::{Error, read_usage};
+use kubefit_model::Usage;
 use kubefit_model::{ContainerId, Sample};
 use serde_json::{Value, json};
 
@@ -38,7 +39,7 @@ fn labels(name: &str, container: &str) -> Value {
 }
 
 fn read_paths(paths: &[PathBuf]) -> Result<Read, Error> {
-    read_usage(paths, |_| Vec::new(), |samples, sample| samples.push(*sample))
+    read_usage(paths, &|_| false, |_| Vec::new(), |samples, sample| samples.push(*sample))
 }
 
 fn try_read(files: &[(&str, impl AsRef<[u8]>)]) -> Result<Read, Error> {

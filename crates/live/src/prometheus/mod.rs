@@ -11,7 +11,7 @@ mod trust;
 
 use std::collections::BTreeMap;
 
-use kubefit_input::Usage;
+use kubefit_model::Usage;
 use kubefit_model::{ContainerId, Sample};
 use tokio::runtime::Builder;
 

@@ -9,15 +9,16 @@ use super::Error;
 use crate::api::{config_from, load_config};
 
 /// From the kubeconfig that is named, or else the user's own, or else a pod's service account.
-pub async fn find(named: Option<&Path>, context: Option<String>) -> Result<kube::Config, Error> {
-    if named.is_some() {
-        return Ok(load_config(named, context).await?);
-    }
-    let sought = usual_paths();
-    let found: Vec<_> = sought.iter().filter(|path| path.exists()).collect();
+/// Also returns the name of the context.
+pub async fn find(
+    named: Option<&Path>,
+    context: Option<String>,
+) -> Result<(kube::Config, String), Error> {
+    let sought = named.map_or_else(usual_paths, |path| vec![path.into()]);
+    let found: Vec<_> = sought.iter().filter(|path| named.is_some() || path.exists()).collect();
     let Some(first) = found.first() else {
         if context.is_none() && env::var_os("KUBERNETES_SERVICE_HOST").is_some() {
-            return Ok(load_config(None, None).await?);
+            return Ok((load_config(None, None).await?, "in-cluster".into()));
         }
         let sought: Vec<_> = sought.iter().map(|path| path.display().to_string()).collect();
         return Err(Error::NoKubeconfig { sought: sought.join(" or ") });
@@ -27,7 +28,8 @@ pub async fn find(named: Option<&Path>, context: Option<String>) -> Result<kube:
             .and_then(|file| merged.merge(file))
             .map_err(|it| crate::Error::file("kubeconfig", path, &it))
     })?;
-    Ok(config_from(merged, first, context).await?)
+    let name = context.clone().or(merged.current_context.clone()).unwrap_or_default();
+    Ok((config_from(merged, first, context).await?, name))
 }
 
 fn usual_paths() -> Vec<PathBuf> {

@@ -42,14 +42,20 @@ pub enum Error {
 pub struct Source {
     runtime: Runtime,
     config: kube::Config,
+    name: String,
 }
 
 impl Source {
     pub fn find(kubeconfig: Option<&Path>, context: Option<String>) -> Result<Self, Error> {
         let runtime = Builder::new_current_thread().enable_all().build();
         let runtime = runtime.map_err(crate::Error::from)?;
-        let config = runtime.block_on(context::find(kubeconfig, context))?;
-        Ok(Self { runtime, config })
+        let (config, name) = runtime.block_on(context::find(kubeconfig, context))?;
+        Ok(Self { runtime, config, name })
+    }
+
+    /// That of the context.
+    pub fn name(&self) -> &str {
+        &self.name
     }
 
     /// The context's namespace, or `default`.
@@ -59,12 +65,12 @@ impl Source {
 
     /// Writes a snapshot, and gives the resources that the user may not list. After an error,
     /// what was written is not valid JSON. `out` needs no buffer.
-    pub fn write(&self, out: impl Write) -> Result<Vec<&'static str>, Error> {
+    pub fn write(&self, out: &mut dyn Write) -> Result<Vec<&'static str>, Error> {
         self.runtime.block_on(async { write(&Client::new(&self.config)?, out).await })
     }
 }
 
-async fn write(client: &Client, out: impl Write) -> Result<Vec<&'static str>, Error> {
+async fn write(client: &Client, out: &mut dyn Write) -> Result<Vec<&'static str>, Error> {
     let mut out = BufWriter::with_capacity(64 << 10, out);
     let start = json!({"apiVersion": SNAPSHOT_VERSION, "kind": SNAPSHOT_START});
     // Held back until there is an item, so that a failure to connect prints nothing but its error.

@@ -38,6 +38,7 @@ pub struct Plan {
 pub struct NodeUse {
     pub name: Text,
     pub zone: Option<Text>,
+    pub pool: Option<Text>,
     pub instance_type: Option<Text>,
     /// The node type, for a node that the plan buys.
     pub bought_as: Option<Text>,

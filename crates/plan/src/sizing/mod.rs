@@ -1,12 +1,16 @@
 //! Acting on recommended sizes: what they change, what they save, and whether they fit.
 
+mod advice;
 mod answer;
+mod backtest;
 mod limits;
 mod matching;
 mod patch;
 mod prices;
+mod recommend;
 mod remarks;
 mod resized;
+mod tracks;
 mod workloads;
 
 use std::collections::{BTreeMap, BTreeSet};
@@ -16,9 +20,13 @@ use kubefit_model::{
     RAISED_ANNOTATION, Resource, SIZED_ANNOTATION, Size, Text, Wish,
 };
 
+pub use advice::{Advice, ContainerAdvice, Replay};
 pub use answer::{Current, Resizing, Saving, Sizing};
+pub use backtest::{Timeline, add_backtest, read_for_backtest};
 pub use patch::Patch;
 pub use prices::Prices;
+pub use recommend::{advise, plan_as_advised};
+pub use tracks::{Open, Source, Track, keep_to};
 pub use workloads::Workloads;
 
 use self::matching::spelled;

@@ -1,17 +1,18 @@
 //! New sizes as strategic-merge patches.
 
-use std::fmt::{self, Write};
+use std::collections::BTreeMap;
+use std::fmt;
 
 use kubefit_model::{
-    ANNOTATION_PREFIX, CPU, Container, MEMORY, PodSpec, Quantity, RAISED_ANNOTATION, Resources,
+    ANNOTATION_PREFIX, CPU, Container, Kind, MEMORY, PodSpec, RAISED_ANNOTATION, Resources,
     SIZED_ANNOTATION, Text, WorkloadKind,
 };
 
-use super::workloads::{Origin, Sizable};
 use kubefit_simulate::WorkloadId;
+use serde::Serialize;
+use serde_saphyr::LitStr;
 
-/// What YAML 1.1, which kubectl reads, takes for something other than text.
-const KEYWORDS: [&str; 9] = ["y", "n", "yes", "no", "on", "off", "true", "false", "null"];
+use super::workloads::{Origin, Sizable};
 
 /// It shows as a YAML document that starts with `---`.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -22,7 +23,7 @@ pub struct Patch {
 
 impl fmt::Display for Patch {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(&self.document)
+        write!(f, "---\n{}", self.document)
     }
 }
 
@@ -57,20 +58,16 @@ impl Patch {
         let annotations = [(SIZED_ANNOTATION, Some(&mark)), (RAISED_ANNOTATION, raised)];
         let patch = Self::write(id, old, &bare, new, &annotations)
             .filter(|_| old.origin == Origin::Object && bare != *new)?;
-        let mut yaml =
-            Yaml("---\napiVersion: builtin\nkind: PatchTransformer\nmetadata:\n".to_owned());
+        let namespace = (!old.namespace_assumed).then_some(&*id.namespace);
         let name = format!("size.{}.{}.{}", id.namespace, id.kind.to_lowercase(), id.name);
-        yaml.line(1, format_args!("name: {}", scalar(&name)));
-        yaml.line(0, "target:");
-        yaml.line(1, format_args!("kind: {}", id.kind));
-        // It is a regular expression.
-        yaml.line(1, format_args!("name: {}", scalar(&id.name.replace('.', "\\."))));
-        if !old.namespace_assumed {
-            yaml.line(1, format_args!("namespace: {}", scalar(&id.namespace)));
-        }
-        yaml.line(0, "patch: |");
-        patch.document.lines().skip(1).for_each(|line| yaml.line(1, line));
-        Some(Self { document: yaml.0, ..patch })
+        let document = yaml(&Transformer {
+            api_version: "builtin",
+            kind: "PatchTransformer",
+            metadata: Metadata { name: &name, ..Metadata::default() },
+            target: Target { kind: &id.kind, name: id.name.replace('.', "\\."), namespace },
+            patch: LitStr(&patch.document),
+        });
+        Some(Self { document, ..patch })
     }
 
     /// From `spec` to `new`.
@@ -82,98 +79,143 @@ impl Patch {
         annotations: &[(&str, Option<&Text>)],
     ) -> Option<Self> {
         let kind = WorkloadKind::BUILT_IN.into_iter().find(|kind| kind.name() == id.kind);
-        let path: &[&str] = match kind {
-            Some(WorkloadKind::CronJob) => &["spec", "jobTemplate", "spec", "template", "spec"],
-            Some(_) => &["spec", "template", "spec"],
-            None if id.kind == "Pod" => &["spec"],
-            None => return None,
-        };
-        let mut yaml = Yaml("---\n".to_owned());
-        match kind.map_or("", WorkloadKind::group) {
-            "" => yaml.line(0, "apiVersion: v1"),
-            group => yaml.line(0, format_args!("apiVersion: {group}/v1")),
-        }
-        yaml.line(0, format_args!("kind: {}", id.kind));
-        yaml.line(0, "metadata:");
-        yaml.line(1, format_args!("name: {}", scalar(&id.name)));
-        if !old.namespace_assumed {
-            yaml.line(1, format_args!("namespace: {}", scalar(&id.namespace)));
-        }
-        let given = annotations.iter().filter_map(|(name, value)| Some((name, (*value)?)));
-        for (at, (name, value)) in given.enumerate() {
-            if at == 0 {
-                yaml.line(1, "annotations:");
-            }
-            yaml.line(2, format_args!("{ANNOTATION_PREFIX}{name}: {}", scalar(value)));
-        }
-        for (depth, key) in path.iter().enumerate() {
-            yaml.line(depth, format_args!("{key}:"));
+        if kind.is_none() && id.kind != "Pod" {
+            return None;
         }
         // kustomize moves the containers that a patch names to the front, so all are named. A pod
         // may have some that its template lacks, though, and naming one would add it.
-        let (depth, name_all, old) = (path.len(), old.origin != Origin::Pods, spec);
-        yaml.resources(depth, [&old.requests, &old.limits], [&new.requests, &new.limits]);
-        yaml.list(depth, "initContainers", &old.init_containers, &new.init_containers, name_all);
-        yaml.list(depth, "containers", &old.containers, &new.containers, name_all);
-        Some(Self { workload: id.clone(), document: yaml.0 })
+        let names_all = old.origin != Origin::Pods;
+        let mut spec = Spec::Pod {
+            resources: changes([&spec.requests, &spec.limits], [&new.requests, &new.limits]),
+            init_containers: containers(&spec.init_containers, &new.init_containers, names_all),
+            containers: containers(&spec.containers, &new.containers, names_all),
+        };
+        if kind.is_some() {
+            spec = Spec::Workload { template: Template { spec: spec.into() } };
+        }
+        if kind == Some(WorkloadKind::CronJob) {
+            spec = Spec::CronJob { job_template: Template { spec: spec.into() } };
+        }
+        let annotation = |(name, value): &(&str, Option<&Text>)| {
+            Some((format!("{ANNOTATION_PREFIX}{name}"), (*value)?.clone()))
+        };
+        let document = yaml(&Manifest {
+            api_version: kind.map_or(Kind::Pod, Kind::Workload).api()?.api_version("v1"),
+            kind: &id.kind,
+            metadata: Metadata {
+                name: &id.name,
+                namespace: (!old.namespace_assumed).then_some(&id.namespace),
+                annotations: annotations.iter().filter_map(annotation).collect(),
+            },
+            spec,
+        });
+        Some(Self { workload: id.clone(), document })
     }
 }
 
-struct Yaml(String);
-
-impl Yaml {
-    fn line(&mut self, depth: usize, text: impl fmt::Display) {
-        _ = writeln!(self.0, "{}{text}", "  ".repeat(depth));
-    }
-
-    fn list(&mut self, depth: usize, key: &str, old: &[Container], new: &[Container], all: bool) {
-        if old == new {
-            return;
-        }
-        self.line(depth, format_args!("{key}:"));
-        for (old, new) in old.iter().zip(new).filter(|(old, new)| all || old != new) {
-            self.line(depth + 1, format_args!("- name: {}", scalar(&new.name)));
-            self.resources(depth + 2, [&old.requests, &old.limits], [&new.requests, &new.limits]);
-        }
-    }
-
-    /// Each pair is requests and limits. A resource that changes is written in both.
-    fn resources(&mut self, depth: usize, old: [&Resources; 2], new: [&Resources; 2]) {
-        if old == new {
-            return;
-        }
-        let changes = |name: &&str| old.map(|it| it.get(name)) != new.map(|it| it.get(name));
-        self.line(depth, "resources:");
-        for (key, amounts) in ["requests", "limits"].into_iter().zip(new) {
-            let changed = [CPU, MEMORY].into_iter().filter(changes);
-            let given = changed.filter_map(|name| Some((name, amounts.get(name)?)));
-            for (at, (name, amount)) in given.enumerate() {
-                if at == 0 {
-                    self.line(depth + 1, format_args!("{key}:"));
-                }
-                self.line(depth + 2, format_args!("{name}: {}", exact(amount, name)));
-            }
-        }
-    }
+fn containers<'a>(
+    old: &[Container],
+    new: &'a [Container],
+    names_all: bool,
+) -> Vec<ContainerPatch<'a>> {
+    let named =
+        old.iter().zip(new).filter(|(before, after)| before != after || names_all && old != new);
+    let patch = |(old, new): (&Container, &'a Container)| ContainerPatch {
+        name: &new.name,
+        resources: changes([&old.requests, &old.limits], [&new.requests, &new.limits]),
+    };
+    named.map(patch).collect()
 }
 
-fn exact(amount: Quantity, resource: &str) -> String {
-    let text = amount.exact(resource);
-    if text.ends_with(char::is_alphabetic) { text } else { format!("\"{text}\"") }
-}
-
-/// Plain where no reader could take it for anything but this text.
-fn scalar(text: &str) -> String {
-    let is_plain = text.starts_with(|first: char| first.is_ascii_lowercase())
-        && text.chars().all(|it| matches!(it, 'a'..='z' | '0'..='9' | '-' | '.'))
-        && !KEYWORDS.contains(&text);
-    if is_plain {
-        return text.to_owned();
-    }
-    let escaped = text.chars().map(|it| match it {
-        '"' | '\\' => format!("\\{it}"),
-        ' '..='~' => it.to_string(),
-        _ => format!("\\U{:08X}", u32::from(it)),
+/// Each pair is requests and limits. A resource that changes is written in both.
+fn changes(old: [&Resources; 2], new: [&Resources; 2]) -> Option<Requirements> {
+    let has_changed =
+        |name: &&str| old.map(|amounts| amounts.get(name)) != new.map(|amounts| amounts.get(name));
+    let [requests, limits] = new.map(|amounts| {
+        let changed = [CPU, MEMORY].into_iter().filter(has_changed);
+        changed.filter_map(|name| Some((name, amounts.get(name)?.exact(name)))).collect()
     });
-    format!("\"{}\"", escaped.collect::<String>())
+    (old != new).then_some(Requirements { requests, limits })
+}
+
+fn yaml(document: &impl Serialize) -> String {
+    let options =
+        serde_saphyr::ser_options! { compact_list_indent: false, prefer_block_scalars: false };
+    serde_saphyr::to_string_with_options(document, options).expect("its keys are all text")
+}
+
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+struct Manifest<'a> {
+    api_version: String,
+    kind: &'a str,
+    metadata: Metadata<'a>,
+    spec: Spec<'a>,
+}
+
+#[derive(Default, Serialize)]
+struct Metadata<'a> {
+    name: &'a str,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    namespace: Option<&'a str>,
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    annotations: BTreeMap<String, Text>,
+}
+
+#[derive(Serialize)]
+#[serde(untagged, rename_all_fields = "camelCase")]
+enum Spec<'a> {
+    Pod {
+        #[serde(skip_serializing_if = "Option::is_none")]
+        resources: Option<Requirements>,
+        #[serde(skip_serializing_if = "Vec::is_empty")]
+        init_containers: Vec<ContainerPatch<'a>>,
+        #[serde(skip_serializing_if = "Vec::is_empty")]
+        containers: Vec<ContainerPatch<'a>>,
+    },
+    Workload {
+        template: Template<'a>,
+    },
+    CronJob {
+        job_template: Template<'a>,
+    },
+}
+
+#[derive(Serialize)]
+struct Template<'a> {
+    spec: Box<Spec<'a>>,
+}
+
+#[derive(Serialize)]
+struct ContainerPatch<'a> {
+    name: &'a str,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    resources: Option<Requirements>,
+}
+
+#[derive(Serialize)]
+struct Requirements {
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    requests: BTreeMap<&'static str, String>,
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    limits: BTreeMap<&'static str, String>,
+}
+
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+struct Transformer<'a> {
+    api_version: &'a str,
+    kind: &'a str,
+    metadata: Metadata<'a>,
+    target: Target<'a>,
+    patch: LitStr<'a>,
+}
+
+#[derive(Serialize)]
+struct Target<'a> {
+    kind: &'a str,
+    /// A regular expression.
+    name: String,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    namespace: Option<&'a str>,
 }

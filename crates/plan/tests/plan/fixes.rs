@@ -96,3 +96,19 @@ fn a_new_node_has_room_for_its_daemons_too() {
         ["lower the cpu request from 2 to 500m", larger]
     );
 }
+
+#[test]
+fn a_label_that_no_node_has_is_offered_as_it_was_probably_meant() {
+    let cluster = [node_in("a", 2, "eu-west-1a", ""), node_in("b", 2, "us-east-1b", "")];
+    let first = |selector: &str| {
+        fixes(&cluster, pod("web", "1", &format!("nodeSelector: {{{selector}}}"))).remove(0)
+    };
+    let meant = "write topology.kubernetes.io/zone=eu-west-1a in the nodeSelector, as no node has";
+    for (key, value) in [
+        ("topology.kubernetes.io/zone", "eu-west1-A"),
+        ("topology.kubernetes.io/zones", "eu-west-1a"),
+    ] {
+        assert_eq!(first(&format!("{key}: {value}")), format!("{meant} {key}={value}"));
+    }
+    assert!(first("topology.kubernetes.io/zone: mars").starts_with("drop "));
+}

@@ -1,100 +1,103 @@
 //! Each container's usage, plotted against its current and recommended requests.
 
 use jiff::Timestamp;
+use kubefit_model::printable;
+use kubefit_plan::{Advice, ContainerAdvice, Resizing};
+use kubefit_size::{Interval, Level, Trace};
 
-use super::escape;
 use crate::advice::amounts;
-use crate::text::advice::{MOST_CONTAINERS, names, ranked};
+use crate::text::advice::{MOST_CONTAINERS, ranked};
 use crate::text::grounds::{bytes, cores};
-use crate::text::words::number;
-use crate::trace::{Level, Step};
-use crate::{Advice, Trace};
+use crate::text::words::{names, number};
 
-const WIDTH: f64 = 480.0;
-const HEIGHT: f64 = 120.0;
+pub const WIDTH: f64 = 480.0;
+pub const HEIGHT: f64 = 120.0;
 /// Keeps the highest line off the frame.
 const HEADROOM: f64 = 1.1;
 
-struct Plot<'a> {
-    trace: &'a Trace,
-    /// An index into pairs of CPU and memory.
-    resource: usize,
-    current: Option<u64>,
-    recommended: Option<u64>,
+pub struct Usage {
+    /// By name. One that has only a checkpoint has no plots.
+    pub containers: Vec<(String, Vec<Labelled>)>,
+    pub not_plotted: Option<String>,
 }
 
-pub fn usage(advice: &Advice) -> String {
-    let mut out = "<h2>Usage against requests</h2>\n<p class=\"faint\">For one replica, from zero. \
-        The shaded area reaches the highest sample of each moment, and the thin line is the mean.</p>\n"
-        .to_owned();
-    for (container, resizing) in ranked(advice).into_iter().take(MOST_CONTAINERS) {
-        out += &format!("<h3>{}</h3>\n", escape(&names(&[&container.id])));
-        let Some(trace) = advice.traces.get(&container.id) else {
-            out += "<p class=\"faint\">Its checkpoint holds no samples to plot.</p>\n";
-            continue;
-        };
-        let current = resizing.map(|it| amounts(&it.current.requests)).unwrap_or_default();
+/// A resource, and its plot if it has samples.
+type Labelled = (&'static str, Option<Plot>);
+
+pub struct Plot {
+    pub peak: String,
+    pub requests: Vec<Request>,
+    /// SVG paths.
+    pub peaks: String,
+    pub means: String,
+    pub from: String,
+    pub to: String,
+}
+
+pub struct Request {
+    pub name: &'static str,
+    pub amount: String,
+    pub y: f64,
+}
+
+pub fn plot(advice: &Advice) -> Usage {
+    let plots = |(container, resizing): (&ContainerAdvice, Option<&Resizing>)| {
+        let current =
+            resizing.map(|resizing| amounts(&resizing.current.requests)).unwrap_or_default();
         let advised = container.known(container.recommendation.target);
-        let plot =
-            |at| Plot { trace, resource: at, current: current[at], recommended: advised[at] };
-        let (cpu, memory) = (plot(0).draw("CPU", cores), plot(1).draw("Memory", bytes));
-        out += &format!("<div class=\"plots\">{cpu}{memory}</div>\n");
+        let both = |trace| {
+            let draw = |at: usize, show| draw(trace, at, [current[at], advised[at]], show);
+            vec![("CPU", draw(0, cores)), ("Memory", draw(1, bytes))]
+        };
+        (
+            printable(&names(&[&container.id])),
+            advice.traces.get(&container.id).map(both).unwrap_or_default(),
+        )
+    };
+    let more = advice.containers.len().saturating_sub(MOST_CONTAINERS);
+    Usage {
+        containers: ranked(advice).into_iter().take(MOST_CONTAINERS).map(plots).collect(),
+        not_plotted: (more > 0).then(|| number(more)),
     }
-    if let Some(more @ 1..) = advice.containers.len().checked_sub(MOST_CONTAINERS) {
-        out += &format!(
-            "<p class=\"faint\">Not plotted: {} more. Narrow with -n.</p>\n",
-            number(more)
-        );
-    }
-    out
 }
 
-impl Plot<'_> {
-    fn draw(&self, label: &str, show: fn(u64) -> String) -> String {
-        let sampled = |step: &&Step| step.levels[self.resource].samples > 0;
-        let steps: Vec<&Step> = self.trace.steps.iter().filter(sampled).collect();
-        let Some(peak) = steps.iter().map(|step| step.levels[self.resource].peak).max() else {
-            return format!("<p class=\"faint\">{label}: no samples.</p>");
-        };
-        let top =
-            [self.current, self.recommended].into_iter().flatten().fold(peak.max(1), u64::max);
-        let y = |amount: u64| HEIGHT - amount as f64 / (top as f64 * HEADROOM) * HEIGHT;
-        let (first, span) = (self.trace.steps[0].number, self.trace.span());
-        let x = |number: i64| (number - first) as f64 / span as f64 * WIDTH;
+/// `resource` is an index into pairs of CPU and memory. `requests` are the current and the advised.
+fn draw(
+    trace: &Trace,
+    resource: usize,
+    requests: [Option<u64>; 2],
+    show: fn(u64) -> String,
+) -> Option<Plot> {
+    let steps = Vec::from_iter(trace.steps.iter().filter(|step| step.levels[resource].samples > 0));
+    let peak = steps.iter().map(|step| step.levels[resource].peak).max()?;
+    let top = requests.into_iter().flatten().fold(peak.max(1), u64::max);
+    let y = |amount: u64| HEIGHT - amount as f64 / (top as f64 * HEADROOM) * HEIGHT;
+    let (first, span) = (trace.steps[0].number, trace.span());
+    let x = |number: i64| (number - first) as f64 / span as f64 * WIDTH;
 
-        let (mut peaks, mut means) = (String::new(), String::new());
-        for run in runs(&steps) {
-            let stairs = |height: fn(&Level) -> u64| -> String {
-                let stair = |it: &&Step| {
-                    format!("V{:.0}H{:.0}", y(height(&it.levels[self.resource])), x(it.number + 1))
-                };
-                run.iter().map(stair).collect()
+    let (mut peaks, mut means) = (String::new(), String::new());
+    for run in runs(&steps) {
+        let stairs = |height: fn(&Level) -> u64| -> String {
+            let stair = |step: &&Interval| {
+                format!("V{:.0}H{:.0}", y(height(&step.levels[resource])), x(step.number + 1))
             };
-            let (left, mean) = (x(run[0].number), y(run[0].levels[self.resource].mean()));
-            peaks += &format!("M{left:.0} {HEIGHT}{}V{HEIGHT}z", stairs(|it| it.peak));
-            means += &format!("M{left:.0} {mean:.0}{}", stairs(Level::mean));
-        }
-
-        let (mut lines, mut keys) = (String::new(), String::new());
-        for (name, amount) in [("current", self.current), ("recommended", self.recommended)] {
-            let Some(amount) = amount else { continue };
-            // The dashes go on top, to be seen where the two requests are the same.
-            lines = format!("<path class=\"{name}\" d=\"M0 {:.1}H{WIDTH}\"/>{lines}", y(amount));
-            keys += &format!(" <span class=\"key {name}\">{name} {}</span>", show(amount));
-        }
-        let [from, to] = [first, first + span].map(|it| moment(self.trace.start_of(it)));
-        format!(
-            "<figure><figcaption><b>{label}</b> peak {}{keys}</figcaption>\
-             <svg viewBox=\"0 0 {WIDTH} {HEIGHT}\" role=\"img\" aria-label=\"{label} over time\">\
-             <path class=\"peaks\" d=\"{peaks}\"/><path class=\"means\" d=\"{means}\"/>{lines}</svg>\
-             <p class=\"axis\"><small>{from}</small><small>{to}</small></p></figure>",
-            show(peak)
-        )
+            run.iter().map(stair).collect()
+        };
+        let (left, mean) = (x(run[0].number), y(run[0].levels[resource].mean()));
+        peaks += &format!("M{left:.0} {HEIGHT}{}V{HEIGHT}z", stairs(|level| level.peak));
+        means += &format!("M{left:.0} {mean:.0}{}", stairs(Level::mean));
     }
+    let request = |(name, amount): (&'static str, Option<u64>)| {
+        Some(Request { name, amount: show(amount?), y: y(amount?) })
+    };
+    let requests =
+        ["current", "recommended"].into_iter().zip(requests).filter_map(request).collect();
+    let [from, to] = [first, first + span].map(|number| moment(trace.start_of(number)));
+    Some(Plot { peak: show(peak), requests, peaks, means, from, to })
 }
 
 /// Splits where samples are missing: at a gap of more than twice the usual one.
-fn runs<'a>(steps: &'a [&'a Step]) -> impl Iterator<Item = &'a [&'a Step]> {
+fn runs<'a>(steps: &'a [&'a Interval]) -> impl Iterator<Item = &'a [&'a Interval]> {
     let mut gaps: Vec<i64> = steps.windows(2).map(|it| it[1].number - it[0].number).collect();
     gaps.sort_unstable();
     let usual = gaps.get(gaps.len() / 2).copied().unwrap_or(1);
@@ -112,7 +115,7 @@ mod tests {
 
     #[test]
     fn sparse_samples_are_joined_and_an_outage_stays_blank() {
-        let steps = [0, 4, 7, 11, 40, 44].map(|number| Step { number, ..Step::default() });
+        let steps = [0, 4, 7, 11, 40, 44].map(|number| Interval { number, ..Interval::default() });
         assert_eq!(runs(&steps.each_ref()).map(<[_]>::len).collect::<Vec<_>>(), [4, 2]);
     }
 }

@@ -3,17 +3,17 @@
 use std::collections::BTreeMap;
 use std::io::{self, Write};
 
-use kubefit_plan::{Plan, Resizing, Saving, Sizing};
+use kubefit_plan::{Advice, ContainerAdvice, Plan, Replay, Resizing, Saving, Sizing};
 use kubefit_size::{Contender, Policy, Score};
 use serde::Serialize;
 
 use super::rollouts::{Rollout, rollouts};
 use super::{List, notes, placement, write};
+use crate::Answer;
 use crate::advice::{amounts, contender_name};
 use crate::text::grounds;
-use crate::{Advice, Answer, ContainerAdvice, Replay};
 
-pub fn advice(advice: &Advice, out: impl Write) -> io::Result<()> {
+pub fn advice(advice: &Advice, out: &mut dyn Write) -> io::Result<()> {
     #[derive(Serialize)]
     struct Document<'a, S, M, R, P, B, T> {
         policy: &'static str,

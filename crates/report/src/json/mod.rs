@@ -23,7 +23,7 @@ pub use node::{inspection, repair};
 
 const BUFFER_BYTES: usize = 64 << 10;
 
-pub fn plan(plan: &Plan, out: impl Write) -> io::Result<()> {
+pub fn plan(plan: &Plan, out: &mut dyn Write) -> io::Result<()> {
     #[derive(Serialize)]
     struct Document<'a, O, P, N, T> {
         verdict: &'static str,
@@ -70,7 +70,7 @@ fn placement<'a>((workload, pod): (&'a WorkloadId, &'a PodPlan)) -> impl Seriali
     }
 }
 
-pub fn explanation(explanation: &Explanation, out: impl Write) -> io::Result<()> {
+pub fn explanation(explanation: &Explanation, out: &mut dyn Write) -> io::Result<()> {
     #[derive(Serialize)]
     struct Document<'a, V, N, F, T> {
         verdict: &'static str,
@@ -123,7 +123,7 @@ pub fn explanation(explanation: &Explanation, out: impl Write) -> io::Result<()>
     write(&document, out)
 }
 
-fn write(document: &impl Serialize, out: impl Write) -> io::Result<()> {
+fn write(document: &impl Serialize, out: &mut dyn Write) -> io::Result<()> {
     let mut out = BufWriter::with_capacity(BUFFER_BYTES, out);
     let layout = layout::ItemPerLine::default();
     document.serialize(&mut serde_json::Serializer::with_formatter(&mut out, layout))?;

@@ -8,11 +8,11 @@ use serde_json::{Value, json};
 use super::{notes, write};
 use crate::node::{self, RepairOutcome};
 
-pub fn inspection(inspection: &Inspection, out: impl Write) -> io::Result<()> {
+pub fn inspection(inspection: &Inspection, out: &mut dyn Write) -> io::Result<()> {
     write(&document(inspection), out)
 }
 
-pub fn repair(outcome: &RepairOutcome, out: impl Write) -> io::Result<()> {
+pub fn repair(outcome: &RepairOutcome, out: &mut dyn Write) -> io::Result<()> {
     let RepairOutcome { repair, backups } = outcome;
     let changes = repair.changes.iter().enumerate().map(|(index, change)| {
         let backup = backups.as_ref().and_then(|all| all.get(index));

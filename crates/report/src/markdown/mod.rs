@@ -4,7 +4,8 @@ mod escape;
 
 use anstream::adapter::strip_str;
 
-use crate::text::page::{BAD, Block, Page, WARNING};
+use crate::text::page::{Block, Page};
+use crate::text::style::{BAD, WARNING};
 use crate::text::table::{Align, Cell, Table};
 use escape::{fence, inline, opening, shortened};
 
@@ -88,7 +89,7 @@ mod tests {
         let mut page = Page::headed("Many");
         let mut table = Table::new([("NAME", Align::Left), ("EMPTY", Align::Left)]);
         (0..20_000).for_each(|_| table.row([Cell::new("a|b"), Cell::new("")]));
-        table.print(&mut page);
+        page.table(table);
         let markdown = render(&page);
         assert!(markdown.starts_with("## Many\n\n| NAME |\n|---|\n| `a\\|b` |\n"));
         assert!(markdown.len() < 65_536 && markdown.ends_with(&format!("` |\n{CUT}")));

@@ -3,21 +3,21 @@
 use std::cmp::Reverse;
 
 use kubefit_model::{CPU, ContainerId, MEMORY, Quantity};
-use kubefit_plan::{NoteKind, Plan, Resizing, Sizing, Verdict};
+use kubefit_plan::{Advice, ContainerAdvice, NoteKind, Plan, Resizing, Sizing, Verdict};
 
 use super::grounds::{self, bytes, cores, duration};
-use super::page::{FAINT, PLAIN, Page, WARNING};
+use super::page::Page;
+use super::style::{FAINT, PLAIN, WARNING};
 use super::table::Align::{Left, Right};
 use super::table::{Cell, Table};
-use super::words::{count, list, number, price, rough};
+use super::words::{count, names, number, owner, price, rough};
 use super::{notes, replay, unplaced, victims};
+use crate::Answer;
 use crate::advice::amounts;
 use crate::wording::Worded;
-use crate::{Advice, Answer, ContainerAdvice};
 use kubefit_model::printable;
 
 pub const MOST_CONTAINERS: usize = 40;
-const MOST_NAMES: usize = 5;
 /// To rank containers by both resources: nodes commonly have about 4Gi for each core.
 const BYTES_LIKE_A_MILLICORE: u64 = 4 << 20;
 
@@ -69,22 +69,6 @@ pub fn remarks(advice: &Advice) -> String {
     lines.concat()
 }
 
-/// "shop/web (app), shop/cart (app) and 7 more"
-pub fn names(ids: &[&ContainerId]) -> String {
-    let name = |id: &&ContainerId| match id.container.as_str() {
-        "" => workload(id),
-        container => format!("{} ({container})", workload(id)),
-    };
-    list(&ids.iter().map(name).collect::<Vec<_>>(), MOST_NAMES)
-}
-
-fn workload(id: &ContainerId) -> String {
-    match id.namespace.as_str() {
-        "" => id.workload.to_string(),
-        namespace => format!("{namespace}/{}", id.workload),
-    }
-}
-
 fn summary(advice: &Advice) -> String {
     let containers = count(advice.containers.len(), "container");
     let outcome = match &advice.sizing {
@@ -93,9 +77,9 @@ fn summary(advice: &Advice) -> String {
         Some(it) => {
             let money = advice.prices.map(|prices| prices.a_month(it.saved)).map(|saved| {
                 format!(
-                    ", and costs {} {} a month",
-                    cents(saved.abs()),
-                    if saved < 0.0 { "more" } else { "less" }
+                    ", and so {} {} a month",
+                    if saved < 0.0 { "adds" } else { "saves" },
+                    cents(saved.abs())
                 )
             });
             format!(", which {}{}", savings(it), money.unwrap_or_default())
@@ -154,13 +138,13 @@ fn requests(page: &mut Page, advice: &Advice) {
             Cell::lines(grounds::measures(grounds)).styled(FAINT),
         ]);
     }
-    table.print(page);
+    page.table(table);
     page.left_out(rows.len(), MOST_CONTAINERS, "containers");
 }
 
 fn title(id: &ContainerId) -> Cell {
     let name = (!id.container.is_empty()).then(|| format!("({})", id.container));
-    Cell::lines([workload(id)].into_iter().chain(name))
+    Cell::lines([owner(id)].into_iter().chain(name)).breakable()
 }
 
 fn limits(page: &mut Page, advice: &Advice) {
@@ -192,7 +176,7 @@ fn limits(page: &mut Page, advice: &Advice) {
         };
         table.row([names(&[&container.id]), limit(0, cores), limit(1, bytes)].map(Cell::new));
     }
-    table.print(page);
+    page.table(table);
     page.left_out(rows.len(), MOST_CONTAINERS, "containers");
 }
 
@@ -213,7 +197,7 @@ fn money(page: &mut Page, advice: &Advice) {
         let memory = signed(Quantity::from_units(saving.memory.0.into()), MEMORY);
         table.row([namespace.to_owned(), cpu, memory, cents(money)].map(Cell::new));
     }
-    table.print(page);
+    page.table(table);
     page.left_out(savings.len(), MOST_CONTAINERS, "namespaces");
     let (core, gibibyte) = (price(prices.core), price(prices.gibibyte));
     let legend = format!(

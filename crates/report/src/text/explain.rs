@@ -3,7 +3,8 @@
 use kubefit_model::Quantity;
 use kubefit_plan::{Explanation, Standing, Verdict};
 
-use super::page::{PLAIN, Page, WARNING};
+use super::page::Page;
+use super::style::{PLAIN, WARNING};
 use super::words::{count, list, number};
 use super::{notes, refusals, scores, victims};
 use crate::destination;

@@ -2,7 +2,8 @@
 
 use kubefit_plan::Headroom;
 
-use super::page::{PLAIN, Page, STRONG};
+use super::page::Page;
+use super::style::{PLAIN, STRONG};
 use super::unplaced::details;
 use super::words::{count, number, workload};
 use crate::wording::{Worded, runs_out};

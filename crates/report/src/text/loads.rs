@@ -6,7 +6,8 @@ use std::collections::BTreeMap;
 use kubefit_model::{CPU, MEMORY, PODS, Quantity, Resources, is_extended_resource};
 use kubefit_plan::NodeUse;
 
-use super::page::{BAD, FAINT, PLAIN, Page, WARNING};
+use super::page::Page;
+use super::style::{BAD, FAINT, PLAIN, WARNING};
 use super::table::{Align, Cell, Table};
 use super::words::{count, list, number, range, rough};
 
@@ -19,23 +20,32 @@ pub fn print(page: &mut Page, nodes: &[NodeUse]) {
     if nodes.is_empty() {
         return;
     }
+    let in_use = &resources_in_use(nodes);
     page.heading("How full the nodes end up (requests, as a share of allocatable)");
     if nodes.len() <= MOST_SINGLE_NODES {
         let mut table = table("NODE");
         for node in nodes {
-            table.row(row(&node.name, &[node]));
+            table.row(row(&node.name, &[node], in_use));
         }
         if nodes.len() > 1 {
-            table.row(total(nodes));
+            table.row(total(nodes, in_use));
         }
-        table.print(page);
+        page.table(table);
     } else {
-        print_groups(page, nodes);
-        print_fullest(page, nodes);
+        print_groups(page, nodes, in_use);
+        print_fullest(page, nodes, in_use);
     }
 }
 
-fn print_groups(page: &mut Page, nodes: &[NodeUse]) {
+/// Of CPU and memory, those that are above 0% on some node, or that some node lacks.
+pub fn resources_in_use(nodes: &[NodeUse]) -> Vec<&'static str> {
+    let tells = |node: &NodeUse, name| {
+        percent(node, name) > 0 || node.allocatable.amount(name) == Quantity::ZERO
+    };
+    [CPU, MEMORY].into_iter().filter(|name| nodes.iter().any(|node| tells(node, name))).collect()
+}
+
+fn print_groups(page: &mut Page, nodes: &[NodeUse], in_use: &[&str]) {
     let mut groups = like_nodes(nodes, |node| node.zone.as_deref());
     if groups.len() > MOST_GROUPS {
         groups = like_nodes(nodes, |_| None);
@@ -50,22 +60,22 @@ fn print_groups(page: &mut Page, nodes: &[NodeUse]) {
             (_, Some(instance_type)) => format!("{} x {instance_type}", number(group.len())),
             (_, None) => count(group.len(), "node"),
         };
-        table.row(row(&label, group));
+        table.row(row(&label, group, in_use));
     }
-    table.row(total(nodes));
-    table.print(page);
+    table.row(total(nodes, in_use));
+    page.table(table);
     page.left_out(groups.iter().skip(MOST_GROUPS).map(Vec::len).sum(), 0, "of the nodes");
 }
 
-fn print_fullest(page: &mut Page, nodes: &[NodeUse]) {
+fn print_fullest(page: &mut Page, nodes: &[NodeUse], in_use: &[&str]) {
     let mut fullest: Vec<&NodeUse> = nodes.iter().collect();
     fullest.sort_by_cached_key(|node| Reverse(percent(node, CPU).max(percent(node, MEMORY))));
     page.heading("The fullest nodes");
     let mut table = table("NODE");
     for node in fullest.into_iter().take(FULLEST_NODES) {
-        table.row(row(&node.name, &[node]));
+        table.row(row(&node.name, &[node], in_use));
     }
-    table.print(page);
+    page.table(table);
     page.paragraph("  ", FAINT, &format!("For all {}, see -o json.", count(nodes.len(), "node")));
 }
 
@@ -92,23 +102,25 @@ fn table(first: &str) -> Table {
 }
 
 /// `nodes` are alike, and at least one.
-fn row(label: &str, nodes: &[&NodeUse]) -> [Cell; 7] {
+fn row(label: &str, nodes: &[&NodeUse], in_use: &[&str]) -> [Cell; 7] {
     let same_zone = nodes.iter().all(|node| node.zone == nodes[0].zone);
     let zone = if same_zone { nodes[0].zone.as_deref().unwrap_or_default() } else { "several" };
     let any_new = nodes.iter().any(|node| node.new_pods > 0);
     let new_pods = range(nodes.iter().map(|node| node.new_pods as i128));
+    let [cpu, memory] = [CPU, MEMORY]
+        .map(|name| if in_use.contains(&name) { share(nodes, name) } else { Cell::new("") });
     [
         Cell::new(label),
         Cell::new(zone),
         Cell::new(range(nodes.iter().map(|node| node.pods as i128))),
         Cell::new(if any_new { &new_pods } else { "" }),
-        share(nodes, CPU),
-        share(nodes, MEMORY),
+        cpu,
+        memory,
         Cell::lines(remarks(nodes)),
     ]
 }
 
-fn total(nodes: &[NodeUse]) -> [Cell; 7] {
+fn total(nodes: &[NodeUse], in_use: &[&str]) -> [Cell; 7] {
     let (mut requested, mut allocatable) = (Resources::default(), Resources::default());
     for node in nodes {
         requested.add(&node.requested);
@@ -128,8 +140,8 @@ fn total(nodes: &[NodeUse]) -> [Cell; 7] {
         Cell::new(""),
         Cell::new(number(nodes.iter().map(|node| node.pods).sum())),
         Cell::new(if new_pods > 0 { number(new_pods) } else { String::new() }),
-        Cell::new(share(CPU)),
-        Cell::new(share(MEMORY)),
+        Cell::lines(in_use.contains(&CPU).then(|| share(CPU))),
+        Cell::lines(in_use.contains(&MEMORY).then(|| share(MEMORY))),
         Cell::lines(devices),
     ]
 }
@@ -171,7 +183,7 @@ pub fn remarks(nodes: &[&NodeUse]) -> Vec<String> {
         if is_extended_resource(name) {
             let whole = first.allocatable.amount(name).units();
             lines.push(format!("{name} {} of {whole}", range(amounts.map(Quantity::units))));
-        } else {
+        } else if nodes.iter().any(|node| percent(node, name) > 0) {
             lines.push(format!("{name} {}%", range(nodes.iter().map(|it| percent(it, name)))));
         }
     }

@@ -17,24 +17,23 @@ mod replay;
 mod rollouts;
 mod scores;
 mod shrink;
+pub(crate) mod style;
 pub(crate) mod table;
 mod unplaced;
 mod victims;
 pub(crate) mod words;
-mod wrap;
 
 pub(crate) use advice::advice;
-pub use advice::{names, remarks};
+pub use advice::remarks;
 pub(crate) use explain::explanation;
-pub use grounds::duration;
 pub(crate) use node::{inspection, repair};
-pub(crate) use plan::plan;
+pub(crate) use plan::{plan, plan_without_loads};
 
 use kubefit_model::printable;
 
 /// An error of one or more lines. They are not wrapped, so that `file:line` stays whole.
 pub fn error(message: &str) -> String {
     let lines: Vec<_> = message.lines().map(printable).collect();
-    let style = page::BAD.bold();
+    let style = style::BAD.bold();
     format!("{style}error{style:#}: {}\n", lines.join("\n"))
 }

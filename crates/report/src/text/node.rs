@@ -5,7 +5,8 @@ mod drawing;
 use kubefit_pin::checkup::{Inspection, Severity, Start};
 
 use super::notes::{self, MOST_NOTES};
-use super::page::{BAD, FAINT, GOOD, PLAIN, Page, WARNING};
+use super::page::Page;
+use super::style::{BAD, FAINT, GOOD, PLAIN, WARNING};
 use super::table::{Align, Cell, Table};
 use super::words::count;
 use crate::Answer;
@@ -105,7 +106,7 @@ fn files(page: &mut Page, inspection: &Inspection) {
         };
         table.row([Cell::new(file.file.name()), checksum, start]);
     }
-    table.print(page);
+    page.table(table);
 }
 
 fn section(page: &mut Page, heading: &str, lines: &[String]) {

@@ -2,7 +2,8 @@
 
 use kubefit_plan::{Note, NoteKind, Remark, Topic, Verdict};
 
-use super::page::{PLAIN, Page};
+use super::page::Page;
+use super::style::PLAIN;
 use crate::wording::Worded;
 
 pub const MOST_NOTES: usize = 25;

@@ -4,7 +4,8 @@ use std::collections::{BTreeSet, HashSet};
 
 use kubefit_plan::{Failure, Failures, Fate, Move, Outage, Plan, Verdict};
 
-use super::page::{BAD, GOOD, PLAIN, Page, WARNING};
+use super::page::Page;
+use super::style::{BAD, GOOD, PLAIN, WARNING};
 use super::table::{Align, Cell, Table};
 use super::unplaced::details;
 use super::words::{count, list, number};
@@ -64,7 +65,7 @@ fn survival(failures: &Failures) -> String {
         Verdict::Fits => format!("the cluster survives any one {unit} failing ({share} tried)"),
         Verdict::CannotTell => format!("the cluster may not survive one {unit} failing ({share})"),
         Verdict::DoesNotFit => {
-            format!("the cluster does not survive every {unit} failure: {share} leave pods down")
+            format!("the cluster does not survive every {unit} failure ({share} leave pods down)")
         }
     }
 }
@@ -110,7 +111,7 @@ fn print_moves(page: &mut Page, moves: &[Move]) {
     for (it, node) in moved.iter().take(MOST_MOVES) {
         table.row([Cell::new(full_name(it)), Cell::new(&it.from), Cell::new(node)]);
     }
-    table.print(page);
+    page.table(table);
     page.left_out(moved.len(), MOST_MOVES, "of the pods that move");
 }
 
@@ -129,7 +130,7 @@ fn print_failures(page: &mut Page, failures: &Failures) {
         let counts = [it.nodes, it.moved, stuck, lost].map(|it| Cell::new(number(it)));
         table.row([Cell::new(&it.name), survived].into_iter().chain(counts));
     }
-    table.print(page);
+    page.table(table);
     page.left_out(failures.cases.len(), MOST_FAILURES, "of the failures, none worse");
 }
 

@@ -1,21 +1,14 @@
 //! The page that every answer goes through: printable blocks, which each format renders.
 
-use anstyle::{AnsiColor, Style};
+use anstyle::Style;
 use kubefit_plan::Verdict;
+use textwrap::core::Word;
+use textwrap::{Options, WordSeparator, WordSplitter};
 
+use super::style::{BAD, FAINT, GOOD, PLAIN, STRONG, WARNING, WIDTH};
 use super::table::Table;
 use super::words::number;
-use super::wrap::wrap;
 use kubefit_model::printable;
-
-pub const WIDTH: usize = 100;
-
-pub const PLAIN: Style = Style::new();
-pub const STRONG: Style = PLAIN.bold();
-pub const FAINT: Style = PLAIN.dimmed();
-pub const GOOD: Style = AnsiColor::Green.on_default();
-pub const WARNING: Style = AnsiColor::Yellow.on_default();
-pub const BAD: Style = AnsiColor::Red.on_default();
 
 pub struct Page(Vec<Block>);
 
@@ -122,6 +115,33 @@ impl Block {
 fn wrapped(lead: &str, style: Style, text: &str) -> Vec<String> {
     let indent = " ".repeat(lead.len());
     let leads = std::iter::once(lead).chain(std::iter::repeat(indent.as_str()));
-    let lines = wrap(text, WIDTH - lead.len()).into_iter().zip(leads);
+    // A name that is wider than the page stays whole, so that it can be copied and searched for.
+    let options = Options::new(WIDTH - lead.len())
+        .break_words(false)
+        .word_splitter(WordSplitter::NoHyphenation)
+        .word_separator(WordSeparator::Custom(words));
+    let lines = textwrap::wrap(text, options).into_iter().zip(leads);
     lines.map(|(line, lead)| format!("{lead}{style}{line}{style:#}")).collect()
+}
+
+/// A `command` counts as one word.
+fn words(text: &str) -> Box<dyn Iterator<Item = Word<'_>> + '_> {
+    let (mut is_command, is_paired) = (false, text.matches('`').count().is_multiple_of(2));
+    let ends_word = move |letter| {
+        is_command ^= letter == '`' && is_paired;
+        letter == ' ' && !is_command
+    };
+    Box::new(text.split_inclusive(ends_word).map(Word::from))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn neither_a_command_nor_a_name_is_broken() {
+        let (lead, name) = ("x".repeat(90), "ip-10-0-1-2.ec2.internal".repeat(5));
+        let lines = wrapped("", PLAIN, &format!("{lead} `get all -A` {name} end"));
+        assert_eq!(lines, [&lead, "`get all -A`", &name, "end"]);
+    }
 }

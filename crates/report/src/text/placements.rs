@@ -41,7 +41,7 @@ pub fn print(page: &mut Page, plan: &Plan) {
         let name = if one_namespace { it.id.to_string() } else { workload(&it.id) };
         table.row([Cell::new(name), Cell::lines(tally(it)), homes]);
     }
-    table.print(page);
+    page.table(table);
     page.left_out(all, workloads.len(), "of the workloads, none with a larger change");
 }
 

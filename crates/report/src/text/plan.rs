@@ -1,9 +1,10 @@
 //! A plan, from its verdict to its notes.
 
-use kubefit_plan::{Plan, Verdict, Victim};
+use kubefit_plan::{NodeUse, Plan, Verdict, Victim};
 
 use super::notes::is_refusal;
-use super::page::{PLAIN, Page};
+use super::page::Page;
+use super::style::PLAIN;
 use super::words::{count, number};
 use super::{
     headroom, loads, notes, outage, placements, purchase, rollouts, shrink, unplaced, victims,
@@ -11,6 +12,15 @@ use super::{
 use crate::wording::Worded;
 
 pub fn plan(plan: &Plan) -> Page {
+    page(plan, &plan.nodes)
+}
+
+/// For a format that draws the nodes.
+pub fn plan_without_loads(plan: &Plan) -> Page {
+    page(plan, &[])
+}
+
+fn page(plan: &Plan, loads: &[NodeUse]) -> Page {
     let mut page = Page::new(plan.verdict, &summary(plan));
     outage::warn(&mut page, plan);
     victims::warn(&mut page, plan.victims());
@@ -30,7 +40,7 @@ pub fn plan(plan: &Plan) -> Page {
     victims::print(&mut page, with_preemptors(plan));
     page.drawings();
     placements::print(&mut page, plan);
-    loads::print(&mut page, &plan.nodes);
+    loads::print(&mut page, loads);
     notes::closing(&mut page, plan.verdict, &plan.notes);
     page
 }
@@ -57,10 +67,10 @@ fn summary(plan: &Plan) -> String {
         Some(_) => plan.pods().any(|(_, pod)| pod.outcome.is_err()),
         None => plan.pods().next().is_some(),
     };
-    if buys || answers.is_empty() || (tells_placing && !has_outages) {
+    let refused = Vec::from_iter(plan.notes.iter().filter(|it| is_refusal(it)));
+    if buys || answers.is_empty() && refused.is_empty() || (tells_placing && !has_outages) {
         answers.insert(0, purchase::qualify(placing(plan), plan.purchase.as_ref()));
     }
-    let refused = Vec::from_iter(plan.notes.iter().filter(|it| is_refusal(it)));
     if !refused.is_empty() {
         let objects = count(refused.iter().map(|it| it.subjects.len()).sum(), "object");
         answers.insert(0, format!("the API server refuses {objects} of -f"));
@@ -76,10 +86,14 @@ fn placing(plan: &Plan) -> String {
     let all = plan.pods().count();
     let unplaced = plan.pods().filter(|(_, pod)| pod.outcome.is_err()).count();
     let outcome = match (unplaced, all) {
-        (_, 0) => "there is no pod to place".to_owned(),
-        (0, 1) => "the 1 pod to place has a node".to_owned(),
+        (_, 0) => match plan.nodes.iter().map(|node| node.pods).sum() {
+            0 => "nothing in the input asks for a pod".to_owned(),
+            1 => "the only pod already has a node".to_owned(),
+            running => format!("all {} pods already have a node", number(running)),
+        },
+        (0, 1) => "the pod to place has a node".to_owned(),
         (0, _) => format!("all {} pods to place have a node", number(all)),
-        (_, 1) => "the 1 pod to place has no node".to_owned(),
+        (_, 1) => "the pod to place has no node".to_owned(),
         _ if unplaced == all => format!("none of the {} pods to place has a node", number(all)),
         (1, _) => format!("1 of the {} pods to place has no node", number(all)),
         _ => format!("{} of the {} to place have no node", number(unplaced), count(all, "pod")),

@@ -5,7 +5,8 @@ use std::collections::BTreeMap;
 
 use kubefit_plan::{Basket, Lot, Purchase};
 
-use super::page::{FAINT, PLAIN, Page, WARNING};
+use super::page::Page;
+use super::style::{FAINT, PLAIN, WARNING};
 use super::table::Align::{Left, Right};
 use super::table::{Cell, Table};
 use super::words::{count, number, price};
@@ -68,7 +69,7 @@ fn lots(page: &mut Page, packed: &Basket, unpacked: Option<&Basket>) {
             Cell::lines(unpacked.map(|_| number(*own))),
         ]);
     }
-    table.print(page);
+    page.table(table);
     page.left_out(rows.len(), MOST_ROWS, "rows");
 }
 

@@ -7,7 +7,8 @@ use kubefit_model::{PODS, Quantity};
 use kubefit_place::plugins::{AttachLimit, Insufficient, SpreadReason, VolumeBindingReason};
 use kubefit_place::{NodeVerdict, Reason};
 
-use super::page::{BAD, PLAIN, Page};
+use super::page::Page;
+use super::style::{BAD, PLAIN};
 use super::words::{count, list};
 
 const MOST_GROUPS: usize = 15;

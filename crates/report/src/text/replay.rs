@@ -1,14 +1,15 @@
 //! How each way of sizing would have gone.
 
 use kubefit_model::{CPU, MEMORY, Quantity};
+use kubefit_plan::Replay;
 use kubefit_size::{Contender, Policy, Score};
 
 use super::grounds::duration;
-use super::page::{FAINT, PLAIN, Page, STRONG};
+use super::page::Page;
+use super::style::{FAINT, PLAIN, STRONG};
 use super::table::Align::{Left, Right};
 use super::table::{Cell, Table};
 use super::words::{count, number, rough};
-use crate::Replay;
 use crate::advice::contender_name;
 
 const LEGEND: &str = "Reserved: on average, by the pods that the usage names, or else by one of each. \
@@ -48,7 +49,7 @@ pub fn print(page: &mut Page, replay: &Replay, chosen: Policy) {
             .chain([changes]);
         table.row(cells.map(|text| Cell::new(text).styled(style)));
     }
-    table.print(page);
+    page.table(table);
     page.paragraph("  ", FAINT, LEGEND);
     over_limits(page, replay, chosen);
 }
@@ -72,7 +73,7 @@ fn over_limits(page: &mut Page, replay: &Replay, chosen: Policy) {
         ];
         table.row(cells.map(|text| Cell::new(text).styled(style)));
     }
-    table.print(page);
+    page.table(table);
 }
 
 /// "day", "5 minutes"

@@ -2,7 +2,8 @@
 
 use kubefit_plan::{RolloutOutcome, RolloutPlan};
 
-use super::page::{BAD, GOOD, PLAIN, Page, WARNING};
+use super::page::Page;
+use super::style::{BAD, GOOD, PLAIN, WARNING};
 use super::words::{count, list, number, workload};
 use crate::wording::Worded;
 
@@ -19,7 +20,7 @@ pub fn tally(rollouts: &[RolloutPlan]) -> Option<String> {
         RolloutOutcome::Finishes => ("finishes", "finish"),
     };
     Some(match (rollouts.iter().filter(|it| it.outcome == worst).count(), rollouts.len()) {
-        (_, 1) => format!("the 1 rollout {one}"),
+        (_, 1) => format!("the rollout {one}"),
         (1, all) => format!("1 of {} {one}", count(all, "rollout")),
         (some, all) if some == all => format!("all {} {many}", count(all, "rollout")),
         (some, all) => format!("{} of {} {many}", number(some), count(all, "rollout")),

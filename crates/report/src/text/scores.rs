@@ -5,7 +5,8 @@ use std::cmp::Reverse;
 use kubefit_model::Plugin;
 use kubefit_place::NodeVerdict;
 
-use super::page::{FAINT, GOOD, PLAIN, Page};
+use super::page::Page;
+use super::style::{FAINT, GOOD, PLAIN};
 use super::table::{Align, Cell, Table};
 use super::words::list;
 
@@ -38,7 +39,7 @@ pub fn print(page: &mut Page, nodes: &[NodeVerdict], chosen: Option<&str>) {
         let cells = [list(&names, MOST_NAMES)].into_iter().chain(numbers);
         table.row(cells.map(|text| Cell::new(text).styled(style)));
     }
-    table.print(page);
+    page.table(table);
     page.left_out(rows.iter().skip(MOST_ROWS).map(|row| row.len()).sum(), 0, "of these nodes");
 
     let titles = deciding.iter().map(|&plugin| format!("{} is {}", title(plugin), plugin.name()));

@@ -3,7 +3,8 @@
 use kubefit_model::{CPU, MEMORY};
 use kubefit_plan::Shrink;
 
-use super::page::{PLAIN, Page};
+use super::page::Page;
+use super::style::PLAIN;
 use super::table::Align::{Left, Right};
 use super::table::{Cell, Table};
 use super::words::{count, number, price, rough};
@@ -19,7 +20,7 @@ pub fn tally(shrink: &Shrink) -> String {
         return "no node can go".into();
     }
     let [cpu, memory] = [CPU, MEMORY].map(|name| rough(saved.amount(name), name));
-    let money = shrink.saved_price().map(|it| format!(", at a price of {}", price(it)));
+    let money = shrink.saved_price().map(|it| format!(", and lowers the bill by {}", price(it)));
     format!(
         "{} of {} can go, which saves {cpu} cpu and {memory} memory{}",
         number(gone),
@@ -45,7 +46,7 @@ pub fn print(page: &mut Page, Shrink { removed, kept }: &Shrink) {
                 Cell::lines(it.price.map(price)),
             ]);
         }
-        table.print(page);
+        page.table(table);
         page.left_out(removed.len(), MOST_REMOVED, "of the nodes that can go");
     }
     if !kept.is_empty() {

@@ -1,13 +1,17 @@
-//! Tables that fit the page: empty columns go, and the widest ones wrap.
+//! Tables that fit the page: empty columns go, and the widest ones wrap between words.
 
-use anstyle::Style;
-use unicode_width::UnicodeWidthStr;
-
-use super::page::{FAINT, PLAIN, Page, WIDTH};
-use super::wrap::wrap;
+use anstyle::{AnsiColor, Effects, Style};
+use comfy_table::{
+    Attribute, CellAlignment, Color, ColumnConstraint, ContentArrangement, Width, presets,
+};
 use kubefit_model::printable;
+use textwrap::core::display_width;
 
-const GAP: &str = "  ";
+use super::style::{FAINT, PLAIN, WIDTH};
+
+const GAP: u16 = 2;
+/// Of a name in Kubernetes, with its namespace. Only a longer word is ever broken.
+const LONGEST_NAME: usize = 63 + 1 + 253;
 
 #[derive(Clone, Copy)]
 pub enum Align {
@@ -19,9 +23,9 @@ pub enum Align {
 pub struct Cell {
     pub lines: Vec<String>,
     pub style: Style,
+    is_breakable: bool,
 }
 
-#[derive(Clone)]
 pub struct Table {
     aligns: Vec<Align>,
     header: Vec<Cell>,
@@ -35,15 +39,40 @@ impl Cell {
 
     pub fn lines(lines: impl IntoIterator<Item: AsRef<str>>) -> Self {
         let lines = lines.into_iter().map(|line| printable(line.as_ref())).collect();
-        Self { lines, style: PLAIN }
+        Self { lines, style: PLAIN, is_breakable: false }
     }
 
     pub fn styled(self, style: Style) -> Self {
         Self { style, ..self }
     }
 
-    fn width(&self) -> usize {
-        self.lines.iter().map(|line| line.width()).max().unwrap_or(0)
+    /// Its words may be broken, where keeping them whole would crowd out the other columns.
+    pub fn breakable(self) -> Self {
+        Self { is_breakable: true, ..self }
+    }
+
+    fn longest_word(&self) -> usize {
+        self.lines.iter().flat_map(|line| line.split(' ')).map(display_width).max().unwrap_or(0)
+    }
+
+    fn for_terminal(&self, align: Align) -> comfy_table::Cell {
+        let style = if self.longest_word() > 0 { self.style } else { PLAIN };
+        let effects = [(Effects::BOLD, Attribute::Bold), (Effects::DIMMED, Attribute::Dim)];
+        let effects =
+            effects.into_iter().filter(|(effect, _)| style.get_effects().contains(*effect));
+        let colours = [
+            (AnsiColor::Green, Color::DarkGreen),
+            (AnsiColor::Yellow, Color::DarkYellow),
+            (AnsiColor::Red, Color::DarkRed),
+        ];
+        let colour = colours.into_iter().find(|&(own, _)| style.get_fg_color() == Some(own.into()));
+        let cell = comfy_table::Cell::new(self.lines.join("\n"))
+            .add_attributes(effects.map(|(_, attribute)| attribute).collect())
+            .set_alignment(match align {
+                Align::Left => CellAlignment::Left,
+                Align::Right => CellAlignment::Right,
+            });
+        colour.into_iter().fold(cell, |cell, (_, colour)| cell.fg(colour))
     }
 }
 
@@ -59,62 +88,28 @@ impl Table {
         self.rows.push(cells.into_iter().collect());
     }
 
-    pub fn print(&self, page: &mut Page) {
-        page.table(self.clone());
-    }
-
     /// The header and then each row, without the columns that are empty.
     pub fn grid(&self) -> Vec<Vec<(&Cell, Align)>> {
-        let widths = self.widths();
-        let filled = || (0..widths.len()).filter(|&at| widths[at] > 0);
-        let rows = [&self.header].into_iter().chain(&self.rows);
-        let rows = rows.map(|row| filled().map(|at| (&row[at], self.aligns[at])).collect());
-        rows.filter(|row: &Vec<_>| !row.is_empty()).collect()
+        let is_filled = |&at: &usize| self.rows.iter().any(|row| row[at].longest_word() > 0);
+        let filled = Vec::from_iter((0..self.header.len()).filter(is_filled));
+        let rows = [&self.header].into_iter().chain(&self.rows).filter(|_| !filled.is_empty());
+        rows.map(|row| filled.iter().map(|&at| (&row[at], self.aligns[at])).collect()).collect()
     }
 
     pub(super) fn lines(&self) -> Vec<String> {
-        let widths = self.widths();
-        let mut lines = Vec::new();
-        for row in [&self.header].into_iter().chain(&self.rows) {
-            self.print_row(&mut lines, row, &widths);
+        let (grid, mut table) = (self.grid(), comfy_table::Table::new());
+        table.load_style(presets::NOTHING).set_content_arrangement(ContentArrangement::Dynamic);
+        // Whoever prints the page strips the styles where they are unwanted.
+        table.set_width(WIDTH as u16).enforce_styling().style_text_only();
+        table.add_rows(
+            grid.iter().map(|row| row.iter().map(|(cell, align)| cell.for_terminal(*align))),
+        );
+        for (at, column) in table.column_iter_mut().enumerate() {
+            let cells = grid.iter().map(|row| row[at].0).filter(|cell| !cell.is_breakable);
+            let longest = cells.map(Cell::longest_word).max().unwrap_or(0);
+            let least = Width::Fixed(GAP + longest.min(LONGEST_NAME) as u16);
+            column.set_padding((GAP, 0)).set_constraint(ColumnConstraint::LowerBoundary(least));
         }
-        lines
-    }
-
-    /// Zero for a column with nothing in it.
-    fn widths(&self) -> Vec<usize> {
-        let natural = |(column, title): (usize, &Cell)| {
-            let widest = self.rows.iter().map(|row| row[column].width()).max().unwrap_or(0);
-            if widest == 0 { 0 } else { widest.max(title.width()).min(WIDTH) }
-        };
-        let mut widths: Vec<usize> = self.header.iter().enumerate().map(natural).collect();
-        let room = WIDTH - GAP.len() * widths.iter().filter(|&&width| width > 0).count();
-        for _ in room..widths.iter().sum() {
-            if let Some(widest) = widths.iter_mut().max() {
-                *widest -= 1;
-            }
-        }
-        widths
-    }
-
-    fn print_row(&self, out: &mut Vec<String>, row: &[Cell], widths: &[usize]) {
-        let columns: Vec<(usize, Vec<&str>)> = (0..row.len())
-            .filter(|&at| widths[at] > 0)
-            .map(|at| (at, row[at].lines.iter().flat_map(|it| wrap(it, widths[at])).collect()))
-            .collect();
-        let height = columns.iter().map(|(_, lines)| lines.len()).max().unwrap_or(0);
-        for index in 0..height {
-            let mut line = String::new();
-            for &(at, ref lines) in &columns {
-                let text = lines.get(index).copied().unwrap_or_default();
-                let style = if text.is_empty() { PLAIN } else { row[at].style };
-                let padding = " ".repeat(widths[at].saturating_sub(text.width()));
-                line += &match self.aligns[at] {
-                    Align::Left => format!("{GAP}{style}{text}{style:#}{padding}"),
-                    Align::Right => format!("{GAP}{padding}{style}{text}{style:#}"),
-                };
-            }
-            out.push(line);
-        }
+        table.lines().collect()
     }
 }

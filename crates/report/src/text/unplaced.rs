@@ -9,7 +9,8 @@ use kubefit_place::{Reason, Refusal};
 use kubefit_plan::{Change, Note, Obstacle, Plan, WorkloadPlan};
 
 use super::notes::MOST_NOTES;
-use super::page::{BAD, FAINT, PLAIN, Page, WARNING};
+use super::page::Page;
+use super::style::{BAD, FAINT, PLAIN, WARNING};
 use super::words::{count, list, number, workload};
 use crate::wording::Worded;
 

@@ -4,7 +4,8 @@ use std::collections::BTreeSet;
 
 use kubefit_plan::{Replacement, Victim};
 
-use super::page::{BAD, PLAIN, Page, WARNING};
+use super::page::Page;
+use super::style::{BAD, PLAIN, WARNING};
 use super::table::{Align, Cell, Table};
 use super::words::{count, list, number};
 
@@ -64,7 +65,7 @@ pub fn print(page: &mut Page, mut victims: Vec<(&Victim, String)>) {
         let style = if is_harmless(victim) { PLAIN } else { BAD };
         table.row([Cell::new(full_name(victim)), Cell::new(preemptor), then.styled(style)]);
     }
-    table.print(page);
+    page.table(table);
     page.left_out(victims.len(), MOST_VICTIMS, "of the preempted pods");
 }
 

@@ -1,6 +1,6 @@
 //! Counts, amounts and lists, as a person would write them.
 
-use kubefit_model::{EPHEMERAL_STORAGE, MEMORY, Quantity, is_huge_pages};
+use kubefit_model::{ContainerId, EPHEMERAL_STORAGE, MEMORY, Quantity, is_huge_pages};
 use kubefit_plan::WorkloadId;
 
 /// "150,000"
@@ -46,6 +46,22 @@ pub fn price(amount: f64) -> String {
 /// "Deployment shop/web"
 pub fn workload(id: &WorkloadId) -> String {
     format!("{} {}/{}", id.kind, id.namespace, id.name)
+}
+
+/// "shop/web (app), shop/cart (app) and 7 more"
+pub fn names(ids: &[&ContainerId]) -> String {
+    let name = |id: &&ContainerId| match id.container.as_str() {
+        "" => owner(id),
+        container => format!("{} ({container})", owner(id)),
+    };
+    list(&ids.iter().map(name).collect::<Vec<_>>(), 5)
+}
+
+pub fn owner(id: &ContainerId) -> String {
+    match id.namespace.as_str() {
+        "" => id.workload.to_string(),
+        namespace => format!("{namespace}/{}", id.workload),
+    }
 }
 
 /// An amount at a glance: bytes get about three digits, in the largest unit that suits.

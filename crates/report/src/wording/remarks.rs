@@ -1,10 +1,12 @@
 //! What is worth saying beside a verdict. Each leads up to its subjects, and has no full stop.
 
 use kubefit_model::{Departure, LeftAlone};
-use kubefit_plan::{Remark, SizingRemark, StrategyFix};
+use kubefit_plan::{HistoryRemark, Remark, SizingRemark, StrategyFix};
 
 use super::unknowns::CONTROL_PLANE_DOWN;
 use super::worded::Worded;
+use crate::text::grounds::duration;
+use crate::text::words::names;
 
 pub(super) const NOT_COUNTED: &str =
     "CronJobs, and hooks that are no part of an install or an upgrade, are not counted";
@@ -60,11 +62,12 @@ impl Worded for Remark {
             Self::Unlabelled(label) => {
                 return format!("Nodes without the label {label:?} were never made to fail");
             }
-            Self::Usage(words)
-            | Self::UsageRead(words)
+            Self::Usage(remark, ids) | Self::Backtest(remark, ids) => {
+                return format!("{}: {}.", remark.message(), names(&Vec::from_iter(ids)));
+            }
+            Self::UsageRead(words)
             | Self::NodeAssumed(words)
             | Self::Input(words)
-            | Self::Backtest(words)
             | Self::NodeUnchecked(words) => words,
             Self::RunDoesNotFit(_) => "One run does not fit for",
             Self::RefusedClaim => "The API server would reject these claims",
@@ -289,6 +292,43 @@ impl Worded for StrategyFix {
             Self::Recreate => "set strategy.type to Recreate".into(),
             Self::DeleteAll => {
                 "set updateStrategy.type to OnDelete, and delete all its pods at once".into()
+            }
+        }
+    }
+}
+
+impl Worded for HistoryRemark {
+    fn message(&self) -> String {
+        let needs = |policy, seconds| {
+            format!("Too little history: the {policy} policy needs {}", duration(seconds))
+        };
+        match *self {
+            Self::Short(policy, seconds) => {
+                needs(policy, seconds) + ", and with less may miss a peak"
+            }
+            Self::Sparse(policy, seconds) => {
+                needs(policy, seconds) + ", and gaps or few samples leave less of CPU or memory"
+            }
+            Self::NoCpu => "No CPU samples, so the CPU request is unknown and left alone".into(),
+            Self::NoMemory => {
+                "No memory samples, so the memory request is unknown and left alone".into()
+            }
+            Self::OlderThanCheckpoint => {
+                "The checkpoint lacks usage from before its end, of which only \
+                the peaks could be added; leave out --checkpoints to size from all of it"
+                    .into()
+            }
+            Self::CheckpointEndsLater => {
+                "The checkpoint ends more than a day after the usage; check the dates of both"
+                    .into()
+            }
+            Self::EndsEarly => "Usage ends more than a day before that of the others".into(),
+            Self::WithinWarmUp(seconds) => format!(
+                "Left out of the backtest, as scoring begins after {} of samples (see --every)",
+                duration(seconds)
+            ),
+            Self::NoCurrentRequests => {
+                "Left out of the backtest, for want of current requests to compare".into()
             }
         }
     }

@@ -2,7 +2,8 @@
 
 use kubefit_pin::checkup::Holdings;
 
-use crate::text::page::{FAINT, PLAIN, Page, WIDTH};
+use crate::text::page::Page;
+use crate::text::style::{FAINT, PLAIN, WIDTH};
 use crate::text::table::{Align, Cell, Table};
 
 const LABEL_WIDTH: usize = "    thread 0 ".len();
@@ -29,7 +30,7 @@ pub fn draw(page: &mut Page, holdings: &Holdings) {
             table.row([mark, &cpus.to_string(), name].map(Cell::new));
         }
     }
-    table.print(page);
+    page.table(table);
 }
 
 fn draw_cores(page: &mut Page, holdings: &Holdings, cores: &[Vec<u32>]) {

@@ -1,4 +1,4 @@
-//! `--checkpoints` and `--write-checkpoints`: histories from and to VPA's objects.
+//! A set of VPA's checkpoints: which container each is of, and the names that it goes back under.
 
 mod reading;
 mod writing;
@@ -6,9 +6,9 @@ mod writing;
 use std::collections::{BTreeMap, HashMap};
 
 use kubefit_model::{ContainerId, Text};
-use kubefit_size::History;
 
-pub use reading::read;
+pub use self::reading::Restored;
+use crate::history::History;
 
 #[derive(Default)]
 pub struct Checkpoints {

@@ -9,12 +9,12 @@ use std::io::{self, ErrorKind};
 use std::os::unix::fs::{DirBuilderExt, MetadataExt};
 use std::path::{Path, PathBuf};
 
-use kubefit_pin::CpuSet;
-use kubefit_pin::state::CpuEntries;
-use kubefit_pin::store::{Store, StoreError, Unsound};
+use crate::CpuSet;
+use crate::state::CpuEntries;
+use crate::store::{Store, StoreError, Unsound};
 
 use super::process::Process;
-use crate::failure::Failure;
+use crate::error::Error;
 
 /// The version of the whole folder, kept as the store's policy.
 const VERSION: &str = "kubefit-run-v1";
@@ -46,15 +46,15 @@ pub struct Ticket {
 }
 
 /// The folder, locked until this is dropped.
-pub struct Ledger {
+pub struct StateFolder {
     tickets: PathBuf,
     store: Store,
     alive: BTreeSet<Run>,
     _lock: File,
 }
 
-impl Ledger {
-    pub fn lock(folder: &Path) -> Result<Self, Failure> {
+impl StateFolder {
+    pub fn lock(folder: &Path) -> Result<Self, Error> {
         let tickets = folder.join(TICKETS);
         fs::create_dir_all(&tickets).map_err(unwritable(folder))?;
         let lock = File::open(folder).map_err(unwritable(folder))?;
@@ -78,7 +78,7 @@ impl Ledger {
     }
 
     /// Puts this process at the end of the queue, where it holds up later runs until its grant.
-    pub fn join(&self, process: Process) -> Result<Ticket, Failure> {
+    pub fn join(&self, process: Process) -> Result<Ticket, Error> {
         let number = self.alive.last().map_or(1, |last| last.number.saturating_add(1));
         let run = Run { number, process };
         let path = self.tickets.join(run.name());
@@ -102,7 +102,7 @@ impl Ledger {
     }
 
     /// Also returns the CPUs of runs that have ended to the default set.
-    pub fn grant(mut self, run: &Run, cpus: &CpuSet, online: &CpuSet) -> Result<(), Failure> {
+    pub fn grant(mut self, run: &Run, cpus: &CpuSet, online: &CpuSet) -> Result<(), Error> {
         let entries: CpuEntries = (self.holders().chain([(run, cpus)]))
             .map(|(run, cpus)| (run.name(), [(CONTAINER.to_owned(), cpus.clone())].into()))
             .collect();
@@ -116,7 +116,7 @@ impl Ledger {
 }
 
 /// The same for a user's every shell and job, whatever their environment.
-pub fn default_folder() -> Result<PathBuf, Failure> {
+pub fn default_folder() -> Result<PathBuf, Error> {
     let user = rustix::process::geteuid().as_raw();
     let folder = PathBuf::from(if user == 0 {
         "/run/kubefit".into()
@@ -126,7 +126,7 @@ pub fn default_folder() -> Result<PathBuf, Failure> {
     DirBuilder::new().recursive(true).mode(0o700).create(&folder).map_err(unwritable(&folder))?;
     if folder.symlink_metadata().map_err(unwritable(&folder))?.uid() != user {
         let cause = format!("{} belongs to another user", folder.display());
-        return Err(Failure::Usage { cause, help: "choose a folder with --state-dir" });
+        return Err(Error::Refused { cause, help: "choose a folder with --state-dir" });
     }
     Ok(folder)
 }
@@ -140,14 +140,14 @@ fn is_held_or_remove(ticket: &Path) -> io::Result<bool> {
     }
 }
 
-fn unwritable(path: &Path) -> impl Fn(io::Error) -> Failure {
-    move |cause| Failure::File { path: path.to_owned(), cause }
+fn unwritable(path: &Path) -> impl Fn(io::Error) -> Error {
+    move |cause| Error::File { path: path.to_owned(), cause }
 }
 
 /// `node repair`, which the store advises, mends only a kubelet's files.
-fn unusable(error: StoreError) -> Failure {
+fn unusable(error: StoreError) -> Error {
     let cause = match error {
-        StoreError::Write { path, cause } => return Failure::File { path, cause },
+        StoreError::Write { path, cause } => return Error::File { path, cause },
         StoreError::Unsound { path, cause: Unsound::Policy { found, .. } } => {
             format!(
                 "{} has the version {found:?}, and this kubefit reads {VERSION}",
@@ -157,5 +157,5 @@ fn unusable(error: StoreError) -> Failure {
         StoreError::Unsound { path, cause } => format!("cannot use {}: {cause}", path.display()),
         other => other.to_string(),
     };
-    Failure::Usage { cause, help: "delete that file once its runs have ended" }
+    Error::Refused { cause, help: "delete that file once its runs have ended" }
 }

@@ -1,35 +1,43 @@
-//! Takes CPUs, then replaces this process with the command. With no parent left in between,
-//! signals, the terminal and the exit status are the command's own.
+//! `node run`: pins this process to CPUs that no other run holds.
+
+mod process;
+mod state_folder;
 
 use std::fs::{self, File};
-use std::io::{self, ErrorKind, Write};
+use std::io::ErrorKind;
 use std::os::fd::OwnedFd;
-use std::os::unix::process::CommandExt;
-use std::path::Path;
-use std::process::{Command, ExitCode};
+use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use kubefit_pin::state::CpuState;
-use kubefit_pin::{CpuSet, Topology};
+use crate::state::CpuState;
+use crate::{CpuSet, Topology};
 use rustix::io::{FdFlags, fcntl_dupfd_cloexec, fcntl_setfd};
 use rustix::thread::{CpuSet as Mask, sched_getaffinity, sched_setaffinity};
 
-use super::Arguments;
-use super::ledger::{self, Ledger, Ticket};
-use super::process::Process;
-use crate::failure::Failure;
+use self::process::Process;
+use self::state_folder::{StateFolder, Ticket};
+use crate::error::Error;
 
-const NO_ROOM: u8 = 1;
-const CANNOT_RUN: u8 = 126;
-const NOT_FOUND: u8 = 127;
 const POLL: Duration = Duration::from_millis(100);
 /// Scripts use the numbers below this one as they please.
 const FIRST_SPARE_DESCRIPTOR: i32 = 10;
 
-pub fn run(arguments: Arguments) -> Result<ExitCode, Failure> {
-    let count = usize::from(arguments.cpus);
-    refuse_beside_a_kubelet(&arguments.root_dir)?;
-    let folder = arguments.state_dir.map_or_else(ledger::default_folder, Ok)?;
+pub enum Outcome {
+    /// The CPUs are held for as long as this is open, in this process or in any that inherits it.
+    Pinned(OwnedFd),
+    /// With what is needed, what is free, and who holds the rest.
+    TooFewFree(String),
+}
+
+/// With `on_wait`, it queues for the CPUs, and calls that once to say why.
+pub fn take_cpus(
+    count: usize,
+    state_dir: Option<PathBuf>,
+    kubelet_root: &Path,
+    on_wait: Option<&dyn Fn(&str)>,
+) -> Result<Outcome, Error> {
+    refuse_beside_a_kubelet(kubelet_root)?;
+    let folder = state_dir.map_or_else(state_folder::default_folder, Ok)?;
     let process = Process::current().map_err(unsupported("read /proc"))?;
 
     // A run joins under the lock that grants or queues it, so that only one that waits is ever
@@ -38,47 +46,44 @@ pub fn run(arguments: Arguments) -> Result<ExitCode, Failure> {
     let (cpus, ticket) = loop {
         let topology = Topology::from_sysfs(Path::new("/sys"))
             .map_err(unsupported("read this machine's topology"))?;
-        let ledger = Ledger::lock(&folder)?;
+        let state = StateFolder::lock(&folder)?;
         let allowed = affinity()?.intersection(topology.online());
-        refuse_the_impossible(count, &allowed, &ledger)?;
-        let free = allowed.difference(&ledger.held());
-        let ahead = ledger.waiting_before(queued.as_ref());
+        refuse_endless_wait(count, &allowed, &state)?;
+        let free = allowed.difference(&state.held());
+        let ahead = state.waiting_before(queued.as_ref());
         if ahead == 0
             && let Some(cpus) = topology.pack(&free, count)
         {
             if queued.is_some() {
-                refuse_beside_a_kubelet(&arguments.root_dir)?;
+                refuse_beside_a_kubelet(kubelet_root)?;
             }
-            let ticket = queued.map_or_else(|| ledger.join(process), Ok)?;
-            ledger.grant(&ticket.run, &cpus, topology.online())?;
+            let ticket = queued.map_or_else(|| state.join(process), Ok)?;
+            state.grant(&ticket.run, &cpus, topology.online())?;
             break (cpus, ticket);
         }
-        let shortage = shortage(count, &free, ahead, &ledger);
-        let joins = arguments.wait && queued.is_none();
+        let shortage = shortage(count, &free, ahead, &state);
+        let joins = on_wait.is_some() && queued.is_none();
         if joins {
-            queued = Some(ledger.join(process.clone())?);
+            queued = Some(state.join(process.clone())?);
         }
         // A write to a full pipe must not hold the lock.
-        drop(ledger);
-        if !arguments.wait {
-            return Ok(fail(&format!("{shortage}\n  help: add --wait to queue"), NO_ROOM));
-        }
-        if joins {
-            let _ = writeln!(io::stderr(), "waiting: {shortage}");
+        drop(state);
+        match on_wait {
+            None => return Ok(Outcome::TooFewFree(shortage)),
+            Some(tell) if joins => tell(&shortage),
+            Some(_) => {}
         }
         std::thread::sleep(POLL);
     };
 
     pin(&cpus)?;
-    let _inherited = bequeath(&ticket.lock).map_err(unsupported("pass a lock to the command"))?;
-    let program = &arguments.command[0];
-    let cause = Command::new(program).args(&arguments.command[1..]).exec();
-    let code = if cause.kind() == ErrorKind::NotFound { NOT_FOUND } else { CANNOT_RUN };
-    Ok(fail(&format!("cannot run {program:?}: {cause}"), code))
+    make_inheritable(&ticket.lock)
+        .map(Outcome::Pinned)
+        .map_err(unsupported("pass a lock to the command"))
 }
 
 /// The file decides, not the process: a stopped kubelet's containers keep their CPUs.
-fn refuse_beside_a_kubelet(root: &Path) -> Result<(), Failure> {
+fn refuse_beside_a_kubelet(root: &Path) -> Result<(), Error> {
     let path = root.join(CpuState::FILE);
     let policy = match fs::read(&path) {
         Err(cause) if cause.kind() == ErrorKind::NotFound => return Ok(()),
@@ -97,48 +102,48 @@ fn refuse_beside_a_kubelet(root: &Path) -> Result<(), Failure> {
             "`kubefit node inspect`, run as root, shows the kubelet's state",
         ),
     };
-    Err(Failure::Usage { cause, help })
+    Err(Error::Refused { cause, help })
 }
 
 /// No wait would end, and this run would hold up the queue for ever.
-fn refuse_the_impossible(count: usize, allowed: &CpuSet, ledger: &Ledger) -> Result<(), Failure> {
+fn refuse_endless_wait(count: usize, allowed: &CpuSet, state: &StateFolder) -> Result<(), Error> {
     if count > allowed.len() {
         let cause =
             format!("needs {count} cpu; this process may use {} ({allowed})", allowed.len());
-        return Err(Failure::Usage { cause, help: "lower --cpus" });
+        return Err(Error::Refused { cause, help: "lower --cpus" });
     }
-    let enclosing = ledger.holders().filter(|(run, _)| run.process.is_us_or_an_ancestor());
+    let enclosing = state.holders().filter(|(run, _)| run.process.is_us_or_an_ancestor());
     if count > allowed.difference(&enclosing.flat_map(|(_, it)| it.iter()).collect()).len() {
         let cause = format!("this is inside another run, which holds CPUs {allowed}");
-        return Err(Failure::Usage { cause, help: "give the inner run a --state-dir of its own" });
+        return Err(Error::Refused { cause, help: "give the inner run a --state-dir of its own" });
     }
     Ok(())
 }
 
-fn shortage(count: usize, free: &CpuSet, ahead: usize, ledger: &Ledger) -> String {
+fn shortage(count: usize, free: &CpuSet, ahead: usize, state: &StateFolder) -> String {
     let mut text = format!("needs {count} cpu; {} free", free.len());
     if ahead > 0 {
         text += &format!("; {ahead} queued ahead");
     }
-    for (run, cpus) in ledger.holders() {
+    for (run, cpus) in state.holders() {
         text += &format!("; the run of pid {} holds CPU {cpus}", run.process.pid);
     }
     text
 }
 
-fn affinity() -> Result<CpuSet, Failure> {
+fn affinity() -> Result<CpuSet, Error> {
     let mask = sched_getaffinity(None).map_err(unsupported("read the allowed CPUs"))?;
     Ok((0..Mask::MAX_CPU).filter(|&cpu| mask.is_set(cpu)).map(|cpu| cpu as u32).collect())
 }
 
-fn pin(cpus: &CpuSet) -> Result<(), Failure> {
+fn pin(cpus: &CpuSet) -> Result<(), Error> {
     let mut mask = Mask::new();
     cpus.iter().for_each(|cpu| mask.set(cpu as usize));
     sched_setaffinity(None, &mask).map_err(unsupported("pin the command"))?;
     // The kernel silently leaves out a CPU that has just been taken away.
     match affinity()? {
         granted if granted == *cpus => Ok(()),
-        granted => Err(Failure::Usage {
+        granted => Err(Error::Refused {
             cause: format!("asked for CPUs {cpus}, and the kernel gave {granted}"),
             help: "try again",
         }),
@@ -146,19 +151,14 @@ fn pin(cpus: &CpuSet) -> Result<(), Failure> {
 }
 
 /// Whatever the command starts inherits its CPUs, so it inherits the lock on them too.
-fn bequeath(ticket: &File) -> rustix::io::Result<OwnedFd> {
+fn make_inheritable(ticket: &File) -> rustix::io::Result<OwnedFd> {
     let copy = fcntl_dupfd_cloexec(ticket, FIRST_SPARE_DESCRIPTOR)?;
     fcntl_setfd(&copy, FdFlags::empty()).and(Ok(copy))
 }
 
-fn unsupported<E: std::fmt::Display>(action: &str) -> impl Fn(E) -> Failure {
-    move |cause| Failure::Usage {
+fn unsupported<E: std::fmt::Display>(action: &str) -> impl Fn(E) -> Error {
+    move |cause| Error::Refused {
         cause: format!("cannot {action}: {cause}"),
         help: "pinning needs /proc, /sys and the right to set a process's affinity",
     }
-}
-
-fn fail(message: &str, code: u8) -> ExitCode {
-    let _ = anstream::stderr().write_all(kubefit_report::text::error(message).as_bytes());
-    ExitCode::from(code)
 }

@@ -5,14 +5,14 @@ use std::path::Path;
 use std::sync::mpsc;
 use std::time::Duration;
 
-use crate::failure::Failure;
+use crate::error::Error;
 
 /// Plugins keep sockets under the root too, and theirs outlive the kubelet.
 const SOCKETS: [&str; 3] =
     ["device-plugins/kubelet.sock", "pod-resources/kubelet.sock", "kubelet.sock"];
 const PATIENCE: Duration = Duration::from_secs(5);
 
-pub fn require_stopped(root: &Path) -> Result<(), Failure> {
+pub fn require_stopped(root: &Path) -> Result<(), Error> {
     for socket in SOCKETS.map(|it| root.join(it)) {
         let (sender, outcome) = mpsc::channel();
         let path = socket.clone();
@@ -25,7 +25,7 @@ pub fn require_stopped(root: &Path) -> Result<(), Failure> {
             Ok(Ok(())) | Err(_) => format!("a kubelet is running: it listens on {socket}"),
         };
         let help = "nothing was written; stop the kubelet (containers keep running), and try again";
-        return Err(Failure::Usage { cause, help });
+        return Err(Error::Refused { cause, help });
     }
     Ok(())
 }

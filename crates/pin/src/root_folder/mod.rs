@@ -1,19 +1,21 @@
 //! A kubelet's root folder, read and repaired.
 
+mod liveness;
+
 use std::fs::{self, File};
 use std::io::{self, ErrorKind, Read};
 use std::path::{Path, PathBuf};
 
-use kubefit_pin::checkup::{Change, Root, StateFile};
-use kubefit_pin::store::{Replacement, replace_file};
+use crate::checkup::{Change, Root, StateFile};
+use crate::store::{Replacement, replace_file};
 
-use super::liveness::require_stopped;
-use crate::failure::Failure;
+use self::liveness::require_stopped;
+use crate::error::Error;
 
 /// A real one is a thousandth of this.
 const LARGEST_FILE: u64 = 64 << 20;
 
-pub fn read(folder: &Path) -> Result<Root, Failure> {
+pub fn read(folder: &Path) -> Result<Root, Error> {
     fs::read_dir(folder).map_err(|cause| unreadable(folder, &cause))?;
     let mut root = Root::default();
     for file in StateFile::ALL {
@@ -27,11 +29,11 @@ pub fn read(folder: &Path) -> Result<Root, Failure> {
 }
 
 /// Makes the changes to what was read as `before`, and returns the backup of each.
-pub fn write(folder: &Path, before: &Root, changes: &[Change]) -> Result<Vec<PathBuf>, Failure> {
+pub fn write(folder: &Path, before: &Root, changes: &[Change]) -> Result<Vec<PathBuf>, Error> {
     require_stopped(folder)?;
     if read(folder)? != *before {
         let cause = format!("{} changed while it was being read", folder.display());
-        return Err(Failure::Usage { cause, help: "stop the kubelet, and try again" });
+        return Err(Error::Refused { cause, help: "stop the kubelet, and try again" });
     }
     let path_of = |change: &Change| folder.join(change.file.name());
     // All are on disk first: after half a repair, the next would not name who must restart.
@@ -41,7 +43,7 @@ pub fn write(folder: &Path, before: &Root, changes: &[Change]) -> Result<Vec<Pat
             let draft = Replacement::with(&path, content)?;
             draft.file().sync_all().and(Ok(draft))
         });
-        draft.transpose().map_err(|cause| Failure::File { path, cause })
+        draft.transpose().map_err(|cause| Error::File { path, cause })
     };
     let drafts = changes.iter().map(draft).collect::<Result<Vec<_>, _>>()?;
     let backups = changes.iter().map(|it| back_up(&path_of(it), &before.files[&it.file]));
@@ -54,14 +56,14 @@ pub fn write(folder: &Path, before: &Root, changes: &[Change]) -> Result<Vec<Pat
         };
         match written {
             Ok(()) => {}
-            Err(cause) if done == 0 => return Err(Failure::File { path, cause }),
+            Err(cause) if done == 0 => return Err(Error::File { path, cause }),
             Err(cause) => {
                 let undo: Vec<_> =
                     backups[..done].iter().map(|it| it.display().to_string()).collect();
                 let (path, undo) = (path.display(), undo.join(", "));
                 let cause =
                     format!("cannot write {path}: {cause}; others were changed, from {undo}");
-                return Err(Failure::Usage {
+                return Err(Error::Refused {
                     cause,
                     help: "copy those backups back, and try again",
                 });
@@ -71,7 +73,7 @@ pub fn write(folder: &Path, before: &Root, changes: &[Change]) -> Result<Vec<Pat
     Ok(backups)
 }
 
-fn back_up(path: &Path, bytes: &[u8]) -> Result<PathBuf, Failure> {
+fn back_up(path: &Path, bytes: &[u8]) -> Result<PathBuf, Error> {
     let mut number = 0_u64;
     loop {
         number += 1;
@@ -79,7 +81,7 @@ fn back_up(path: &Path, bytes: &[u8]) -> Result<PathBuf, Failure> {
         // Claiming the name first means that no earlier backup can be replaced.
         match File::create_new(&backup) {
             Err(cause) if cause.kind() == ErrorKind::AlreadyExists => continue,
-            Err(cause) => return Err(Failure::File { path: backup, cause }),
+            Err(cause) => return Err(Error::File { path: backup, cause }),
             Ok(_) => {}
         }
         let filled = fs::metadata(path)
@@ -88,7 +90,7 @@ fn back_up(path: &Path, bytes: &[u8]) -> Result<PathBuf, Failure> {
         let Err(cause) = filled else { return Ok(backup) };
         // The failure to fill it is the one to tell.
         let _ = fs::remove_file(&backup);
-        return Err(Failure::File { path: backup, cause });
+        return Err(Error::File { path: backup, cause });
     }
 }
 
@@ -108,17 +110,17 @@ fn read_file(path: &Path) -> io::Result<Vec<u8>> {
     Ok(bytes)
 }
 
-fn if_present<T>(path: &Path, read: impl Fn(&Path) -> io::Result<T>) -> Result<Option<T>, Failure> {
+fn if_present<T>(path: &Path, read: impl Fn(&Path) -> io::Result<T>) -> Result<Option<T>, Error> {
     match read(path) {
         Err(cause) if cause.kind() == ErrorKind::NotFound => Ok(None),
         outcome => outcome.map(Some).map_err(|cause| unreadable(path, &cause)),
     }
 }
 
-fn unreadable(path: &Path, cause: &io::Error) -> Failure {
+fn unreadable(path: &Path, cause: &io::Error) -> Error {
     let help = match cause.kind() {
         ErrorKind::PermissionDenied => "a kubelet's files are for root alone: use sudo",
         _ => "give --root-dir the kubelet's root folder, or a copy of it",
     };
-    Failure::Usage { cause: format!("cannot read {}: {cause}", path.display()), help }
+    Error::Refused { cause: format!("cannot read {}: {cause}", path.display()), help }
 }

@@ -10,11 +10,11 @@ pub struct Trace {
     /// A step is a minute, doubled this often.
     doublings: u32,
     /// By number. A step without samples is absent.
-    pub(crate) steps: Vec<Step>,
+    pub steps: Vec<Interval>,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
-pub(crate) struct Step {
+pub struct Interval {
     pub number: i64,
     /// Of CPU and of memory.
     pub levels: [Level; 2],
@@ -22,7 +22,7 @@ pub(crate) struct Step {
 
 /// The samples of all replicas in one step.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
-pub(crate) struct Level {
+pub struct Level {
     pub peak: u64,
     pub samples: u64,
     sum: u64,
@@ -34,7 +34,7 @@ impl Trace {
             amount.map_or_else(Level::default, |it| Level { peak: it, samples: 1, sum: it })
         };
         let levels = [sample.cpu_millis, sample.memory_bytes].map(level);
-        let step = Step { number: sample.time.div_euclid(60) >> self.doublings, levels };
+        let step = Interval { number: sample.time.div_euclid(60) >> self.doublings, levels };
         match self.steps.binary_search_by_key(&step.number, |it| it.number) {
             Ok(at) => self.steps[at].absorb(&step),
             Err(at) => self.steps.insert(at, step),
@@ -53,18 +53,18 @@ impl Trace {
     }
 
     /// The steps from the first to the last, with those that are absent.
-    pub(crate) fn span(&self) -> i64 {
+    pub fn span(&self) -> i64 {
         let ends = self.steps.first().zip(self.steps.last());
         ends.map_or(0, |(first, last)| last.number - first.number + 1)
     }
 
     /// When a step begins, in Unix seconds.
-    pub(crate) fn start_of(&self, number: i64) -> i64 {
+    pub fn start_of(&self, number: i64) -> i64 {
         (number << self.doublings).saturating_mul(60)
     }
 }
 
-impl Step {
+impl Interval {
     fn absorb(&mut self, other: &Self) {
         for (level, other) in self.levels.iter_mut().zip(other.levels) {
             level.peak = level.peak.max(other.peak);

@@ -1,67 +1,64 @@
 //! Whose history each checkpoint is, and which to take where a container has several.
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
-use std::path::PathBuf;
 
 use kubefit_model::{Autoscaler, Checkpoint, ContainerId, Object, Text};
-use kubefit_size::{DAY, Fidelity, History};
 
 use super::{Checkpoints, Origin, kind_and_name};
-use crate::failure::Failure;
+use crate::{DAY, Damage, Fidelity, History};
 
-struct Restored {
+pub struct Restored {
     checkpoint: Checkpoint,
     history: History,
     fidelity: Fidelity,
 }
 
-pub fn read(paths: &[PathBuf]) -> Result<Checkpoints, Failure> {
-    let mut all = Vec::new();
-    let loaded = kubefit_input::read_checkpoints(paths, &mut |checkpoint| {
-        let (history, fidelity) =
-            History::restore(&checkpoint.stored).map_err(|damage| damage.to_string())?;
-        all.push(Restored { checkpoint, history, fidelity });
-        Ok(())
-    })?;
-    let mut found = Checkpoints { notes: loaded.notes, ..Checkpoints::default() };
-    if all.is_empty() && !paths.is_empty() {
-        found.notes.push("--checkpoints holds no VerticalPodAutoscalerCheckpoint.".to_owned());
+impl Restored {
+    pub fn new(checkpoint: Checkpoint) -> Result<Self, Damage> {
+        let (history, fidelity) = History::restore(&checkpoint.stored)?;
+        Ok(Self { checkpoint, history, fidelity })
     }
+}
 
-    let targets = Targets::among(&loaded.objects);
-    let mut by_container = BTreeMap::<_, Vec<_>>::new();
-    for restored in all {
-        by_container.entry(targets.identify(&restored.checkpoint)).or_default().push(restored);
-    }
-    let (mut status_only, mut unreadable) = (Vec::new(), Vec::new());
-    for (id, rivals) in by_container {
-        let Some(Restored { checkpoint, history, fidelity }) = choose(rivals, &mut found.notes)
-        else {
-            continue;
-        };
-        match fidelity {
-            Fidelity::Exact => {}
-            Fidelity::StatusOnly => status_only.push(title(&checkpoint)),
-            Fidelity::UnreadableAnnotation => unreadable.push(title(&checkpoint)),
+impl Checkpoints {
+    /// The VerticalPodAutoscalers among `objects` tell which workload a checkpoint is of.
+    pub fn new(all: Vec<Restored>, objects: &[Object], notes: Vec<String>) -> Self {
+        let mut found = Self { notes, ..Self::default() };
+        let targets = Targets::among(objects);
+        let mut by_container = BTreeMap::<_, Vec<_>>::new();
+        for restored in all {
+            by_container.entry(targets.identify(&restored.checkpoint)).or_default().push(restored);
         }
-        let (kind, workload) = kind_and_name(&id.workload);
-        let kind =
-            kind.map(Text::from).or(targets.of(&checkpoint).map(|it| it.target.kind.clone()));
-        let Checkpoint { namespace, name, autoscaler, .. } = checkpoint;
-        let origin = Origin { id: id.clone(), kind, namespace, name, autoscaler };
-        found.origins.entry(workload.into()).or_default().push(origin);
-        found.histories.insert(id, history);
-    }
-    found.notes.extend(note(
-        "Only VPA's status could be used, which lacks the last day's memory peak",
-        &status_only,
-    ));
-    found.notes.extend(note(
-        "The kubefit/state annotation is damaged or from a later release, so only VPA's status \
+        let (mut status_only, mut unreadable) = (Vec::new(), Vec::new());
+        for (id, rivals) in by_container {
+            let Some(Restored { checkpoint, history, fidelity }) = choose(rivals, &mut found.notes)
+            else {
+                continue;
+            };
+            match fidelity {
+                Fidelity::Exact => {}
+                Fidelity::StatusOnly => status_only.push(title(&checkpoint)),
+                Fidelity::UnreadableAnnotation => unreadable.push(title(&checkpoint)),
+            }
+            let (kind, workload) = kind_and_name(&id.workload);
+            let kind =
+                kind.map(Text::from).or(targets.of(&checkpoint).map(|it| it.target.kind.clone()));
+            let Checkpoint { namespace, name, autoscaler, .. } = checkpoint;
+            let origin = Origin { id: id.clone(), kind, namespace, name, autoscaler };
+            found.origins.entry(workload.into()).or_default().push(origin);
+            found.histories.insert(id, history);
+        }
+        found.notes.extend(note(
+            "Only VPA's status could be used, which lacks the last day's memory peak",
+            &status_only,
+        ));
+        found.notes.extend(note(
+            "The kubefit/state annotation is damaged or from a later release, so only VPA's status \
          was used, which lacks the last day's memory peak",
-        &unreadable,
-    ));
-    Ok(found)
+            &unreadable,
+        ));
+        found
+    }
 }
 
 /// What the VerticalPodAutoscalers of the input point at.

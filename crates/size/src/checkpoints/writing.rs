@@ -1,55 +1,36 @@
 //! Histories as a List that `kubectl apply` takes.
 
 use std::collections::{HashMap, HashSet};
-use std::fs::File;
 use std::io::{self, BufWriter, Write};
-use std::path::Path;
 
 use kubefit_model::{Checkpoint, ContainerId, Text};
-use kubefit_size::{History, checkpoint_name, is_namespace_name, object_name};
 
 use super::{Checkpoints, Origin, kind_and_name};
-use crate::failure::Failure;
-use crate::replacement;
+use crate::{History, checkpoint_name, is_namespace_name, object_name};
 
 impl Checkpoints {
-    /// Refuses to write back to a file that holds more than would be written.
-    pub fn check_rewrite(&self, path: &Path) -> Result<(), Failure> {
-        let origins = self.origins.values().flatten();
-        let kept: HashSet<_> = origins.map(|it| (it.namespace.clone(), it.name.clone())).collect();
-        let mut rivals = 0;
-        let loaded = kubefit_input::read_checkpoints(&[path.into()], &mut |checkpoint| {
-            rivals += usize::from(!kept.contains(&(checkpoint.namespace, checkpoint.name)));
-            Ok(())
-        })?;
-        match rivals + loaded.objects.len() {
-            0 => Ok(()),
-            lost => Err(Failure::Usage {
-                cause: format!(
-                    "--write-checkpoints would overwrite {}, and lose {lost} of its objects",
-                    path.display()
-                ),
-                help: "name another file: only one checkpoint of each container is written",
-            }),
-        }
+    /// The namespace and the name of each checkpoint that is in use, and so would be written back.
+    pub fn names(&self) -> HashSet<(Text, Text)> {
+        self.origins
+            .values()
+            .flatten()
+            .map(|origin| (origin.namespace.clone(), origin.name.clone()))
+            .collect()
     }
 
     /// A history that came from one of these checkpoints goes back under the same names.
     pub fn write<'a>(
         &self,
-        path: &Path,
+        out: impl Write,
         histories: impl IntoIterator<Item = (&'a ContainerId, &'a History)>,
-    ) -> Result<(), Failure> {
+    ) -> io::Result<()> {
         let (ids, histories): (Vec<_>, Vec<_>) = histories.into_iter().unzip();
         let checkpoints = self.name_all(&ids).into_iter().zip(histories).map(|(named, history)| {
             // Dated by its last sample, so that the same input gives the same file.
             let now = history.basis().span.map_or(0, |(_, last)| last);
             Checkpoint { stored: history.store(now), ..named }
         });
-        replacement::save(path, |file| {
-            write_list(file, checkpoints)
-                .map_err(|cause| Failure::File { path: path.into(), cause })
-        })
+        write_list(out, checkpoints)
     }
 
     fn name_all(&self, ids: &[&ContainerId]) -> Vec<Checkpoint> {
@@ -117,8 +98,8 @@ fn describe(id: &ContainerId, origin: Option<&Origin>, workload: &str) -> Checkp
     it
 }
 
-fn write_list(file: &File, checkpoints: impl Iterator<Item = Checkpoint>) -> io::Result<()> {
-    let mut out = BufWriter::new(file);
+fn write_list(out: impl Write, checkpoints: impl Iterator<Item = Checkpoint>) -> io::Result<()> {
+    let mut out = BufWriter::new(out);
     write!(out, r#"{{"apiVersion":"v1","kind":"List","items":["#)?;
     for (index, checkpoint) in checkpoints.enumerate() {
         write!(out, "{}\n{}", if index == 0 { "" } else { "," }, checkpoint.to_json())?;
