@@ -34,9 +34,9 @@ pub struct Arguments {
 pub fn run(Arguments { file, connection }: Arguments) -> Result<ExitCode, Failure> {
     let source = connection.source()?;
     let unlisted = match file.filter(|path| path != Path::new("-")) {
-        Some(path) => {
-            replacement::save(&path, |file| Ok(source.write(&mut Progress::of_writing(LISTING, file))?))?
-        }
+        Some(path) => replacement::save(&path, |file| {
+            Ok(source.write(&mut Progress::of_writing(LISTING, file))?)
+        })?,
         None if io::stdout().is_terminal() => source.write(&mut io::stdout().lock())?,
         None => source.write(&mut Progress::of_writing(LISTING, io::stdout().lock()))?,
     };

@@ -10,7 +10,7 @@ use std::hash::BuildHasher;
 use std::sync::Arc;
 
 use hashbrown::{DefaultHashBuilder, HashMap, HashTable};
-use kubefit_model::{Object, Pod, Quota, Resources, Text};
+use kubefit_model::{Object, Pod, Quota, Resources, ShapePool, Text};
 use kubefit_place::Cluster;
 
 pub(crate) use self::budgets::Budgets;
@@ -36,6 +36,7 @@ pub struct ControlPlane {
     /// The work done so far, in pods placed on a small cluster. A rollback leaves it.
     pub(crate) effort: usize,
     pub(crate) candidates: Candidates,
+    pub(crate) shapes: ShapePool,
     pub(crate) work: Work,
     pub(crate) budgets: Budgets,
     pub(crate) quotas: HashMap<Text, Vec<Quota>>,
@@ -77,7 +78,7 @@ impl ControlPlane {
     pub(crate) fn new(seed: u64, facts: Facts) -> Self {
         let (notes, outlook, planned, order, work, budgets, quotas) = Default::default();
         let (pods, controllers, journal, marks, members, controller_ids) = Default::default();
-        let (names, hasher, effort, claim_users, candidates) = Default::default();
+        let (names, hasher, effort, claim_users, candidates, shapes) = Default::default();
         Self {
             cluster: Cluster::new(seed),
             facts,
@@ -99,6 +100,7 @@ impl ControlPlane {
             effort,
             claim_users,
             candidates,
+            shapes,
         }
     }
 

@@ -19,6 +19,9 @@ const SHAPES_JUDGED_SINGLY: usize = 64;
 /// more is allowed for: a share of that, and a number of the largest pods.
 const STRAY_SHARE: f64 = 1.1;
 const STRAY_PODS: f64 = 64.0;
+/// Or else the run must have left this share of what it sent there free, after room for one more
+/// such pod on every node.
+const SPARE_SHARE: f64 = 0.2;
 
 /// Pods that suit the same nodes.
 struct Group {
@@ -35,8 +38,28 @@ struct Load {
     scale: Resources,
     total: f64,
     largest: f64,
-    /// By node: what the run added, and its size.
-    landed: HashMap<Text, (Resources, f64)>,
+    by_node: HashMap<Text, Traffic>,
+}
+
+/// What a run did to a node.
+#[derive(Default)]
+struct Traffic {
+    added: Resources,
+    /// Of the pods that came or left, and of the latter alone.
+    size: f64,
+    size_left: f64,
+}
+
+/// Sums over the nodes of a zone that suit a pod.
+#[derive(Default)]
+struct Domain {
+    /// Before the run. A node without any adds nothing.
+    slack: f64,
+    /// After it, with the old pods still there. A node without any counts against the others.
+    slack_after: f64,
+    traffic: f64,
+    /// The pod's own replicas may bar so many nodes, which count for nothing.
+    passed_over: usize,
 }
 
 pub(crate) fn is_roomy(cp: &mut ControlPlane) -> bool {
@@ -69,12 +92,13 @@ pub(crate) fn is_roomy(cp: &mut ControlPlane) -> bool {
             shapes.len() - 1
         });
         let (group, size) = &mut shapes[at];
-        let landed = load.landed.entry_ref(&node.node.name).or_default();
-        (load.total, load.largest, landed.1) =
-            (load.total + *size, load.largest.max(*size), landed.1 + *size);
+        let traffic = load.by_node.entry_ref(&node.node.name).or_default();
+        (load.total, load.largest) = (load.total + *size, load.largest.max(*size));
+        traffic.size += *size;
+        traffic.size_left += if has_left { *size } else { 0.0 };
         has_departures |= has_left;
         if is_placed {
-            landed.0.add(&group.requests);
+            traffic.added.add(&group.requests);
             group.barred += 1;
         }
     }
@@ -156,9 +180,8 @@ impl Load {
         amount.millis() as f64 / self.scale.amount(name).millis().max(1) as f64
     }
 
-    /// How much the node could take from others, as it was before the run, and still take this.
-    fn slack(&self, node: &NodeLoad, requests: &Resources) -> f64 {
-        let added = self.landed.get(&node.node.name).map(|it| &it.0);
+    /// How much the node could take from others, without what was `added`, and still take this.
+    fn slack(&self, node: &NodeLoad, requests: &Resources, added: Option<&Resources>) -> f64 {
         let spare = |(name, needs): (&Text, Quantity)| {
             let taken = if name == PODS {
                 Quantity::from_units(node.pods as i128)
@@ -189,8 +212,7 @@ fn has_room(cp: &mut ControlPlane, load: &Load, group: &Group) -> bool {
         return false;
     }
     let profile = cp.facts.profile(pod);
-    // By zone: the slack, what landed there, and how many nodes have been passed over.
-    let mut domains: HashMap<Option<Text>, (f64, f64, usize)> = HashMap::new();
+    let mut domains: HashMap<Option<Text>, Domain> = HashMap::new();
     let is_full = |reason: &Reason| {
         reason.kind() == ReasonKind::Resources
             || matches!(reason, Reason::Spread(SpreadReason::Skew { key, .. }) if key != HOSTNAME_LABEL)
@@ -198,10 +220,13 @@ fn has_room(cp: &mut ControlPlane, load: &Load, group: &Group) -> bool {
     for name in cp.candidates.of(spec, &cp.cluster).iter() {
         let Some(node) = cp.cluster.node(name) else { continue };
         let zone = wide.first().and_then(|key| node.node.labels.get(key)).cloned();
-        if domains.get(&zone).is_some_and(|domain| domain.0 >= load.total) {
+        if domains.get(&zone).is_some_and(|domain| domain.slack >= load.total) {
             continue;
         }
-        let slack = load.slack(&node, requests);
+        let traffic = load.by_node.get(name);
+        let slack = load.slack(&node, requests, traffic.map(|traffic| &traffic.added));
+        let slack_after =
+            traffic.map_or(slack, |traffic| load.slack(&node, requests, None) - traffic.size_left);
         let suits = (slack >= 0.0 || zones > 0)
             && cp
                 .cluster
@@ -211,17 +236,23 @@ fn has_room(cp: &mut ControlPlane, load: &Load, group: &Group) -> bool {
             continue;
         }
         let domain = domains.entry(zone).or_default();
-        domain.1 += load.landed.get(name).map_or(0.0, |landed| landed.1);
-        match domain.2 < *barred {
-            true => domain.2 += 1,
-            false => domain.0 += slack.max(0.0),
+        domain.traffic += traffic.map_or(0.0, |traffic| traffic.size);
+        if domain.passed_over < *barred {
+            domain.passed_over += 1;
+        } else {
+            domain.slack += slack.max(0.0);
+            domain.slack_after += slack_after;
         }
-        if domains.len() >= zones.max(1) && domains.values().all(|it| it.0 >= load.total) {
+        if domains.len() >= zones.max(1)
+            && domains.values().all(|domain| domain.slack >= load.total)
+        {
             return true;
         }
     }
-    let is_enough = |&(slack, landed, _): &(f64, f64, usize)| {
-        slack >= load.total.min(STRAY_SHARE * landed + STRAY_PODS * load.largest)
+    let strays = STRAY_PODS * load.largest;
+    let is_enough = |domain: &Domain| {
+        domain.slack >= load.total.min(STRAY_SHARE * domain.traffic + strays)
+            || domain.slack_after >= SPARE_SHARE * domain.traffic + strays
     };
     !domains.is_empty() && domains.values().all(is_enough)
 }

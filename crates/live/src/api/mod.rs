@@ -1,7 +1,8 @@
 //! Requests to the API server.
 //!
-//! They go over HTTP/2 where the server offers it, so that one system call carries many. `kube`'s
-//! HTTP/1.1 client serves behind proxies and for plain `http://`.
+//! There are two clients. `kube`'s speaks HTTP/1.1, and serves behind proxies and for plain
+//! `http://`. Everywhere else ours speaks HTTP/2, so that one system call carries many requests: in
+//! the race, the scheduler takes half as much CPU again without it, and a sixth more memory.
 
 mod call;
 mod credentials;

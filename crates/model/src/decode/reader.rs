@@ -90,6 +90,12 @@ impl<'a> Reader<'a> {
 
     /// Calls `read` at the value of each key. A value that it leaves alone is an unknown field.
     pub fn fields(&mut self, mut read: impl FnMut(&mut Self, &str) -> Read<()>) -> Read<()> {
+        self.each_field(&mut read)
+    }
+
+    /// Not generic: a copy for each of hundreds of callers would double the crate's build time.
+    #[inline(never)]
+    fn each_field(&mut self, read: &mut dyn FnMut(&mut Self, &str) -> Read<()>) -> Read<()> {
         let mut more = !self.null() && self.open(b'{', b'}', "a mapping")?;
         while more {
             let key_at = self.at;
@@ -110,6 +116,11 @@ impl<'a> Reader<'a> {
 
     /// Calls `read` at each item, which it must consume.
     pub fn items(&mut self, mut read: impl FnMut(&mut Self) -> Read<()>) -> Read<()> {
+        self.each_item(&mut read)
+    }
+
+    #[inline(never)]
+    fn each_item(&mut self, read: &mut dyn FnMut(&mut Self) -> Read<()>) -> Read<()> {
         let mut more = !self.null() && self.open(b'[', b']', "a list")?;
         while more {
             read(self)?;
@@ -118,7 +129,6 @@ impl<'a> Reader<'a> {
         Ok(())
     }
 
-    #[inline]
     pub fn skip(&mut self) -> Read<()> {
         let bytes = self.json.as_bytes();
         self.at = match json::value_end(bytes, self.at, self.depth) {
@@ -137,7 +147,7 @@ impl<'a> Reader<'a> {
     }
 
     /// A string, borrowed unless it has escapes.
-    #[inline(always)]
+    #[inline]
     pub fn quoted(&mut self) -> Read<Cow<'a, str>> {
         let start = self.at;
         if self.pass_string()? {

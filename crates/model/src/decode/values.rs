@@ -10,7 +10,6 @@ use super::reader::{Reader, loose_fields};
 use crate::{Labels, NotAQuantity, Quantity, Resources, Text};
 
 impl<'a> Reader<'a> {
-    #[inline]
     pub fn string(&mut self) -> Read<Cow<'a, str>> {
         match self.peek() {
             b'"' => self.quoted(),

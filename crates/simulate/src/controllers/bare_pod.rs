@@ -29,11 +29,8 @@ pub fn apply(cp: &mut ControlPlane, given: &Pod) {
         &WorkloadId::of_pod(given),
         Source::Applied,
     );
-    // Like pods that come one after another share a shape, as the engine is faster for it.
-    if let Some((_, last)) = cp.pods().next_back().filter(|(_, it)| it.pod.shape == template.shape)
-    {
-        template.shape = Arc::clone(&last.pod.shape);
-    }
+    // The engine reuses its work only for pods that share a shape.
+    cp.shapes.share(&mut template.shape);
     let record = pods::planned(given.name.clone(), template, None);
     let id = match old {
         Some(old) => pods::succeed(cp, old, record),
