@@ -13,7 +13,8 @@ use kubefit_size::Policy;
 
 use crate::answer::deliver_text;
 use crate::failure::Failure;
-use crate::operations::{ElectionFlags, OperationFlags, interval};
+use crate::flag_values::interval;
+use crate::operations::{ElectionFlags, OperationFlags};
 use crate::prometheus_flags::PrometheusFlags;
 use crate::serving_flags::Component;
 use crate::size::tuning::{TuningFlags, policy_name};
@@ -100,7 +101,7 @@ impl AutoscalerFlags {
             policy: self.policy,
             tuning: self.tuning.read(self.policy)?,
             interval: self.interval,
-            node_types: node_types.types.into_iter().map(|it| it.node).collect(),
+            node_types: node_types.types.into_iter().map(|node_type| node_type.node).collect(),
             loads_history: history.is_some(),
             ..Settings::default()
         };

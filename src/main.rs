@@ -8,6 +8,7 @@ mod connection;
 mod example;
 mod explain;
 mod failure;
+mod flag_values;
 mod inert_flags;
 mod inputs;
 mod node;

@@ -1,6 +1,5 @@
 //! The flags that long-running commands share with Kubernetes' own components.
 
-use std::path::PathBuf;
 use std::process::ExitCode;
 use std::time::Duration;
 
@@ -9,37 +8,8 @@ use kubefit_live::{Logging, Operations};
 use kubefit_model::LeaderElection;
 
 use crate::failure::Failure;
+use crate::flag_values::{boolean, duration, path};
 use crate::serving_flags::{Component, ServingFlags};
-
-const INTERVALS: std::ops::RangeInclusive<Duration> =
-    Duration::from_secs(1)..=Duration::from_secs(3600);
-
-#[derive(clap::Args)]
-pub struct OperationFlags {
-    /// The kubeconfig to connect with [default: the pod's service account]
-    #[arg(long, value_name = "FILE", help_heading = "Connection")]
-    kubeconfig: Option<String>,
-
-    /// The kubeconfig's context, in place of its current one
-    #[arg(long, value_name = "NAME", help_heading = "Connection")]
-    context: Option<String>,
-
-    /// The API server's address, in place of the kubeconfig's
-    #[arg(long, value_name = "URL", help_heading = "Connection")]
-    master: Option<String>,
-
-    /// The format of the log on standard error
-    #[arg(long, value_name = "FORMAT", value_parser = ["text", "json"], default_value = "text",
-        help_heading = "Log")]
-    logging_format: String,
-
-    /// From 2, each write is logged
-    #[arg(short, long = "v", value_name = "LEVEL", default_value_t = 0, help_heading = "Log")]
-    verbosity: u8,
-
-    #[command(flatten)]
-    serving: ServingFlags,
-}
 
 #[derive(clap::Args)]
 #[command(next_help_heading = "Leader election")]
@@ -71,6 +41,33 @@ pub struct ElectionFlags {
 
     #[arg(long = "leader-elect-resource-lock", hide = true, value_parser = ["leases"])]
     _resource_lock: Option<String>,
+}
+
+#[derive(clap::Args)]
+pub struct OperationFlags {
+    /// The kubeconfig to connect with [default: the pod's service account]
+    #[arg(long, value_name = "FILE", help_heading = "Connection")]
+    kubeconfig: Option<String>,
+
+    /// The kubeconfig's context, in place of its current one
+    #[arg(long, value_name = "NAME", help_heading = "Connection")]
+    context: Option<String>,
+
+    /// The API server's address, in place of the kubeconfig's
+    #[arg(long, value_name = "URL", help_heading = "Connection")]
+    master: Option<String>,
+
+    /// The format of the log on standard error
+    #[arg(long, value_name = "FORMAT", value_parser = ["text", "json"], default_value = "text",
+        help_heading = "Log")]
+    logging_format: String,
+
+    /// From 2, each write is logged
+    #[arg(short, long = "v", value_name = "LEVEL", default_value_t = 0, help_heading = "Log")]
+    verbosity: u8,
+
+    #[command(flatten)]
+    serving: ServingFlags,
 }
 
 impl OperationFlags {
@@ -116,26 +113,4 @@ impl ElectionFlags {
             it.lease_namespace = namespace.into();
         }
     }
-}
-
-/// Templates write `--flag=` for a file that is not set.
-pub fn path(flag: Option<String>) -> Option<PathBuf> {
-    flag.filter(|path| !path.is_empty()).map(PathBuf::from)
-}
-
-/// As Go spells them.
-pub fn boolean(text: &str) -> Result<bool, &'static str> {
-    match text {
-        "true" | "True" | "TRUE" | "t" | "T" | "1" => Ok(true),
-        "false" | "False" | "FALSE" | "f" | "F" | "0" => Ok(false),
-        _ => Err("write true or false"),
-    }
-}
-
-pub fn duration(text: &str) -> Result<Duration, &'static str> {
-    kubefit_model::parse_duration(text).ok_or("write a duration such as 15s or 1m30s")
-}
-
-pub fn interval(text: &str) -> Result<Duration, &'static str> {
-    Some(duration(text)?).filter(|it| INTERVALS.contains(it)).ok_or("it must be from 1s to 1h")
 }

@@ -6,8 +6,9 @@ use kubefit_live::{Operations, SchedulerOptions};
 use kubefit_model::SchedulerConfig;
 
 use crate::failure::Failure;
+use crate::flag_values::path;
 use crate::inert_flags::InertFlags;
-use crate::operations::{ElectionFlags, OperationFlags, path};
+use crate::operations::{ElectionFlags, OperationFlags};
 use crate::serving_flags::Component;
 
 const COMPONENT: Component = Component { name: "kube-scheduler", port: 10259 };
@@ -97,7 +98,7 @@ impl SchedulerFlags {
         };
         let config = kubefit_input::read_config(&file)?;
         let displaced = path(config.connection.kubeconfig.clone()).and_then(|named| {
-            operations.kubeconfig.replace(named.clone()).filter(|it| *it != named)
+            operations.kubeconfig.replace(named.clone()).filter(|path| *path != named)
         });
         let overruled = [
             displaced.map(|_| "--kubeconfig"),

@@ -7,7 +7,7 @@ use clap::ArgAction;
 use kubefit_live::{Access, Certificate, Serving, TlsLimits};
 
 use crate::failure::Failure;
-use crate::operations::{boolean, duration, path};
+use crate::flag_values::{boolean, duration, path};
 
 const TLS_VERSIONS: [&str; 4] = ["VersionTLS10", "VersionTLS11", "VersionTLS12", "VersionTLS13"];
 

@@ -120,7 +120,7 @@ fn manifests(bytes: &[u8]) {
 
 fn render(answer: &impl Answer) {
     assert!(!answer.text().is_empty());
-    answer.write_json(sink()).expect("JSON");
+    answer.write_json(&mut sink()).expect("JSON");
 }
 
 fn in_a_file<T>(bytes: &[u8], read: impl FnOnce(&[PathBuf]) -> T) -> T {

@@ -9,7 +9,8 @@ use kubefit_pin::checkup::{Kubelet, Root, zone_report};
 use super::machine::{MachineFlags, require_topology};
 use crate::answer::deliver_text;
 use crate::failure::Failure;
-use crate::operations::{OperationFlags, interval};
+use crate::flag_values::interval;
+use crate::operations::OperationFlags;
 use crate::serving_flags::Component;
 
 const COMPONENT: Component = Component { name: "kubefit-agent", port: 10261 };

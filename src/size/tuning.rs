@@ -64,6 +64,7 @@ impl TuningFlags {
 }
 
 pub fn policy_name() -> impl TypedValueParser<Value = Policy> {
-    PossibleValuesParser::new(Policy::ALL.map(Policy::name))
-        .map(|name| Policy::ALL.into_iter().find(|it| it.name() == name).unwrap_or_default())
+    PossibleValuesParser::new(Policy::ALL.map(Policy::name)).map(|name| {
+        Policy::ALL.into_iter().find(|policy| policy.name() == name).unwrap_or_default()
+    })
 }

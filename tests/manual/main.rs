@@ -9,7 +9,10 @@ const ROOT: &str = env!("CARGO_MANIFEST_DIR");
 
 fn pages() -> Vec<(PathBuf, String)> {
     let docs = fs::read_dir(Path::new(ROOT).join("docs")).unwrap().map(|it| it.unwrap().path());
-    let paths = docs.chain([Path::new(ROOT).join("README.md")]);
+    let paths = docs.chain(
+        ["README.md", "CONTRIBUTING.md", "SECURITY.md", "CHANGELOG.md"]
+            .map(|name| Path::new(ROOT).join(name)),
+    );
     let pages = paths.filter(|path| path.extension().is_some_and(|it| it == "md"));
     pages
         .map(|path| (path.clone(), fs::read_to_string(path).unwrap().replace("\r\n", "\n")))
@@ -37,7 +40,7 @@ fn every_link_leads_somewhere() {
 fn the_readme_leads_to_every_page() {
     let readme = fs::read_to_string(Path::new(ROOT).join("README.md")).unwrap();
     for name in pages().iter().map(|(path, _)| path.file_name().unwrap().to_str().unwrap()) {
-        assert!(name == "README.md" || readme.contains(&format!("(docs/{name})")), "{name}");
+        assert!(name == "README.md" || readme.contains(&format!("{name})")), "{name}");
     }
 }
 
@@ -48,7 +51,7 @@ fn slug(heading: &str) -> String {
 
 #[test]
 fn every_unknown_is_listed() {
-    let page = fs::read_to_string(Path::new(ROOT).join("docs/unknowns.md")).unwrap();
+    let page = fs::read_to_string(Path::new(ROOT).join("docs/plan.md")).unwrap();
     for code in kubefit_plan::Unknown::CODES {
         assert!(page.contains(&format!("`{code}`")), "{code}");
     }

@@ -23,7 +23,7 @@ fn the_agent_keeps_its_report_true() {
     machine.admit("first", 4).unwrap();
 
     let mut nobody = machine.agent(&plane, &plane.user("nobody", &[]).kubeconfig);
-    nobody.wait_for_log("docs/agent.md");
+    nobody.wait_for_log("docs/numa.md");
     assert_eq!(nobody.wait_for_exit().code(), Some(2));
 
     let mut agent = machine.agent(&plane, &kubeconfig);

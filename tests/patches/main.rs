@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::fs;
 use std::path::Path;
 
-use kubefit_model::{ContainerId, Wish};
+use kubefit_model::{ContainerId, DesiredSize};
 use kubefit_plan::{Patch, Question, Sizing, Workloads};
 use kubefit_testkit::ControlPlane;
 use serde_json::{Value, json};
@@ -18,9 +18,14 @@ fn patches() -> Vec<Patch> {
 
 /// `prefix` is before the name of each workload in the usage.
 fn sizing(manifests: &str, prefix: &str) -> Sizing {
-    let apply = kubefit_input::read_text("shop.yaml", manifests, &Default::default()).unwrap();
+    let apply =
+        kubefit_input::read_stream("shop.yaml", manifests.as_bytes(), &Default::default()).unwrap();
     let question = Question { apply: apply.objects, ..Question::default() };
-    let wish = Wish { cpu_millis: Some(250), memory_bytes: Some(300 << 20), ..Wish::default() };
+    let desired = DesiredSize {
+        cpu_millis: Some(250),
+        memory_bytes: Some(300 << 20),
+        ..DesiredSize::default()
+    };
     let usage = [
         ("web", "app"),
         ("web", "proxy"),
@@ -30,11 +35,11 @@ fn sizing(manifests: &str, prefix: &str) -> Sizing {
         ("report", ""),
         ("idle", ""),
     ];
-    let wishes = BTreeMap::from(usage.map(|(workload, container)| {
+    let desired_sizes = BTreeMap::from(usage.map(|(workload, container)| {
         let (workload, container) = (format!("{prefix}{workload}").into(), container.into());
-        (ContainerId { workload, container, ..ContainerId::default() }, wish)
+        (ContainerId { workload, container, ..ContainerId::default() }, desired)
     }));
-    Workloads::of(&question, None).size(question, &wishes).unwrap()
+    Workloads::of(&question, None).size(question, &desired_sizes).unwrap()
 }
 
 fn write(folder: &Path, name: &str, text: &str) -> String {
@@ -75,13 +80,13 @@ fn check(apply: impl FnOnce(&ControlPlane, &Path)) {
         classes.collect::<Vec<_>>(),
         ["Guaranteed", "BestEffort", "Guaranteed", "Burstable", "Burstable", "Burstable"]
     );
-    let wished = ["250m", "300Mi"];
+    let desired_size = ["250m", "300Mi"];
     for (name, path, sized) in [
-        ("web", "containers/1/", resources(wished, ["2", "1536Mi"])),
-        ("web", "initContainers/1/", resources(wished, ["251m", "300Mi"])),
+        ("web", "containers/1/", resources(desired_size, ["2", "1536Mi"])),
+        ("web", "initContainers/1/", resources(desired_size, ["251m", "300Mi"])),
         ("db", "containers/0/", resources(["1", "300Mi"], ["1", "300Mi"])),
-        ("on", "containers/0/", resources(wished, wished)),
-        ("pooled", "", resources(wished, ["2", "2Gi"])),
+        ("on", "containers/0/", resources(desired_size, desired_size)),
+        ("pooled", "", resources(desired_size, ["2", "2Gi"])),
         ("report", "containers/0/", json!({"requests": {"cpu": "250m", "memory": "300Mi"}})),
     ] {
         let pod = expected.get_mut(name).unwrap();

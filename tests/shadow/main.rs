@@ -12,7 +12,7 @@ const KUBEFIT: &str = env!("CARGO_BIN_EXE_kubefit");
 
 /// With the rights that the manual lists, and no others.
 fn documented_user(plane: &ControlPlane) -> User {
-    let (_, rest) = include_str!("../../docs/shadow.md").split_once("```yaml").unwrap();
+    let (_, rest) = include_str!("../../docs/scheduler.md").rsplit_once("```yaml").unwrap();
     let lists = rest.split_once("```").unwrap().0.split('[').skip(1);
     let words = |list: &'static str| {
         list.split_once(']').unwrap().0.split(',').map(|it| it.trim().trim_matches('"')).collect()

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use kubefit_input::{Options, read_text};
+use kubefit_input::{Options, read_stream};
 use kubefit_testkit::build::{self, Build};
 use kubefit_testkit::{ControlPlane, Generator, collection_path, for_seeds, object_path};
 use serde_json::{Value, json};
@@ -33,8 +33,9 @@ fn generated_clusters_give_the_same_answers_in_every_form() {
         home.command("snapshot").assert().success().stdout(home.read("snapshot.json"));
 
         // Whatever the decoder reads, the allow-list must keep.
-        let [whole, redacted] = ["dump.json", "snapshot.json"]
-            .map(|name| read_text(name, &home.read(name), &Options::default()).unwrap().objects);
+        let [whole, redacted] = ["dump.json", "snapshot.json"].map(|name| {
+            read_stream(name, home.read(name).as_bytes(), &Options::default()).unwrap().objects
+        });
         assert_eq!(redacted.len(), whole.len());
         redacted.iter().zip(&whole).for_each(|(redacted, whole)| assert_eq!(redacted, whole));
 

@@ -164,8 +164,9 @@ fn a_snapshot_reads_as_the_objects_do_without_their_addresses_and_settings() {
     for word in [SECRET, ADDRESS] {
         assert!(!snapshot.contains(word), "{word} is in {snapshot}");
     }
-    let [whole, redacted] = [stored.to_string(), snapshot]
-        .map(|text| kubefit_input::read_text("list", &text, &Default::default()).unwrap().objects);
+    let [whole, redacted] = [stored.to_string(), snapshot].map(|text| {
+        kubefit_input::read_stream("list", text.as_bytes(), &Default::default()).unwrap().objects
+    });
     assert_eq!(whole.len(), 8);
     for object in &whole {
         assert_eq!(redacted.iter().find(|it| it.key() == object.key()), Some(object));
@@ -209,7 +210,8 @@ fn secrets_go_and_what_commands_need_stays() {
 
     // A manifest has the hash of its stored, defaulted and redacted form.
     let hashes = |list: &Value| -> Vec<u64> {
-        let loaded = kubefit_input::read_text("list", &list.to_string(), &Default::default());
+        let loaded =
+            kubefit_input::read_stream("list", list.to_string().as_bytes(), &Default::default());
         let hash = |object| match object {
             kubefit_model::Object::Workload(workload) => workload.template_hash,
             _ => None,

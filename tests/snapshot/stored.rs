@@ -1,6 +1,6 @@
 //! Snapshots as they were written once. Every later release must read them as they stand.
 
-use kubefit_input::{Options, read_text};
+use kubefit_input::{Options, read_stream};
 use kubefit_model::{Hook, Kind, Object, OnDisruption, PodVolume, Share, masked};
 use serde_json::json;
 
@@ -10,13 +10,13 @@ const V1: &str = include_str!("v1.json");
 const V2: &str = include_str!("v2.json");
 
 fn refusal(text: &str) -> String {
-    read_text("cluster.json", text, &Options::default()).unwrap_err().to_string()
+    read_stream("cluster.json", text.as_bytes(), &Options::default()).unwrap_err().to_string()
 }
 
 #[test]
 fn version_1_is_read_with_its_hashes_and_its_unlisted_kinds() {
-    let loaded = read_text("v1.json", V1, &Options::default()).unwrap();
-    assert_eq!((loaded.unlisted, loaded.notes), (vec![Kind::Budget], vec![]));
+    let loaded = read_stream("v1.json", V1.as_bytes(), &Options::default()).unwrap();
+    assert_eq!((loaded.unlisted, loaded.notes), (vec![Kind::Pdb], vec![]));
 
     let home = Home::new();
     home.write("v1.json", V1);
@@ -35,7 +35,7 @@ fn version_1_is_read_with_its_hashes_and_its_unlisted_kinds() {
 
 #[test]
 fn version_2_is_read_with_its_verdicts_and_its_masked_addresses() {
-    let loaded = read_text("v2.json", V2, &Options::default()).unwrap();
+    let loaded = read_stream("v2.json", V2.as_bytes(), &Options::default()).unwrap();
     assert_eq!((loaded.has_old_snapshot, loaded.notes), (false, vec![]));
     let named = |name| loaded.objects.iter().find(|it| it.key().name == name).unwrap();
     let workload = |name| match named(name) {
@@ -74,7 +74,10 @@ fn a_newer_version_is_refused_by_name() {
 #[test]
 fn a_snapshot_cut_at_any_byte_is_refused() {
     for end in 0..V1.trim_end().len() {
-        assert!(read_text("cluster.json", &V1[..end], &Options::default()).is_err(), "{end}");
+        assert!(
+            read_stream("cluster.json", &V1.as_bytes()[..end], &Options::default()).is_err(),
+            "{end}"
+        );
     }
 }
 
@@ -82,7 +85,7 @@ fn a_snapshot_cut_at_any_byte_is_refused() {
 fn a_snapshot_split_into_documents_still_needs_both_ends() {
     let lines: Vec<_> = V1.lines().map(|line| line.trim_end_matches(',')).collect();
     let items = &lines[1..lines.len() - 1];
-    assert!(read_text("cluster.json", &items.join("\n"), &Options::default()).is_ok());
+    assert!(read_stream("cluster.json", items.join("\n").as_bytes(), &Options::default()).is_ok());
     assert_says(&refusal(&items[..items.len() - 1].join("\n")), &["cut short", "cluster.json:1"]);
     assert_says(&refusal(&items[1..].join("\n")), &["cut short"]);
 }

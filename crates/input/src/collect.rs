@@ -273,7 +273,7 @@ impl<'a> Collector<'a> {
                 })
         })?;
         // The API server allows nearly any name for a budget, a role and some other kinds.
-        let takes_any_name = !is_manifest && matches!(kind, Kind::Budget | Kind::Other { .. });
+        let takes_any_name = !is_manifest && matches!(kind, Kind::Pdb | Kind::Other { .. });
         let key = object.key();
         for (field, text) in [("name", &key.name), ("namespace", &key.namespace)] {
             if !takes_any_name && sniff::has_hole(text.as_bytes()) {

@@ -5,7 +5,7 @@ use std::path::Path;
 use kubefit_model::{SchedulerConfig, decode};
 
 use crate::item::{Header, OwnedItem, Piece};
-use crate::limits::Budget;
+use crate::limits::ByteLimit;
 use crate::text::Window;
 use crate::{Error, documents, source};
 
@@ -15,7 +15,7 @@ pub fn read(path: &Path) -> Result<SchedulerConfig, Error> {
     if !source::is_stdin(path) && path.is_dir() {
         return Err(Error::new(format!("this is a folder, not a {KIND} file")));
     }
-    let mut reader = Budget::default().meter(source::open(path)?.0);
+    let mut reader = ByteLimit::default().meter(source::open(path)?.0);
     let (mut found, mut first) = (None, None);
     documents::split(&mut Window::open(&mut reader)?, &mut |piece| {
         let Piece::Item(item) = piece else { return Ok(()) };

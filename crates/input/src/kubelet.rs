@@ -7,7 +7,7 @@ use std::path::Path;
 use kubefit_model::{KubeletConfig, decode};
 
 use crate::item::{Header, Item, Piece};
-use crate::limits::Budget;
+use crate::limits::ByteLimit;
 use crate::text::Window;
 use crate::{Error, documents, source};
 use kubefit_model::json;
@@ -20,7 +20,7 @@ pub fn read(path: &Path) -> Result<KubeletConfig, Error> {
     if !source::is_stdin(path) && path.is_dir() {
         return Err(Error::new(format!("this is a folder, not a {KIND} file")));
     }
-    find(&mut Budget::default().meter(source::open(path)?.0), true)?.ok_or_else(|| {
+    find(&mut ByteLimit::default().meter(source::open(path)?.0), true)?.ok_or_else(|| {
         Error::new(format!("the file holds no {KIND}"))
             .help("give the file that the kubelet's --config names, or the output of its /configz")
     })

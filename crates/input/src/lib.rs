@@ -89,11 +89,6 @@ pub fn read(paths: &[PathBuf], options: &Options) -> Result<Loaded, Error> {
     Ok(loader.finish())
 }
 
-/// Reads `text` as if it were a file called `name`.
-pub fn read_text(name: &str, text: &str, options: &Options) -> Result<Loaded, Error> {
-    read_stream(name, text.as_bytes(), options)
-}
-
 /// Reads a stream as if it were a file called `name`.
 pub fn read_stream(name: &str, mut stream: impl Read, options: &Options) -> Result<Loaded, Error> {
     let mut loader = Loader::new(options);
@@ -101,7 +96,7 @@ pub fn read_stream(name: &str, mut stream: impl Read, options: &Options) -> Resu
     Ok(loader.finish())
 }
 
-/// Reads a short text file in any encoding; `-` is standard input.
+/// Reads a short text file; `-` is standard input.
 pub fn read_small_text(path: &Path) -> Result<String, Error> {
     source::read_small(path).map_err(|error| error.in_file(&source::name_of(path)))
 }

@@ -41,12 +41,12 @@ pub fn item_too_large() -> Error {
 
 /// The count of unpacked bytes, shared by all the readers of one input.
 #[derive(Clone, Default)]
-pub struct Budget {
+pub struct ByteLimit {
     spent: Rc<Cell<u64>>,
     is_boundless: bool,
 }
 
-impl Budget {
+impl ByteLimit {
     /// For input that is not kept in memory.
     pub fn boundless() -> Self {
         Self { is_boundless: true, ..Self::default() }
@@ -63,20 +63,20 @@ impl Budget {
     }
 
     pub fn meter<R: Read>(&self, reader: R) -> Metered<R> {
-        Metered { reader, budget: self.clone() }
+        Metered { reader, limit: self.clone() }
     }
 }
 
 pub struct Metered<R> {
     reader: R,
-    budget: Budget,
+    limit: ByteLimit,
 }
 
 impl<R: Read> Read for Metered<R> {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
         let count = self.reader.read(buffer)?;
-        self.budget.expect(count as u64)?;
-        self.budget.spent.update(|spent| spent + count as u64);
+        self.limit.expect(count as u64)?;
+        self.limit.spent.update(|spent| spent + count as u64);
         Ok(count)
     }
 }
@@ -87,12 +87,12 @@ mod tests {
 
     #[test]
     fn a_stream_of_unknown_size_stops_at_the_limit() {
-        let budget = Budget { spent: Rc::new(Cell::new(TOTAL_BYTES - 10)), is_boundless: false };
+        let limit = ByteLimit { spent: Rc::new(Cell::new(TOTAL_BYTES - 10)), is_boundless: false };
         assert_eq!(
-            io::copy(&mut budget.meter(io::repeat(0).take(10)), &mut io::sink()).unwrap(),
+            io::copy(&mut limit.meter(io::repeat(0).take(10)), &mut io::sink()).unwrap(),
             10
         );
-        let error = io::copy(&mut budget.meter(io::repeat(0)), &mut io::sink()).unwrap_err();
+        let error = io::copy(&mut limit.meter(io::repeat(0)), &mut io::sink()).unwrap_err();
         assert!(Error::from(error).to_string().starts_with("the input is larger than 4 GiB"));
     }
 }

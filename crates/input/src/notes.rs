@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use kubefit_model::Key;
+use kubefit_model::{CollectSorted, Key};
 
 use crate::collect::Findings;
 use kubefit_model::printable;
@@ -46,7 +46,8 @@ impl Notes {
     }
 
     pub fn finish(self, disputed: &[Key]) -> Vec<String> {
-        let once = |names: BTreeSet<String>| names.into_iter().map(|name| (name, 1)).collect();
+        let once =
+            |names: BTreeSet<String>| names.into_iter().map(|name| (name, 1)).collect_sorted();
         let disputed = disputed.iter().map(in_words);
         let sentences: [(Places, _, _); 10] = [
             (once(self.skipped), "file", "with no Kubernetes objects in it"),
@@ -58,7 +59,11 @@ impl Notes {
             (self.strays, "document", "with no Kubernetes object in it"),
             (self.kindless, "object", "whose kind is not stated and cannot be told"),
             (self.overwritten, "object", "joined to another with no `---` between"),
-            (once(disputed.collect()), "other record", "of the same name and resourceVersion"),
+            (
+                once(disputed.collect_sorted()),
+                "other record",
+                "of the same name and resourceVersion",
+            ),
         ];
         let pages = (!self.pages.is_empty()).then(|| {
             let places = examples(&self.pages);

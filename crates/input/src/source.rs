@@ -7,10 +7,10 @@ use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicBool, Ordering};
 
 use hashbrown::HashSet;
-use kubefit_model::Kind;
+use kubefit_model::{Kind, StableSort};
 
 use crate::collect::{self, CheckpointSink, Collector};
-use crate::limits::Budget;
+use crate::limits::ByteLimit;
 use crate::notes::Notes;
 use crate::store::Store;
 use crate::text::Window;
@@ -60,7 +60,7 @@ pub struct Loader<'a> {
     notes: Notes,
     unlisted: BTreeSet<Kind>,
     has_old_snapshot: bool,
-    budget: Budget,
+    limit: ByteLimit,
     /// How many files have held objects or lists.
     fruitful: usize,
     pub checkpoints: Option<&'a mut CheckpointSink<'a>>,
@@ -68,14 +68,14 @@ pub struct Loader<'a> {
 
 impl<'a> Loader<'a> {
     pub fn new(options: &'a Options) -> Self {
-        let (store, notes, unlisted, has_old_snapshot, budget) = Default::default();
+        let (store, notes, unlisted, has_old_snapshot, limit) = Default::default();
         Self {
             options,
             store,
             notes,
             unlisted,
             has_old_snapshot,
-            budget,
+            limit,
             fruitful: 0,
             checkpoints: None,
         }
@@ -139,8 +139,8 @@ impl<'a> Loader<'a> {
     }
 
     fn unpack(&mut self, layer: Layer<'_>, reader: &mut dyn Read) -> Result<(), Error> {
-        let budget = self.budget.clone();
-        Unpacker { budget, visit: &mut |leaf| self.leaf(leaf) }.unpack(layer, reader)
+        let limit = self.limit.clone();
+        Unpacker { limit, visit: &mut |leaf| self.leaf(leaf) }.unpack(layer, reader)
     }
 
     fn leaf(&mut self, Leaf { name, is_found, content }: Leaf<'_>) -> Result<(), Error> {
@@ -226,7 +226,8 @@ pub fn walk(
         if seen.insert(folder.canonicalize().map_err(failed)?) {
             let paths = sorted_entries(&folder).map_err(failed)?;
             visit(&paths)?;
-            folders.extend(paths.into_iter().rev().filter(|it| !is_hidden(it) && it.is_dir()));
+            folders
+                .extend(paths.into_iter().rev().filter(|path| !is_hidden(path) && path.is_dir()));
         }
     }
     Ok(())
@@ -235,13 +236,13 @@ pub fn walk(
 fn sorted_entries(folder: &Path) -> io::Result<Vec<PathBuf>> {
     let mut paths: Vec<_> =
         fs::read_dir(folder)?.map(|entry| Ok(entry?.path())).collect::<io::Result<_>>()?;
-    paths.sort();
+    paths.stable_sort();
     Ok(paths)
 }
 
 pub fn read_small(path: &Path) -> Result<String, Error> {
     const LARGEST: usize = 16 << 20;
-    let mut reader = Budget::default().meter(open(path)?.0);
+    let mut reader = ByteLimit::default().meter(open(path)?.0);
     let mut window = Window::open(&mut reader)?;
     while window.extend()? {
         if window.text().len() > LARGEST {

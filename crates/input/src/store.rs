@@ -3,7 +3,7 @@
 use std::hash::BuildHasher;
 
 use hashbrown::{DefaultHashBuilder, HashTable};
-use kubefit_model::{Key, Object, ShapePool, Text};
+use kubefit_model::{Key, Object, ShapePool, StableSort, Text};
 
 use crate::limits::count;
 use crate::{Error, limits};
@@ -92,11 +92,13 @@ impl Store {
         let mut disputed = Vec::new();
         let mut standings = self.standings.iter();
         self.objects.retain(|object| {
-            let Some(standing) = standings.next().filter(|it| !it.is_deleted) else { return false };
+            let Some(standing) = standings.next().filter(|standing| !standing.is_deleted) else {
+                return false;
+            };
             disputed.extend(standing.is_disputed.then(|| object.key()));
             true
         });
-        disputed.sort();
+        disputed.stable_sort();
 
         self.unnamed.sort_by_cached_key(|object| (object.key(), precedence(object)));
         for namesakes in self.unnamed.chunk_by_mut(|a, b| a.key() == b.key()) {

@@ -2,7 +2,7 @@
 
 use std::io::{self, Read};
 
-use crate::limits::{self, Budget};
+use crate::limits::{self, ByteLimit};
 use crate::links::Links;
 use crate::{Error, sniff};
 
@@ -32,7 +32,7 @@ pub struct Layer<'a> {
 }
 
 pub struct Unpacker<'a> {
-    pub budget: Budget,
+    pub limit: ByteLimit,
     pub visit: &'a mut dyn FnMut(Leaf<'_>) -> Result<(), Error>,
 }
 
@@ -76,10 +76,10 @@ impl Unpacker<'_> {
             return (self.visit)(Leaf { name, is_found, content: Content::Packed(format) });
         }
         if !is_counted && (!is_found || sniff::is_named_as_data(name)) {
-            self.budget.expect(size.unwrap_or(0))?;
+            self.limit.expect(size.unwrap_or(0))?;
         }
         let bytes: &mut dyn Read =
-            if is_counted { &mut whole } else { &mut self.budget.meter(whole) };
+            if is_counted { &mut whole } else { &mut self.limit.meter(whole) };
         if matches!(head.get(257..263), Some(b"ustar\0" | b"ustar ")) {
             return self.tar(name, bytes, depth);
         }
@@ -98,7 +98,7 @@ impl Unpacker<'_> {
         for entry in archive.entries()? {
             limits::count(&mut entries, limits::FILLERS, "files in one archive")?;
             let mut entry = entry?;
-            self.budget.expect(entry.size())?;
+            self.limit.expect(entry.size())?;
             let kind = entry.header().entry_type();
             let is_link = kind.is_symlink() || kind.is_hard_link();
             if !(is_link || kind.is_file() || kind.is_contiguous() || kind.is_gnu_sparse()) {

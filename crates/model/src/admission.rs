@@ -7,7 +7,7 @@ use std::collections::BTreeMap;
 
 use crate::defaults::default_resources;
 use crate::{
-    ClaimSpec, Key, Kind, LimitRange, Object, PodShape, PodSpec, PriorityClass, RuntimeClass,
+    Key, Kind, LimitRange, Object, PodShape, PodSpec, PriorityClass, PvcSpec, RuntimeClass,
     StorageClass, Text, apply_defaults,
 };
 
@@ -95,7 +95,7 @@ impl Admission {
         checked.map_err(Rejection::Forbidden)
     }
 
-    pub fn admit_claim(&self, namespace: &str, claim: &mut ClaimSpec) -> Result<(), Rejection> {
+    pub fn admit_claim(&self, namespace: &str, claim: &mut PvcSpec) -> Result<(), Rejection> {
         if claim.class.is_none() {
             // The newest default wins, then the first by name. One with no date is yet to be made.
             let defaults = self.storage_classes.values().filter(|class| class.is_default);

@@ -6,9 +6,7 @@
 
 mod affinity;
 mod autoscaler;
-mod budget;
 mod checkpoint;
-mod claim;
 mod config;
 mod container;
 mod container_status;
@@ -23,10 +21,12 @@ mod node;
 mod node_topology;
 mod operands;
 mod other;
+mod pdb;
 mod pod;
 mod pod_spec;
 mod podless;
 mod policy;
+mod pvc;
 mod quota;
 mod reader;
 mod rollout;
@@ -142,7 +142,7 @@ fn read_value(r: &mut Reader, kind: &Kind, options: &Options) -> Read<Object> {
         Kind::Service => Object::Service(policy::service(r, options)?),
         Kind::Workload(WorkloadKind::Rollout) => rollout::rollout(r, options)?,
         Kind::Workload(kind) => Object::Workload(workload::workload(r, *kind, options)?.into()),
-        Kind::Claim => claim::claim(r, options)?.into(),
+        Kind::Pvc => pvc::claim(r, options)?.into(),
         Kind::Volume => volume::volume(r)?.into(),
         Kind::StorageClass => Object::StorageClass(storage::class(r)?),
         Kind::CsiNode => Object::CsiNode(storage::csi_node(r)?),
@@ -152,7 +152,7 @@ fn read_value(r: &mut Reader, kind: &Kind, options: &Options) -> Read<Object> {
         Kind::LimitRange => Object::LimitRange(policy::limit_range(r, options)?),
         Kind::RuntimeClass => Object::RuntimeClass(policy::runtime_class(r)?),
         Kind::PriorityClass => Object::PriorityClass(policy::priority_class(r)?),
-        Kind::Budget => Object::Budget(budget::budget(r, options)?.into()),
+        Kind::Pdb => Object::Pdb(pdb::pdb(r, options)?.into()),
         Kind::Autoscaler => Object::Autoscaler(autoscaler::autoscaler(r, options)?.into()),
         Kind::Checkpoint => Object::Checkpoint(checkpoint::checkpoint(r, options)?.into()),
         Kind::HorizontalAutoscaler => {

@@ -19,8 +19,8 @@ impl PodShape {
         self.total(&fallback, true)
     }
 
-    /// The same for the pod being placed, whose pod-level requests NodeResourcesFit leaves out of
-    /// its score in Kubernetes 1.34.
+    /// What the pod being placed counts as in scores. Its pod-level requests are left out, as by
+    /// NodeResourcesFit in Kubernetes 1.34.
     pub fn incoming_requests_for_scoring(&self) -> Resources {
         self.total(&small_container(), false)
     }

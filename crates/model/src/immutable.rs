@@ -4,7 +4,7 @@
 
 use std::collections::BTreeSet;
 
-use crate::{ClaimSpec, Object, Quantity, Selector, Text, Workload, WorkloadKind};
+use crate::{Object, PvcSpec, Quantity, Selector, Text, Workload, WorkloadKind};
 
 type Path = Option<&'static str>;
 
@@ -14,7 +14,7 @@ impl Object {
         match (self, stored) {
             // A hook is deleted, and made anew.
             (Self::Workload(new), Self::Workload(old)) if new.hook.is_none() => workload(new, old),
-            (Self::Claim(new), Self::Claim(old)) => claim(&new.spec, &old.spec),
+            (Self::Pvc(new), Self::Pvc(old)) => claim(&new.spec, &old.spec),
             (Self::StorageClass(new), Self::StorageClass(old)) => first([
                 ("provisioner", texts_differ(&new.provisioner, &old.provisioner)),
                 (
@@ -59,14 +59,16 @@ fn workload(new: &Workload, old: &Workload) -> Path {
 fn selectors_differ(new: &Selector, old: &Selector) -> bool {
     let [new, old] = [new, old].map(|selector| {
         let all = selector.requirements.iter();
-        BTreeSet::from_iter(all.map(|it| (&it.key, it.operator, BTreeSet::from_iter(&it.values))))
+        BTreeSet::from_iter(all.map(|requirement| {
+            (&requirement.key, requirement.operator, BTreeSet::from_iter(&requirement.values))
+        }))
     });
     new != old
 }
 
 fn claim_templates_differ(new: &Workload, old: &Workload) -> bool {
     let (new, old) = (&new.claim_templates, &old.claim_templates);
-    let differ = |((name, new), (old_name, old)): (&(Text, ClaimSpec), &(Text, ClaimSpec))| {
+    let differ = |((name, new), (old_name, old)): (&(Text, PvcSpec), &(Text, PvcSpec))| {
         name != old_name
             || claim(new, old).is_some()
             || new.size > old.size
@@ -82,7 +84,7 @@ fn completions_differ(new: &Workload, old: &Workload) -> bool {
     !is_elastic && both_differ(&job.completions, &old_job.completions)
 }
 
-fn claim(new: &ClaimSpec, old: &ClaimSpec) -> Path {
+fn claim(new: &PvcSpec, old: &PvcSpec) -> Path {
     first([
         ("spec.storageClassName", both_differ(&new.class, &old.class)),
         (

@@ -5,7 +5,10 @@ use std::sync::Arc;
 
 use hashbrown::HashMap;
 
-use crate::{Allocation, ContainerAllocation, Pod, PodShape, PodSpec, Quantity, Resources, Text};
+use crate::{
+    Allocation, CollectSorted, ContainerAllocation, Pod, PodShape, PodSpec, Quantity, Resources,
+    Text,
+};
 
 /// By container name.
 pub type PodAllocation = BTreeMap<Text, Allocation>;
@@ -60,7 +63,11 @@ impl Ledger {
     pub fn pod(&self, uid: &str) -> Option<PodAllocation> {
         let shape = self.shape(uid)?;
         let containers = shape.spec.running_containers();
-        Some(containers.map(|it| (it.name.clone(), shape.allocation(it))).collect())
+        Some(
+            containers
+                .map(|container| (container.name.clone(), shape.allocation(container)))
+                .collect_sorted(),
+        )
     }
 
     /// The pod's shape with any promise in it, for the placement engine to count.
@@ -71,7 +78,7 @@ impl Ledger {
 
     /// A copy, which later changes do not reach.
     pub fn all(&self) -> BTreeMap<Text, PodAllocation> {
-        self.pods.keys().filter_map(|uid| Some((uid.clone(), self.pod(uid)?))).collect()
+        self.pods.keys().filter_map(|uid| Some((uid.clone(), self.pod(uid)?))).collect_sorted()
     }
 
     /// As [`Self::set_pod`], for one container.
@@ -86,7 +93,8 @@ impl Ledger {
         let mut shape = PodShape::clone(&entry.shape);
         for (name, Allocation { desired, allocated, in_effect }) in containers {
             let sidecars = shape.spec.init_containers.iter_mut().filter(|it| it.sidecar);
-            let found = sidecars.chain(&mut shape.spec.containers).find(|it| it.name == name);
+            let found =
+                sidecars.chain(&mut shape.spec.containers).find(|container| container.name == name);
             let Some(container) = found else { return false };
             (container.requests, container.limits) = (desired.requests, desired.limits);
             let statuses = &mut shape.resize.get_or_insert_default().containers;
@@ -118,8 +126,9 @@ impl Ledger {
         let entry = self.pods.get(uid)?;
         let (on_node, held) = (self.held_on(&entry.node), entry.held());
         let shape = &entry.shape;
-        let granted = shape.spec.sum_containers(|it| shape.allocation(it).allocated.requests);
-        let asked = spec.sum_containers(|it| it.requests.clone());
+        let granted =
+            shape.spec.sum_containers(|container| shape.allocation(container).allocated.requests);
+        let asked = spec.sum_containers(|container| container.requests.clone());
         let wanted = shape.resizing_to(spec.clone()).requests();
         let grows = |name: &str| match spec.requests.get(name) {
             Some(pod_level) => pod_level > shape.spec.requests.amount(name),

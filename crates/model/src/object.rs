@@ -1,9 +1,9 @@
 //! Any object that kubefit reads, and its identity.
 
 use crate::{
-    Attachment, Autoscaler, Budget, Checkpoint, Claim, CsiDriver, CsiNode, HorizontalAutoscaler,
-    Kind, LimitRange, Namespace, Node, NodeTopology, Pod, PriorityClass, Quota, RuntimeClass,
-    Service, StorageCapacity, StorageClass, Text, Volume, Workload,
+    Attachment, Autoscaler, Checkpoint, CsiDriver, CsiNode, HorizontalAutoscaler, Kind, LimitRange,
+    Namespace, Node, NodeTopology, Pdb, Pod, PriorityClass, Pvc, Quota, RuntimeClass, Service,
+    StorageCapacity, StorageClass, Text, Volume, Workload,
 };
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -14,7 +14,7 @@ pub enum Object {
     Namespace(Namespace),
     Service(Service),
     Workload(Box<Workload>),
-    Claim(Box<Claim>),
+    Pvc(Box<Pvc>),
     Volume(Box<Volume>),
     StorageClass(StorageClass),
     CsiNode(CsiNode),
@@ -24,7 +24,7 @@ pub enum Object {
     LimitRange(LimitRange),
     RuntimeClass(RuntimeClass),
     PriorityClass(PriorityClass),
-    Budget(Box<Budget>),
+    Pdb(Box<Pdb>),
     Autoscaler(Box<Autoscaler>),
     Checkpoint(Box<Checkpoint>),
     HorizontalAutoscaler(Box<HorizontalAutoscaler>),
@@ -114,7 +114,7 @@ impl Object {
             Self::Workload(it) => {
                 (Kind::Workload(it.kind), Some(&it.namespace), &it.name, it.version)
             }
-            Self::Claim(it) => (Kind::Claim, Some(&it.namespace), &it.name, it.version),
+            Self::Pvc(it) => (Kind::Pvc, Some(&it.namespace), &it.name, it.version),
             Self::Volume(it) => (Kind::Volume, None, &it.name, it.version),
             Self::StorageClass(it) => (Kind::StorageClass, None, &it.name, it.version),
             Self::CsiNode(it) => (Kind::CsiNode, None, &it.name, it.version),
@@ -126,7 +126,7 @@ impl Object {
             Self::LimitRange(it) => (Kind::LimitRange, Some(&it.namespace), &it.name, it.version),
             Self::RuntimeClass(it) => (Kind::RuntimeClass, None, &it.name, it.version),
             Self::PriorityClass(it) => (Kind::PriorityClass, None, &it.name, it.version),
-            Self::Budget(it) => (Kind::Budget, Some(&it.namespace), &it.name, it.version),
+            Self::Pdb(it) => (Kind::Pdb, Some(&it.namespace), &it.name, it.version),
             Self::Autoscaler(it) => (Kind::Autoscaler, Some(&it.namespace), &it.name, it.version),
             Self::Checkpoint(it) => (Kind::Checkpoint, Some(&it.namespace), &it.name, it.version),
             Self::HorizontalAutoscaler(it) => {
@@ -153,9 +153,9 @@ impl From<Node> for Object {
     }
 }
 
-impl From<Claim> for Object {
-    fn from(claim: Claim) -> Self {
-        Self::Claim(Box::new(claim))
+impl From<Pvc> for Object {
+    fn from(claim: Pvc) -> Self {
+        Self::Pvc(Box::new(claim))
     }
 }
 

@@ -230,7 +230,7 @@ impl PodSpec {
     pub fn may_use(&self, node: &Node) -> bool {
         let mut barring = node.taints.iter().filter(|it| it.effect != Effect::PreferNoSchedule);
         node.labels.include(&self.node_selector)
-            && self.node_affinity.required.as_ref().is_none_or(|it| it.matches(node))
+            && self.node_affinity.required.as_ref().is_none_or(|selector| selector.matches(node))
             && barring.all(|taint| is_passing_taint(&taint.key) || self.tolerates(taint))
     }
 

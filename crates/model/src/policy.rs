@@ -44,7 +44,7 @@ pub enum LimitScope {
     #[default]
     Container,
     Pod,
-    Claim,
+    Pvc,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Eq)]

@@ -52,7 +52,7 @@ impl Quota {
         self.admit_change(&Resources::default(), spec)
     }
 
-    /// The same for a change of size. What shrinks is always allowed, and is charged nothing.
+    /// What a change of size is charged. What shrinks is always allowed, and is charged nothing.
     pub fn admit_resize(&self, before: &PodSpec, after: &PodSpec) -> Result<Resources, OverQuota> {
         self.admit_change(&pod_usage(before), after)
     }
@@ -62,10 +62,14 @@ impl Quota {
         self.change_charge(&Resources::default(), spec)
     }
 
-    /// The same for a claim without a VolumeAttributesClass, of a storage class or none ("").
+    /// What a PVC without a VolumeAttributesClass is charged. `class` is empty if it has none.
     pub fn claim_charge(&self, class: &str, storage: Quantity) -> Resources {
         let mut usage = Resources::default();
-        if self.scopes.iter().all(|it| it.name == "VolumeAttributesClass" && it.selects(None)) {
+        if self
+            .scopes
+            .iter()
+            .all(|scope| scope.name == "VolumeAttributesClass" && scope.selects(None))
+        {
             let storage = Quantity::from_units(storage.units());
             usage.set("count/persistentvolumeclaims", ONE);
             for (name, amount) in [("persistentvolumeclaims", ONE), ("requests.storage", storage)] {
@@ -88,11 +92,11 @@ impl Quota {
         }
         let lacks = self.hard.iter().filter_map(|(name, _)| {
             let (side, resource) = name.split_once('.').unwrap_or(("requests", name));
-            let lacking = spec.containers.iter().chain(&spec.init_containers).filter(|it| {
-                let stated = if side == "limits" { &it.limits } else { &it.requests };
+            let lacking = spec.containers.iter().chain(&spec.init_containers).filter(|container| {
+                let stated = if side == "limits" { &container.limits } else { &container.requests };
                 matches!(resource, CPU | MEMORY) && stated.get(resource).is_none()
             });
-            let mut lacking: Vec<_> = lacking.map(|it| it.name.as_str()).collect();
+            let mut lacking: Vec<_> = lacking.map(|container| container.name.as_str()).collect();
             lacking.sort_unstable();
             (!lacking.is_empty()).then_some((name, lacking))
         });
@@ -137,7 +141,8 @@ impl Quota {
 
     fn allow(&self, charge: Resources) -> Result<Resources, OverQuota> {
         let Some(resource) = self.exceeded_by(&charge).next().cloned() else { return Ok(charge) };
-        let [asked, used, hard] = [&charge, &self.used, &self.hard].map(|it| it.amount(&resource));
+        let [asked, used, hard] =
+            [&charge, &self.used, &self.hard].map(|resources| resources.amount(&resource));
         Err(OverQuota::Exceeded { resource, asked, used, hard })
     }
 }
@@ -164,14 +169,14 @@ impl QuotaScope {
 
 fn crosses_namespaces(affinity: &PodAffinity) -> bool {
     let crosses = |term: &PodTerm| !term.namespaces.is_empty() || term.namespace_selector.is_some();
-    affinity.required.iter().chain(affinity.preferred.iter().map(|it| &it.term)).any(crosses)
+    affinity.required.iter().chain(affinity.preferred.iter().map(|term| &term.term)).any(crosses)
 }
 
 /// Under every name by which a quota can count it.
 fn pod_usage(spec: &PodSpec) -> Resources {
     let is_basic = |name: &str| matches!(name, CPU | MEMORY | EPHEMERAL_STORAGE);
-    let mut requests = spec.sum_containers(|it| it.requests.clone());
-    let mut limits = spec.sum_containers(|it| it.limits.clone());
+    let mut requests = spec.sum_containers(|container| container.requests.clone());
+    let mut limits = spec.sum_containers(|container| container.limits.clone());
     spec.requests.iter().for_each(|(name, amount)| requests.set(name, amount));
     spec.limits.iter().for_each(|(name, amount)| limits.set(name, amount));
     requests.add(&spec.overhead);

@@ -12,7 +12,7 @@ use crate::{
 
 /// What a container should be given. A resource without an amount stays as it is.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub struct Wish {
+pub struct DesiredSize {
     pub cpu_millis: Option<u64>,
     pub memory_bytes: Option<u64>,
     /// A request between these is left alone.
@@ -71,7 +71,7 @@ pub enum LeftAlone {
     Refused(String),
 }
 
-impl Wish {
+impl DesiredSize {
     /// The larger of each amount.
     pub fn max(self, other: Self) -> Self {
         let wider = |one: Option<u64>, other: Option<u64>| Some(one?.max(other?));
@@ -118,7 +118,7 @@ impl PodSpec {
         let pod_level = [CPU, MEMORY].iter().any(|name| self.has_pod_level(name));
         let holders: Vec<_> = match pod_level {
             true => vec![(&self.requests, &self.limits)],
-            false => containers.map(|it| (&it.requests, &it.limits)).collect(),
+            false => containers.map(|container| (&container.requests, &container.limits)).collect(),
         };
         let mut amounts = holders.iter().flat_map(|(requests, limits)| {
             [CPU, MEMORY].map(|name| (requests.amount(name), limits.amount(name)))
@@ -148,13 +148,13 @@ impl Admission {
         }
     }
 
-    /// Sizes the containers and sidecars that `wishes` names. The pod keeps its QoS class, and a
+    /// Sizes the containers and sidecars that `desired_sizes` names. The pod keeps its QoS class, and a
     /// Guaranteed container with whole cores whole ones.
     pub fn resize(
         &self,
         namespace: &Text,
         spec: &PodSpec,
-        wishes: &BTreeMap<Text, Wish>,
+        desired_sizes: &BTreeMap<Text, DesiredSize>,
     ) -> Result<Resized, LeftAlone> {
         let (before, refused_before) = self.admitted(namespace, spec);
         if before.qos_class() == QosClass::BestEffort {
@@ -162,7 +162,7 @@ impl Admission {
         }
         let mut resized = Resized { spec: spec.clone(), departures: Vec::new() };
         for resource in Resource::ALL {
-            let job = Job { admission: self, namespace, before: &before, wishes, resource };
+            let job = Job { admission: self, namespace, before: &before, desired_sizes, resource };
             job.size_containers(&mut resized);
             job.size_pod_level(&mut resized);
         }
@@ -182,7 +182,7 @@ struct Job<'a> {
     namespace: &'a Text,
     /// As admitted.
     before: &'a PodSpec,
-    wishes: &'a BTreeMap<Text, Wish>,
+    desired_sizes: &'a BTreeMap<Text, DesiredSize>,
     resource: Resource,
 }
 
@@ -193,14 +193,14 @@ impl Job<'_> {
         let sidecars = spec.init_containers.iter_mut().filter(|it| it.sidecar);
         for (written, old) in sidecars.chain(&mut spec.containers).zip(before.running_containers())
         {
-            let Some(wish) = self.wished(old) else { continue };
+            let Some(desired) = self.desired_size(old) else { continue };
             if pod_level && old.requests.get(resource.name()).is_none() {
                 departures.push((old.name.clone(), Departure::PodLevel));
                 continue;
             }
             let constraints = self.admission.constraints(self.namespace, before, old, resource);
             let old = Amounts::of(&old.requests, &old.limits, resource);
-            let (new, departure) = old.resized(resource, wish, &constraints);
+            let (new, departure) = old.resized(resource, desired, &constraints);
             departures.extend(departure.map(|it| (written.name.clone(), it)));
             if new != old {
                 new.write(&mut written.requests, &mut written.limits, resource);
@@ -212,57 +212,73 @@ impl Job<'_> {
     fn size_pod_level(&self, Resized { spec, departures }: &mut Resized) {
         let Self { before, resource, .. } = *self;
         let (name, all) = (resource.name(), || before.running_containers());
-        let Some(first) = all().find(|it| self.wished(it).is_some()) else { return };
+        let Some(first) = all().find(|container| self.desired_size(container).is_some()) else {
+            return;
+        };
         if !before.has_pod_level(name) {
             return;
         }
         let (now, _) = self.admission.admitted(self.namespace, spec);
-        let sum = |amount: &dyn Fn(&Container, Wish) -> u64| {
-            let own = |it: &Container| amount(it, self.wished(it).copied().unwrap_or_default());
-            let sums =
-                now.sum_containers(|it| Resources::from_iter([(name, resource.quantity(own(it)))]));
+        let sum = |amount: &dyn Fn(&Container, DesiredSize) -> u64| {
+            let own = |container: &Container| {
+                amount(container, self.desired_size(container).copied().unwrap_or_default())
+            };
+            let sums = now.sum_containers(|container| {
+                Resources::from_iter([(name, resource.quantity(own(container)))])
+            });
             resource.among(&sums).unwrap_or(0)
         };
         // A container with a request of its own has been sized already.
-        let request = |it: &Container, shared: u64| resource.among(&it.requests).unwrap_or(shared);
+        let request = |container: &Container, shared: u64| {
+            resource.among(&container.requests).unwrap_or(shared)
+        };
         let bound = |at: usize| {
-            let of = |wish: Wish| Some(resource.of(wish.good_enough?[at]));
-            let sum =
-                sum(&|it, wish| request(it, of(wish).or(wish.request(resource)).unwrap_or(0)));
+            let of = |desired: DesiredSize| Some(resource.of(desired.good_enough?[at]));
+            let sum = sum(&|container, desired| {
+                request(container, of(desired).or(desired.request(resource)).unwrap_or(0))
+            });
             Size::new(sum, sum)
         };
         let old = Amounts::of(&before.requests, &before.limits, resource);
         // A container that hit the pod's limit has its siblings' usage in its need already.
-        let need = |it: &Container| self.wished(it).map_or(0, |it| resource.of(it.needed_limits));
-        let is_whole = |it: &Container| old.limit.is_some_and(|limit| need(it) >= limit);
+        let need =
+            |it: &Container| self.desired_size(it).map_or(0, |it| resource.of(it.needed_limits));
+        let is_whole =
+            |container: &Container| old.limit.is_some_and(|limit| need(container) >= limit);
         let own_limits = now.containers.iter().filter_map(|it| resource.among(&it.limits));
-        let parts = sum(&|it, _| if is_whole(it) { 0 } else { need(it) });
+        let parts = sum(&|container, _| if is_whole(container) { 0 } else { need(container) });
         let needed = own_limits.chain(all().map(need)).fold(parts, u64::max);
-        let mut wish = self.wishes[&first.name];
-        *wish.request_mut(resource) =
-            Some(sum(&|it, wish| request(it, wish.request(resource).unwrap_or(0))));
-        wish.good_enough = wish.good_enough.map(|_| [0, 1].map(bound));
-        wish.needed_limits = Size::new(needed, needed);
-        wish.is_thin = all().any(|it| self.wished(it).is_none_or(|wish| wish.is_thin));
-        let heaps = all().map(|it| it.heap.unwrap_or(Heap::Bytes(need(it))));
+        let mut desired = self.desired_sizes[&first.name];
+        *desired.request_mut(resource) = Some(sum(&|container, desired| {
+            request(container, desired.request(resource).unwrap_or(0))
+        }));
+        desired.good_enough = desired.good_enough.map(|_| [0, 1].map(bound));
+        desired.needed_limits = Size::new(needed, needed);
+        desired.is_thin = all()
+            .any(|container| self.desired_size(container).is_none_or(|desired| desired.is_thin));
+        let heaps = all().map(|container| container.heap.unwrap_or(Heap::Bytes(need(container))));
         let constraints = Constraints {
             is_guaranteed: before.qos_class() == QosClass::Guaranteed,
-            heap: heaps.reduce(Heap::plus).filter(|_| all().any(|it| it.heap.is_some())),
+            heap: heaps
+                .reduce(Heap::plus)
+                .filter(|_| all().any(|container| container.heap.is_some())),
             ..self.admission.limit_range_bounds(self.namespace, LimitScope::Pod, resource)
         };
-        let (mut new, departure) = old.resized(resource, &wish, &constraints);
+        let (mut new, departure) = old.resized(resource, &desired, &constraints);
         // The API server refuses a container's limit above the pod's, however little.
         let highest = now.containers.iter().filter_map(|it| resource.among(&it.limits)).max();
         new.limit = new.limit.map(|limit| limit.max(highest.unwrap_or(0)));
         let capped = departure.filter(|it| *it == Departure::LimitRangeMaximum);
-        departures.extend(capped.map(|it| (first.name.clone(), it)));
+        departures.extend(capped.map(|departure| (first.name.clone(), departure)));
         if new != old || resource.among(&now.requests) != Some(old.request) {
             new.write(&mut spec.requests, &mut spec.limits, resource);
         }
     }
 
-    fn wished(&self, container: &Container) -> Option<&Wish> {
-        self.wishes.get(&container.name).filter(|wish| wish.request(self.resource).is_some())
+    fn desired_size(&self, container: &Container) -> Option<&DesiredSize> {
+        self.desired_sizes
+            .get(&container.name)
+            .filter(|desired| desired.request(self.resource).is_some())
     }
 }
 

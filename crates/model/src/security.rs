@@ -71,6 +71,6 @@ impl Check {
 impl Security {
     /// The minor version of Kubernetes since which the check exists.
     pub fn added_in(check: &str) -> u32 {
-        Check::named(check).map_or(0, |it| CHECKS[it as usize].2)
+        Check::named(check).map_or(0, |check| CHECKS[check as usize].2)
     }
 }

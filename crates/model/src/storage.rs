@@ -8,11 +8,11 @@ pub const NO_PROVISIONER: &str = "kubernetes.io/no-provisioner";
 /// An entry of `spec.volumes` that can affect placement.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub enum PodVolume {
-    Claim(Text),
+    Pvc(Text),
     /// A generic ephemeral volume, whose claim is named `<pod>-<name>`.
     Ephemeral {
         name: Text,
-        template: Box<ClaimSpec>,
+        template: Box<PvcSpec>,
     },
     Disk(InlineDisk),
 }
@@ -48,7 +48,7 @@ pub enum AccessMode {
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
-pub struct ClaimSpec {
+pub struct PvcSpec {
     /// From the old annotation first. `None` takes the default class on admission; empty is none.
     pub class: Option<Text>,
     pub size: Quantity,
@@ -63,12 +63,12 @@ pub struct ClaimSpec {
 
 /// A PersistentVolumeClaim.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
-pub struct Claim {
+pub struct Pvc {
     pub namespace: Text,
     pub name: Text,
     pub uid: Text,
     pub version: u64,
-    pub spec: ClaimSpec,
+    pub spec: PvcSpec,
     /// It has the `bind-completed` annotation, or the phase `Bound`.
     pub bind_completed: bool,
     /// The `selected-node` annotation.
@@ -81,7 +81,7 @@ pub struct Claim {
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
-pub struct ClaimRef {
+pub struct PvcRef {
     pub namespace: Text,
     pub name: Text,
     /// Empty for any claim of that name.
@@ -101,7 +101,7 @@ pub struct Volume {
     pub block: bool,
     pub attributes_class: Text,
     pub node_affinity: Option<NodeSelector>,
-    pub claim: Option<ClaimRef>,
+    pub claim: Option<PvcRef>,
     /// Its phase is `Available`, or it has neither a phase nor a claim.
     pub available: bool,
     pub deleting: bool,
@@ -202,7 +202,7 @@ impl StorageClass {
     }
 }
 
-impl Claim {
+impl Pvc {
     /// The name of its class, empty for none.
     pub fn class(&self) -> &str {
         self.spec.class.as_deref().unwrap_or_default()
@@ -214,8 +214,8 @@ impl Claim {
     }
 }
 
-impl ClaimRef {
-    pub fn names(&self, claim: &Claim) -> bool {
+impl PvcRef {
+    pub fn names(&self, claim: &Pvc) -> bool {
         self.name == claim.name
             && self.namespace == claim.namespace
             && (self.uid.is_empty() || self.uid == claim.uid)
@@ -226,7 +226,7 @@ impl PodVolume {
     /// The name of the claim behind this volume, in the pod named `pod`.
     pub fn claim_name(&self, pod: &str) -> Option<Text> {
         match self {
-            Self::Claim(name) => Some(name.clone()),
+            Self::Pvc(name) => Some(name.clone()),
             Self::Ephemeral { name, .. } => Some(smol_str::format_smolstr!("{pod}-{name}")),
             Self::Disk(_) => None,
         }

@@ -64,7 +64,7 @@ impl Tuning {
             let whole = percent.filter(|it| it.fract() == 0.0 && (0.0..=1000.0).contains(it));
             whole.map(|it| Some(it as u16)).ok_or("write a whole percentage from 0 to 1000")
         };
-        let quantity = value.parse::<Quantity>().ok().filter(|it| *it >= Quantity::ZERO);
+        let quantity = value.parse::<Quantity>().ok().filter(|amount| *amount >= Quantity::ZERO);
         match name {
             "cpu-percentile" => {
                 let percentile = percent.filter(|it| (50.0..=100.0).contains(it));

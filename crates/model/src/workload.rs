@@ -1,6 +1,6 @@
 //! Controllers that make pods.
 
-use crate::{ClaimSpec, Labels, OwnAnnotations, Owner, PodSpec, Selector, Text, WorkloadKind};
+use crate::{Labels, OwnAnnotations, Owner, PodSpec, PvcSpec, Selector, Text, WorkloadKind};
 
 /// When a Helm or Argo CD hook runs, beside the release's other objects.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -35,7 +35,7 @@ pub struct Workload {
     /// defaults. `None` for a ReplicaSet that has a controller: no one applies those.
     pub template_hash: Option<u64>,
     /// A StatefulSet's `volumeClaimTemplates`, by name.
-    pub claim_templates: Vec<(Text, ClaimSpec)>,
+    pub claim_templates: Vec<(Text, PvcSpec)>,
     /// A StatefulSet's `ordinals.start`.
     pub first_ordinal: u32,
     /// A StatefulSet's `podManagementPolicy` is `Parallel`.

@@ -5,7 +5,7 @@
 mod admission;
 mod search;
 
-pub use admission::{Claim, Counts, NumaRefusal, PerNumaNode};
+pub use admission::{ContainerAmounts, Counts, NumaRefusal, PerNumaNode};
 pub use kubefit_model::{TopologyPolicy, TopologyScope};
 
 /// The width of the kubelet's own mask.

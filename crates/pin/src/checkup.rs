@@ -4,14 +4,17 @@ mod allocation;
 mod cpu;
 mod cpu_repair;
 mod findings;
+mod held;
 mod managed;
 mod memory;
 mod memory_repair;
 mod memory_tables;
+mod mending;
 mod occupancy;
 mod options;
 mod oversights;
 mod repair;
+mod requests;
 mod settings;
 mod version;
 mod zone_report;
@@ -21,7 +24,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use kubefit_model::KubeletConfig;
 
 pub use findings::{FileReport, Findings, Holder, Holdings, Inspection, Severity, Start};
-pub use repair::{Change, Repair, repair};
+pub use repair::{FileChange, Repair, repair};
 pub use version::KubeletVersion;
 pub use zone_report::zone_report;
 
@@ -90,7 +93,7 @@ pub fn inspect(root: &Root, kubelet: &Kubelet) -> Inspection {
     };
     let files = root.files.iter().map(report).collect();
     let cpu_state = root.files.get(&StateFile::Cpu).and_then(|it| CpuState::parse(it).ok());
-    let holdings = cpu_state.and_then(|it| cpu::holdings(&it.state, &settings));
+    let holdings = cpu_state.and_then(|parsed| cpu::holdings(&parsed.state, &settings));
     let has_holders = holdings.as_ref().is_some_and(|it| !it.held.is_empty());
 
     let config_has = |has: fn(&KubeletConfig) -> bool| kubelet.config.as_ref().is_some_and(has);
@@ -103,7 +106,9 @@ pub fn inspect(root: &Root, kubelet: &Kubelet) -> Inspection {
         ),
         (
             kubelet.topology.is_none()
-                && config_has(|it| !it.reserved_cpus.is_empty() || it.topology_policy != "none"),
+                && config_has(|config| {
+                    !config.reserved_cpus.is_empty() || config.topology_policy != "none"
+                }),
             "The machine has the reserved CPUs, and few enough NUMA nodes for the topology manager.",
         ),
     ];
@@ -114,7 +119,7 @@ pub fn inspect(root: &Root, kubelet: &Kubelet) -> Inspection {
             "Whether the pods still exist: there is no pods folder.",
         ),
         (
-            config_has(|it| it.memory_policy == "Static"),
+            config_has(|config| config.memory_policy == "Static"),
             "The next boot: memory totals often shift in one, so inspect again after it.",
         ),
     ];

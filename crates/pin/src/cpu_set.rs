@@ -1,5 +1,6 @@
 //! Sets of CPUs, and the kernel's list format (`0,2-3`).
 
+use kubefit_model::CollectSorted;
 use std::collections::BTreeSet;
 use std::fmt;
 use std::str::FromStr;
@@ -79,7 +80,7 @@ impl CpuSet {
 
 impl FromIterator<CpuId> for CpuSet {
     fn from_iter<I: IntoIterator<Item = CpuId>>(cpus: I) -> Self {
-        Self(cpus.into_iter().collect())
+        Self(cpus.into_iter().collect_sorted())
     }
 }
 

@@ -8,6 +8,7 @@ use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
 use crate::{CpuId, CpuSet, MAX_CPU_ID};
+use kubefit_model::StableSort;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Cpu {
@@ -68,7 +69,7 @@ pub enum TopologyError {
 impl Topology {
     /// From the online CPUs. A `core` need only be unique within its socket and NUMA node.
     pub fn new(mut cpus: Vec<Cpu>) -> Result<Self, TopologyError> {
-        cpus.sort_by_key(|cpu| cpu.id);
+        cpus.stable_sort_by_key(|cpu| cpu.id);
         let mut online = CpuSet::new();
         let mut first_threads = BTreeMap::new();
         for cpu in &mut cpus {

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::fmt;
 
-use kubefit_model::{Plugin, Text};
+use kubefit_model::{Plugin, StableSort, Text};
 
 use crate::{Changes, Reason};
 
@@ -95,6 +95,6 @@ pub(crate) fn write_counts<'a>(
 ) -> fmt::Result {
     let given = causes.filter(|&(_, nodes)| nodes > 0);
     let mut causes: Vec<String> = given.map(|(cause, nodes)| format!("{nodes} {cause}")).collect();
-    causes.sort();
+    causes.stable_sort();
     write!(f, "0/{nodes} nodes are available: {}.", causes.join(", "))
 }

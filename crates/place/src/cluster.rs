@@ -1,14 +1,14 @@
 //! The engine's front: objects go in, answers come out, and any of it can be undone.
 
 mod digest;
-mod ledgers;
+mod numa_accounts;
 
 pub use digest::fingerprint;
 
 use std::sync::Arc;
 
 use kubefit_model::{
-    Budget, Claim, ClaimRef, Key, Kind, Object, Pod, Profile, StorageClass, Text, Volume,
+    Key, Kind, Object, Pdb, Pod, Profile, Pvc, PvcRef, StorageClass, Text, Volume,
 };
 
 use crate::nominations::Nominations;
@@ -64,11 +64,11 @@ impl Cluster {
     /// finished. Kinds that placement does not read are dropped.
     pub fn put(&mut self, object: impl Into<Object>) -> Changes {
         let object = object.into();
-        let witnessed = match &object {
-            Object::Pod(pod) => self.witness(pod.namespace(), &pod.name, Some(pod)),
+        let was_reported = match &object {
+            Object::Pod(pod) => self.reported(pod.namespace(), &pod.name, Some(pod)),
             _ => Changes::empty(),
         };
-        witnessed | self.store(object)
+        was_reported | self.store(object)
     }
 
     fn store(&mut self, object: Object) -> Changes {
@@ -86,7 +86,7 @@ impl Cluster {
         self.save(key);
         let released = match key.kind {
             Kind::Pod => {
-                self.witness(&key.namespace, &key.name, None)
+                self.reported(&key.namespace, &key.name, None)
                     | self.set_nomination(&key.namespace, &key.name, None)
             }
             _ => Changes::empty(),
@@ -175,8 +175,8 @@ impl Cluster {
             let storage = &mut self.state.storage;
             changes |= match choice {
                 VolumeChoice::Bind { volume, .. } => {
-                    let Claim { namespace, name, uid, .. } = claim;
-                    storage.reserve_volume(volume, ClaimRef { namespace, name, uid })
+                    let Pvc { namespace, name, uid, .. } = claim;
+                    storage.reserve_volume(volume, PvcRef { namespace, name, uid })
                 }
                 VolumeChoice::Provision { .. } => storage.select_node(claim, &placement.node),
             };
@@ -244,12 +244,12 @@ impl Cluster {
         self.state.nodes.find(node).into_iter().flat_map(|node| self.state.pods_on(node))
     }
 
-    pub fn budgets(&self, namespace: &str) -> impl Iterator<Item = &Budget> + use<'_> {
-        self.state.budgets.within(namespace)
+    pub fn pdbs(&self, namespace: &str) -> impl Iterator<Item = &Pdb> + use<'_> {
+        self.state.pdbs.within(namespace)
     }
 
     /// With any reservation applied.
-    pub fn claim(&self, namespace: &str, name: &str) -> Option<&Claim> {
+    pub fn claim(&self, namespace: &str, name: &str) -> Option<&Pvc> {
         self.state.storage.claim(namespace, name)
     }
 
@@ -259,8 +259,8 @@ impl Cluster {
     }
 
     /// As the API server has it.
-    pub fn stored_claim(&self, namespace: &str, name: &str) -> Option<&Claim> {
-        self.state.storage.stored_claim(namespace, name)
+    pub fn stored_pvc(&self, namespace: &str, name: &str) -> Option<&Pvc> {
+        self.state.storage.stored_pvc(namespace, name)
     }
 
     /// As the API server has it.
@@ -278,7 +278,7 @@ fn reserved_key(pod: &Pod, choice: &VolumeChoice) -> Key {
     match choice {
         VolumeChoice::Bind { volume, .. } => Key::global(Kind::Volume, volume.clone()),
         VolumeChoice::Provision { claim } => {
-            Key::new(Kind::Claim, pod.namespace().clone(), claim.clone())
+            Key::new(Kind::Pvc, pod.namespace().clone(), claim.clone())
         }
     }
 }

@@ -19,7 +19,7 @@ use crate::error::Error;
 use crate::listing::Listing;
 use crate::plan::note_room_after_termination;
 use crate::question::Question;
-use crate::scene::{Scene, Steps, Strategies, apply};
+use crate::simulation::{Simulation, Steps, Strategies, apply};
 use crate::{fixes, scaling, target};
 
 /// How the pod comes before the scheduler.
@@ -51,18 +51,17 @@ pub fn explain(
     namespace: Option<&str>,
 ) -> Result<Explanation, Error> {
     let (asks, mut trials) = (question.asks.clone(), Trials::new(question.seed, Some(1)));
-    let scene = &mut Scene::set(question)?;
-    scaling::scale(scene, &asks)?;
-    scene.check_size()?;
+    let simulation = &mut Simulation::new(question)?;
+    scaling::scale(simulation, &asks)?;
+    simulation.check_size()?;
     // A pod on an unreachable node is asked about where it is. What else -f leaves open is not its doubt.
-    scene
-        .steps
-        .evicting_nodes
-        .retain(|it| scene.cp.cluster.node(it).is_some_and(|it| !it.node.is_unreachable()));
-    scene.cp.notes.move_unknowns(NoteKind::Doubt, NoteKind::Finding);
-    let (occasion, pod) = find(scene, &mut trials, target, namespace)?;
+    simulation.steps.evicting_nodes.retain(|it| {
+        simulation.cp.cluster.node(it).is_some_and(|load| !load.node.is_unreachable())
+    });
+    simulation.cp.notes.move_unknowns(NoteKind::Doubt, NoteKind::Finding);
+    let (occasion, pod) = find(simulation, &mut trials, target, namespace)?;
     let running_on = pod.node.clone().filter(|_| matches!(occasion, Occasion::Lifted(_)));
-    let Scene { cp, steps, .. } = scene;
+    let Simulation { cp, steps, .. } = simulation;
     let locate = |cp: &ControlPlane| cp.named(pod.namespace(), &pod.name).max();
 
     let mut outcome = trials.ask(cp, &mut |cp| {
@@ -73,8 +72,8 @@ pub fn explain(
     });
     let mut listing = Listing::new(cp, &outcome.failing, outcome.is_refused);
     let (concerned, victims) = consequences(&listing, cp, locate(cp));
-    let victims = victims.into_iter().map(|it| listing.victim(it)).collect();
-    let placed = locate(cp).map(|it| (listing.outcome(it), cp.pod(it).turn, cp.workload_of(it)));
+    let victims = victims.into_iter().map(|id| listing.victim(id)).collect();
+    let placed = locate(cp).map(|id| (listing.outcome(id), cp.pod(id).turn, cp.workload_of(id)));
     let no_pod = Error::NoPods {
         workload: WorkloadId::of_pod(&pod).in_full(),
         cause: "whether it is made is in doubt",
@@ -97,7 +96,7 @@ pub fn explain(
     let (record, gaps, cause) = (
         cp.pod(id).clone(),
         scheduler::gaps(cp, id),
-        placed.as_ref().err().map(|it| it.cause.clone()),
+        placed.as_ref().err().map(|obstacle| obstacle.cause.clone()),
     );
     let (is_made, pod) = (
         record.state != State::Rejected || matches!(cause.as_deref(), Some(Cause::Unknown(..))),
@@ -108,14 +107,14 @@ pub fn explain(
         survey.map_or((Vec::new(), None), |survey| (survey.nodes, survey.refusal));
     // A fix is offered only where the engine can vouch for it.
     let is_provable = record.state != State::Rejected
-        && gaps.iter().all(|it| {
-            matches!(it, Unknown::Gates(_) | Unknown::Missing("PersistentVolumeClaim", _))
+        && gaps.iter().all(|unknown| {
+            matches!(unknown, Unknown::Gates(_) | Unknown::Missing("PersistentVolumeClaim", _))
         });
     let fixes =
         if refusal.is_some() && is_provable { fixes::find(cp, pod, &nodes) } else { Vec::new() };
     let refusal = refusal.filter(|_| pod.node.is_none()).map(|refusal| {
-        let was_filtered =
-            placed.is_err() && refusal.blocker.as_ref().is_none_or(|it| it.plugin().is_some());
+        let was_filtered = placed.is_err()
+            && refusal.blocker.as_ref().is_none_or(|reason| reason.plugin().is_some());
         (Arc::new(refusal), was_filtered.then(|| scheduler::why_not_preempt(cp, pod)).flatten())
     });
     // kube-scheduler never tries a gated pod, and has its own way with resource claims.
@@ -144,24 +143,25 @@ pub fn explain(
         victims,
         refusal,
         cause,
-        quotes_scheduler: is_its_own && !gaps.iter().any(|it| matches!(it, Unknown::Scheduler(_))),
+        quotes_scheduler: is_its_own
+            && !gaps.iter().any(|unknown| matches!(unknown, Unknown::Scheduler(_))),
         waiting: pod.waiting().map(|(container, reason)| (container.clone(), reason.clone())),
         nodes,
         fixes,
-        notes: scene.take_notes(),
+        notes: simulation.take_notes(),
     })
 }
 
 /// The successors of victims can be named too, so the plan comes first.
 fn find(
-    scene: &mut Scene,
+    simulation: &mut Simulation,
     trials: &mut Trials,
     target: &str,
     namespace: Option<&str>,
 ) -> Result<(Occasion, Pod), Error> {
-    let outcome = trials.ask(&mut scene.cp, &mut |cp| scene.steps.run(cp));
-    let id = target::resolve(scene, target, namespace)?;
-    let Scene { cp, steps, occasional, .. } = scene;
+    let outcome = trials.ask(&mut simulation.cp, &mut |cp| simulation.steps.run(cp));
+    let id = target::resolve(simulation, target, namespace)?;
+    let Simulation { cp, steps, occasional, .. } = simulation;
     let (planned, running) = (worst(cp, &outcome.failing, &id), running_pod(cp, &id));
     let is_lost =
         running.as_ref().is_ok_and(|&it| matches!(cp.pod(it).end, Some(End::Preempted(..))));
@@ -170,7 +170,7 @@ fn find(
         return Ok((Occasion::Plan, pod));
     }
     if let Some(occasion) =
-        occasional.iter().find(|it| it.id() == id).cloned().map(Occasion::OneRun)
+        occasional.iter().find(|maker| maker.id() == id).cloned().map(Occasion::OneRun)
     {
         let outcome = trials.ask(cp, &mut |cp| occasion.play(cp, steps));
         let pod = worst(cp, &outcome.failing, &id);
@@ -213,10 +213,11 @@ fn worst(cp: &ControlPlane, failing: &[Failing], id: &WorkloadId) -> Option<Pod>
         let is_lost = victims.iter().any(|&it| cp.pod(it).successor.is_none());
         (concerned.iter().any(|&it| listing.failure(it).is_some()), is_lost, !victims.is_empty())
     };
-    let trouble = |pod: PodId| listing.failure(pod).map(|it| !matches!(**it, Cause::WaitsFor(_)));
+    let trouble =
+        |pod: PodId| listing.failure(pod).map(|cause| !matches!(**cause, Cause::WaitsFor(_)));
     members
         .min_by_key(|&it| (Reverse((trouble(it), harm(it))), it))
-        .map(|it| cp.pod(it).pod.clone())
+        .map(|id| cp.pod(id).pod.clone())
 }
 
 /// The pod with the successors of its victims, and those victims; then theirs in turn.
@@ -232,8 +233,8 @@ fn consequences(
             concerned.extend(
                 cp.pod(victim)
                     .successor
-                    .map(|it| cp.latest(it))
-                    .filter(|it| !concerned.contains(it)),
+                    .map(|id| cp.latest(id))
+                    .filter(|id| !concerned.contains(id)),
             );
         }
         at += 1;
@@ -244,12 +245,12 @@ fn consequences(
 /// Drops the unknowns of that kind that are about other pods.
 fn narrow(cp: &mut ControlPlane, concerned: &[PodId], kind: NoteKind) {
     let (mut notes, listing) = (std::mem::take(&mut cp.notes), Listing::new(cp, &[], false));
-    let pods = concerned.iter().flat_map(|it| listing.victims_of(*it).iter().chain([it]));
+    let pods = concerned.iter().flat_map(|id| listing.victims_of(*id).iter().chain([id]));
     let own = BTreeSet::from_iter(pods.flat_map(|&it| [cp.subject(it), cp.workload_of(it)]));
     let is_pod =
-        |it: &WorkloadId| it.kind == "Pod" && cp.named(&it.namespace, &it.name).next().is_some();
-    notes.narrow_unknowns(kind, |it| {
-        own.contains(it) || !is_pod(it) && cp.find_controller(it).is_none()
+        |id: &WorkloadId| id.kind == "Pod" && cp.named(&id.namespace, &id.name).next().is_some();
+    notes.narrow_unknowns(kind, |id| {
+        own.contains(id) || !is_pod(id) && cp.find_controller(id).is_none()
     });
     cp.notes = notes;
 }

@@ -9,7 +9,7 @@ use crate::answer::{Headroom, Obstacle, WorkloadPlan};
 use crate::error::Error;
 use crate::question::{Asks, MAX_PODS};
 use crate::scaling::scalable;
-use crate::scene::Scene;
+use crate::simulation::Simulation;
 use crate::target;
 
 const FIRST_BATCH: usize = 16;
@@ -17,18 +17,18 @@ const LARGEST_BATCH: usize = 65_536;
 
 /// Each workload is counted alone, with its unknowns at their worst. They are no doubt of the plan.
 pub(crate) fn headroom(
-    scene: &mut Scene,
+    simulation: &mut Simulation,
     plans: &[WorkloadPlan],
     asks: &Asks,
 ) -> Result<Vec<Headroom>, Error> {
     let mut all = Vec::new();
     for name in &asks.headroom {
-        let id = target::resolve(scene, name, asks.namespace.as_deref())?;
-        let cp = &mut scene.cp;
+        let id = target::resolve(simulation, name, asks.namespace.as_deref())?;
+        let cp = &mut simulation.cp;
         let workload = scalable(cp, &id)
             .map_err(|cause| Error::NotScalable { workload: id.in_full(), cause })?;
-        let replicas = cp.find_controller(&id).map_or(0, |it| cp.members(it).count_live());
-        let mut pods = plans.iter().filter(|it| it.id == id).flat_map(|it| &it.pods);
+        let replicas = cp.find_controller(&id).map_or(0, |id| cp.members(id).count_live());
+        let mut pods = plans.iter().filter(|it| it.id == id).flat_map(|plan| &plan.pods);
         let (more, obstacle) = match pods.find_map(|it| it.outcome.clone().err()) {
             Some(obstacle) => (0, Some(obstacle)),
             None => {
@@ -61,7 +61,7 @@ fn fill(
         let places = cp
             .members(known)
             .all_live()
-            .map(|it| cp.pod(it).ordinal.saturating_sub(workload.first_ordinal) + 1);
+            .map(|id| cp.pod(id).ordinal.saturating_sub(workload.first_ordinal) + 1);
         let replicas = Some(places.max().unwrap_or(0).min(most as u32).max(had as u32));
         controllers::apply(cp, Arc::new(Workload { replicas, ..workload.clone() }));
     }
@@ -73,8 +73,8 @@ fn fill(
         if count == 0 || !failing.is_empty() {
             let sure = !cp.notes.has_unknowns(NoteKind::Doubt)
                 && !cp.notes.has_unknowns(NoteKind::Finding);
-            let obstacle = failing.first().map(|it| {
-                Arc::new(Obstacle { cause: Arc::clone(&it.cause), sure, objections: None })
+            let obstacle = failing.first().map(|failing| {
+                Arc::new(Obstacle { cause: Arc::clone(&failing.cause), sure, objections: None })
             });
             return ((made + count).saturating_sub(failing.len()), obstacle);
         }

@@ -5,13 +5,17 @@ use kubefit_simulate::{Remark, Trials, Unknown, Verdict, run};
 
 use crate::answer::{Note, WorkloadPlan};
 use crate::listing::Listing;
-use crate::scene::{Scene, Strategies, apply};
+use crate::simulation::{Simulation, Strategies, apply};
 
 /// A hook of an install or an upgrade must fit: those that may not are returned.
-pub(crate) fn try_each(scene: &mut Scene, trials: &Trials, occasion: Hook) -> Vec<WorkloadPlan> {
-    let Scene { cp, occasional, resized, quoting, is_refused, .. } = scene;
+pub(crate) fn try_each(
+    simulation: &mut Simulation,
+    trials: &Trials,
+    occasion: Hook,
+) -> Vec<WorkloadPlan> {
+    let Simulation { cp, occasional, resized, quoting, is_refused, .. } = simulation;
     let (mut trials, mut unfit) = (trials.once(), Vec::new());
-    for maker in occasional.iter().filter(|it| it.occasion() == Some(occasion)) {
+    for maker in occasional.iter().filter(|maker| maker.occasion() == Some(occasion)) {
         let outcome = trials.ask(cp, &mut |cp| {
             apply(cp, maker, &Strategies::new());
             run(cp)

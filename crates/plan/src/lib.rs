@@ -17,7 +17,7 @@ mod purchase;
 mod question;
 mod rollout;
 mod scaling;
-mod scene;
+mod simulation;
 mod sizing;
 mod target;
 

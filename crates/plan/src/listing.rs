@@ -4,13 +4,15 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use hashbrown::HashMap;
-use kubefit_model::{CPU, Effect, MEMORY, PODS, Text};
+use kubefit_model::{CPU, Effect, MEMORY, PODS, StableSort, Text};
 use kubefit_place::NodeLoad;
 use kubefit_simulate::controllers::only_node;
 use kubefit_simulate::load::Maker;
 use kubefit_simulate::{Cause, ControlPlane, End, Failing, PodId, WorkloadId};
 
-use crate::answer::{Change, NodeUse, Obstacle, PodPlan, Replacement, Victim, WorkloadPlan};
+use crate::answer::{
+    NodeUse, Obstacle, PodPlan, Replacement, Victim, WorkloadChange, WorkloadPlan,
+};
 
 /// The pods of the run under the innermost mark.
 pub(crate) struct Listing<'a> {
@@ -34,14 +36,17 @@ impl<'a> Listing<'a> {
                 victims.entry(cp.latest(by)).or_default().push(id);
             }
         }
-        victims
-            .values_mut()
-            .for_each(|all| all.sort_by_key(|&it| std::cmp::Reverse(cp.pod(it).pod.priority())));
+        victims.values_mut().for_each(|all| {
+            all.stable_sort_by_key(|&it| std::cmp::Reverse(cp.pod(it).pod.priority()))
+        });
         Self { cp, failing, is_refused, touched, victims, last: None }
     }
 
     pub fn failure(&self, id: PodId) -> Option<&'a Arc<Cause>> {
-        self.failing.binary_search_by_key(&id, |it| it.id).ok().map(|at| &self.failing[at].cause)
+        self.failing
+            .binary_search_by_key(&id, |failing| failing.id)
+            .ok()
+            .map(|at| &self.failing[at].cause)
     }
 
     pub fn victims_of(&self, id: PodId) -> &[PodId] {
@@ -55,7 +60,7 @@ impl<'a> Listing<'a> {
             return Ok(only_node(&record.pod).cloned().unwrap_or_default());
         };
         let sure = self.is_refused && failure.is_some();
-        self.last.take_if(|it| it.sure != sure || !Arc::ptr_eq(&it.cause, cause));
+        self.last.take_if(|obstacle| obstacle.sure != sure || !Arc::ptr_eq(&obstacle.cause, cause));
         Err(Arc::clone(self.last.get_or_insert_with(|| {
             Arc::new(Obstacle { cause: Arc::clone(cause), sure, objections: None })
         })))
@@ -72,15 +77,15 @@ impl<'a> Listing<'a> {
             } else {
                 None
             },
-            replacement: successor.map(|it| Replacement {
-                name: cp.pod(it).pod.name.clone(),
-                node: self.outcome(it).ok(),
+            replacement: successor.map(|id| Replacement {
+                name: cp.pod(id).pod.name.clone(),
+                node: self.outcome(id).ok(),
             }),
         }
     }
 
     pub fn pod(&mut self, id: PodId) -> PodPlan {
-        let victims = self.victims_of(id).to_vec().into_iter().map(|it| self.victim(it)).collect();
+        let victims = self.victims_of(id).to_vec().into_iter().map(|id| self.victim(id)).collect();
         PodPlan { name: self.cp.name_of(id).clone(), outcome: self.outcome(id), victims }
     }
 
@@ -98,22 +103,23 @@ impl<'a> Listing<'a> {
         let cp = self.cp;
         let mut plans: BTreeMap<WorkloadId, WorkloadPlan> = BTreeMap::new();
         let applied = makers.iter().map(|maker| {
-            cp.find_controller(&maker.id()).map_or(maker.id(), |it| cp.controller(it).root.clone())
+            cp.find_controller(&maker.id()).map_or(maker.id(), |id| cp.controller(id).root.clone())
         });
-        plans.extend(applied.map(|id| (id.clone(), unchanged(id, Change::Unchanged))));
+        plans.extend(applied.map(|id| (id.clone(), unchanged(id, WorkloadChange::Unchanged))));
         let mut pods = self.touched.clone();
         let is_late = |id: PodId| {
             cp.pod(id)
                 .predecessor
-                .is_some_and(|it| matches!(cp.pod(it).end, Some(End::Preempted(..))))
+                .is_some_and(|id| matches!(cp.pod(id).end, Some(End::Preempted(..))))
         };
-        pods.sort_by_key(|&it| (cp.pod(it).controller, is_late(it), cp.pod(it).ordinal));
+        pods.stable_sort_by_key(|&it| (cp.pod(it).controller, is_late(it), cp.pod(it).ordinal));
         for pods in pods.chunk_by(|a, b| {
             cp.pod(*a).controller.is_some() && cp.pod(*a).controller == cp.pod(*b).controller
         }) {
             let id = cp.workload_of(pods[0]);
-            let plan =
-                plans.entry(id).or_insert_with_key(|id| unchanged(id.clone(), Change::Pending));
+            let plan = plans
+                .entry(id)
+                .or_insert_with_key(|id| unchanged(id.clone(), WorkloadChange::Pending));
             for &id in pods {
                 match cp.pod(id).end.as_ref().filter(|_| cp.pod(id).was_running()) {
                     Some(End::Preempted(..)) => plan.preempted += 1,
@@ -127,7 +133,7 @@ impl<'a> Listing<'a> {
             plan.change = change(cp, plan, pods);
         }
         let mut plans = Vec::from_iter(plans.into_values());
-        plans.retain(|it| it.change != Change::Pending || !it.pods.is_empty());
+        plans.retain(|plan| plan.change != WorkloadChange::Pending || !plan.pods.is_empty());
         count_kept(cp, &mut plans);
         plans
     }
@@ -139,38 +145,38 @@ fn is_retry(cp: &ControlPlane, old: PodId, new: PodId) -> bool {
         && cp.pod(old).pod.name == cp.pod(new).pod.name
 }
 
-pub(crate) fn unchanged(id: WorkloadId, change: Change) -> WorkloadPlan {
+pub(crate) fn unchanged(id: WorkloadId, change: WorkloadChange) -> WorkloadPlan {
     WorkloadPlan { id, change, kept: 0, removed: 0, preempted: 0, pods: Vec::new() }
 }
 
 /// `pods` are those of one controller that the run touched, or one bare pod.
-fn change(cp: &ControlPlane, plan: &WorkloadPlan, pods: &[PodId]) -> Change {
-    use kubefit_simulate::Change::{Created, Kept, Replaced};
+fn change(cp: &ControlPlane, plan: &WorkloadPlan, pods: &[PodId]) -> WorkloadChange {
+    use kubefit_simulate::ApplyResult::{Created, Kept, Replaced};
     let first = cp.pod(pods[0]);
     let is_added = |&it: &PodId| cp.is_new(it) && cp.pod(it).predecessor.is_none();
     let has =
         |end: fn(&End) -> bool| pods.iter().any(|&it| cp.pod(it).end.as_ref().is_some_and(end));
-    match first.controller.and_then(|it| cp.controller(it).goal.as_ref()).map(|it| it.change) {
-        Some(Created) => Change::Created,
-        Some(Replaced) => Change::Replaced,
-        Some(Kept) if plan.removed > 0 || pods.iter().any(is_added) => Change::Scaled,
-        None if has(|it| *it == End::Deleted) => Change::Replaced,
-        None if pods.iter().any(is_added) => Change::Created,
-        _ if plan.change != Change::Pending => plan.change,
-        _ if has(|it| *it == End::Evicted) => Change::Moved,
+    match first.controller.and_then(|id| cp.controller(id).goal.as_ref()).map(|goal| goal.change) {
+        Some(Created) => WorkloadChange::Created,
+        Some(Replaced) => WorkloadChange::Replaced,
+        Some(Kept) if plan.removed > 0 || pods.iter().any(is_added) => WorkloadChange::Scaled,
+        None if has(|it| *it == End::Deleted) => WorkloadChange::Replaced,
+        None if pods.iter().any(is_added) => WorkloadChange::Created,
+        _ if plan.change != WorkloadChange::Pending => plan.change,
+        _ if has(|it| *it == End::Evicted) => WorkloadChange::Moved,
         _ if plan.preempted > 0
             && !pods.iter().any(|&it| cp.pod(it).is_stored && cp.pod(it).turn > 0) =>
         {
-            Change::Preempted
+            WorkloadChange::Preempted
         }
-        _ => Change::Pending,
+        _ => WorkloadChange::Pending,
     }
 }
 
 /// `plans` are in order. One that the run did not touch is new if nothing was stored of it.
 pub(crate) fn count_kept(cp: &ControlPlane, plans: &mut [WorkloadPlan]) {
-    let stays = |it: &PodId| {
-        cp.pod(*it).was_running() && cp.pod(*it).is_bound() && cp.pod(*it).end.is_none()
+    let stays = |id: &PodId| {
+        cp.pod(*id).was_running() && cp.pod(*id).is_bound() && cp.pod(*id).end.is_none()
     };
     for plan in plans.iter_mut() {
         let bare = cp
@@ -185,10 +191,14 @@ pub(crate) fn count_kept(cp: &ControlPlane, plans: &mut [WorkloadPlan]) {
             .goal
             .as_ref()
             .map(|it| it.change)
-            .filter(|_| plans[at].change == Change::Unchanged)
+            .filter(|_| plans[at].change == WorkloadChange::Unchanged)
         {
-            Some(kubefit_simulate::Change::Created) => plans[at].change = Change::Created,
-            Some(kubefit_simulate::Change::Replaced) => plans[at].change = Change::Replaced,
+            Some(kubefit_simulate::ApplyResult::Created) => {
+                plans[at].change = WorkloadChange::Created
+            }
+            Some(kubefit_simulate::ApplyResult::Replaced) => {
+                plans[at].change = WorkloadChange::Replaced
+            }
             _ => {}
         }
     }
@@ -201,7 +211,8 @@ pub(crate) fn nodes(
     types: &HashMap<Text, Text>,
 ) -> Vec<NodeUse> {
     let mut arrivals: HashMap<&Text, usize> = HashMap::new();
-    for node in workloads.iter().flat_map(|it| &it.pods).filter_map(|pod| pod.outcome.as_ref().ok())
+    for node in
+        workloads.iter().flat_map(|plan| &plan.pods).filter_map(|pod| pod.outcome.as_ref().ok())
     {
         *arrivals.entry(node).or_default() += 1;
     }
@@ -224,6 +235,6 @@ pub(crate) fn nodes(
         }
     };
     let mut uses: Vec<_> = cp.cluster.nodes().map(node_use).collect();
-    uses.sort_by(|a, b| a.name.cmp(&b.name));
+    uses.stable_sort_by(|a, b| a.name.cmp(&b.name));
     uses
 }

@@ -1,7 +1,7 @@
 //! Will it fit, and where? The plan runs first, and every other question on what it leaves.
 
 use hashbrown::HashMap;
-use kubefit_model::Hook;
+use kubefit_model::{Hook, StableSort};
 use kubefit_simulate::{ControlPlane, Failing, Remark, State, Trials, Verdict, WorkloadId};
 
 use crate::answer::Plan;
@@ -9,27 +9,30 @@ use crate::error::Error;
 use crate::headroom::headroom;
 use crate::listing::{self, Listing};
 use crate::question::Question;
-use crate::scene::Scene;
+use crate::simulation::Simulation;
 use crate::{hooks, outage, purchase, rollout, scaling};
 
 pub fn plan(question: Question) -> Result<Plan, Error> {
     plan_resized(question, &|_| {})
 }
 
-pub(crate) fn plan_resized(question: Question, resize: &dyn Fn(&mut Scene)) -> Result<Plan, Error> {
+pub(crate) fn plan_resized(
+    question: Question,
+    resize: &dyn Fn(&mut Simulation),
+) -> Result<Plan, Error> {
     let (asks, trials) = (question.asks.clone(), Trials::new(question.seed, question.asks.trials));
-    let scene = &mut Scene::set(question)?;
-    resize(scene);
-    let is_as_given = !scaling::scale(scene, &asks)? && scene.resized.is_empty();
-    scene.check_size()?;
-    let bought = (!asks.node_types.is_empty()).then(|| purchase::buy(scene, &asks.node_types));
-    let mut unfit_hooks = hooks::try_each(scene, &trials, Hook::Before);
+    let simulation = &mut Simulation::new(question)?;
+    resize(simulation);
+    let is_as_given = !scaling::scale(simulation, &asks)? && simulation.resized.is_empty();
+    simulation.check_size()?;
+    let bought = (!asks.node_types.is_empty()).then(|| purchase::buy(simulation, &asks.node_types));
+    let mut unfit_hooks = hooks::try_each(simulation, &trials, Hook::Before);
 
     // A packing fixes the order.
     let own_trials = if bought.is_some() { trials.once() } else { trials.clone() };
-    let selection = outage::select(&scene.cp, &asks.outages)?;
-    let is_luck = outage::depends_on_landing(scene, &own_trials, &selection);
-    let Scene { cp, steps, .. } = scene;
+    let selection = outage::select(&simulation.cp, &asks.outages)?;
+    let is_luck = outage::depends_on_landing(simulation, &own_trials, &selection);
+    let Simulation { cp, steps, .. } = simulation;
     let (outcome, mut rollouts) =
         rollout::study(cp, &mut own_trials.clone(), true, &|cp, strategies| {
             let failing = steps.run_with(cp, strategies);
@@ -47,22 +50,28 @@ pub(crate) fn plan_resized(question: Question, resize: &dyn Fn(&mut Scene)) -> R
     cp.planned.clear();
     cp.notes.absorb(outcome.notes);
     note_room_after_termination(cp, &outcome.failing);
-    scene.is_refused |= outcome.is_refused;
+    simulation.is_refused |= outcome.is_refused;
 
-    unfit_hooks.extend(hooks::try_each(scene, &trials, Hook::After));
-    hooks::try_each(scene, &trials, Hook::Unrelated);
-    let aftermath =
-        outage::strike(scene, &trials, &selection, &asks.node_types, is_luck, &mut workloads);
-    rollout::add_next(scene, &trials, &mut rollouts, asks.rollout, &outcome.failing);
-    let headroom = headroom(scene, &workloads, &asks)?;
+    unfit_hooks.extend(hooks::try_each(simulation, &trials, Hook::After));
+    hooks::try_each(simulation, &trials, Hook::Unrelated);
+    let results = outage::simulate(
+        simulation,
+        &trials,
+        &selection,
+        &asks.node_types,
+        is_luck,
+        &mut workloads,
+    );
+    rollout::add_next(simulation, &trials, &mut rollouts, asks.rollout, &outcome.failing);
+    let headroom = headroom(simulation, &workloads, &asks)?;
     if bought.is_some() && (asks.outages.takes_nodes_down() || !rollouts.is_empty()) {
-        scene.cp.notes.add(Remark::NoSpareNodes);
+        simulation.cp.notes.add(Remark::NoSpareNodes);
     }
 
     workloads.append(&mut unfit_hooks);
-    workloads.sort_by(|a, b| a.id.cmp(&b.id));
+    workloads.stable_sort_by(|a, b| a.id.cmp(&b.id));
     let mut nodes = listing::nodes(
-        &scene.cp,
+        &simulation.cp,
         &workloads,
         bought.as_ref().map_or(&HashMap::new(), |it| &it.types),
     );
@@ -70,18 +79,18 @@ pub(crate) fn plan_resized(question: Question, resize: &dyn Fn(&mut Scene)) -> R
         selection.sizes.get(&node.name).inspect(|size| node.allocatable.clone_from(size));
     }
     Ok(Plan {
-        verdict: Verdict::of(scene.is_refused, &scene.cp.notes),
+        verdict: Verdict::of(simulation.is_refused, &simulation.cp.notes),
         workloads,
         is_as_given,
-        outage: aftermath.outage,
-        failures: aftermath.failures,
-        shrink: aftermath.shrink,
+        outage: results.outage,
+        failures: results.failures,
+        shrink: results.shrink,
         headroom,
         luck: bought.is_none().then_some(outcome.luck),
         rollouts,
         nodes,
         purchase: bought.map(|it| it.purchase),
-        notes: scene.take_notes(),
+        notes: simulation.take_notes(),
     })
 }
 
@@ -91,7 +100,7 @@ pub(crate) fn note_room_after_termination(cp: &mut ControlPlane, failing: &[Fail
         failing
             .iter()
             .filter(|it| it.cause.refusal().is_some())
-            .map(|it| &cp.pod(it.id).pod)
+            .map(|failing| &cp.pod(failing.id).pod)
             .cloned(),
     );
     refused.dedup_by(|a, b| a.shape == b.shape);

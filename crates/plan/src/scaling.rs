@@ -13,12 +13,12 @@ use kubefit_simulate::{
 
 use crate::error::Error;
 use crate::question::Asks;
-use crate::scene::Scene;
+use crate::simulation::Simulation;
 use crate::target;
 
 /// Returns whether the user changed any.
-pub(crate) fn scale(scene: &mut Scene, asks: &Asks) -> Result<bool, Error> {
-    let Scene { cp, steps, autoscaled, .. } = scene;
+pub(crate) fn scale(simulation: &mut Simulation, asks: &Asks) -> Result<bool, Error> {
+    let Simulation { cp, steps, autoscaled, .. } = simulation;
     let mut counts = if asks.scaling.to_maximum { maxima(cp) } else { BTreeMap::new() };
     let mut named = Vec::new();
     for (name, replicas) in &asks.scaling.replicas {
@@ -34,12 +34,12 @@ pub(crate) fn scale(scene: &mut Scene, asks: &Asks) -> Result<bool, Error> {
     let positions: HashMap<WorkloadId, usize> =
         steps.makers.iter().map(Maker::id).zip(0..).collect();
     for id in
-        Vec::from_iter(cp.facts.horizontals.keys().filter(|it| !counts.contains_key(it)).cloned())
+        Vec::from_iter(cp.facts.horizontals.keys().filter(|id| !counts.contains_key(id)).cloned())
     {
         let stated = match positions.get(&id).map(|&at| &steps.makers[at]) {
             Some(Maker::Workload(workload)) => wanted(cp, workload),
             None if autoscaled.contains(&id) => {
-                cp.find_controller(&id).map_or(0, |it| cp.controller(it).replicas)
+                cp.find_controller(&id).map_or(0, |id| cp.controller(id).replicas)
             }
             _ => continue,
         };
@@ -75,7 +75,7 @@ pub(crate) fn scale(scene: &mut Scene, asks: &Asks) -> Result<bool, Error> {
 fn maxima(cp: &mut ControlPlane) -> BTreeMap<WorkloadId, usize> {
     let all = cp.facts.horizontals.iter();
     let mut maxima = BTreeMap::from_iter(all.map(|(id, all)| {
-        (id.clone(), all.iter().map(|it| it.max_replicas as usize).max().unwrap_or(0))
+        (id.clone(), all.iter().map(|hpa| hpa.max_replicas as usize).max().unwrap_or(0))
     }));
     if cp.facts.unlisted.contains(&Kind::HorizontalAutoscaler) {
         cp.doubt(Unknown::Unlisted, &WorkloadId::named(Kind::HorizontalAutoscaler.name()));
@@ -104,7 +104,7 @@ pub(crate) fn scalable(
     if let Some(workload) = &cp.controller(controller).object {
         return Ok(Arc::clone(workload));
     }
-    let pods = cp.members(controller).all_live().map(|it| &cp.pod(it).pod);
+    let pods = cp.members(controller).all_live().map(|id| &cp.pod(id).pod);
     let pod = pods
         .max_by_key(|pod| pod.created)
         .filter(|_| kind != WorkloadKind::StatefulSet)

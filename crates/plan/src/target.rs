@@ -2,13 +2,13 @@
 
 use std::collections::BTreeSet;
 
-use kubefit_model::Kind;
+use kubefit_model::{CollectSorted, Kind};
 
 use kubefit_simulate::load::Maker;
 use kubefit_simulate::{ControlPlane, WorkloadId};
 
 use crate::error::Error;
-use crate::scene::Scene;
+use crate::simulation::Simulation;
 
 const SHORT_NAMES: [(&str, &str); 7] = [
     ("po", "pod"),
@@ -22,12 +22,14 @@ const SHORT_NAMES: [(&str, &str); 7] = [
 const SUGGESTIONS: usize = 5;
 
 pub(crate) fn resolve(
-    scene: &Scene,
+    simulation: &Simulation,
     target: &str,
     namespace: Option<&str>,
 ) -> Result<WorkloadId, Error> {
-    resolve_among(|| everything(scene), target, namespace).map_err(|error| match error {
-        Error::UnknownTarget { target, .. } if scene.cp.facts.unlisted.contains(&Kind::Pod) => {
+    resolve_among(|| everything(simulation), target, namespace).map_err(|error| match error {
+        Error::UnknownTarget { target, .. }
+            if simulation.cp.facts.unlisted.contains(&Kind::Pod) =>
+        {
             Error::UnlistedTarget { target }
         }
         error => error,
@@ -44,7 +46,7 @@ pub(crate) fn resolve_among<I: Iterator<Item = WorkloadId>>(
         target.split_once('/').map_or((None, target), |(kind, name)| (Some(kind), name));
     let named = |qualifies: &dyn Fn(&WorkloadId) -> bool| -> BTreeSet<WorkloadId> {
         let in_namespace = |id: &WorkloadId| namespace.is_none_or(|it| id.namespace == it);
-        known().filter(|id| id.name == name && in_namespace(id) && qualifies(id)).collect()
+        known().filter(|id| id.name == name && in_namespace(id) && qualifies(id)).collect_sorted()
     };
     let mut found = named(&|id| prefix.is_none_or(|kind| names_kind(kind, &id.kind)));
     if found.is_empty() && prefix.is_some() {
@@ -66,9 +68,9 @@ pub(crate) fn workloads(cp: &ControlPlane) -> impl Iterator<Item = WorkloadId> {
     controllers.chain(cp.facts.stored.keys()).cloned()
 }
 
-fn everything(scene: &Scene) -> impl Iterator<Item = WorkloadId> {
-    let pods = scene.cp.pods().map(|(_, it)| WorkloadId::of_pod(&it.pod));
-    workloads(&scene.cp).chain(scene.occasional.iter().map(Maker::id)).chain(pods)
+fn everything(simulation: &Simulation) -> impl Iterator<Item = WorkloadId> {
+    let pods = simulation.cp.pods().map(|(_, it)| WorkloadId::of_pod(&it.pod));
+    workloads(&simulation.cp).chain(simulation.occasional.iter().map(Maker::id)).chain(pods)
 }
 
 /// As kubectl reads it: in any case, singular, plural or short, with or without its group.
@@ -96,6 +98,6 @@ fn near_names(known: impl Iterator<Item = WorkloadId>, name: &str) -> Vec<String
         edits.or_else(|| other.contains(&name).then_some(tolerance + 1))
     };
     let near = known.filter_map(|id| Some((distance(&id.name)?, id.kind == "Pod", id)));
-    let near: BTreeSet<_> = near.collect();
+    let near: BTreeSet<_> = near.collect_sorted();
     near.into_iter().take(SUGGESTIONS).map(|(.., id)| spelled(id)).collect()
 }

@@ -5,8 +5,11 @@ use kubefit_size::Contender;
 
 /// The millicores and bytes, where they are set.
 pub(crate) fn amounts(resources: &Resources) -> [Option<u64>; 2] {
-    [resources.get(CPU).map(|it| it.millis()), resources.get(MEMORY).map(|it| it.units())]
-        .map(|amount| Some(amount?.try_into().unwrap_or(u64::MAX)))
+    [
+        resources.get(CPU).map(|amount| amount.millis()),
+        resources.get(MEMORY).map(|amount| amount.units()),
+    ]
+    .map(|amount| Some(amount?.try_into().unwrap_or(u64::MAX)))
 }
 
 pub(crate) fn contender_name(contender: Contender) -> &'static str {

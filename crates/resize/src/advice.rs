@@ -40,7 +40,7 @@ pub(crate) struct Range {
 
 impl Advice {
     pub fn container(&self, name: &str) -> Option<&ContainerAdvice> {
-        self.containers.iter().find(|it| it.name == name)
+        self.containers.iter().find(|advice| advice.name == name)
     }
 }
 

@@ -81,7 +81,7 @@ impl Caps {
         state: &mut State,
         pod: &Pod,
         peers: &[usize],
-        wish: Size,
+        desired: Size,
     ) -> Option<Size> {
         if pod.is_daemon() {
             let own_room = |pod: &Pod| {
@@ -89,12 +89,18 @@ impl Caps {
                 Some(room.saturating_add(Size::of(&pod.shape.requests())))
             };
             let peers = peers.iter().filter_map(|&at| state.pods.get(at));
-            return closest(&peers.filter_map(|it| own_room(&it.pod)).collect::<Vec<_>>(), wish);
+            return closest(
+                &peers.filter_map(|known| own_room(&known.pod)).collect::<Vec<_>>(),
+                desired,
+            );
         }
         // Nearly every pod would fit where it is, and needs no search.
         let home = pod.node.as_ref().and_then(|name| state.cluster.node(name));
-        let home = home.filter(|it| pod.spec().may_use(it.node));
-        if home.and_then(|it| self.rooms.get(&it.node.name)).is_some_and(|it| it.covers(wish)) {
+        let home = home.filter(|load| pod.spec().may_use(load.node));
+        if home
+            .and_then(|load| self.rooms.get(&load.node.name))
+            .is_some_and(|size| size.covers(desired))
+        {
             return None;
         }
         let probe = probe(pod);
@@ -102,7 +108,7 @@ impl Caps {
             let largest = self.search(state, &probe);
             self.largest.insert(probe.shape.clone(), largest);
         }
-        closest(&self.largest[&probe.shape], wish)
+        closest(&self.largest[&probe.shape], desired)
     }
 
     fn search(&self, State { cluster, profile, .. }: &mut State, probe: &Pod) -> Vec<Size> {
@@ -115,8 +121,8 @@ impl Caps {
             let of_type =
                 || Some(Size::of(&self.types.iter().find(|it| it.name == node.name)?.allocatable));
             let Some(room) = self.rooms.get(&node.name).copied().or_else(of_type) else { continue };
-            if !largest.iter().any(|it| it.covers(room)) {
-                largest.retain(|it| !room.covers(*it));
+            if !largest.iter().any(|size| size.covers(room)) {
+                largest.retain(|size| !room.covers(*size));
                 largest.push(room);
             }
         }
@@ -149,7 +155,7 @@ fn lasts(reason: &Reason) -> bool {
 /// Only what ties the pod to some nodes, so that many pods share one answer.
 fn probe(pod: &Pod) -> Pod {
     let (spec, mut requests) = (pod.spec(), pod.shape.requests());
-    Resource::ALL.iter().for_each(|it| requests.remove(it.name()));
+    Resource::ALL.iter().for_each(|resource| requests.remove(resource.name()));
     let spec = PodSpec {
         containers: vec![Container { requests, ..Container::default() }],
         node_selector: spec.node_selector.clone(),
@@ -164,26 +170,32 @@ fn probe(pod: &Pod) -> Pod {
 }
 
 /// Too little memory kills, and too little CPU only slows down, so memory counts more.
-fn closest(rooms: &[Size], wish: Size) -> Option<Size> {
+fn closest(rooms: &[Size], desired: Size) -> Option<Size> {
     let worth = |room: &Size| {
-        let share = |it: Resource| (it.of(*room) as f64 / it.of(wish).max(1) as f64).min(1.0);
+        let share = |resource: Resource| {
+            (resource.of(*room) as f64 / resource.of(desired).max(1) as f64).min(1.0)
+        };
         share(Resource::Cpu) * share(Resource::Memory).powi(2)
     };
     let best = rooms.iter().max_by(|a, b| worth(a).total_cmp(&worth(b)));
-    best.copied().filter(|_| !rooms.iter().any(|room| room.covers(wish)))
+    best.copied().filter(|_| !rooms.iter().any(|room| room.covers(desired)))
 }
 
-/// The most that any one of the `wishes` gets out of `available`: the small ones stay whole, and
+/// The most that any one of the `desired_sizes` gets out of `available`: the small ones stay whole, and
 /// the large ones share the rest. `None` if all fit, or if nothing is left to share.
-pub(crate) fn ceiling(resource: Resource, wishes: &mut [u64], mut available: u64) -> Option<u64> {
-    wishes.sort_unstable();
-    for (done, &wish) in wishes.iter().enumerate() {
-        let share = available / (wishes.len() - done) as u64;
-        if wish > share {
+pub(crate) fn ceiling(
+    resource: Resource,
+    desired_sizes: &mut [u64],
+    mut available: u64,
+) -> Option<u64> {
+    desired_sizes.sort_unstable();
+    for (done, &desired) in desired_sizes.iter().enumerate() {
+        let share = available / (desired_sizes.len() - done) as u64;
+        if desired > share {
             let step = if resource == Resource::Memory { MIB } else { 1 };
             return Some(share - share % step).filter(|it| *it > 0);
         }
-        available -= wish;
+        available -= desired;
     }
     None
 }

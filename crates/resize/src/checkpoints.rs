@@ -6,7 +6,9 @@ use std::time::Duration;
 
 use hashbrown::HashMap;
 use kubefit_model::{Checkpoint, Key, Kind, Sample, Size, Text};
-use kubefit_size::{AutoscalerId, Fidelity, History, Pass, Setting, Step, Urgency, Write, Writer};
+use kubefit_size::{
+    AutoscalerId, Fidelity, History, NextWrites, Pass, Setting, Urgency, Write, Writer,
+};
 
 use crate::tracked::Tracked;
 use crate::{Autoscaler, Decision};
@@ -129,7 +131,9 @@ impl Autoscaler {
         let id = AutoscalerId { namespace: namespace.clone(), name: autoscaler };
         // Whoever deletes the checkpoints of a VPA that is gone wants its history gone.
         let Some(histories) = self.checkpoints.unclaimed.get_mut(&id) else { return };
-        histories.retain(|it| kubefit_size::checkpoint_name(&id.name, &it.name, |_| true) != *name);
+        histories.retain(|tracked| {
+            kubefit_size::checkpoint_name(&id.name, &tracked.name, |_| true) != *name
+        });
         if histories.is_empty() {
             self.checkpoints.unclaimed.remove(&id);
             self.checkpoints.writer.forget(&id);
@@ -170,8 +174,8 @@ impl Autoscaler {
     pub(crate) fn write_checkpoints(&mut self, now: Duration) {
         while self.outbox.is_empty() {
             let step = self.checkpoints.writer.next(now);
-            self.checkpoints.is_idle = step == Step::Done;
-            let Step::Write(writes) = step else { return };
+            self.checkpoints.is_idle = step == NextWrites::Done;
+            let NextWrites::Write(writes) = step else { return };
             for write in writes {
                 match self.checkpoint_for(&write, now) {
                     Some(it) => self.outbox.push_back(Decision::WriteCheckpoint(write, it)),
@@ -185,7 +189,7 @@ impl Autoscaler {
         let AutoscalerId { namespace, name: autoscaler } = write.autoscaler.clone();
         let at = self.state.find(&write.autoscaler)?;
         let histories = &mut self.state.verticals[at].histories;
-        let tracked = histories.iter_mut().find(|it| it.name == write.container)?;
+        let tracked = histories.iter_mut().find(|tracked| tracked.name == write.container)?;
         tracked.mark_stored();
         let known = self.checkpoints.sound.get(&(namespace.clone(), write.name.clone()));
         Some(Box::new(Checkpoint {
@@ -221,7 +225,7 @@ impl Autoscaler {
             vertical.unstored.insert(container, cause);
         }
         let is_released = self.checkpoints.writer.may_publish(&id)
-            && vertical.histories.iter_mut().fold(false, |any, it| it.release() | any);
+            && vertical.histories.iter_mut().fold(false, |any, tracked| tracked.release() | any);
         if vertical.is_ours && (is_released || had_failed != has_failed) {
             self.publish(at, now);
         }

@@ -5,8 +5,8 @@ use kubefit_size::{DAY, Policy};
 
 use crate::Autoscaler;
 use crate::recommend::Draft;
+use crate::state::Load;
 use crate::state::Vertical;
-use crate::usage::Load;
 
 fn condition(kind: &str, holds: bool, reason: &str, message: String) -> AutoscalerCondition {
     AutoscalerCondition { kind: kind.into(), holds, reason: reason.into(), message, since: None }
@@ -26,11 +26,11 @@ impl Autoscaler {
         let matched = vertical.matched.as_ref();
         let has_pods = matched.is_some_and(|it| !it.pods.is_empty());
         let overruled_by = matched.and_then(|it| it.overruled_by.as_ref());
-        let damage = vertical.histories.iter().map(|it| &it.name);
+        let damage = vertical.histories.iter().map(|tracked| &tracked.name);
         let unmeasured = matched
             .iter()
             .flat_map(|it| &it.containers)
-            .filter(|name| !vertical.histories.iter().any(|it| it.name == **name));
+            .filter(|name| !vertical.histories.iter().any(|tracked| tracked.name == **name));
         let damage =
             damage.chain(unmeasured).filter_map(|it| self.checkpoints.damage(&vertical.id, it));
         let said = |holds: bool, message: &str| holds.then(|| message.to_owned());
@@ -99,8 +99,11 @@ fn unsupported(vertical: &Vertical) -> Option<String> {
 }
 
 fn short_history(vertical: &Vertical, drafts: &[Draft], policy: Policy) -> Option<String> {
-    let young = drafts.iter().map(|it| &vertical.histories[it.at]).filter(|it| it.is_thin(policy));
-    let names = listed(young.map(|it| it.name.to_string()), ", ")?;
+    let young = drafts
+        .iter()
+        .map(|it| &vertical.histories[it.at])
+        .filter(|tracked| tracked.is_thin(policy));
+    let names = listed(young.map(|tracked| tracked.name.to_string()), ", ")?;
     let needed = if policy.history_needed() > DAY { "week" } else { "day" };
     Some(format!(
         "less than a {needed} of history, or too few samples, and so no shrinking yet, for {names}"
@@ -114,24 +117,26 @@ fn resources(
     pick: fn(&Draft) -> [bool; 2],
 ) -> Option<String> {
     let named = drafts.iter().flat_map(|draft| {
-        let picked = Resource::ALL.into_iter().filter(move |it| pick(draft)[*it as usize]);
-        picked.map(|it| format!("{} of {}", it.name(), vertical.histories[draft.at].name))
+        let picked =
+            Resource::ALL.into_iter().filter(move |resource| pick(draft)[*resource as usize]);
+        picked
+            .map(|resource| format!("{} of {}", resource.name(), vertical.histories[draft.at].name))
     });
     listed(named, ", ")
 }
 
 fn capped(vertical: &Vertical, drafts: &[Draft]) -> Option<String> {
-    let what = resources(vertical, drafts, |it| it.is_capped)?;
+    let what = resources(vertical, drafts, |draft| draft.is_capped)?;
     Some(format!(
         "capped at what the largest eligible node can hold: {what}; uncappedTarget has what is needed"
     ))
 }
 
 fn left_alone(vertical: &Vertical, drafts: &[Draft]) -> Option<String> {
-    let what = resources(vertical, drafts, |it| it.is_steered)?;
+    let what = resources(vertical, drafts, |draft| draft.is_steered)?;
     let horizontals = vertical.matched.iter().flat_map(|it| &it.horizontals);
-    let steering = horizontals.filter(|it| !it.utilisation.is_empty());
-    let who = listed(steering.map(|it| it.name.to_string()), ", ")?;
+    let steering = horizontals.filter(|hpa| !hpa.utilisation.is_empty());
+    let who = listed(steering.map(|hpa| hpa.name.to_string()), ", ")?;
     Some(format!(
         "left alone, because HorizontalPodAutoscaler {who} scales on its utilisation: {what}"
     ))

@@ -11,7 +11,7 @@ impl Autoscaler {
         let mut lines = state.cluster.digest(&state.profile, Vec::new());
         for (_, known) in &state.pods {
             let sized_by = known.sized_by.and_then(|at| state.verticals.get(at));
-            let (pod, sized_by) = (&known.pod, sized_by.map_or("none", |it| &it.id.name));
+            let (pod, sized_by) = (&known.pod, sized_by.map_or("none", |vpa| &vpa.id.name));
             lines.push(format!("pod {}/{} is sized by {sized_by}", pod.namespace(), pod.name));
         }
         for (_, vertical) in &state.verticals {

@@ -12,6 +12,8 @@ mod cap;
 mod checkpoints;
 mod conditions;
 mod digest;
+mod listed;
+mod matching;
 mod messages;
 mod objects;
 mod recommend;

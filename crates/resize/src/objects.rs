@@ -8,10 +8,11 @@ use kubefit_place::Changes;
 use kubefit_size::AutoscalerId;
 
 use crate::Autoscaler;
+use crate::listed::Listed;
+use crate::state::Load;
 use crate::state::{KnownPod, Vertical};
-use crate::status::Listed;
 use crate::tracked::Tracked;
-use crate::usage::{Load, kills_of};
+use crate::usage::kills_of;
 
 impl Autoscaler {
     pub(crate) fn changed(&mut self, object: Object, now: Duration) {
@@ -75,12 +76,12 @@ impl Autoscaler {
         state.shapes.share(&mut pod.shape);
         let name = (pod.namespace().clone(), pod.name.clone());
         let before = state.pod_ids.get(&name).map(|&at| state.pods.remove(at));
-        if let Some(replaced) = before.as_ref().filter(|it| it.pod.uid != pod.uid) {
+        if let Some(replaced) = before.as_ref().filter(|known| known.pod.uid != pod.uid) {
             state.ledger.remove(&replaced.pod.uid);
         }
-        let before = before.filter(|it| it.pod.uid == pod.uid);
+        let before = before.filter(|known| known.pod.uid == pod.uid);
         let (kills, sized_by) =
-            (kills_of(&pod, before.as_ref(), now), before.and_then(|it| it.sized_by));
+            (kills_of(&pod, before.as_ref(), now), before.and_then(|known| known.sized_by));
         state.ledger.observe(&pod);
         state.cluster.put(pod.clone());
         // The slot that was freed last is taken first, so a pod keeps its place.
@@ -164,7 +165,7 @@ impl Autoscaler {
         let vertical = &mut self.state.verticals[at];
         vertical.histories.iter_mut().for_each(Tracked::forget_estimates);
         if self.settings.loads_history
-            && vertical.histories.iter().all(|it| it.history.basis().span.is_none())
+            && vertical.histories.iter().all(|tracked| tracked.history.basis().span.is_none())
         {
             vertical.load = Load::Wanted;
         } else {

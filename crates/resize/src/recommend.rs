@@ -9,16 +9,16 @@ use kubefit_size::{Policy, Urgency};
 use crate::Autoscaler;
 use crate::advice::{Advice, ContainerAdvice, Range};
 use crate::cap::ceiling;
+use crate::listed::Listed;
+use crate::state::Load;
 use crate::state::Vertical;
-use crate::status::Listed;
 use crate::tracked::{Estimate, Tracked};
-use crate::usage::Load;
 
 /// One container's recommendation while it is being made.
 pub(crate) struct Draft {
     /// Its place among the VPA's histories.
     pub at: usize,
-    pub wished: Estimate,
+    pub desired_size: Estimate,
     pub bounded: Estimate,
     most: [Option<NonZeroU64>; 2],
     pub is_capped: [bool; 2],
@@ -32,7 +32,7 @@ impl Vertical {
     /// `None` also where the annotation names no policy that exists.
     pub fn annotated_policy(&self) -> Option<Policy> {
         let name = self.object.policy()?.trim();
-        Policy::ALL.into_iter().find(|it| it.name().eq_ignore_ascii_case(name))
+        Policy::ALL.into_iter().find(|policy| policy.name().eq_ignore_ascii_case(name))
     }
 
     /// The VPA's annotations come before its workload's, and those before the flags.
@@ -45,12 +45,12 @@ impl Vertical {
         let pod = self.matched.as_ref().and_then(|it| it.example.as_ref());
         let own =
             pod.and_then(|pod| pod.spec().running_containers().find(|it| it.name == container));
-        own.map(|it| Size::of(&it.limits)).unwrap_or_default()
+        own.map(|container| Size::of(&container.limits)).unwrap_or_default()
     }
 
     /// Whether the container is still in the workload, as far as can be told.
     pub fn has(&self, container: &str) -> bool {
-        let seen = self.matched.as_ref().map_or(&[][..], |it| &it.containers);
+        let seen = self.matched.as_ref().map_or(&[][..], |matched| &matched.containers);
         let listed = &self.listed;
         match &self.aim.template {
             _ if !seen.is_empty() => seen.iter().any(|name| name == container),
@@ -64,22 +64,25 @@ impl Vertical {
         let Tracked { name, published, .. } = &self.histories[at];
         let (published, policy) =
             (published.filter(|_| self.has(name))?, self.object.container_policy(name));
-        let controls = |it: Resource| policy.is_none_or(|policy| policy.controls(it.name()));
-        let wished = Resource::ALL.map(|it| published[it as usize].filter(|_| controls(it)));
-        let most = Resource::ALL.map(|it| NonZeroU64::new(it.among(&policy?.max_allowed)?));
+        let controls =
+            |resource: Resource| policy.is_none_or(|policy| policy.controls(resource.name()));
+        let desired_size = Resource::ALL
+            .map(|resource| published[resource as usize].filter(|_| controls(resource)));
+        let most =
+            Resource::ALL.map(|resource| NonZeroU64::new(resource.among(&policy?.max_allowed)?));
         let bounded = Resource::ALL.map(|resource| {
             let least = policy.and_then(|it| resource.among(&it.min_allowed)).unwrap_or(0);
             let most = most[resource as usize].map_or(u64::MAX, NonZeroU64::get);
             let bound = |amount: u64| amount.max(least).min(most);
-            wished[resource as usize].map(|range| range.map(bound))
+            desired_size[resource as usize].map(|range| range.map(bound))
         });
         let is_steered = Resource::ALL.map(|resource| {
             let mut horizontals = self.matched.iter().flat_map(|it| &it.horizontals);
-            controls(resource) && horizontals.any(|it| it.steers_by(name, resource.name()))
+            controls(resource) && horizontals.any(|hpa| hpa.steers_by(name, resource.name()))
         });
         let draft = Draft {
             at,
-            wished,
+            desired_size,
             bounded,
             most,
             is_capped: [false; 2],
@@ -87,7 +90,7 @@ impl Vertical {
             needed_limits: self.histories[at].needed_limits(),
             keeps_limits: keeps_limits || policy.is_some_and(|it| it.requests_only),
         };
-        wished.iter().any(Option::is_some).then_some(draft)
+        desired_size.iter().any(Option::is_some).then_some(draft)
     }
 }
 
@@ -123,7 +126,8 @@ impl Autoscaler {
         let tuning = vertical.tuning(self.settings.tuning).unwrap_or(self.settings.tuning);
         let is_stored =
             vertical.histories.iter().any(Tracked::is_waiting) && writer.may_publish(&vertical.id);
-        let containers = vertical.histories.iter().filter(|it| vertical.has(&it.name)).count();
+        let containers =
+            vertical.histories.iter().filter(|tracked| vertical.has(&tracked.name)).count();
         for tracked in vertical.histories.iter_mut().filter(|_| vertical.load == Load::Done) {
             tracked.review_standing(policy);
             if is_stored {
@@ -140,7 +144,8 @@ impl Autoscaler {
     fn take_over_status(&mut self, at: usize) {
         let vertical = &self.state.verticals[at];
         let take = |listed: &Listed| {
-            let tracked = vertical.histories.iter().find(|it| it.name == listed.container);
+            let tracked =
+                vertical.histories.iter().find(|tracked| tracked.name == listed.container);
             let is_due = !self.is_leading || tracked.is_none_or(|it| it.published.is_none());
             let is_damaged =
                 is_due && self.checkpoints.damage(&vertical.id, &listed.container).is_some();
@@ -181,7 +186,7 @@ impl Autoscaler {
             let tracked = &vertical.histories[draft.at];
             ContainerAdvice {
                 name: tracked.name.clone(),
-                ranges: Resource::ALL.map(|it| draft.applied(it)),
+                ranges: Resource::ALL.map(|resource| draft.applied(resource)),
                 most: draft.most,
                 is_capped: draft.is_capped,
                 may_shrink: !tracked.is_thin(policy) && is_tuned,
@@ -203,29 +208,29 @@ impl Autoscaler {
         let template = || Some(Pod { shape: vertical.aim.template.clone()?, ..Pod::default() });
         let Some(pod) = matched.example.clone().or_else(template) else { return };
         // What the pod needs beside the amounts that are ours to choose, and those amounts.
-        let mut fixed = Resource::ALL.map(|it| it.of(Size::of(&pod.spec().overhead)));
-        let mut wishes = [Vec::new(), Vec::new()];
+        let mut fixed = Resource::ALL.map(|resource| resource.of(Size::of(&pod.spec().overhead)));
+        let mut desired_sizes = [Vec::new(), Vec::new()];
         let is_guaranteed = pod.spec().qos_class() == QosClass::Guaranteed;
         for container in pod.spec().running_containers() {
             let draft = drafts.iter().find(|it| vertical.histories[it.at].name == container.name);
             for resource in Resource::ALL {
                 let fixed = &mut fixed[resource as usize];
                 match draft.and_then(|it| it.request(resource, is_guaranteed)) {
-                    Some(request) => wishes[resource as usize].push(request),
+                    Some(request) => desired_sizes[resource as usize].push(request),
                     None => {
                         *fixed = fixed.saturating_add(resource.of(Size::of(&container.requests)))
                     }
                 }
             }
         }
-        let [cpu, memory] =
-            [0, 1].map(|it| wishes[it].iter().fold(fixed[it], |sum, it| sum.saturating_add(*it)));
+        let [cpu, memory] = [0, 1]
+            .map(|it| desired_sizes[it].iter().fold(fixed[it], |sum, it| sum.saturating_add(*it)));
         let peers = if pod.is_daemon() { matched.pods.clone() } else { Vec::new() };
         let room = self.caps.shortfall(&mut self.state, &pod, &peers, Size::new(cpu, memory));
         for resource in Resource::ALL {
             let it = resource as usize;
             let available = room.map(|room| resource.of(room).saturating_sub(fixed[it]));
-            let most = available.and_then(|left| ceiling(resource, &mut wishes[it], left));
+            let most = available.and_then(|left| ceiling(resource, &mut desired_sizes[it], left));
             let Some(most) = most else { continue };
             for draft in drafts.iter_mut() {
                 if draft.request(resource, is_guaranteed) > Some(most) {

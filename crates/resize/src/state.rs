@@ -5,18 +5,18 @@ use std::sync::Arc;
 
 use hashbrown::HashMap;
 use kubefit_model::{
-    Admission, Autoscaler, HorizontalAutoscaler, Ledger, Pod, Profile, Quota, ShapePool, Text,
-    UpdateMode,
+    Admission, Autoscaler, HorizontalAutoscaler, Ledger, Pod, Profile, Quota, ShapePool,
+    StableSort, Text, UpdateMode,
 };
 use kubefit_place::Cluster;
 use kubefit_size::AutoscalerId;
 use slab::Slab;
 
 use crate::advice::Advice;
-use crate::status::{Delivery, Listed};
+use crate::listed::Listed;
 use crate::targets::{Aim, Targets, Verticals};
 use crate::tracked::Tracked;
-use crate::usage::{Kill, Load};
+use kubefit_model::ContainerRestarts;
 
 pub(crate) struct State {
     pub cluster: Cluster,
@@ -135,19 +135,20 @@ impl State {
 
     /// The VPAs whose advice we may apply.
     pub fn verticals(&self) -> impl Iterator<Item = &Vertical> {
-        self.verticals.iter().map(|(_, it)| it).filter(|it| self.may_apply(it))
+        self.verticals.iter().map(|(_, it)| it).filter(|vpa| self.may_apply(vpa))
     }
 
     /// The VPA that sizes a pod, new or not, if we may apply its advice.
     pub fn vertical_of(&self, pod: &Pod) -> Option<&Vertical> {
         let at = self.oldest_active(&self.matching(pod))?;
-        Some(&self.verticals[at]).filter(|it| self.may_apply(it))
+        Some(&self.verticals[at]).filter(|vpa| self.may_apply(vpa))
     }
 
     /// The unfinished pods that it sizes, as of the last pass.
     pub fn pods_of<'a>(&'a self, vertical: &'a Vertical) -> impl Iterator<Item = &'a Pod> {
         let (at, all) = (self.find(&vertical.id), vertical.matched.iter().flat_map(|it| &it.pods));
-        let known = all.filter_map(|&pod| self.pods.get(pod)).filter(move |it| it.sized_by == at);
+        let known =
+            all.filter_map(|&pod| self.pods.get(pod)).filter(move |known| known.sized_by == at);
         known.map(|it| &it.pod).filter(|pod| !pod.is_finished())
     }
 
@@ -192,7 +193,7 @@ impl State {
                 };
                 if object.target.kind == horizontal.target.kind {
                     matched.horizontals.push(horizontal.clone());
-                    matched.horizontals.sort_by(|a, b| a.name.cmp(&b.name));
+                    matched.horizontals.stable_sort_by(|a, b| a.name.cmp(&b.name));
                 }
             }
         }
@@ -224,4 +225,35 @@ impl Matched {
         }
         self.pods.push(at);
     }
+}
+
+#[derive(Default)]
+pub(crate) struct Delivery {
+    /// The API server lacks the status that we hold.
+    pub is_behind: bool,
+    pub is_queued: bool,
+    pub is_in_flight: bool,
+}
+
+impl Delivery {
+    pub fn is_owed(&self) -> bool {
+        self.is_behind || self.is_in_flight
+    }
+}
+
+#[derive(Clone)]
+pub(crate) struct Kill {
+    pub seen: ContainerRestarts,
+    pub time: i64,
+    /// In bytes, when the kill was first seen: the pod may have been resized since.
+    pub had: u64,
+    pub request: u64,
+}
+
+/// Past usage comes first, for each replica's samples must be in order.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Load {
+    Wanted,
+    Running,
+    Done,
 }

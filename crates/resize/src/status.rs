@@ -2,76 +2,14 @@
 
 use std::time::Duration;
 
-use kubefit_model::{AutoscalerStatus, ContainerRecommendation, Resource, Resources, Text};
+use kubefit_model::{AutoscalerStatus, StableSort};
 use kubefit_size::AutoscalerId;
 
-use crate::advice::Range;
+use crate::listed::Listed;
 use crate::recommend::Draft;
 use crate::state::Vertical;
 use crate::tracked::{Estimate, Tracked};
 use crate::{Autoscaler, Decision, seconds};
-
-#[derive(Default)]
-pub(crate) struct Delivery {
-    /// The API server lacks the status that we hold.
-    is_behind: bool,
-    is_queued: bool,
-    is_in_flight: bool,
-}
-
-/// A container's entry in a status, in a quarter of the memory.
-#[derive(Clone, PartialEq)]
-pub(crate) struct Listed {
-    pub container: Text,
-    bounded: Estimate,
-    uncapped: [Option<u64>; 2],
-}
-
-impl Listed {
-    pub fn take_from(status: &mut AutoscalerStatus) -> Vec<Self> {
-        let read = |entry: &ContainerRecommendation| Self {
-            container: entry.container.clone(),
-            bounded: Resource::ALL.map(|resource| {
-                let target = resource.among(&entry.target)?;
-                let [lower, upper] = [&entry.lower_bound, &entry.upper_bound]
-                    .map(|it| resource.among(it).unwrap_or(target));
-                Some(Range { lower, target, upper })
-            }),
-            uncapped: Resource::ALL.map(|it| it.among(&entry.uncapped_target)),
-        };
-        std::mem::take(&mut status.recommendations).iter().map(read).collect()
-    }
-
-    /// What it was made from, as far as that shows.
-    pub fn estimate(&self) -> Estimate {
-        [0, 1].map(|it| {
-            let Range { lower, target, upper } = self.bounded[it]?;
-            let target = self.uncapped[it].unwrap_or(target);
-            Some(Range { lower: lower.min(target), target, upper: upper.max(target) })
-        })
-    }
-
-    fn in_full(&self) -> ContainerRecommendation {
-        let list = |amounts: [Option<u64>; 2]| -> Resources {
-            let named = |it: Resource| Some((it.name(), it.quantity(amounts[it as usize]?)));
-            Resource::ALL.into_iter().filter_map(named).collect()
-        };
-        let part = |pick: fn(Range) -> u64| list(self.bounded.map(|it| it.map(pick)));
-        ContainerRecommendation {
-            container: self.container.clone(),
-            target: part(|it| it.target),
-            lower_bound: part(|it| it.lower),
-            upper_bound: part(|it| it.upper),
-            uncapped_target: list(self.uncapped),
-        }
-    }
-}
-
-impl Delivery {
-    pub fn is_owed(&self) -> bool {
-        self.is_behind || self.is_in_flight
-    }
-}
 
 impl Autoscaler {
     pub(crate) fn report(&mut self, at: usize, drafts: &[Draft], now: Duration) {
@@ -86,9 +24,11 @@ impl Autoscaler {
         let vertical = &mut self.state.verticals[at];
         let (generation, held) = (vertical.object.generation, &mut vertical.object.status);
         for new in &mut conditions {
-            let same =
-                held.conditions.iter().find(|it| it.kind == new.kind && it.holds == new.holds);
-            new.since = same.map_or(Some(seconds(now)), |it| it.since);
+            let same = held
+                .conditions
+                .iter()
+                .find(|condition| condition.kind == new.kind && condition.holds == new.holds);
+            new.since = same.map_or(Some(seconds(now)), |condition| condition.since);
         }
         // An older definition of the resource drops the generation.
         let is_observed = [0, generation].contains(&held.observed_generation);
@@ -111,20 +51,23 @@ impl Autoscaler {
             Listed {
                 container: vertical.histories[draft.at].name.clone(),
                 bounded: shown(draft.bounded),
-                uncapped: shown(draft.wished).map(|it| Some(it?.target)),
+                uncapped: shown(draft.desired_size).map(|it| Some(it?.target)),
             }
         };
         let mut all: Vec<_> = drafts.iter().map(recommend).collect();
-        all.retain(|it| it.bounded != [None; 2]);
+        all.retain(|listed| listed.bounded != [None; 2]);
         // Missing metrics change nothing, so what stood there stays until we know better.
         let unmeasured = vertical.listed.iter().filter(|it| {
             let name = &it.container;
-            !vertical.histories.iter().any(|it| it.name == *name && it.published.is_some())
+            !vertical
+                .histories
+                .iter()
+                .any(|tracked| tracked.name == *name && tracked.published.is_some())
                 && vertical.has(name)
                 && !vertical.object.container_policy(name).is_some_and(|policy| policy.off)
         });
         all.extend(unmeasured.cloned());
-        all.sort_by(|a, b| a.container.cmp(&b.container));
+        all.stable_sort_by(|a, b| a.container.cmp(&b.container));
         all
     }
 

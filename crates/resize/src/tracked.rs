@@ -42,7 +42,7 @@ struct Standing {
 
 impl Tracked {
     pub fn find_or_add<'a>(all: &'a mut Vec<Self>, name: &Text) -> &'a mut Self {
-        let at = all.binary_search_by(|it| it.name.cmp(name)).unwrap_or_else(|at| {
+        let at = all.binary_search_by(|tracked| tracked.name.cmp(name)).unwrap_or_else(|at| {
             all.reserve_exact(1);
             all.insert(at, Self { name: name.clone(), ..Self::default() });
             at
@@ -119,7 +119,7 @@ impl Tracked {
         let (basis, held) = (self.history.basis(), self.published.unwrap_or_default());
         let estimate = Resource::ALL.map(|resource| {
             let [lower, target, upper] =
-                [fresh.lower_bound, fresh.target, fresh.upper_bound].map(|it| resource.of(it));
+                [fresh.lower_bound, fresh.target, fresh.upper_bound].map(|size| resource.of(size));
             let has_samples = [basis.has_cpu, basis.has_memory][resource as usize];
             let floor = self.standing.as_ref().and_then(|it| it.estimate[resource as usize]);
             let fresh = has_samples.then_some(Range { lower, target, upper });
@@ -134,7 +134,7 @@ impl Tracked {
             || has_risen(self.stored_peak, self.history.memory_peak_of_the_week())
             || Resource::ALL
                 .into_iter()
-                .any(|it| has_risen(it.of(self.stored_limits), it.of(limits)));
+                .any(|resource| has_risen(resource.of(self.stored_limits), resource.of(limits)));
         if is_raise && self.has_news {
             self.waiting = Some(Box::new(estimate));
             return true;

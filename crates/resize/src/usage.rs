@@ -2,51 +2,36 @@
 
 use std::time::Duration;
 
-use kubefit_model::{ContainerId, ContainerRestarts, Pod, ReplicaId, Sample, Size, Text};
+use kubefit_model::{ContainerId, Pod, ReplicaId, Sample, Size, Text};
 use kubefit_size::{DAY, OomBump, Setting, Urgency};
 
-use crate::state::{KnownPod, Vertical};
+use crate::state::{Kill, KnownPod, Load, Vertical};
 use crate::tracked::Tracked;
 use crate::{Autoscaler, Decision, PodUsage, seconds};
+use kubefit_model::ContainerRestarts;
 
 /// In seconds: metrics are stale beyond this, or beyond two intervals if those are longer.
 const FRESHNESS: u64 = 300;
 /// In seconds. A sample from the future would shut out the true ones until its time had come.
 const CLOCK_SKEW: i64 = 120;
 
-/// Past usage comes first, for each replica's samples must be in order.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub(crate) enum Load {
-    Wanted,
-    Running,
-    Done,
-}
-
-#[derive(Clone)]
-pub(crate) struct Kill {
-    seen: ContainerRestarts,
-    time: i64,
-    /// In bytes, when the kill was first seen: the pod may have been resized since.
-    had: u64,
-    request: u64,
-}
-
 pub(crate) fn kills_of(pod: &Pod, before: Option<&KnownPod>, now: Duration) -> Vec<Kill> {
-    let known = before.map_or(&[][..], |it| &it.kills);
+    let known = before.map_or(&[][..], |known| &known.kills);
     let kill = |seen: &ContainerRestarts| {
         let run = seen.oom_kill?;
-        let is_same = |it: &&Kill| {
-            let earlier = it.seen.oom_kill.unwrap_or_default();
-            let is_same_run = (it.seen.count, earlier.is_current, earlier.started)
+        let is_same = |kill: &&Kill| {
+            let earlier = kill.seen.oom_kill.unwrap_or_default();
+            let is_same_run = (kill.seen.count, earlier.is_current, earlier.started)
                 == (seen.count, run.is_current, run.started);
-            it.seen.name == seen.name && (is_same_run || Some(it.time) == run.finished)
+            kill.seen.name == seen.name && (is_same_run || Some(kill.time) == run.finished)
         };
         if let Some(same) = known.iter().find(is_same) {
             return Some(Kill { seen: seen.clone(), ..*same });
         }
         let container = pod.spec().running_containers().find(|it| it.name == seen.name)?;
         let size = pod.shape.allocation(container).in_effect;
-        let [request, limit] = [&size.requests, &size.limits].map(|it| Size::of(it).memory_bytes);
+        let [request, limit] =
+            [&size.requests, &size.limits].map(|resources| Size::of(resources).memory_bytes);
         let time = run.finished.or(run.started).unwrap_or(seconds(now));
         Some(Kill { seen: seen.clone(), time, had: request.max(limit), request })
     };
@@ -63,7 +48,8 @@ pub(crate) fn kills_of(pod: &Pod, before: Option<&KnownPod>, now: Duration) -> V
 impl Vertical {
     fn bump(&self, container: &str) -> OomBump {
         let (usual, policy) = (OomBump::default(), self.object.container_policy(container));
-        let ratio = policy.and_then(|it| it.oom_bump_ratio).map(|it| it.millis() as f64 / 1000.0);
+        let ratio =
+            policy.and_then(|it| it.oom_bump_ratio).map(|amount| amount.millis() as f64 / 1000.0);
         let least = policy.and_then(|it| it.oom_min_bump?.bytes().0.try_into().ok());
         OomBump {
             ratio: ratio.unwrap_or(usual.ratio).max(1.0),

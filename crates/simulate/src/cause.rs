@@ -41,7 +41,7 @@ pub enum Cause {
     TiedToNode(Text),
     NoController,
     JobFails,
-    Budgets(Vec<Text>, Blocked),
+    Pdbs(Vec<Text>, Blocked),
 }
 
 /// Why PodDisruptionBudgets refuse an eviction.
@@ -80,7 +80,7 @@ impl Cause {
         };
         match self {
             Self::Unschedulable(refusal, _) | Self::NamedNode(_, refusal) => {
-                refusal.blocker.as_ref().is_none_or(|it| it.kind() == ReasonKind::Node)
+                refusal.blocker.as_ref().is_none_or(|reason| reason.kind() == ReasonKind::Node)
                     && refusal.reasons.iter().all(is_hopeless)
             }
             Self::Invalid(_)
@@ -88,7 +88,7 @@ impl Cause {
             | Self::NodeSelectorConflict(_)
             | Self::CriticalClass(_) => true,
             Self::NoController | Self::TiedToNode(_) | Self::NameTaken(_) => true,
-            Self::Budgets(_, blocked) => *blocked != Blocked::EarlierPodsDown,
+            Self::Pdbs(_, blocked) => *blocked != Blocked::EarlierPodsDown,
             _ => false,
         }
     }

@@ -2,7 +2,7 @@
 //!
 //! Indexes follow each change of a pod, and each undoing of one, so they need no journal.
 
-mod budgets;
+mod pdbs;
 mod work;
 
 use std::collections::BTreeSet;
@@ -10,10 +10,10 @@ use std::hash::BuildHasher;
 use std::sync::Arc;
 
 use hashbrown::{DefaultHashBuilder, HashMap, HashTable};
-use kubefit_model::{Object, Pod, Quota, Resources, ShapePool, Text};
+use kubefit_model::{CollectSorted, Object, Pod, Quota, Resources, ShapePool, Text};
 use kubefit_place::Cluster;
 
-pub(crate) use self::budgets::Budgets;
+pub(crate) use self::pdbs::Pdbs;
 pub use self::work::Options;
 pub(crate) use self::work::{Ticket, Work};
 use crate::candidates::Candidates;
@@ -38,7 +38,7 @@ pub struct ControlPlane {
     pub(crate) candidates: Candidates,
     pub(crate) shapes: ShapePool,
     pub(crate) work: Work,
-    pub(crate) budgets: Budgets,
+    pub(crate) pdbs: Pdbs,
     pub(crate) quotas: HashMap<Text, Vec<Quota>>,
     pods: Vec<PodRecord>,
     controllers: Vec<Controller>,
@@ -76,7 +76,7 @@ pub enum Outlook {
 
 impl ControlPlane {
     pub(crate) fn new(seed: u64, facts: Facts) -> Self {
-        let (notes, outlook, planned, order, work, budgets, quotas) = Default::default();
+        let (notes, outlook, planned, order, work, pdbs, quotas) = Default::default();
         let (pods, controllers, journal, marks, members, controller_ids) = Default::default();
         let (names, hasher, effort, claim_users, candidates, shapes) = Default::default();
         Self {
@@ -87,7 +87,7 @@ impl ControlPlane {
             planned,
             order,
             work,
-            budgets,
+            pdbs,
             quotas,
             pods,
             controllers,
@@ -177,7 +177,7 @@ impl ControlPlane {
             }
         }
         self.cluster.rollback(mark.0);
-        self.budgets.changed.clear();
+        self.pdbs.changed.clear();
         self.work = Work::default();
     }
 
@@ -198,7 +198,7 @@ impl ControlPlane {
             Undo::Pod(id, _) if (id.0 as usize) < pods => Some(*id),
             _ => None,
         });
-        let changed: BTreeSet<PodId> = changed.collect();
+        let changed: BTreeSet<PodId> = changed.collect_sorted();
         changed.into_iter().chain((pods..self.pods.len()).map(|at| PodId(at as u32))).collect()
     }
 
@@ -244,7 +244,7 @@ impl ControlPlane {
 
     pub fn workload_of(&self, id: PodId) -> WorkloadId {
         let PodRecord { pod, controller, .. } = self.pod(id);
-        controller.map_or_else(|| WorkloadId::of_pod(pod), |it| self.controller(it).root.clone())
+        controller.map_or_else(|| WorkloadId::of_pod(pod), |id| self.controller(id).root.clone())
     }
 
     /// What a note about the pod names: the pod if it exists, and else what makes it.
@@ -255,7 +255,7 @@ impl ControlPlane {
 
     pub(crate) fn add_pod(&mut self, mut record: PodRecord) -> PodId {
         let id = PodId(self.pods.len() as u32);
-        record.budgets = self.budgets.selecting(&record.pod);
+        record.pdbs = self.pdbs.selecting(&record.pod);
         self.work.dirty.extend(record.controller);
         let hash = self.hash(&record.pod);
         self.pods.push(record);
@@ -288,7 +288,7 @@ impl ControlPlane {
         if let Some(controller) = record.controller {
             self.members[controller.0 as usize].enter(id, record, is_added);
         }
-        self.budgets.enter(record, is_added);
+        self.pdbs.enter(record, is_added);
         let Pod { name, shape, .. } = &record.pod;
         let volumes = shape.spec.volumes.iter().filter(|_| record.is_bound());
         for claim in volumes.filter_map(|volume| volume.claim_name(name)) {
@@ -363,19 +363,19 @@ impl ControlPlane {
 
     /// Tells the engine what the budgets allow now, which preemption goes by.
     pub(crate) fn publish_budgets(&mut self) {
-        for at in std::mem::take(&mut self.budgets.changed) {
-            let mut budget = self.budgets.all[at].budget.clone();
-            let allowed = self.budgets.all[at].allowance(&self.controllers).unwrap_or(0);
-            budget.allowed = Some(allowed.clamp(0, i32::MAX.into()) as i32);
-            self.cluster.put(Object::Budget(Box::new(budget)));
+        for at in std::mem::take(&mut self.pdbs.changed) {
+            let mut pdb = self.pdbs.all[at].pdb.clone();
+            let allowed = self.pdbs.all[at].allowance(&self.controllers).unwrap_or(0);
+            pdb.allowed = Some(allowed.clamp(0, i32::MAX.into()) as i32);
+            self.cluster.put(Object::Pdb(Box::new(pdb)));
         }
     }
 
-    pub(crate) fn allowance(&self, budget: usize) -> Option<i64> {
-        self.budgets.all[budget].allowance(&self.controllers)
+    pub(crate) fn allowance(&self, pdb: usize) -> Option<i64> {
+        self.pdbs.all[pdb].allowance(&self.controllers)
     }
 
-    pub(crate) fn desired_healthy(&self, budget: usize) -> Option<u32> {
-        self.budgets.all[budget].desired_healthy(&self.controllers)
+    pub(crate) fn desired_healthy(&self, pdb: usize) -> Option<u32> {
+        self.pdbs.all[pdb].desired_healthy(&self.controllers)
     }
 }

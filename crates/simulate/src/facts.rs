@@ -21,8 +21,9 @@ pub struct Facts {
     pub owners: Owners,
     /// The workloads of `-c`, ReplicaSets too.
     pub stored: BTreeMap<WorkloadId, Arc<Workload>>,
-    /// These two go by their targets.
+    /// By the workload that they scale.
     pub horizontals: BTreeMap<WorkloadId, Vec<HorizontalAutoscaler>>,
+    /// By the workload that it sizes.
     pub(crate) verticals: HashMap<WorkloadId, Autoscaler>,
     pub(crate) namespaces: HashMap<Text, Namespace>,
     /// By namespace, the containers that a webhook seems to give all its pods.

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use kubefit_model::{OS_LABEL, Text};
 
-use crate::api_server::{self, claims};
+use crate::api_server::{self, pvcs};
 use crate::cause::Cause;
 use crate::control_plane::ControlPlane;
 use crate::notes::Unknown;
@@ -25,7 +25,7 @@ pub(crate) fn step(cp: &mut ControlPlane) -> bool {
 
 pub(crate) fn unreachable_node(cp: &ControlPlane, id: PodId) -> Option<&Text> {
     let name = cp.pod(id).pod.node.as_ref()?;
-    cp.cluster.node(name).is_some_and(|it| it.node.is_unreachable()).then_some(name)
+    cp.cluster.node(name).is_some_and(|load| load.node.is_unreachable()).then_some(name)
 }
 
 fn start(cp: &mut ControlPlane, id: PodId) {
@@ -50,16 +50,17 @@ fn admit(cp: &mut ControlPlane, id: PodId) -> Result<(), Cause> {
     if cp.facts.systems.is_empty() && spec.os.is_none() && spec.security.unsafe_sysctls.is_empty() {
         return Ok(());
     }
-    let system = cp.cluster.node(node).and_then(|it| it.node.labels.get(OS_LABEL));
+    let system = cp.cluster.node(node).and_then(|load| load.node.labels.get(OS_LABEL));
     if spec.os.is_some() && system.is_some() && spec.os.as_ref() != system {
         return Err(Cause::OtherSystem(node.clone()));
     }
     // The scheduler might as well have chosen such a node.
-    let is_other =
-        |it: &&kubefit_model::Node| it.labels.get(OS_LABEL).map(Text::as_str) != spec.os.as_deref();
+    let is_other = |node: &&kubefit_model::Node| {
+        node.labels.get(OS_LABEL).map(Text::as_str) != spec.os.as_deref()
+    };
     let may_stray = match &spec.os {
         _ if pod.is_daemon() => false,
-        Some(_) => cp.facts.systems.iter().filter(is_other).any(|it| spec.may_use(it)),
+        Some(_) => cp.facts.systems.iter().filter(is_other).any(|node| spec.may_use(node)),
         None => {
             system.is_some_and(|it| it != "linux")
                 && spec.node_selector.is_empty()
@@ -68,7 +69,7 @@ fn admit(cp: &mut ControlPlane, id: PodId) -> Result<(), Cause> {
     };
     let is_allowed = |name: &&Text| {
         let running = cp.cluster.pods_on(node).filter(|it| it.ready);
-        running.flat_map(|it| &it.spec().security.unsafe_sysctls).any(|it| it == *name)
+        running.flat_map(|pod| &pod.spec().security.unsafe_sysctls).any(|it| it == *name)
     };
     let sysctl = spec.security.unsafe_sysctls.iter().find(|it| !is_allowed(it)).cloned();
     for unknown in
@@ -82,23 +83,24 @@ fn admit(cp: &mut ControlPlane, id: PodId) -> Result<(), Cause> {
 /// The scheduler lets a pod go to another node than the one that its ReadWriteOnce volume is on.
 fn attach(cp: &mut ControlPlane, id: PodId) -> Result<(), Cause> {
     let pod = &cp.pod(id).pod;
-    let held = claims::claims_of(&cp.cluster, pod)
-        .filter(|claim| !claims::is_shared(claim))
-        .find_map(|claim| {
+    let held = pvcs::claims_of(&cp.cluster, pod).filter(|claim| !pvcs::is_shared(claim)).find_map(
+        |claim| {
             let users = cp.claim_users.get(&(claim.namespace.clone(), claim.name.clone()))?;
-            let is_elsewhere = |it: &&PodRecord| it.pod.node != pod.node && it.cause.is_none();
-            let holder = users.iter().map(|it| cp.pod(*it)).find(is_elsewhere)?;
+            let is_elsewhere =
+                |record: &&PodRecord| record.pod.node != pod.node && record.cause.is_none();
+            let holder = users.iter().map(|id| cp.pod(*id)).find(is_elsewhere)?;
             let attaches = claim
                 .bound_volume()
                 .and_then(|it| cp.cluster.volume(it))
-                .is_some_and(|it| it.handle.is_some());
+                .is_some_and(|volume| volume.handle.is_some());
             Some((
                 claim.name.clone(),
                 holder.pod.node.clone()?,
                 holder.revision == Revision::Outdated,
                 attaches,
             ))
-        });
+        },
+    );
     let Some((claim, node, is_outdated, attaches)) = held else { return Ok(()) };
     let (unknown, subject) = (Unknown::SharedClaim(claim.clone()), cp.subject(id));
     if !is_outdated {

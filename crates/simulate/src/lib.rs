@@ -43,6 +43,8 @@ pub use notes::{
     Unscalable,
 };
 pub use owners::{Owners, TEMPLATE_HASH_LABEL, WorkloadId};
-pub use record::{Change, Controller, ControllerId, End, Goal, PodId, PodRecord, Revision, State};
+pub use record::{
+    ApplyResult, Controller, ControllerId, End, Goal, PodId, PodRecord, Revision, State,
+};
 pub use run::{Failing, run};
 pub use trials::{Luck, Outcome, Script, Trials, Verdict};

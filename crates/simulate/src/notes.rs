@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::fmt;
 
-use kubefit_model::{ContainerId, Departure, LeftAlone, Resource, Text};
+use kubefit_model::{CollectSorted, ContainerId, Departure, LeftAlone, Resource, Text};
 
 use crate::owners::WorkloadId;
 
@@ -157,7 +157,6 @@ coded! {
             OnlyPods = "template-like-pods",
             OneRun = "saving-of-one-run",
             OnePod = "saving-of-one-pod",
-            /// These two are worded by the reader of usage, and by the inspection of a node.
             /// The reader of usage words its own.
             UsageRead(String) = "usage-read",
             NodeAssumed(String) = "node-assumed",
@@ -181,7 +180,7 @@ coded! {
             AttachLimits = "attach-limits",
             BarePodsKeepSize = "bare-pods-keep-size",
             Fit = "fit",
-            /// These three are worded by the reader of files, the backtest and the inspection.
+            /// The reader of files words its own.
             Input(String) = "input",
             Backtest(HistoryRemark, Vec<ContainerId>) = "backtest",
             NodeUnchecked(String) = "node-unchecked",
@@ -318,7 +317,7 @@ impl Notes {
     /// An empty subject is none.
     pub fn unknown(&mut self, kind: NoteKind, unknown: Unknown, subject: WorkloadId) {
         let subjects = self.0.entry((kind, Topic::Unknown(unknown))).or_default();
-        subjects.extend(Some(subject).filter(|it| !it.name.is_empty()));
+        subjects.extend(Some(subject).filter(|id| !id.name.is_empty()));
     }
 
     pub fn absorb(&mut self, other: Self) {
@@ -329,7 +328,7 @@ impl Notes {
 
     pub(crate) fn unknowns(&self) -> Self {
         let unknowns = self.0.iter().filter(|((_, topic), _)| matches!(topic, Topic::Unknown(_)));
-        Self(unknowns.map(|(key, subjects)| (key.clone(), subjects.clone())).collect())
+        Self(unknowns.map(|(key, subjects)| (key.clone(), subjects.clone())).collect_sorted())
     }
 
     pub(crate) fn absorb_doubts(&mut self, mut other: Self) {
@@ -344,7 +343,7 @@ impl Notes {
     pub fn move_unknowns(&mut self, from: NoteKind, to: NoteKind) {
         let moved =
             self.0.extract_if(.., |key, _| matches!(key, (it, Topic::Unknown(_)) if *it == from));
-        let moved = moved.map(|((_, topic), subjects)| ((to, topic), subjects)).collect();
+        let moved = moved.map(|((_, topic), subjects)| ((to, topic), subjects)).collect_sorted();
         self.absorb(Self(moved));
     }
 

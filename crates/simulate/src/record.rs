@@ -73,7 +73,7 @@ pub struct PodRecord {
     /// The scheduler's turn of its last try; zero if it had none.
     pub turn: u32,
     /// The PodDisruptionBudgets that select it, by position.
-    pub(crate) budgets: Option<Arc<Vec<usize>>>,
+    pub(crate) pdbs: Option<Arc<Vec<usize>>>,
 }
 
 /// A workload, or the unknown owner of some pods.
@@ -100,7 +100,7 @@ pub struct Controller {
 #[derive(Clone, Debug)]
 pub struct Goal {
     pub(crate) template: Admitted,
-    pub change: Change,
+    pub change: ApplyResult,
     /// It had pods of another template.
     pub is_rollout: bool,
     /// It only restarts pods, of which some are not ready.
@@ -109,7 +109,7 @@ pub struct Goal {
 
 /// What applying does to a workload.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Change {
+pub enum ApplyResult {
     Created,
     /// It has the same template, and perhaps another number of pods.
     Kept,
@@ -166,7 +166,7 @@ impl PodRecord {
             predecessor: None,
             successor: None,
             turn: 0,
-            budgets: None,
+            pdbs: None,
         }
     }
 

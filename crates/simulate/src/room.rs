@@ -2,6 +2,10 @@
 //!
 //! A pod is refused only once every node that suits it is too full. If the others together cannot
 //! fill those nodes so far, their order does not matter. Sizes are in shares of a typical node.
+//!
+//! Among many pods this is an estimate. It allows for a tenth more than the usual order sent to a
+//! pool or a zone, and 64 pods besides; or it finds that a fifth as much is still free there, after
+//! room for one more of the pod on each node.
 
 use std::sync::Arc;
 
@@ -68,7 +72,7 @@ pub(crate) fn is_roomy(cp: &mut ControlPlane) -> bool {
     }
     let (mut load, mut shapes) = (Load::default(), Vec::<(Group, f64)>::new());
     let (mut positions, mut has_departures) = (HashMap::<*const PodShape, usize>::new(), false);
-    for record in cp.touched().into_iter().map(|it| cp.pod(it)) {
+    for record in cp.touched().into_iter().map(|id| cp.pod(id)) {
         let is_placed = record.turn > 0 && record.is_bound();
         // Until it goes, an old pod holds room that it no longer shows.
         let has_left = record.end == Some(End::Deleted) && record.state >= State::Terminating;
@@ -103,14 +107,14 @@ pub(crate) fn is_roomy(cp: &mut ControlPlane) -> bool {
         }
     }
     let mut groups =
-        Vec::from_iter(shapes.into_iter().map(|(group, _)| group).filter(|it| it.barred > 0));
+        Vec::from_iter(shapes.into_iter().map(|(group, _)| group).filter(|group| group.barred > 0));
     // Like pods without rules about each other fill the same room in any order.
     if !has_departures
         && matches!(&groups[..], [only] if only.barred == 1 || keys(&only.pod).next().is_none())
     {
         return true;
     }
-    groups.iter_mut().filter(|it| !is_exclusive(&it.pod)).for_each(|it| it.barred = 0);
+    groups.iter_mut().filter(|it| !is_exclusive(&it.pod)).for_each(|group| group.barred = 0);
     if groups.len() > SHAPES_JUDGED_SINGLY {
         groups = merge(groups);
     }
@@ -125,8 +129,8 @@ fn keys(pod: &Pod) -> impl Iterator<Item = &Text> {
         .required
         .iter()
         .chain(&spec.anti_affinity.required)
-        .map(|it| &it.topology_key);
-    terms.chain(spec.spread.iter().filter(|it| it.required).map(|it| &it.topology_key))
+        .map(|term| &term.topology_key);
+    terms.chain(spec.spread.iter().filter(|it| it.required).map(|spread| &spread.topology_key))
 }
 
 fn is_exclusive(pod: &Pod) -> bool {
@@ -189,7 +193,7 @@ impl Load {
                 node.requested(name)
             };
             let free = node.node.allocatable.amount(name) - taken
-                + added.map_or(Quantity::ZERO, |it| it.amount(name));
+                + added.map_or(Quantity::ZERO, |resources| resources.amount(name));
             self.share(name, free - needs)
         };
         requests
@@ -207,7 +211,8 @@ fn has_room(cp: &mut ControlPlane, load: &Load, group: &Group) -> bool {
     let wide = Vec::from_iter(keys(pod).filter(|key| *key != HOSTNAME_LABEL));
     let zones =
         cp.facts.zones.iter().filter(|(key, _)| wide.first().is_some_and(|it| it == key)).count();
-    let is_apart = spec.anti_affinity.required.iter().any(|it| it.topology_key != HOSTNAME_LABEL);
+    let is_apart =
+        spec.anti_affinity.required.iter().any(|term| term.topology_key != HOSTNAME_LABEL);
     if !spec.affinity.required.is_empty() || is_apart || wide.len() > usize::from(zones > 0) {
         return false;
     }

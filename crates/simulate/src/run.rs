@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use hashbrown::HashMap;
-use kubefit_model::{Text, WorkloadKind};
+use kubefit_model::{CollectSorted, StableSort, Text, WorkloadKind};
 
 use crate::cause::Cause;
 use crate::control_plane::ControlPlane;
@@ -18,7 +18,7 @@ use crate::{api_server, kubelet, scheduler};
 pub struct Failing {
     pub id: PodId,
     pub cause: Arc<Cause>,
-    /// These two outlast a rollback.
+    /// Kept here with the name, since a rollback removes the record that `id` points to.
     pub workload: WorkloadId,
     pub name: Text,
 }
@@ -32,15 +32,14 @@ pub fn run(cp: &mut ControlPlane) -> Vec<Failing> {
         for record in failing
             .iter()
             .map(|it| cp.pod(it.id))
-            .filter(|it| it.state == State::Planned || it.is_bound())
+            .filter(|record| record.state == State::Planned || record.is_bound())
         {
-            let budgets =
-                record.budgets.iter().filter(|_| record.end.is_some()).flat_map(|it| it.iter());
+            let pdbs = record.pdbs.iter().filter(|_| record.end.is_some()).flat_map(|it| it.iter());
             awaited.extend(
-                budgets.flat_map(|&at| cp.budgets.all[at].owners.keys()).chain(&record.controller),
+                pdbs.flat_map(|&at| cp.pdbs.all[at].owners.keys()).chain(&record.controller),
             );
         }
-        let unready = awaited.into_iter().flat_map(|it| cp.members(it).among(&[State::Unready]));
+        let unready = awaited.into_iter().flat_map(|id| cp.members(id).among(&[State::Unready]));
         let unready: Vec<(u32, PodId)> = unready.collect();
         if unready.into_iter().filter(|&(_, id)| kubelet::recover(cp, id)).count() == 0 {
             return failing;
@@ -82,11 +81,11 @@ fn failures(cp: &ControlPlane) -> Vec<Failing> {
         let record = cp.pod(id);
         let cause = match (record.state, &record.end) {
             (State::Planned, _) => {
-                let leaving = record.predecessor.and_then(|it| never_ends(cp, it));
+                let leaving = record.predecessor.and_then(|id| never_ends(cp, id));
                 leaving.or_else(|| {
                     waits
                         .entry(record.controller?)
-                        .or_insert_with_key(|it| awaited(cp, *it))
+                        .or_insert_with_key(|id| awaited(cp, *id))
                         .clone()
                 })
             }
@@ -104,11 +103,12 @@ fn failures(cp: &ControlPlane) -> Vec<Failing> {
             record.state == State::Unready && matches!(cause.as_deref(), Some(Cause::Unknown(..)));
         found.extend(cause.filter(|_| !is_excused).map(|cause| (id, cause)));
     }
-    let troubled: BTreeSet<_> = found.iter().filter_map(|(id, _)| cp.pod(*id).controller).collect();
+    let troubled: BTreeSet<_> =
+        found.iter().filter_map(|(id, _)| cp.pod(*id).controller).collect_sorted();
     found.extend(
-        cp.work.rolling.iter().filter(|it| !troubled.contains(it)).filter_map(|&it| stall(cp, it)),
+        cp.work.rolling.iter().filter(|id| !troubled.contains(id)).filter_map(|&it| stall(cp, it)),
     );
-    found.sort_by_key(|(id, _)| *id);
+    found.stable_sort_by_key(|(id, _)| *id);
     let failing = |(id, cause)| Failing {
         id,
         cause,

@@ -148,14 +148,18 @@ impl Backtest {
         };
         entry.size = Some(size);
         if entry.contender == Contender::Policy(self.chosen) && before != Some(requests(size)) {
-            let if_known = |it: Resource| size[it as usize].request * u64::from(known[it as usize]);
+            let if_known = |resource: Resource| {
+                size[resource as usize].request * u64::from(known[resource as usize])
+            };
             self.timeline.push((time, Size::each(if_known)));
         }
     }
 
     pub fn finish(self) -> Outcome {
-        let scores =
-            self.entries.into_iter().map(|it| Some((it.contender, it.scorer.finish(&it.rounds)?)));
+        let scores = self
+            .entries
+            .into_iter()
+            .map(|entry| Some((entry.contender, entry.scorer.finish(&entry.rounds)?)));
         Outcome { scores: scores.flatten().collect(), timeline: self.timeline }
     }
 }
@@ -173,14 +177,14 @@ impl Subject {
         let held = held.filter(|held| !policy.wants_change(*held, &advice));
         advice.target = held.unwrap_or(advice.target);
         let current = self.current.unwrap_or_default();
-        let limits = Size::each(|it| current[it as usize].0.limit.unwrap_or(0));
+        let limits = Size::each(|resource| current[resource as usize].0.limit.unwrap_or(0));
         Resource::ALL.map(|resource| match current[resource as usize] {
             (first @ Amounts { limit: Some(_), .. }, constraints) => {
-                let mut wish = policy.wish(history, &advice, limits, &self.tuning);
+                let mut desired = policy.desired(history, &advice, limits, &self.tuning);
                 // VPA also changes a size that has drifted within its bounds.
-                wish.good_enough.take_if(|_| policy == Policy::Vpa && held.is_none());
+                desired.good_enough.take_if(|_| policy == Policy::Vpa && held.is_none());
                 let old = old.map_or(first, |old| old[resource as usize]);
-                old.resized(resource, &wish, &constraints).0
+                old.resized(resource, &desired, &constraints).0
             }
             _ => Amounts { request: resource.of(advice.target), limit: None },
         })

@@ -10,15 +10,15 @@ use std::hash::Hasher;
 use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
 use fnv::FnvHasher;
-use kubefit_model::{Resource, StoredHistory, Text};
+use kubefit_model::{Resource, StoredHistory};
 
-use crate::buckets::{BUCKETS, CPU, MEMORY};
+use crate::buckets::{CPU, MEMORY};
+use crate::damage::{Damage, VPA_FORMAT};
 use crate::fortnight::Fortnight;
 use crate::histogram::Histogram;
 use crate::history::{PEAK_WEIGHT, SinceV2};
 use crate::{History, TIMES};
 
-const VPA_FORMAT: &str = "v3";
 const OUR_FORMAT: &str = "v2";
 /// It ends before [`SinceV2`].
 const FIRST_FORMAT: &str = "v1";
@@ -31,20 +31,6 @@ pub enum Fidelity {
     StatusOnly,
     /// The status was read, but the annotation is damaged or from a later release.
     UnreadableAnnotation,
-}
-
-#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
-pub enum Damage {
-    #[error("status.version is {0:?}, and only {VPA_FORMAT:?} can be read")]
-    Format(Text),
-    #[error("status.{field} has a bucket {bucket}, and they run from 0 to {}", BUCKETS - 1)]
-    Bucket { field: &'static str, bucket: i64 },
-    #[error("status.{field}.totalWeight is {total}, which its buckets rule out")]
-    Weight { field: &'static str, total: String },
-    #[error("status.firstSampleStart is after status.lastSampleStart")]
-    Span,
-    #[error("status.cpuHistogram has a totalWeight, and no bucketWeights")]
-    Empty,
 }
 
 impl History {

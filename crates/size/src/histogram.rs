@@ -1,6 +1,6 @@
 //! Weights by bucket, in which a sample counts twice as much as one of the day before.
 
-use kubefit_model::StoredHistogram;
+use kubefit_model::{CollectSorted, StoredHistogram};
 use serde::{Deserialize, Serialize};
 
 use crate::buckets::BUCKETS;
@@ -115,7 +115,7 @@ impl Histogram {
         let weights = self.weights.iter().map(|weight| (weight * scale).round() as u32);
         StoredHistogram {
             reference: self.reference,
-            weights: (self.first as i64..).zip(weights).filter(|&(_, it)| it > 0).collect(),
+            weights: (self.first as i64..).zip(weights).filter(|&(_, it)| it > 0).collect_sorted(),
             total_weight: self.total,
         }
     }

@@ -6,10 +6,10 @@ use serde::{Deserialize, Serialize};
 use crate::buckets::{CPU, MEMORY};
 use crate::fortnight::Fortnight;
 use crate::histogram::Histogram;
-use crate::limits::Demand;
+use crate::limits::{Demand, OomBump};
 use crate::peaks::{KIB, Peaks};
 use crate::replicas::{Replicas, Window};
-use crate::{DAY, MIB, MOST, Policy, TIMES, scaled};
+use crate::{DAY, MIB, MOST, TIMES};
 
 /// VPA's weights. They matter only where VPA goes on from our checkpoint.
 const CPU_WEIGHT: f64 = 0.1;
@@ -54,13 +54,6 @@ pub struct Setting {
     pub memory_request: u64,
 }
 
-/// How much more a container needs than it had when it was killed: the larger of the two.
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub struct OomBump {
-    pub ratio: f64,
-    pub least_bytes: u64,
-}
-
 /// What a history rests on.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Basis {
@@ -84,12 +77,6 @@ pub struct Basis {
 impl Default for OomBump {
     fn default() -> Self {
         Self { ratio: 1.2, least_bytes: 100 * MIB }
-    }
-}
-
-impl OomBump {
-    pub(crate) fn needed(self, had: u64) -> u64 {
-        scaled(had, self.ratio).max(had.saturating_add(self.least_bytes)).min(MOST)
     }
 }
 
@@ -232,7 +219,7 @@ impl History {
         self.needed_limits_since(present, None)
     }
 
-    /// The same, where `present` are themselves a step over those that were hit until `raised`.
+    /// The limits that it needs, where `present` are themselves a step over those that were hit until `raised`.
     pub fn needed_limits_since(&self, present: Size, raised: Option<i64>) -> Size {
         self.since_v2.demand.needed(present, self.span.map_or(0, |(_, last)| last), raised)
     }
@@ -245,18 +232,6 @@ impl History {
     /// From now on its limits need at least these.
     pub fn raise_limits(&mut self, limits: Size) {
         self.since_v2.demand.raise(limits);
-    }
-
-    /// Whether damage to a checkpoint may have cost it a peak that it has not seen again.
-    pub fn is_damaged(&self) -> bool {
-        self.since_v2.was_damaged && !self.makes_up_for_damage()
-    }
-
-    /// Whether it has a week of samples of its own, and so has seen what a lost history had.
-    pub fn makes_up_for_damage(&self) -> bool {
-        let (basis, last) = (self.basis(), self.span.map_or(0, |(_, last)| last));
-        let own = self.inherited_until.map_or(basis.coverage, |until| last - until);
-        !Policy::Steady.finds_thin(&Basis { coverage: own, ..basis })
     }
 }
 

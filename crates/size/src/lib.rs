@@ -6,6 +6,7 @@ mod backtest;
 mod buckets;
 mod checkpoint;
 mod checkpoints;
+mod damage;
 mod fortnight;
 mod histogram;
 mod history;
@@ -20,14 +21,16 @@ mod trace;
 mod writer;
 
 pub use backtest::{Backtest, Contender, Intervals, Outcome, Subject};
-pub use checkpoint::{Damage, Fidelity};
+pub use checkpoint::Fidelity;
 pub use checkpoints::{Checkpoints, Restored};
-pub use history::{Basis, History, OomBump, Setting};
+pub use damage::Damage;
+pub use history::{Basis, History, Setting};
+pub use limits::OomBump;
 pub use object_names::{checkpoint_name, is_namespace_name, object_name};
 pub use policy::{Grounds, Measure, Policy, Recommendation};
 pub use score::Score;
 pub use trace::{Interval, Level, Trace};
-pub use writer::{AutoscalerId, Pass, Step, Urgency, Write, Writer};
+pub use writer::{AutoscalerId, NextWrites, Pass, Urgency, Write, Writer};
 
 pub const HOUR: i64 = 3600;
 pub const DAY: i64 = 24 * HOUR;

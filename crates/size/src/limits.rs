@@ -3,7 +3,8 @@
 use kubefit_model::{Resource, Size};
 use serde::{Deserialize, Serialize};
 
-use crate::{DAY, MIB, MOST, OomBump, plus_percent};
+use crate::scaled;
+use crate::{DAY, MIB, MOST, plus_percent};
 
 /// In percent. A sample of CPU is a mean, which hides bursts.
 const CPU_MARGIN: u64 = 20;
@@ -50,7 +51,9 @@ impl Demand {
 
     /// Settles what the usage so far calls for, before the limits change.
     pub fn settle(&mut self, present: Size, now: i64) {
-        self.raise(Size::each(|it| self.after_hitting(it, it.of(present), now, None)));
+        self.raise(Size::each(|resource| {
+            self.after_hitting(resource, resource.of(present), now, None)
+        }));
         self.hit = [None; 2];
     }
 
@@ -98,5 +101,18 @@ fn with_margin(resource: Resource, amount: u64) -> u64 {
     match resource {
         Resource::Cpu => plus_percent(amount, CPU_MARGIN),
         Resource::Memory => plus_percent(amount, MEMORY_MARGIN).next_multiple_of(MIB),
+    }
+}
+
+/// How much more a container needs than it had when it was killed: the larger of the two.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct OomBump {
+    pub ratio: f64,
+    pub least_bytes: u64,
+}
+
+impl OomBump {
+    pub(crate) fn needed(self, had: u64) -> u64 {
+        scaled(had, self.ratio).max(had.saturating_add(self.least_bytes)).min(MOST)
     }
 }

@@ -147,7 +147,7 @@ impl Peaks {
         self.cpu_by_day.values.len().max(1) as i64 * DAY
     }
 
-    /// The same for memory.
+    /// About how many seconds have samples of memory.
     pub fn memory_coverage(&self) -> i64 {
         match self.memory_by_day.values.len() as i64 {
             ..=2 if !self.memory_by_hour.values.is_full() => {

@@ -52,7 +52,7 @@ pub struct Write {
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub enum Step {
+pub enum NextWrites {
     /// What is due of one VPA. The writes may run side by side.
     Write(Vec<Write>),
     /// Ask again once a write in flight has finished.
@@ -156,17 +156,18 @@ impl Writer {
         self.queue.len()
     }
 
-    pub fn next(&mut self, now: Duration) -> Step {
+    pub fn next(&mut self, now: Duration) -> NextWrites {
         while let Some(pass) = self.pass
             && let Some(id) = self.queue.pop_front()
         {
             let serial = self.next_serial();
-            let Some(entry) = self.entries.get_mut(&id).filter(|it| it.is_due(pass, now)) else {
+            let Some(entry) = self.entries.get_mut(&id).filter(|entry| entry.is_due(pass, now))
+            else {
                 continue;
             };
             if now >= pass.deadline && self.attempted >= pass.minimum {
                 self.queue.push_front(id);
-                return Step::DeadlineMet { autoscalers_left: self.queue.len() };
+                return NextWrites::DeadlineMet { autoscalers_left: self.queue.len() };
             }
             let due = entry.slots.iter_mut().filter(|(_, slot)| slot.is_due(pass, now));
             let writes = due.map(|(container, slot)| Write {
@@ -181,9 +182,9 @@ impl Writer {
             entry.batch = Some(Batch { serial, left: writes.len(), has_failed: false });
             self.attempted += writes.len();
             self.in_flight += writes.len();
-            return Step::Write(writes);
+            return NextWrites::Write(writes);
         }
-        if self.in_flight > 0 { Step::Wait } else { Step::Done }
+        if self.in_flight > 0 { NextWrites::Wait } else { NextWrites::Done }
     }
 
     /// To be called once for each write. One that failed is tried again in the next pass.

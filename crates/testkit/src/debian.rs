@@ -5,7 +5,7 @@ use std::io;
 use std::path::Path;
 use std::process::Command;
 
-use crate::programs::{Program, run};
+use crate::Program;
 
 /// Each program is in the package of its name, or in the first one's.
 pub(crate) fn unpack(programs: &[Program], folder: &Path) -> io::Result<()> {
@@ -59,4 +59,14 @@ fn extract(downloads: &Path, root: &Path) -> io::Result<()> {
         }
     }
     Ok(())
+}
+
+pub(crate) fn run(command: &mut Command) -> io::Result<()> {
+    let output = command.output()?;
+    if output.status.success() {
+        return Ok(());
+    }
+    let said = String::from_utf8_lossy(&output.stderr);
+    let program = command.get_program().display();
+    Err(io::Error::other(format!("{program} ended with {}: {}", output.status, said.trim())))
 }

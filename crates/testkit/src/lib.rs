@@ -32,6 +32,7 @@ mod releases;
 mod seeds;
 mod tools;
 mod users;
+mod versions;
 mod wait;
 
 pub use browser::Dom;
@@ -42,9 +43,9 @@ pub use generate::Generator;
 pub use player::Player;
 pub use port::Port;
 pub use process::{Cost, Process, Signal};
-pub use programs::Program;
 pub use prometheus::{Backfill, Prometheus};
 pub use relay::{Call, Fault, Relay};
 pub use seeds::for_seeds;
 pub use users::User;
+pub use versions::Program;
 pub use wait::{wait_for, wait_until, wait_within};

@@ -7,40 +7,13 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::sync::OnceLock;
 
+use crate::debian::run;
 use crate::releases::Releases;
+use crate::versions::{KUBERNETES_VERSION, Program};
 
-/// What is installed. Any patch release of the same minor version is accepted.
-pub(crate) const KUBERNETES_VERSION: &str = "1.34.3";
-pub(crate) const PROMETHEUS_VERSION: &str = "3.5.0";
-pub(crate) const HELM_VERSION: &str = "4.2.0";
 const ACCEPTED: &str = "Kubernetes v1.34.";
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Program {
-    Etcd,
-    ApiServer,
-    Scheduler,
-    ControllerManager,
-    Prometheus,
-    Promtool,
-}
-
 impl Program {
-    pub(crate) const MONITORING: [Self; 2] = [Self::Prometheus, Self::Promtool];
-    pub(crate) const CONTROL_PLANE: [Self; 4] =
-        [Self::Etcd, Self::ApiServer, Self::Scheduler, Self::ControllerManager];
-
-    pub fn name(self) -> &'static str {
-        match self {
-            Self::Etcd => "etcd",
-            Self::ApiServer => "kube-apiserver",
-            Self::Scheduler => "kube-scheduler",
-            Self::ControllerManager => "kube-controller-manager",
-            Self::Prometheus => "prometheus",
-            Self::Promtool => "promtool",
-        }
-    }
-
     /// From `KUBEBUILDER_ASSETS`, else from `PATH`, else from the cache, which is filled once.
     pub fn path(self) -> &'static Path {
         static FOUND: [OnceLock<Result<PathBuf, String>>; 6] = [const { OnceLock::new() }; 6];
@@ -146,16 +119,6 @@ pub(crate) fn install_packages(
         .arg("--prefix")
         .arg(prefix)
         .args(packages))
-}
-
-pub(crate) fn run(command: &mut Command) -> io::Result<()> {
-    let output = command.output()?;
-    if output.status.success() {
-        return Ok(());
-    }
-    let said = String::from_utf8_lossy(&output.stderr);
-    let program = command.get_program().display();
-    Err(io::Error::other(format!("{program} ended with {}: {}", output.status, said.trim())))
 }
 
 /// conda-forge's package lacks `promtool`.

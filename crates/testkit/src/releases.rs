@@ -12,7 +12,7 @@ use ureq::Agent;
 
 use crate::Program;
 use crate::client::tls;
-use crate::programs::{HELM_VERSION, KUBERNETES_VERSION, PROMETHEUS_VERSION};
+use crate::versions::{HELM_VERSION, KUBERNETES_VERSION, PROMETHEUS_VERSION};
 
 const ETCD_VERSION: &str = "3.6.4";
 

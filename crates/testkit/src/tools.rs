@@ -6,10 +6,9 @@ use std::sync::OnceLock;
 use std::{env, io};
 
 use crate::ControlPlane;
-use crate::programs::{
-    HELM_VERSION, KUBERNETES_VERSION, cache_folder, install_once, install_packages, search_path,
-};
+use crate::programs::{cache_folder, install_once, install_packages, search_path};
 use crate::releases::{Releases, save_program};
+use crate::versions::{HELM_VERSION, KUBERNETES_VERSION};
 
 struct Tool {
     name: &'static str,

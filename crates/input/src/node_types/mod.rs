@@ -7,7 +7,7 @@ use std::path::Path;
 use kubefit_model::{CPU, Kind, MEMORY, Node, Object, PODS, Quantity, decode};
 
 use crate::item::{Header, Item, Piece};
-use crate::limits::Budget;
+use crate::limits::ByteLimit;
 use crate::text::Window;
 use crate::{Error, documents, records, source};
 use kubefit_model::json;
@@ -41,7 +41,7 @@ fn read(path: &Path) -> Result<NodeTypes, Error> {
     if !source::is_stdin(path) && path.is_dir() {
         return Err(Error::new("this is a folder, not a file of node types").help(FORMS));
     }
-    let mut reader = Budget::default().meter(source::open(path)?.0);
+    let mut reader = ByteLimit::default().meter(source::open(path)?.0);
     let (mut window, mut types) = (Window::open(&mut reader)?, Vec::new());
     let mut notes = Vec::new();
     match records::find_header(window.text(), rows::is_header) {
@@ -72,10 +72,12 @@ fn from_object(item: Item<'_>) -> Result<NodeType, Error> {
         Object::Node(node) => *node,
         other => return Err(not_a_node(other.key().kind.name())),
     };
-    let stated = ["metadata", "annotations", PRICE].iter().try_fold(item, |it, key| it.field(key));
-    let price = stated.map(|it| {
-        let text = json::text(it.json).unwrap_or_else(|| String::from_utf8_lossy(it.json).into());
-        price(&text).map_err(|error| error.at(it.place))
+    let stated =
+        ["metadata", "annotations", PRICE].iter().try_fold(item, |item, key| item.field(key));
+    let price = stated.map(|item| {
+        let text =
+            json::text(item.json).unwrap_or_else(|| String::from_utf8_lossy(item.json).into());
+        price(&text).map_err(|error| error.at(item.place))
     });
     Ok(NodeType { node, price: price.transpose()? })
 }

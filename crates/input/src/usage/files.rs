@@ -11,7 +11,7 @@ use super::notes::{Notes, Remark};
 use super::order::Order;
 use super::throttling::Throttling;
 use super::{header, saved, table, top};
-use crate::limits::Budget;
+use crate::limits::ByteLimit;
 use crate::source::{self, name_of};
 use crate::text::Window;
 use crate::unpack::{Content, Layer, Leaf, Unpacker};
@@ -117,7 +117,7 @@ impl Pass<'_, '_> {
             self.notes.add(Remark::NotAShare, (!self.throttling.end_file()).into(), name);
             Ok(())
         };
-        Unpacker { budget: Budget::boundless(), visit }
+        Unpacker { limit: ByteLimit::boundless(), visit }
             .unpack(Layer { name, is_found, size: None }, reader)
     }
 

@@ -25,7 +25,7 @@ mod words;
 
 use std::path::PathBuf;
 
-use kubefit_model::{ContainerId, Sample, Usage};
+use kubefit_model::{CollectSorted, ContainerId, Sample, Usage};
 
 use crate::Error;
 pub use clusters::{Agreement, Clusters, Origins};
@@ -67,7 +67,7 @@ pub fn read_usage<S>(
     let kept = order.finish(&mut notes)?.into_iter();
     let containers = kept.filter_map(|(index, id)| Some((id, states.get_mut(index)?.take()?)));
     Ok(Usage {
-        containers: containers.collect(),
+        containers: containers.collect_sorted(),
         notes: notes.sentences().collect(),
         is_partial: notes.has(notes::Remark::Partial),
     })

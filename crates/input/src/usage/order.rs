@@ -191,8 +191,8 @@ impl Track {
             let (before, merged) = (self.agreement.differing(), self.agreement.merge(twins));
             let has_two = |has: fn(&&Sample) -> bool| twins.iter().filter(has).nth(1).is_some();
             let repeats = twins.len() > 1
-                && (has_two(|it| it.cpu_millis.is_some())
-                    || has_two(|it| it.memory_bytes.is_some()));
+                && (has_two(|sample| sample.cpu_millis.is_some())
+                    || has_two(|sample| sample.memory_bytes.is_some()));
             self.repeats += u64::from(repeats && self.agreement.differing() == before);
             self.names_pods |= merged.replica != ReplicaId::default();
             deliver(index, (!self.is_open).then_some(&self.id), &merged);

@@ -1,6 +1,6 @@
 //! Samples from the replies of Prometheus that were saved to a file.
 
-use kubefit_model::Sample;
+use kubefit_model::{Sample, StableSort};
 
 use super::bare::Bare;
 use super::measure::{self, CORE, Measure, Metric, Resource};
@@ -52,7 +52,7 @@ pub fn read(
             let count = series.points.len();
             series.points.retain(|(_, value)| value.is_finite());
             notes.add(Remark::Gap, (count - series.points.len()) as u64, file);
-            series.points.sort_by(|a, b| a.0.total_cmp(&b.0).then(a.1.total_cmp(&b.1)));
+            series.points.stable_sort_by(|a, b| a.0.total_cmp(&b.0).then(a.1.total_cmp(&b.1)));
             let Some(owner) = Owner::of(&series)? else {
                 notes.add(Remark::NotAContainer, series.points.len() as u64, file);
                 continue;

@@ -1,6 +1,6 @@
 //! Whose usage a series is, told from its labels or its legend.
 
-use kubefit_model::ContainerId;
+use kubefit_model::{CollectSorted, ContainerId};
 
 use super::measure::{Measure, Metric};
 use super::{Series, workload_of_pod};
@@ -161,6 +161,7 @@ fn names(legend: &str) -> Option<(Series, Option<Metric>)> {
         }
         _ => return None,
     };
-    let labels = labels.iter().map(|&(name, value)| (name.to_owned(), value.to_owned())).collect();
+    let labels =
+        labels.iter().map(|&(name, value)| (name.to_owned(), value.to_owned())).collect_sorted();
     Some((Series { labels, points: Vec::new() }, measure.map(Metric::Gauge)))
 }

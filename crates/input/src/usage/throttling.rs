@@ -1,7 +1,7 @@
 //! When a container's CPU limit held it back, from series that may lie in different files.
 
 use hashbrown::HashMap;
-use kubefit_model::Sample;
+use kubefit_model::{Sample, StableSort};
 
 use super::order::{Order, Target};
 use super::signal::Signal;
@@ -67,7 +67,7 @@ impl Throttling {
         for (target, Pod { mut times, throttled, mut periods }) in self.pods {
             let Some(target) = order.with_usage(target) else { continue };
             // Of a restarted container's two series, the live one comes first.
-            periods.sort_by(|a, b| a.0.cmp(&b.0).then(b.1.total_cmp(&a.1)));
+            periods.stable_sort_by(|a, b| a.0.cmp(&b.0).then(b.1.total_cmp(&a.1)));
             let is_notable = |&&(time, throttled): &&(i64, f64)| {
                 const SAME_SCRAPE: i64 = 5 * 60;
                 let all = periods.get(periods.partition_point(|it| it.0 < time));

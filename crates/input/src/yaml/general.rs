@@ -11,7 +11,7 @@ use crate::error::{Error, Place};
 use crate::item::{Header, Item, Mark, Piece, Sink};
 use crate::limits;
 use crate::text::Window;
-use kubefit_model::json;
+use kubefit_model::{StableSort, json};
 
 /// Anchors and aliases may copy this much, and so many times the text read.
 const COPY_ALLOWANCE: usize = 16 << 20;
@@ -260,7 +260,7 @@ impl Converter<'_, '_, '_> {
     /// The last of equal keys wins. The others become spaces, which leaves every mark in place.
     fn blank_repeated(&mut self, first_entry: usize) {
         let (json, entries) = (&mut self.json, &mut self.entries[first_entry..]);
-        entries.sort_by(|a, b| json[a.key.clone()].cmp(&json[b.key.clone()]));
+        entries.stable_sort_by(|a, b| json[a.key.clone()].cmp(&json[b.key.clone()]));
         for [earlier, later] in entries.array_windows() {
             if json[earlier.key.clone()] == json[later.key.clone()] {
                 json[earlier.key.start..earlier.end].fill(b' ');

@@ -1,4 +1,4 @@
-use kubefit_input::{Options, read_text};
+use kubefit_input::{Options, read_stream};
 use kubefit_model::Object;
 use serde_json::json;
 
@@ -12,7 +12,8 @@ fn a_vertical_autoscaler_is_read_and_a_faulty_one_is_no_error() {
     };
     let text = json!([autoscaler("good", json!({"name": "web"})), autoscaler("bad", json!(1))]);
     for options in [Options::default(), Options::default().for_manifests()] {
-        let objects = read_text("in.json", &text.to_string(), &options).unwrap().objects;
+        let objects =
+            read_stream("in.json", text.to_string().as_bytes(), &options).unwrap().objects;
         let [Object::Autoscaler(good), Object::Other(bad)] = objects.as_slice() else {
             panic!("{objects:?}")
         };

@@ -68,5 +68,5 @@ fn the_default_namespace_is_part_of_the_identity() {
     let text = format!("{}{in_shop}", pod("a"));
     assert_eq!(load(&text).objects.len(), 2);
     let options = Options { default_namespace: "shop".into(), ..Options::default() };
-    assert_eq!(read_text("in.json", &text, &options).unwrap().objects.len(), 1);
+    assert_eq!(read_stream("in.json", text.as_bytes(), &options).unwrap().objects.len(), 1);
 }

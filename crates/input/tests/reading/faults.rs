@@ -129,6 +129,7 @@ fn more_nodes_than_the_limit_are_refused() {
 #[test]
 fn control_characters_are_spelled_out() {
     let status = r#"{"kind":"Status","code":1,"message":"\u001b[2J\n\u202e"}"#;
-    let error = read_text("a\x07b", status, &Options::default()).unwrap_err().to_string();
+    let error =
+        read_stream("a\x07b", status.as_bytes(), &Options::default()).unwrap_err().to_string();
     assert_says(&error, &[r"\u{1b}[2J\n\u{202e}", r"a\u{7}b"]);
 }

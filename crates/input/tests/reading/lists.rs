@@ -64,7 +64,8 @@ fn a_missing_kind_comes_from_the_link_the_fields_or_the_file_name() {
         "template": {"metadata": {"labels": {"app": "a"}}, "spec": bare_pod("")["spec"]},
     }});
     let text = json!([linked, node, set]).to_string();
-    let loaded = read_text("dump/apps_v1_daemonsets.json", &text, &Options::default()).unwrap();
+    let loaded =
+        read_stream("dump/apps_v1_daemonsets.json", text.as_bytes(), &Options::default()).unwrap();
     assert_eq!(names(&loaded), ["Node/n", "Namespace/shop", "DaemonSet/agent"]);
     assert_says(&refusal(&text), &["has no `kind`", "in.yaml:1:"]);
 }

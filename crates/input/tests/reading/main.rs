@@ -11,16 +11,17 @@ mod stored;
 mod unknown_fields;
 mod yaml;
 
-use kubefit_input::{Loaded, Options, read_text};
+use kubefit_input::{Loaded, Options, read_stream};
 use kubefit_model::{Object, Pod};
 use serde_json::{Value, json};
 
 fn load(text: &str) -> Loaded {
-    read_text("in.yaml", text, &Options::default()).unwrap_or_else(|error| panic!("{error}"))
+    read_stream("in.yaml", text.as_bytes(), &Options::default())
+        .unwrap_or_else(|error| panic!("{error}"))
 }
 
 fn refusal(text: &str) -> String {
-    read_text("in.yaml", text, &Options::default()).unwrap_err().to_string()
+    read_stream("in.yaml", text.as_bytes(), &Options::default()).unwrap_err().to_string()
 }
 
 /// Each object as `Kind/name`.

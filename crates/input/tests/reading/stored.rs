@@ -3,7 +3,7 @@
 use super::*;
 
 fn as_manifest(object: &Value) -> Result<Loaded, kubefit_input::Error> {
-    read_text("in.yaml", &object.to_string(), &Options::default().for_manifests())
+    read_stream("in.yaml", object.to_string().as_bytes(), &Options::default().for_manifests())
 }
 
 fn pod_with(field: &str, value: Value) -> Value {

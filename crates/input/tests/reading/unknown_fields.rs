@@ -1,4 +1,4 @@
-use kubefit_input::{Loaded, Options, read_text};
+use kubefit_input::{Loaded, Options, read_stream};
 use serde_json::{Value, json};
 
 use crate::{assert_says, load};
@@ -19,7 +19,7 @@ fn deployment(parent: &str, key: &str, value: Value) -> String {
 }
 
 fn applied(text: &str) -> Loaded {
-    read_text("in.json", text, &Options::default().for_manifests()).unwrap()
+    read_stream("in.json", text.as_bytes(), &Options::default().for_manifests()).unwrap()
 }
 
 #[test]

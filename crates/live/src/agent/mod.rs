@@ -16,7 +16,7 @@ use crate::error::Error;
 use crate::operations::{Operations, Service};
 use kubefit_model::printable;
 
-const GRANT_RIGHTS: &str = "give this user the rights that docs/agent.md lists";
+const GRANT_RIGHTS: &str = "give this user the rights that docs/numa.md lists";
 const INSTALL_DEFINITION: &str = "run `kubefit node agent --print-crds | kubectl apply -f -`";
 
 pub struct AgentOptions {

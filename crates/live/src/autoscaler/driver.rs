@@ -8,7 +8,7 @@ use kubefit_resize::{Autoscaler, Event};
 use kubefit_size::AutoscalerId;
 use tokio::sync::{mpsc, watch};
 
-use super::stock::Sightings;
+use super::stock_vpa::StockVpaObjects;
 use super::webhook::Admission;
 use super::writer::Writer;
 use crate::operations::log_state;
@@ -31,7 +31,7 @@ pub struct Driver {
     pub updates: mpsc::Receiver<Vec<Update>>,
     pub news: mpsc::Receiver<Vec<Event>>,
     pub admissions: mpsc::Receiver<Admission>,
-    pub sightings: watch::Sender<Sightings>,
+    pub stock_vpa_objects: watch::Sender<StockVpaObjects>,
     pub progress: watch::Sender<Progress>,
     pub interrupted_watches: usize,
     pub is_stopping: bool,
@@ -94,14 +94,14 @@ impl Driver {
         for update in batch {
             match update {
                 Update::Changed(object) => {
-                    self.sightings.send_if_modified(|it| it.changed(&object));
+                    self.stock_vpa_objects.send_if_modified(|it| it.changed(&object));
                     if let Object::Autoscaler(it) = &object {
                         self.writer.versions.insert(id(&object.key()), it.version);
                     }
                     self.autoscaler.observe(Event::Changed(object), now);
                 }
                 Update::Deleted(key) => {
-                    self.sightings.send_if_modified(|it| it.deleted(&key));
+                    self.stock_vpa_objects.send_if_modified(|it| it.deleted(&key));
                     if key.kind == Kind::Autoscaler {
                         self.writer.versions.remove(&id(&key));
                     }

@@ -1,17 +1,17 @@
 //! The live autoscaler: its parts, and how they are joined.
 
-mod claim;
 mod driver;
 mod history;
 mod items;
-mod lookout;
 mod metrics;
+mod name_lease;
 mod objects;
 mod passes;
 mod pods;
 mod replica;
 mod scale;
-mod stock;
+mod stock_vpa;
+mod stock_vpa_watcher;
 mod usage;
 pub mod webhook;
 mod writer;
@@ -24,13 +24,13 @@ use kubefit_size::object_name;
 use tokio::sync::{Notify, mpsc};
 use tokio::task::JoinSet;
 
-use self::claim::Claim;
 use self::driver::Driver;
 pub use self::history::HistorySource;
-use self::lookout::Lookout;
 use self::metrics::Metrics;
+use self::name_lease::NameLease;
 use self::passes::Passes;
 use self::replica::Replica;
+use self::stock_vpa_watcher::StockVpaWatcher;
 use self::webhook::WebhookOptions;
 use self::writer::Writer;
 use crate::api::{Client, Fence};
@@ -113,29 +113,30 @@ async fn assemble<'a>(
         updates,
         news: news_receiver,
         admissions: webhook.admissions,
-        sightings: Default::default(),
+        stock_vpa_objects: Default::default(),
         progress: Default::default(),
         interrupted_watches: 0,
         is_stopping: false,
     };
-    let claim = Claim::new(Client::fenced(server, fence.clone())?, &recommender, &election, lease);
-    let lookout = Lookout {
+    let name_lease =
+        NameLease::new(Client::fenced(server, fence.clone())?, &recommender, &election, lease);
+    let stock_vpa_watcher = StockVpaWatcher {
         client: Arc::clone(&reader),
         recommender,
         interval,
         is_dry_run,
-        sightings: driver.sightings.subscribe(),
+        stock_vpa_objects: driver.stock_vpa_objects.subscribe(),
         webhook: webhook.state,
         news: news.clone(),
         metrics: metrics.clone(),
-        stock: Default::default(),
+        stock_vpa: Default::default(),
         has_looked: false,
     };
     let replica = Replica {
         service,
         election: lease.map(|name| Election::new(service, &election, name, fence)).transpose()?,
-        claim: (!is_dry_run).then_some(claim),
-        lookout,
+        name_lease: (!is_dry_run).then_some(name_lease),
+        stock_vpa_watcher,
         passes: Passes { client: reader, interval, news: news.clone(), metrics },
         news,
         progress: driver.progress.subscribe(),

@@ -9,7 +9,7 @@ use crate::watch::wire;
 
 const VERTICAL_AUTOSCALING: &str = "/apis/autoscaling.k8s.io/v1";
 
-/// These two return the new version.
+/// Returns the VPA's new `resourceVersion`.
 pub async fn write_status(
     client: &Client,
     id: &AutoscalerId,

@@ -2,7 +2,7 @@
 
 use jiff::Timestamp;
 use kubefit_place::scheduler::PodRef;
-use kubefit_resize::apply::{Action, Change, ContainerSize, Outcome};
+use kubefit_resize::apply::{Action, ContainerSize, Outcome, PodChange};
 use serde_json::{Value, json};
 
 use crate::api::{Call, Client, Failure};
@@ -11,10 +11,10 @@ use kubefit_model::printable;
 
 const CONTROLLER: &str = "kubefit-autoscaler";
 
-pub fn verb(change: &Change) -> &'static str {
+pub fn verb(change: &PodChange) -> &'static str {
     match change {
-        Change::Resize(_) => "resize",
-        Change::Evict => "evict",
+        PodChange::Resize(_) => "resize",
+        PodChange::Evict => "evict",
     }
 }
 
@@ -22,8 +22,8 @@ pub async fn act(client: &Client, action: &Action) -> Outcome {
     let Action { namespace, name, uid, change, summary } = action;
     let path = format!("/api/v1/namespaces/{namespace}/pods/{name}");
     let call = match change {
-        Change::Resize(sizes) => Call::patch(format!("{path}/resize"), &resize(uid, sizes)),
-        Change::Evict => {
+        PodChange::Resize(sizes) => Call::patch(format!("{path}/resize"), &resize(uid, sizes)),
+        PodChange::Evict => {
             let eviction = json!({
                 "apiVersion": "policy/v1",
                 "kind": "Eviction",
@@ -35,7 +35,7 @@ pub async fn act(client: &Client, action: &Action) -> Outcome {
     };
     let (verb, summary) = (verb(change), printable(summary));
     let Err(failure) = client.call(&call).await else {
-        let done = if *change == Change::Evict { "evicted" } else { "resized" };
+        let done = if *change == PodChange::Evict { "evicted" } else { "resized" };
         tracing::info!("{done} {namespace}/{name}: {summary}");
         announce(client, action).await;
         return Outcome::Done;
@@ -53,10 +53,10 @@ fn resize(uid: &str, sizes: &[ContainerSize]) -> Value {
     // A UID cannot change, so the patch fails on a namesake.
     let mut patch = json!({"metadata": {"uid": uid}});
     for (list, is_sidecar) in [("containers", false), ("initContainers", true)] {
-        let containers = sizes.iter().filter(|it| it.sidecar == is_sidecar).map(|it| {
+        let containers = sizes.iter().filter(|it| it.sidecar == is_sidecar).map(|size| {
             let resources =
-                json!({"requests": it.requests.to_json(), "limits": it.limits.to_json()});
-            json!({"name": it.name, "resources": resources})
+                json!({"requests": size.requests.to_json(), "limits": size.limits.to_json()});
+            json!({"name": size.name, "resources": resources})
         });
         let containers: Vec<_> = containers.collect();
         if !containers.is_empty() {
@@ -66,11 +66,11 @@ fn resize(uid: &str, sizes: &[ContainerSize]) -> Value {
     patch
 }
 
-fn outcome(change: &Change, failure: &Failure) -> Outcome {
+fn outcome(change: &PodChange, failure: &Failure) -> Outcome {
     let message = failure.to_string();
     match failure.status() {
         // Before 1.33 the subresource is what is missing, and the answer names no pod.
-        Some(404) if *change != Change::Evict && !message.starts_with("pods ") => {
+        Some(404) if *change != PodChange::Evict && !message.starts_with("pods ") => {
             Outcome::Refused("this cluster cannot resize pods in place".into())
         }
         Some(404) => Outcome::Gone,
@@ -83,8 +83,8 @@ fn outcome(change: &Change, failure: &Failure) -> Outcome {
 async fn announce(client: &Client, action: &Action) {
     let Action { namespace, name, uid, change, summary } = action.clone();
     let (reason, action) = match change {
-        Change::Resize(_) => ("InPlaceResizedByVPA", "Resizing"),
-        Change::Evict => ("EvictedByVPA", "Evicting"),
+        PodChange::Resize(_) => ("InPlaceResizedByVPA", "Resizing"),
+        PodChange::Evict => ("EvictedByVPA", "Evicting"),
     };
     let pod = PodRef { namespace, name, uid, version: 0 };
     let event = PodEvent {

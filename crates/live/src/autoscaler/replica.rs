@@ -8,10 +8,10 @@ use kubefit_resize::Event;
 use tokio::sync::{Notify, watch};
 use tokio::time::timeout;
 
-use super::claim::Claim;
 use super::driver::{News, Progress, tell};
-use super::lookout::Lookout;
+use super::name_lease::NameLease;
 use super::passes::Passes;
+use super::stock_vpa_watcher::StockVpaWatcher;
 use crate::error::Error;
 use crate::operations::{Election, Service};
 
@@ -21,8 +21,8 @@ const FLUSH_WITHIN: Duration = Duration::from_secs(20);
 pub struct Replica<'a> {
     pub service: &'a Service,
     pub election: Option<Election>,
-    pub claim: Option<Claim>,
-    pub lookout: Lookout,
+    pub name_lease: Option<NameLease>,
+    pub stock_vpa_watcher: StockVpaWatcher,
     pub passes: Passes,
     pub news: News,
     pub progress: watch::Receiver<Progress>,
@@ -64,8 +64,8 @@ impl Replica<'_> {
             tracing::warn!("stopped before every checkpoint was written");
             return Ok(());
         }
-        if let Some(claim) = &mut self.claim {
-            claim.release().await;
+        if let Some(name_lease) = &mut self.name_lease {
+            name_lease.release().await;
         }
         if let Some(election) = &mut election {
             election.release().await;
@@ -77,21 +77,21 @@ impl Replica<'_> {
         self.service.pacing.while_listing();
         self.until_listed(self.kinds).await;
         self.service.pacing.while_watching();
-        self.lookout.look().await?;
+        self.stock_vpa_watcher.look().await?;
         tell(&self.news, [Event::Synced]).await;
         self.service.health.set_synced();
         let Some(election) = &mut self.election else { return Ok(()) };
         tokio::select! {
             biased;
             result = election.win() => result,
-            error = self.lookout.keep_looking() => Err(error),
+            error = self.stock_vpa_watcher.keep_looking() => Err(error),
             never = self.passes.run(false) => match never {},
         }
     }
 
     async fn lead(&mut self, is_elected: bool) -> Error {
-        if let Some(claim) = &mut self.claim
-            && let Err(error) = claim.take().await
+        if let Some(name_lease) = &mut self.name_lease
+            && let Err(error) = name_lease.take().await
         {
             return error;
         }
@@ -100,20 +100,20 @@ impl Replica<'_> {
             self.relists.iter().for_each(|relist| relist.notify_one());
             self.until_listed(self.kinds + self.relists.len()).await;
         }
-        if let Err(error) = self.lookout.look().await {
+        if let Err(error) = self.stock_vpa_watcher.look().await {
             return error;
         }
         tracing::info!("recommending");
         tell(&self.news, [Event::Leading]).await;
         let keep_claim = async {
-            match &mut self.claim {
-                Some(claim) => claim.keep().await,
+            match &mut self.name_lease {
+                Some(name_lease) => name_lease.keep().await,
                 None => pending().await,
             }
         };
         tokio::select! {
             error = keep_claim => error,
-            error = self.lookout.keep_looking() => error,
+            error = self.stock_vpa_watcher.keep_looking() => error,
             never = self.passes.run(true) => match never {},
         }
     }

@@ -130,12 +130,13 @@ fn report<T>(
 }
 
 fn gist(status: &AutoscalerStatus) -> String {
-    let targets = status.recommendations.iter().map(|it| {
+    let targets = status.recommendations.iter().map(|entry| {
         let amounts =
-            it.target.iter().map(|(name, amount)| format!(" {name}={}", amount.show(name)));
-        format!("{}{}", it.container, amounts.collect::<String>())
+            entry.target.iter().map(|(name, amount)| format!(" {name}={}", amount.show(name)));
+        format!("{}{}", entry.container, amounts.collect::<String>())
     });
     let conditions = status.conditions.iter().filter(|it| !it.message.is_empty());
-    let conditions = conditions.map(|it| format!("{}: {}", it.kind, it.message));
+    let conditions =
+        conditions.map(|condition| format!("{}: {}", condition.kind, condition.message));
     printable(&targets.chain(conditions).collect::<Vec<_>>().join("; "))
 }

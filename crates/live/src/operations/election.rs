@@ -1,4 +1,7 @@
 //! Leader election on a Lease, by the same rules as client-go's, so that the two can compete.
+//!
+//! kube has no leader election, and the renew deadline must close the client's fence, so that no
+//! write leaves once the lease may be another's.
 
 use std::time::Duration;
 

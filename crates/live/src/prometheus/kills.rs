@@ -3,7 +3,7 @@
 use hashbrown::HashMap;
 use kubefit_model::Text;
 
-use super::queries::Witness;
+use super::queries::KillMetric;
 
 /// A restart is seen up to the kubelet's longest back-off after its kill, and a scrape later.
 const LATEST_REPORT: i64 = 7 * 60;
@@ -18,18 +18,18 @@ pub(super) struct Kills(HashMap<Victim, Run>);
 #[derive(Default)]
 struct Run {
     last: i64,
-    seen: [u32; Witness::ALL.len()],
+    seen: [u32; KillMetric::ALL.len()],
 }
 
 impl Kills {
     /// Reports must come in the order of time.
-    pub fn is_new(&mut self, victim: &Victim, time: i64, witness: Witness) -> bool {
+    pub fn is_new(&mut self, victim: &Victim, time: i64, metric: KillMetric) -> bool {
         let run = self.0.entry(victim.clone()).or_default();
         if time - run.last > LATEST_REPORT {
             *run = Run::default();
         }
-        let is_ahead = run.seen.iter().all(|&other| other <= run.seen[witness as usize]);
-        run.seen[witness as usize] += 1;
+        let is_ahead = run.seen.iter().all(|&other| other <= run.seen[metric as usize]);
+        run.seen[metric as usize] += 1;
         run.last = time;
         is_ahead
     }

@@ -73,8 +73,10 @@ impl Owners {
     }
 
     fn top_owner(&self, namespace: &Text, pod: &Text) -> Option<Owner> {
-        let above = |it: &Owner| {
-            self.controllers.get(&(namespace.clone(), it.kind.clone(), it.name.clone())).cloned()
+        let above = |owner: &Owner| {
+            self.controllers
+                .get(&(namespace.clone(), owner.kind.clone(), owner.name.clone()))
+                .cloned()
         };
         let itself = Owner { kind: "Pod".into(), name: pod.clone() };
         let Some(owner) = above(&itself)? else { return Some(itself) };

@@ -4,12 +4,12 @@ use std::collections::BTreeMap;
 
 use hashbrown::HashMap;
 use kubefit_input::{Agreement, Origins, Series};
-use kubefit_model::{ContainerId, ReplicaId, Sample};
+use kubefit_model::{ContainerId, ReplicaId, Sample, StableSort};
 
 use super::Error;
 use super::kills::{Kills, Victim};
 use super::owners::Owners;
-use super::queries::{Queries, RATE_WINDOWS, Witness};
+use super::queries::{KillMetric, Queries, RATE_WINDOWS};
 use super::server::Server;
 
 /// kube-state-metrics may see a pod a little before or after cAdvisor does.
@@ -26,7 +26,7 @@ pub(super) struct Piece {
 struct Report {
     victim: Victim,
     time: i64,
-    witness: Witness,
+    metric: KillMetric,
     limit: u64,
 }
 
@@ -47,16 +47,16 @@ impl Piece {
         }
         let throttling = server.range(&throttling, first, last).await?;
         let mut reports = Vec::new();
-        for witness in Witness::ALL {
-            let kills = server.range(&queries.kills(witness), first, last).await?;
+        for metric in KillMetric::ALL {
+            let kills = server.range(&queries.kills(metric), first, last).await?;
             if kills.is_empty() {
                 continue;
             }
-            let limits = server.range(&queries.limits_at_kills(witness), first, last).await?;
+            let limits = server.range(&queries.limits_at_kills(metric), first, last).await?;
             let limits: HashMap<_, _> = each_point(&limits).collect();
             reports.extend(each_point(&kills).map(|(key, _)| {
                 let limit = limits.get(&key).map_or(0, |&bytes| bytes as u64);
-                Report { victim: key.0, time: key.1, witness, limit }
+                Report { victim: key.0, time: key.1, metric, limit }
             }));
         }
         let mut piece = Self { cpu, memory, throttling, owners: Vec::new(), reports };
@@ -110,9 +110,9 @@ impl Piece {
         for ((victim, time), _) in each_point(&self.throttling) {
             add(victim, None, vec![Sample { throttled: true, ..at(time) }]);
         }
-        self.reports.sort_by_key(|report| report.time);
-        for Report { victim, time, witness, limit } in self.reports {
-            if kills.is_new(&victim, time, witness) {
+        self.reports.stable_sort_by_key(|report| report.time);
+        for Report { victim, time, metric, limit } in self.reports {
+            if kills.is_new(&victim, time, metric) {
                 add(victim, None, vec![Sample { oom_kill: Some(limit), ..at(time) }]);
             }
         }
@@ -120,7 +120,7 @@ impl Piece {
         for (id, samples) in &mut all {
             let (_, agreement) = sources.entry(id.clone()).or_default();
             let moment = |sample: &Sample| (sample.time, sample.replica);
-            samples.sort_by_key(moment);
+            samples.stable_sort_by_key(moment);
             let twins = samples.chunk_by(|a, b| moment(a) == moment(b));
             *samples = twins.map(|twins| agreement.merge(twins)).collect();
         }

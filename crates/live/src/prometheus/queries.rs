@@ -1,4 +1,4 @@
-//! The PromQL that is sent. `docs/prometheus.md` shows it too.
+//! The PromQL that is sent.
 
 use kubefit_input::{NOTABLE_THROTTLING, PERIODS_A_SECOND};
 
@@ -17,13 +17,13 @@ const REAL: &str = r#"pod!="", container!="", container!="POD""#;
 
 /// Who tells of an OOM kill. Each misses some, and all may tell of the same one.
 #[derive(Clone, Copy)]
-pub(super) enum Witness {
+pub(super) enum KillMetric {
     Cadvisor,
     Restart,
     Termination,
 }
 
-impl Witness {
+impl KillMetric {
     pub const ALL: [Self; 3] = [Self::Cadvisor, Self::Restart, Self::Termination];
 }
 
@@ -71,21 +71,21 @@ impl Queries {
         )
     }
 
-    /// Has a point at each step in which `witness` saw a kill.
-    pub fn kills(&self, witness: Witness) -> String {
+    /// Has a point at each step in which `metric` saw a kill.
+    pub fn kills(&self, metric: KillMetric) -> String {
         let restarts = self.of_containers("kube_pod_container_status_restarts_total", "");
         let killed = |metric| self.of_containers(metric, r#", reason="OOMKilled""#);
-        let seen = match witness {
-            Witness::Cadvisor => {
+        let seen = match metric {
+            KillMetric::Cadvisor => {
                 let events = self.of_containers("container_oom_events_total", "");
                 risen(&events, "id", &events)
             }
-            Witness::Restart => format!(
+            KillMetric::Restart => format!(
                 "({}) and on ({CONTAINER}) ({} > 0)",
                 risen(&restarts, "uid", &restarts),
                 killed("kube_pod_container_status_last_terminated_reason")
             ),
-            Witness::Termination => {
+            KillMetric::Termination => {
                 risen(&killed("kube_pod_container_status_terminated_reason"), "uid", &restarts)
             }
         };
@@ -93,13 +93,13 @@ impl Queries {
     }
 
     /// The memory limit at each of those points.
-    pub fn limits_at_kills(&self, witness: Witness) -> String {
+    pub fn limits_at_kills(&self, metric: KillMetric) -> String {
         let [declared, enforced] = [
             self.of_containers("kube_pod_container_resource_limits", r#", resource="memory""#),
             self.of_containers("container_spec_memory_limit_bytes", ""),
         ]
         .map(|limit| format!("max by ({CONTAINER}) (max_over_time({limit}[5m]))"));
-        format!("({enforced} or {declared}) and {}", self.kills(witness))
+        format!("({enforced} or {declared}) and {}", self.kills(metric))
     }
 
     /// One series for each pod, ReplicaSet and Job of the last `seconds`.

@@ -30,7 +30,7 @@ const STOP_WITHIN: Duration = Duration::from_secs(3);
 const SEED: u64 = 0;
 
 /// The kinds in which a scheduler gives out room.
-const WRITTEN: [Kind; 3] = [Kind::Pod, Kind::Claim, Kind::Volume];
+const WRITTEN: [Kind; 3] = [Kind::Pod, Kind::Pvc, Kind::Volume];
 
 #[derive(Clone, Copy, Debug, Default)]
 pub struct SchedulerOptions {

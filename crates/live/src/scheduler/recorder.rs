@@ -17,7 +17,7 @@ const MOST_WAITING: usize = 50_000;
 const MOST_TRIES: u8 = 12;
 const RETRY_AFTER: Duration = Duration::from_secs(5);
 
-/// These two are client-go's, so that a series looks the same to its readers.
+/// A series ends and is refreshed as in client-go, so that it looks the same to its readers.
 const SERIES_ENDS_AFTER: Duration = Duration::from_secs(6 * 60);
 const SERIES_REFRESH: Duration = Duration::from_secs(30 * 60);
 const SWEEP_EVERY: Duration = Duration::from_secs(60);

@@ -3,7 +3,8 @@
 use jiff::Timestamp;
 use kubefit_model::Text;
 use kubefit_place::scheduler::{
-    ClaimTarget, Effect, Event, Eviction, Finding, PodRef, Record, VolumeWrite, WriteError,
+    Effect, Event, Eviction, Finding, PodRef, PvcTarget, PvcVersion, Record, VolumeWrite,
+    WriteError,
 };
 use serde::{Deserialize, Serialize};
 use serde_json::json;
@@ -105,9 +106,9 @@ pub async fn record(client: &Client, record: Record) -> Option<Event> {
 }
 
 pub async fn write_volume(client: &Client, pod: PodRef, write: Box<VolumeWrite>) -> Event {
-    let VolumeWrite { namespace, claim, uid, version, target } = &*write;
-    let call = match target {
-        ClaimTarget::Volume { name, version: volume_version } => {
+    let PvcVersion { namespace, name: claim, uid, version } = &write.pvc;
+    let call = match &write.target {
+        PvcTarget::Volume { name, version: volume_version } => {
             let owner = json!({
                 "apiVersion": "v1",
                 "kind": "PersistentVolumeClaim",
@@ -124,7 +125,7 @@ pub async fn write_volume(client: &Client, pod: PodRef, write: Box<VolumeWrite>)
             let patch = json!({"metadata": metadata, "spec": {"claimRef": owner}});
             Call::patch(format!("/api/v1/persistentvolumes/{name}"), &patch)
         }
-        ClaimTarget::Node(node) => {
+        PvcTarget::Node(node) => {
             let patch = json!({"metadata": {
                 "resourceVersion": version.to_string(),
                 "annotations": {"volume.kubernetes.io/selected-node": node},

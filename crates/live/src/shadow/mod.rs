@@ -49,7 +49,7 @@ fn for_reader(mut error: Error) -> Error {
     if let Error::Denied { help, .. } = &mut error
         && *help == watch::GRANT_SCHEDULER_ROLES
     {
-        *help = "give this user the read-only ClusterRole in docs/shadow.md";
+        *help = "give this user the read-only ClusterRole in docs/scheduler.md";
     }
     error
 }

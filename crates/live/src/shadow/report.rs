@@ -79,7 +79,7 @@ impl Report {
 
     pub fn summarise(&self, summary: &Summary) {
         tracing::info!(
-            decisions = Outcome::ALL.map(|it| summary.decisions(it)).iter().sum::<u64>(),
+            decisions = Outcome::ALL.map(|outcome| summary.decisions(outcome)).iter().sum::<u64>(),
             best = summary.decisions(Outcome::Best),
             feasible = summary.decisions(Outcome::Feasible),
             outranked = summary.decisions(Outcome::Outranked),

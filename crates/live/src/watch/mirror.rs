@@ -9,7 +9,7 @@ use smol_str::ToSmolStr;
 
 use super::Update;
 use super::stand_in::stand_in;
-use super::wire::{self, Change};
+use super::wire::{self, EventType};
 use crate::api::Failure;
 use kubefit_model::printable;
 
@@ -78,16 +78,16 @@ impl Mirror {
     pub fn read_event(&mut self, line: &[u8]) -> Result<(), Failure> {
         let (change, json) = wire::watch_event(line).map_err(Failure::lost)?;
         self.version = match change {
-            Change::Added | Change::Modified => self.changed(json)?,
-            Change::Deleted => {
+            EventType::Added | EventType::Modified => self.changed(json)?,
+            EventType::Deleted => {
                 let gone = wire::metadata(json).map_err(Failure::lost)?;
                 self.known.remove(&(gone.namespace.clone(), gone.name.clone()));
                 let key = Key::new(self.kind.clone(), gone.namespace, gone.name);
                 self.updates.push(Update::Deleted(key));
                 gone.resource_version
             }
-            Change::Bookmark => wire::metadata(json).map_err(Failure::lost)?.resource_version,
-            Change::Error => return Err(watch_error(json)),
+            EventType::Bookmark => wire::metadata(json).map_err(Failure::lost)?.resource_version,
+            EventType::Error => return Err(watch_error(json)),
         };
         Ok(())
     }

@@ -2,6 +2,9 @@
 //!
 //! A server that was lost may come back on a restored etcd, where our version means something else.
 //! A watch from it would be accepted and skip changes, so only a new list is trusted.
+//!
+//! kube's watcher resumes in that case, and decodes through serde. This one hands each event's bytes
+//! to the model's decoder, which skips the fields that no answer needs.
 
 mod mirror;
 mod optional;

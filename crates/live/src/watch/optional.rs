@@ -70,7 +70,7 @@ impl Watcher {
         for resource in &NODE_TOPOLOGIES {
             self.resource = resource;
             result = self.list().await;
-            if !result.as_ref().is_err_and(|it| it.status() == Some(404)) {
+            if !result.as_ref().is_err_and(|failure| failure.status() == Some(404)) {
                 break;
             }
         }

@@ -19,8 +19,8 @@ pub static PLACEMENT: [Resource; 15] = [
     Resource::new(Kind::Workload(WorkloadKind::ReplicationController)),
     Resource::new(Kind::Workload(WorkloadKind::ReplicaSet)),
     Resource::new(Kind::Workload(WorkloadKind::StatefulSet)),
-    Resource::new(Kind::Budget),
-    Resource::new(Kind::Claim),
+    Resource::new(Kind::Pdb),
+    Resource::new(Kind::Pvc),
     Resource::new(Kind::Volume),
     Resource::new(Kind::StorageClass),
     Resource::new(Kind::CsiNode),
@@ -53,7 +53,7 @@ static RESIZING: [Resource; 12] = [
 
 /// All that the autoscaler reads.
 pub fn autoscaling() -> impl Iterator<Item = &'static Resource> {
-    RESIZING.iter().chain(PLACEMENT.iter().filter(|it| it.kind != Kind::Pod))
+    RESIZING.iter().chain(PLACEMENT.iter().filter(|resource| resource.kind != Kind::Pod))
 }
 
 impl Resource {

@@ -32,7 +32,7 @@ pub fn metadata(json: &[u8]) -> serde_json::Result<Metadata> {
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
 #[serde(rename_all = "UPPERCASE")]
-pub enum Change {
+pub enum EventType {
     Added,
     Modified,
     Deleted,
@@ -41,17 +41,17 @@ pub enum Change {
 }
 
 /// Splits one line of a watch into its type and its object.
-pub fn watch_event(line: &[u8]) -> serde_json::Result<(Change, &[u8])> {
+pub fn watch_event(line: &[u8]) -> serde_json::Result<(EventType, &[u8])> {
     #[derive(Deserialize)]
     struct Envelope<'a> {
-        r#type: Change,
+        r#type: EventType,
         #[serde(borrow)]
         object: &'a RawValue,
     }
     // The API server's own layout, recognised without a pass over the object.
     for (change, start) in [
-        (Change::Modified, br#"{"type":"MODIFIED","object":"#.as_slice()),
-        (Change::Added, br#"{"type":"ADDED","object":"#),
+        (EventType::Modified, br#"{"type":"MODIFIED","object":"#.as_slice()),
+        (EventType::Added, br#"{"type":"ADDED","object":"#),
     ] {
         if let Some(object) = line.strip_prefix(start).and_then(|rest| rest.strip_suffix(b"}")) {
             return Ok((change, object));
@@ -99,7 +99,10 @@ mod tests {
         for line in
             [r#"{"type":"ADDED","object":{"a":1}}"#, r#"{"object": {"a":1}, "type": "ADDED"} "#]
         {
-            assert_eq!(watch_event(line.as_bytes()).unwrap(), (Change::Added, &br#"{"a":1}"#[..]));
+            assert_eq!(
+                watch_event(line.as_bytes()).unwrap(),
+                (EventType::Added, &br#"{"a":1}"#[..])
+            );
         }
     }
 

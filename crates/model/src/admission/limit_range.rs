@@ -1,8 +1,7 @@
 //! A LimitRange's defaults and bounds.
 
 use crate::{
-    CPU, ClaimSpec, LimitRange, LimitRule, LimitScope, MEMORY, PodSpec, Quantity, Resources,
-    STORAGE,
+    CPU, LimitRange, LimitRule, LimitScope, MEMORY, PodSpec, PvcSpec, Quantity, Resources, STORAGE,
 };
 
 impl LimitRange {
@@ -25,16 +24,20 @@ impl LimitRange {
             }
         }
         for rule in self.rules(LimitScope::Pod) {
-            let requests = pod_total(spec.sum_containers(|it| it.requests.clone()), &spec.requests);
-            let limits = pod_total(spec.sum_containers(|it| it.limits.clone()), &spec.limits);
+            let requests = pod_total(
+                spec.sum_containers(|container| container.requests.clone()),
+                &spec.requests,
+            );
+            let limits =
+                pod_total(spec.sum_containers(|container| container.limits.clone()), &spec.limits);
             rule.check(&requests, &limits).map_err(|breach| self.refusal("the pod", &breach))?;
         }
         Ok(())
     }
 
-    pub(super) fn check_claim(&self, claim: &ClaimSpec) -> Result<(), String> {
+    pub(super) fn check_claim(&self, claim: &PvcSpec) -> Result<(), String> {
         let size: Resources = [(STORAGE, claim.size)].into_iter().collect();
-        self.rules(LimitScope::Claim)
+        self.rules(LimitScope::Pvc)
             .try_for_each(|rule| rule.check_bounds(&size, &size))
             .map_err(|breach| self.refusal("the claim", &breach))
     }

@@ -7,7 +7,7 @@ use super::reader::{Reader, fields};
 use super::{Options, describe};
 use crate::{
     Autoscaler, AutoscalerCondition, AutoscalerStatus, ContainerPolicy, ContainerRecommendation,
-    EvictionRequirement, Kind, Target, TargetChange, Text, UpdateMode, UpdatePolicy,
+    EvictionRequirement, Kind, StableSort, Target, TargetChange, Text, UpdateMode, UpdatePolicy,
 };
 
 /// One whose policies or status are damaged is still read, lest it seem gone and lose its history.
@@ -37,7 +37,7 @@ pub(super) fn autoscaler(r: &mut Reader, options: &Options) -> Read<Autoscaler> 
         );
         it.update.mode = UpdateMode::Off;
     }
-    it.ignored.sort();
+    it.ignored.stable_sort();
     it.ignored.dedup();
     Ok(Autoscaler {
         namespace: metadata.namespace(options),

@@ -9,7 +9,7 @@ use std::time::Duration;
 
 use super::fault::{Fault, Read, excerpt, require};
 use super::reader::{Reader, fields};
-use crate::{Profile, SchedulerConfig};
+use crate::{Profile, SchedulerConfig, StableSort};
 
 pub(super) const KIND: &str = "KubeSchedulerConfiguration";
 const CURRENT_VERSION: &str = "kubescheduler.config.k8s.io/v1";
@@ -58,7 +58,7 @@ pub(super) fn config(json: &str) -> Read<SchedulerConfig> {
     }
     it.profiles = named(profiles, &extenders)?;
     it.ignored = ignored.0;
-    it.ignored.sort();
+    it.ignored.stable_sort();
     it.ignored.dedup();
     Ok(it)
 }

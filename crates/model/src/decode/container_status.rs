@@ -76,10 +76,13 @@ pub(super) fn unfinished(mut resize: Resize, spec: &PodSpec) -> Option<Box<Resiz
     let container = |name: &str| spec.running_containers().find(|it| it.name == name);
     let differs = |status: &ContainerAllocation| {
         let ContainerAllocation { name, allocated, in_effect } = status;
-        container(name).is_some_and(|it| {
-            in_effect.requests != it.requests
-                || !(allocated.requests.is_empty() || allocated.requests == it.requests)
-                || in_effect.limits.iter().any(|(name, limit)| it.limits.get(name) != Some(limit))
+        container(name).is_some_and(|container| {
+            in_effect.requests != container.requests
+                || !(allocated.requests.is_empty() || allocated.requests == container.requests)
+                || in_effect
+                    .limits
+                    .iter()
+                    .any(|(name, limit)| container.limits.get(name) != Some(limit))
         })
     };
     if resize.pending.is_none() && !resize.in_progress && !resize.containers.iter().any(differs) {

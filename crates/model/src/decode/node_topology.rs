@@ -4,8 +4,8 @@ use super::envelope::envelope;
 use super::fault::{Fault, Read, excerpt};
 use super::reader::{Reader, fields};
 use crate::{
-    FINGERPRINT_ATTRIBUTE, HOLDER_PREFIX, HOLDERS_ATTRIBUTE, NodeTopology, NumaZone,
-    POLICY_ATTRIBUTE, Resources, SCOPE_ATTRIBUTE, Text, TopologyPolicy as Policy,
+    CollectSorted, FINGERPRINT_ATTRIBUTE, HOLDER_PREFIX, HOLDERS_ATTRIBUTE, NodeTopology, NumaZone,
+    POLICY_ATTRIBUTE, Resources, SCOPE_ATTRIBUTE, StableSort, Text, TopologyPolicy as Policy,
     TopologyScope as Scope, ZoneResource,
 };
 
@@ -41,7 +41,7 @@ pub(super) fn node_topology(r: &mut Reader) -> Read<NodeTopology> {
         })?,
         "zones" => it.zones = r.filtered_list(zone)?,
     });
-    it.zones.sort_by_key(|zone| zone.id);
+    it.zones.stable_sort_by_key(|zone| zone.id);
     let old = old.first().copied().unwrap_or_default();
     let (policy, scope) = (policy.unwrap_or(old.0), scope.unwrap_or(old.1));
     Ok(NodeTopology { name: metadata.name, version: metadata.version, policy, scope, ..it })
@@ -74,7 +74,7 @@ fn zone(r: &mut Reader) -> Read<Option<NumaZone>> {
     fields!(r {
         "name" => name = r.text()?,
         "type" => kind = r.text()?,
-        "resources" => it.resources = r.list(resource)?.into_iter().collect(),
+        "resources" => it.resources = r.list(resource)?.into_iter().collect_sorted(),
         "costs" => pairs(r, |name, value| {
             let cost = value.integer(i64::MIN..=i64::MAX)?;
             it.costs.extend(zone_id(name).map(|id| (id, cost)));

@@ -6,7 +6,7 @@ mod table;
 
 use serde_json::{Map, Value, json};
 
-use self::table::{Claims, Row, TABLE};
+use self::table::{Pvcs, Row, TABLE};
 use super::Options;
 use super::reader::Reader;
 use super::workload::workload;
@@ -116,7 +116,7 @@ impl<'a> Part<'a> {
         Some(template)
     }
 
-    fn claim(&self, claims: &Claims) -> Option<Value> {
+    fn claim(&self, claims: &Pvcs) -> Option<Value> {
         Some(json!({
             "metadata": {"name": self.fill(claims.name)},
             "spec": {

@@ -75,7 +75,7 @@ pub(super) fn never_preempts(r: &mut Reader) -> Read<bool> {
 
 /// For a finished spec: a StatefulSet's claim template may replace a volume that names no claim.
 pub(super) fn require_claim_names(spec: &PodSpec, at: usize) -> Read<()> {
-    if !spec.volumes.iter().any(|it| matches!(it, PodVolume::Claim(name) if name.is_empty())) {
+    if !spec.volumes.iter().any(|it| matches!(it, PodVolume::Pvc(name) if name.is_empty())) {
         return Ok(());
     }
     Err(Fault::new(at, "a persistentVolumeClaim in volumes needs a claimName").well_formed(true))

@@ -49,7 +49,7 @@ fn limit_rule(r: &mut Reader) -> Read<Option<LimitRule>> {
     const SCOPES: &[(&str, LimitScope)] = &[
         ("Container", LimitScope::Container),
         ("Pod", LimitScope::Pod),
-        ("PersistentVolumeClaim", LimitScope::Claim),
+        ("PersistentVolumeClaim", LimitScope::Pvc),
     ];
     let (at, mut it, mut scope, mut is_foreign) = (r.offset(), LimitRule::default(), None, false);
     fields!(r {

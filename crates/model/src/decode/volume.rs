@@ -2,15 +2,13 @@
 
 use smol_str::format_smolstr;
 
-use super::claim::{access_modes, claim_template, is_block};
 use super::envelope::envelope;
 use super::fault::Read;
+use super::pvc::{access_modes, claim_template, is_block};
 use super::reader::{Reader, fields};
 use super::security::Audit;
 use super::selector::node_selector;
-use crate::{
-    ClaimRef, DiskKind, InlineDisk, PodVolume, STORAGE, Text, Volume, VolumeHandle, masked,
-};
+use crate::{DiskKind, InlineDisk, PodVolume, PvcRef, STORAGE, Text, Volume, VolumeHandle, masked};
 
 pub(super) fn volume(r: &mut Reader) -> Read<Volume> {
     let (mut it, mut phase) = (Volume::default(), None);
@@ -49,8 +47,8 @@ fn spec(r: &mut Reader) -> Read<Volume> {
     Ok(it)
 }
 
-fn claim_ref(r: &mut Reader) -> Read<ClaimRef> {
-    let mut it = ClaimRef::default();
+fn claim_ref(r: &mut Reader) -> Read<PvcRef> {
+    let mut it = PvcRef::default();
     fields!(r {
         "namespace" => it.namespace = r.text()?,
         "name" => it.name = r.text()?,
@@ -86,7 +84,7 @@ pub(super) fn pod_volume(r: &mut Reader, audit: &mut Audit) -> Read<Option<(Text
         }
         let source = match key {
             "name" => return r.string().map(|read| name = read),
-            "persistentVolumeClaim" => r.optional(claim_name)?.map(PodVolume::Claim),
+            "persistentVolumeClaim" => r.optional(claim_name)?.map(PodVolume::Pvc),
             "ephemeral" => {
                 r.field("volumeClaimTemplate", |r| r.optional(claim_template))?.map(|(_, spec)| {
                     PodVolume::Ephemeral { name: Text::default(), template: spec.into() }

@@ -1,15 +1,14 @@
 //! Controllers that make pods, in every API version that has served them.
 
 use super::Options;
-use super::claim::claim_template;
 use super::container::misplaced;
 use super::envelope::{Metadata, envelope, metadata};
 use super::fault::{Fault, Read, excerpt};
 use super::job::on_disruption;
 use super::node::condition_holds;
 use super::pod_spec::{pod_spec, require_claim_names, require_containers};
+use super::pvc::claim_template;
 use super::reader::{Reader, fields, loose_fields};
-use super::rollout::strategy;
 use super::selector::selector;
 use super::template_hash::template_hash;
 use crate::{JobSettings, PodTemplate, Rollout, Selector, Share, Text, Workload, WorkloadKind};
@@ -107,7 +106,7 @@ fn spec<'a>(r: &mut Reader<'a>, kind: WorkloadKind) -> Read<(Workload, &'a str)>
         },
         "selector" => it.selector = match kind {
             WorkloadKind::ReplicationController => {
-                Some(Selector::from(&r.labels()?)).filter(|it| !it.selects_everything())
+                Some(Selector::from(&r.labels()?)).filter(|selector| !selector.selects_everything())
             }
             _ => selector(r)?,
         },
@@ -124,7 +123,7 @@ fn spec<'a>(r: &mut Reader<'a>, kind: WorkloadKind) -> Read<(Workload, &'a str)>
             (it.parallel, it.states_pod_management) = (policy == Some(true), policy.is_some());
         },
         "strategy" if kind == WorkloadKind::Rollout => {
-            it.rollout = Rollout { paused: it.rollout.paused, ..r.or_default(strategy)? };
+            it.rollout = Rollout { paused: it.rollout.paused, ..r.or_default(argo_strategy)? };
         },
         "strategy" if kind == WorkloadKind::Deployment => {
             it.rollout = Rollout { paused: it.rollout.paused, ..rollout(r)? };
@@ -248,4 +247,23 @@ fn settle_selector(workload: &mut Workload, api_version: Option<&str>, at: usize
         ),
     };
     Err(Fault::new(at, message).help(help.to_owned()).well_formed(true))
+}
+
+fn argo_strategy(r: &mut Reader) -> Read<Rollout> {
+    let (mut it, mut is_blue_green) = (Rollout::default(), false);
+    let (mut routes_traffic, mut scales_stable) = (false, false);
+    fields!(r {
+        "blueGreen" => is_blue_green = r.peek() == b'{',
+        "canary" => loose_fields!(r {
+            "maxSurge" => it.max_surge = r.or_default(share)?,
+            "maxUnavailable" => it.max_unavailable = r.or_default(share)?,
+            "trafficRouting" => routes_traffic = r.peek() == b'{',
+            "dynamicStableScale" => scales_stable = r.flag()? == Some(true),
+        }),
+    });
+    // The old pods all stay until the new ones have all the traffic.
+    if is_blue_green || routes_traffic && !scales_stable {
+        (it.max_surge, it.max_unavailable) = (Some(Share::Percent(100)), Some(Share::Count(0)));
+    }
+    Ok(it)
 }

@@ -3,7 +3,7 @@
 //! A request is a forecast, and follows the wish. A limit throttles or kills, so it rises as far as
 //! need requires, and falls only where the QoS class or a LimitRange ties it to the request.
 
-use super::{Departure, Wish};
+use super::{Departure, DesiredSize};
 use crate::{Heap, Resource, Resources};
 
 const MEBIBYTE: u64 = 1 << 20;
@@ -48,13 +48,13 @@ impl Amounts {
     pub fn resized(
         self,
         resource: Resource,
-        wish: &Wish,
+        desired: &DesiredSize,
         constraints: &Constraints,
     ) -> (Self, Option<Departure>) {
-        let Some(wanted) = wish.request(resource) else { return (self, None) };
-        let rule = Rule { old: self, resource, wish, constraints };
+        let Some(wanted) = desired.request(resource) else { return (self, None) };
+        let rule = Rule { old: self, resource, desired, constraints };
         let (new, departure) = rule.apply(wanted);
-        let Some([lower, upper]) = wish.good_enough.map(|it| it.map(|size| resource.of(size)))
+        let Some([lower, upper]) = desired.good_enough.map(|it| it.map(|size| resource.of(size)))
         else {
             return (new, departure);
         };
@@ -80,7 +80,7 @@ pub fn is_far(from: u64, to: u64) -> bool {
 struct Rule<'a> {
     old: Amounts,
     resource: Resource,
-    wish: &'a Wish,
+    desired: &'a DesiredSize,
     constraints: &'a Constraints,
 }
 
@@ -103,7 +103,7 @@ impl Request {
 
 impl Rule<'_> {
     fn apply(&self, wanted: u64) -> (Amounts, Option<Departure>) {
-        let Self { old, wish, constraints, .. } = *self;
+        let Self { old, desired, constraints, .. } = *self;
         let mut request = Request(wanted.clamp(1, MOST), None);
         request.raise(constraints.min.unwrap_or(0), Departure::LimitRangeMinimum);
         let limit = match old.limit.filter(|limit| *limit > 0) {
@@ -114,7 +114,7 @@ impl Rule<'_> {
                 old.limit
             }
         };
-        if wish.is_thin {
+        if desired.is_thin {
             request.raise(old.request, Departure::ThinHistory);
         }
         (Amounts { request: request.0, limit }, request.1)
@@ -122,7 +122,7 @@ impl Rule<'_> {
 
     /// The limit is the request, so what holds the one holds the other.
     fn guaranteed(&self, request: &mut Request, old: u64) -> u64 {
-        if self.wish.keeps_limits {
+        if self.desired.keeps_limits {
             *request = Request(old, Some(Departure::KeptLimit));
             return old;
         }
@@ -131,7 +131,7 @@ impl Rule<'_> {
         request.raise(self.needed(old), Departure::LimitNeeded);
         request.raise(request.0.next_multiple_of(step), Departure::WholeCores);
         if self.constraints.whole_cores {
-            let most = self.wish.most(self.resource).unwrap_or(MOST);
+            let most = self.desired.most(self.resource).unwrap_or(MOST);
             request.lower(down(most), Departure::WholeCores);
         }
         request.lower(down(self.constraints.max.unwrap_or(MOST)), Departure::LimitRangeMaximum);
@@ -145,7 +145,7 @@ impl Rule<'_> {
         let gap = if old <= self.old.request { 0 } else { self.resource.step() };
         let below = |limit: u64| limit.saturating_sub(gap).max(self.old.request.min(limit)).max(1);
         let mut limit = old;
-        if self.wish.keeps_limits {
+        if self.desired.keeps_limits {
             request.lower(below(old), Departure::KeptLimit);
         } else {
             let max = self.constraints.max.unwrap_or(MOST).max(old);
@@ -166,21 +166,24 @@ impl Rule<'_> {
     }
 
     fn node(&self) -> u64 {
-        self.wish.node.map_or(MOST, |size| self.resource.of(size))
+        self.desired.node.map_or(MOST, |size| self.resource.of(size))
     }
 
     /// As much of the need as the node, the LimitRanges and the most allowed request permit. The
     /// last bounds a limit at its present ratio, so that a leak stays bounded too.
     fn needed(&self, old: u64) -> u64 {
         let by_ratio = |most| times(most, old, self.old.request.max(1));
-        let bounds = [self.wish.most(self.resource).map(by_ratio), self.constraints.max];
-        let needed = self.resource.of(self.wish.needed_limits).min(self.node());
-        bounds.into_iter().flatten().fold(if self.wish.keeps_limits { 0 } else { needed }, u64::min)
+        let bounds = [self.desired.most(self.resource).map(by_ratio), self.constraints.max];
+        let needed = self.resource.of(self.desired.needed_limits).min(self.node());
+        bounds
+            .into_iter()
+            .flatten()
+            .fold(if self.desired.keeps_limits { 0 } else { needed }, u64::min)
     }
 
     /// How far the limit may fall, and why no further.
     fn held(&self, old: u64) -> (u64, Departure) {
-        let needed = self.resource.of(self.wish.needed_limits);
+        let needed = self.resource.of(self.desired.needed_limits);
         let heap = match self.constraints.heap.filter(|_| self.resource == Resource::Memory) {
             Some(Heap::Bytes(heap)) => {
                 let heap = heap.min(MOST / 2);
@@ -190,8 +193,8 @@ impl Rule<'_> {
             None => 0,
         };
         match () {
-            _ if self.wish.keeps_limits => (old, Departure::KeptLimit),
-            _ if self.wish.is_thin => (old, Departure::ThinHistory),
+            _ if self.desired.keeps_limits => (old, Departure::KeptLimit),
+            _ if self.desired.is_thin => (old, Departure::ThinHistory),
             _ if heap > needed => (heap.min(old), Departure::Heap),
             _ => (needed.min(old), Departure::LimitNeeded),
         }

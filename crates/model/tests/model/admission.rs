@@ -1,4 +1,4 @@
-use kubefit_model::{Admission, ClaimSpec, Labels, PodShape, PodSpec, Rejection, apply_defaults};
+use kubefit_model::{Admission, Labels, PodShape, PodSpec, PvcSpec, Rejection, apply_defaults};
 use proptest::prelude::*;
 use serde_json::{Value, json};
 
@@ -183,7 +183,7 @@ fn a_claim_without_a_class_takes_the_newest_default() {
     });
     let admission = knowing("StorageClass", classes);
     for (written, admitted) in [(None, "b"), (Some("".into()), "")] {
-        let mut claim = ClaimSpec { class: written, ..ClaimSpec::default() };
+        let mut claim = PvcSpec { class: written, ..PvcSpec::default() };
         admission.admit_claim("default", &mut claim).unwrap();
         assert_eq!(claim.class.unwrap(), admitted);
     }
@@ -196,7 +196,7 @@ fn a_default_class_that_is_yet_to_be_created_is_the_newest() {
             json!({"metadata": {"name": name, "creationTimestamp": time,
             "annotations": {"storageclass.kubernetes.io/is-default-class": "true"}}})
         });
-    let mut claim = ClaimSpec::default();
+    let mut claim = PvcSpec::default();
     knowing("StorageClass", classes).admit_claim("default", &mut claim).unwrap();
     assert_eq!(claim.class.unwrap(), "new");
 }
@@ -205,8 +205,7 @@ fn a_default_class_that_is_yet_to_be_created_is_the_newest() {
 fn a_limit_range_bounds_claims() {
     let admission = limited_by(json!({"type": "PersistentVolumeClaim", "max": {"storage": "1Gi"}}));
     let admits = |size| {
-        admission
-            .admit_claim("default", &mut ClaimSpec { size: amount(size), ..ClaimSpec::default() })
+        admission.admit_claim("default", &mut PvcSpec { size: amount(size), ..PvcSpec::default() })
     };
     assert_eq!((admits("1Gi").is_ok(), admits("1025Mi").is_ok()), (true, false));
 }

@@ -121,7 +121,7 @@ fn a_new_node_has_none_of_the_state_of_an_unreachable_one() {
 #[test]
 fn a_budget_rounds_up_and_forgets_the_status_of_an_older_spec() {
     let budget = |spec: Value, observed: u32| {
-        decoded!(Budget, "PodDisruptionBudget", {
+        decoded!(Pdb, "PodDisruptionBudget", {
             "metadata": {"generation": 2}, "spec": spec,
             "status": {"observedGeneration": observed, "disruptionsAllowed": 1},
         })

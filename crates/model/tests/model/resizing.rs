@@ -1,13 +1,17 @@
 use std::collections::BTreeMap;
 
-use kubefit_model::{Admission, Departure, Heap, LeftAlone, PodSpec, Resized, Size, Wish};
+use kubefit_model::{Admission, Departure, DesiredSize, Heap, LeftAlone, PodSpec, Resized, Size};
 use proptest::prelude::*;
 use serde_json::{Value, json};
 
 use crate::fixtures::{container, object, resources, seeded, shape};
 
-fn wish(cpu_millis: u64, mebibytes: u64) -> Wish {
-    Wish { cpu_millis: Some(cpu_millis), memory_bytes: Some(mebibytes << 20), ..Wish::default() }
+fn desired(cpu_millis: u64, mebibytes: u64) -> DesiredSize {
+    DesiredSize {
+        cpu_millis: Some(cpu_millis),
+        memory_bytes: Some(mebibytes << 20),
+        ..DesiredSize::default()
+    }
 }
 
 fn limited(rule: Value) -> Admission {
@@ -20,8 +24,12 @@ fn alone(requests: Value, limits: Value) -> PodSpec {
     shape(json!({"containers": [container(requests, limits)]})).spec
 }
 
-fn resize(admission: &Admission, spec: &PodSpec, wish: Wish) -> Result<Resized, LeftAlone> {
-    admission.resize(&"default".into(), spec, &BTreeMap::from([("app".into(), wish)]))
+fn resize(
+    admission: &Admission,
+    spec: &PodSpec,
+    desired: DesiredSize,
+) -> Result<Resized, LeftAlone> {
+    admission.resize(&"default".into(), spec, &BTreeMap::from([("app".into(), desired)]))
 }
 
 #[track_caller]
@@ -34,24 +42,26 @@ fn assert_sized(resized: &Resized, requests: &str, limits: &str, departures: &[D
 #[test]
 fn a_resource_without_a_wish_is_not_touched() {
     let spec = alone(json!({"cpu": "1"}), json!({"cpu": "3", "memory": "1Gi"}));
-    let resized = resize(&Admission::default(), &spec, Wish { memory_bytes: None, ..wish(200, 0) });
+    let resized =
+        resize(&Admission::default(), &spec, DesiredSize { memory_bytes: None, ..desired(200, 0) });
     assert_sized(&resized.unwrap(), "cpu=200m", "cpu=3 memory=1Gi", &[]);
 }
 
 #[test]
 fn whole_cores_stay_whole_only_in_a_guaranteed_pod() {
-    let sized = |limits| resize(&Admission::default(), &alone(json!({}), limits), wish(1200, 64));
+    let sized =
+        |limits| resize(&Admission::default(), &alone(json!({}), limits), desired(1200, 64));
     let guaranteed = sized(json!({"cpu": "4", "memory": "1Gi"})).unwrap();
     assert_sized(&guaranteed, "cpu=2 memory=64Mi", "cpu=2 memory=64Mi", &[Departure::WholeCores]);
     assert_sized(&sized(json!({"cpu": "4"})).unwrap(), "cpu=1200m memory=64Mi", "cpu=4", &[]);
 }
 
-fn needing(cpu_millis: u64, mebibytes: u64, wish: Wish) -> Wish {
-    Wish { needed_limits: Size::new(cpu_millis, mebibytes << 20), ..wish }
+fn needing(cpu_millis: u64, mebibytes: u64, desired: DesiredSize) -> DesiredSize {
+    DesiredSize { needed_limits: Size::new(cpu_millis, mebibytes << 20), ..desired }
 }
 
-fn sized(spec: &PodSpec, wish: Wish) -> Resized {
-    resize(&Admission::default(), spec, wish).unwrap()
+fn sized(spec: &PodSpec, desired: DesiredSize) -> Resized {
+    resize(&Admission::default(), spec, desired).unwrap()
 }
 
 #[test]
@@ -59,7 +69,7 @@ fn a_limit_rises_to_its_need_and_no_further_than_the_node() {
     let spec = alone(json!({"memory": "128Mi"}), json!({"memory": "4Gi"}));
     let grown = |needed, node: u64| {
         let node = Some(Size::new(8000, node << 20));
-        sized(&spec, Wish { node, ..needing(0, needed, wish(10, 3300)) })
+        sized(&spec, DesiredSize { node, ..needing(0, needed, desired(10, 3300)) })
     };
     for (needed, node, limit) in
         [(3300, 32_768, "4Gi"), (5000, 32_768, "5000Mi"), (9000, 8192, "8Gi")]
@@ -77,22 +87,23 @@ fn a_limit_rises_to_its_need_and_no_further_than_the_node() {
 fn a_guaranteed_request_stays_as_high_as_its_limit_must() {
     let spec = alone(json!({}), json!({"cpu": "1500m", "memory": "1Gi"}));
     let (both, causes) = ("cpu=1440m memory=440Mi", [Departure::LimitNeeded; 2]);
-    assert_sized(&sized(&spec, needing(1440, 440, wish(10, 400))), both, both, &causes);
+    assert_sized(&sized(&spec, needing(1440, 440, desired(10, 400))), both, both, &causes);
 }
 
 #[test]
 fn the_most_allowed_request_bounds_a_limit_at_its_ratio() {
     let spec = alone(json!({"memory": "1Gi"}), json!({"memory": "2Gi"}));
-    let wish = Wish { most_memory_bytes: Some(1536 << 20), ..needing(0, 9000, wish(10, 1536)) };
-    assert_sized(&sized(&spec, wish), "cpu=10m memory=1536Mi", "memory=3Gi", &[]);
+    let desired =
+        DesiredSize { most_memory_bytes: Some(1536 << 20), ..needing(0, 9000, desired(10, 1536)) };
+    assert_sized(&sized(&spec, desired), "cpu=10m memory=1536Mi", "memory=3Gi", &[]);
 }
 
 #[test]
 fn a_limit_ranges_ratio_lowers_a_limit_only_to_its_need() {
     let spec = alone(json!({"memory": "2Gi"}), json!({"memory": "4Gi"}));
     let ratio = limited(json!({"type": "Container", "maxLimitRequestRatio": {"memory": "2"}}));
-    let wish = Wish { cpu_millis: None, ..needing(0, 1000, wish(0, 100)) };
-    let resized = resize(&ratio, &spec, wish).unwrap();
+    let desired = DesiredSize { cpu_millis: None, ..needing(0, 1000, desired(0, 100)) };
+    let resized = resize(&ratio, &spec, desired).unwrap();
     assert_sized(&resized, "memory=500Mi", "memory=1000Mi", &[Departure::LimitRangeMinimum]);
 }
 
@@ -100,7 +111,8 @@ fn a_limit_ranges_ratio_lowers_a_limit_only_to_its_need() {
 fn a_request_within_its_bounds_stays_even_where_its_limit_rises() {
     let spec = alone(json!({"cpu": "300m", "memory": "364Mi"}), json!({"cpu": "500m"}));
     let good_enough = Some([Size::new(250, 300 << 20), Size::new(400, 400 << 20)]);
-    let with = |needed| sized(&spec, Wish { good_enough, ..needing(needed, 0, wish(296, 363)) });
+    let with =
+        |needed| sized(&spec, DesiredSize { good_enough, ..needing(needed, 0, desired(296, 363)) });
     assert_eq!(with(520).spec, spec);
     assert_sized(&with(1000), "cpu=300m memory=364Mi", "cpu=1", &[]);
 }
@@ -147,9 +159,9 @@ fn heaps_are_read_from_variables_and_commands() {
 
 #[test]
 fn a_heap_holds_a_limit_up() {
-    let wish = Wish { cpu_millis: None, ..needing(0, 1320, wish(0, 1320)) };
+    let desired = DesiredSize { cpu_millis: None, ..needing(0, 1320, desired(0, 1320)) };
     let memory = |option: &str| {
-        let resized = sized(&running(json!({"args": [option]})), wish);
+        let resized = sized(&running(json!({"args": [option]})), desired);
         resized.spec.containers[0].limits.amount("memory").units() >> 20
     };
     assert_eq!(
@@ -161,10 +173,10 @@ fn a_heap_holds_a_limit_up() {
 #[test]
 fn a_best_effort_pod_is_left_alone_unless_a_limit_range_sizes_it() {
     let spec = alone(json!({}), json!({}));
-    assert_eq!(resize(&Admission::default(), &spec, wish(10, 10)), Err(LeftAlone::BestEffort));
+    assert_eq!(resize(&Admission::default(), &spec, desired(10, 10)), Err(LeftAlone::BestEffort));
     let defaults =
         json!({"type": "Container", "default": {"cpu": "1"}, "defaultRequest": {"cpu": "500m"}});
-    let resized = resize(&limited(defaults), &spec, wish(800, 10)).unwrap();
+    let resized = resize(&limited(defaults), &spec, desired(800, 10)).unwrap();
     assert_sized(&resized, "cpu=800m memory=10Mi", "cpu=1", &[]);
 }
 
@@ -172,19 +184,19 @@ fn a_best_effort_pod_is_left_alone_unless_a_limit_range_sizes_it() {
 fn limit_ranges_bound_the_size() {
     let spec = alone(json!({"cpu": "500m", "memory": "1Gi"}), json!({"cpu": "1"}));
     let bounds = json!({"type": "Container", "max": {"cpu": "2"}, "min": {"memory": "64Mi"}});
-    let resized = resize(&limited(bounds), &spec, wish(2500, 10)).unwrap();
+    let resized = resize(&limited(bounds), &spec, desired(2500, 10)).unwrap();
     let departures = [Departure::LimitRangeMaximum, Departure::LimitRangeMinimum];
     assert_sized(&resized, "cpu=1999m memory=64Mi", "cpu=2", &departures);
 
     let whole = limited(json!({"type": "Pod", "max": {"cpu": "2"}}));
-    assert!(matches!(resize(&whole, &spec, wish(2500, 10)), Err(LeftAlone::Refused(_))));
+    assert!(matches!(resize(&whole, &spec, desired(2500, 10)), Err(LeftAlone::Refused(_))));
 }
 
 #[test]
 fn what_a_pod_shares_shrinks_only_when_every_container_is_known() {
     let shared = json!({"requests": {"cpu": "2"}, "limits": {"cpu": "4"}});
     let spec = shape(json!({"resources": shared, "containers": [{"name": "app"}, {"name": "b"}]}));
-    let cpu = Wish { memory_bytes: None, ..wish(300, 0) };
+    let cpu = DesiredSize { memory_bytes: None, ..desired(300, 0) };
     assert_eq!(resize(&Admission::default(), &spec.spec, cpu).unwrap().spec, spec.spec);
 
     let both = BTreeMap::from([("app".into(), cpu), ("b".into(), cpu)]);
@@ -211,9 +223,9 @@ proptest! {
         let limits = json!({"cpu": format!("{limit}m"), "memory": "1Gi"});
         let spec = alone(json!({"cpu": format!("{request}m")}), limits);
         let needed_limits = Size::new(needed.0, needed.1);
-        let wish = Wish { memory_bytes: Some(memory), needed_limits, is_thin, keeps_limits, ..wish(cpu, 0) };
+        let desired = DesiredSize { memory_bytes: Some(memory), needed_limits, is_thin, keeps_limits, ..desired(cpu, 0) };
         prop_assume!(!keeps_limits || limit > 1);
-        let (admission, new) = (Admission::default(), sized(&spec, wish).spec);
+        let (admission, new) = (Admission::default(), sized(&spec, desired).spec);
         let [old, new] = [&spec, &new].map(|it| admission.admitted(&"default".into(), it).0);
         prop_assert_eq!(new.qos_class(), old.qos_class());
         let (old, new) = (&old.containers[0], &new.containers[0]);

@@ -46,7 +46,7 @@ fn a_claim_is_bound_by_its_annotation_or_its_phase() {
     let spec =
         json!({"volumeName": "v", "accessModes": ["ReadWriteOncePod"], "volumeMode": "Block"});
     let claim = |annotations: Value, phase: &str| {
-        decoded!(Claim, "PersistentVolumeClaim",
+        decoded!(Pvc, "PersistentVolumeClaim",
             {"metadata": {"annotations": annotations}, "spec": spec, "status": {"phase": phase}})
     };
     assert!(claim(json!({"pv.kubernetes.io/bind-completed": "yes"}), "").bound_volume().is_some());

@@ -21,7 +21,7 @@ pub struct Counts {
 
 /// What one container asks for.
 #[derive(Clone, Copy, Debug)]
-pub struct Claim<'a> {
+pub struct ContainerAmounts<'a> {
     pub role: ContainerRole,
     /// One for each of the machine's [`Counts`]; 0 where the container needs no alignment.
     pub amounts: &'a [u64],
@@ -29,7 +29,7 @@ pub struct Claim<'a> {
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct NumaRefusal {
-    /// The position of the refused claim, or `None` if the pod was judged as a whole.
+    /// The position of the refused container, or `None` if the pod was judged as a whole.
     pub container: Option<usize>,
     /// The position of the resource that falls short.
     pub resource: usize,
@@ -44,28 +44,35 @@ pub struct NumaRefusal {
 }
 
 impl TopologyManager {
-    /// Admits a pod, whose `claims` come in starting order, and takes what it holds from `machine`.
+    /// Admits a pod, whose `containers` come in starting order, and takes what it holds from `machine`.
     /// After a refusal `machine` is partly charged, so pass a copy. Nothing is allocated on the heap
     /// for up to 8 NUMA nodes and 4 resources.
-    pub fn admit(self, machine: &mut [Counts], claims: &[Claim]) -> Result<(), NumaRefusal> {
+    pub fn admit(
+        self,
+        machine: &mut [Counts],
+        containers: &[ContainerAmounts],
+    ) -> Result<(), NumaRefusal> {
         // Until the pod is through, `free` includes what is reusable.
         let mut reusable: SmallVec<[PerNumaNode; 4]> =
             machine.iter().map(|counts| smallvec![0; counts.free.len()]).collect();
         let mut mask = None;
         if self.scope == TopologyScope::Pod {
             let peak = |resource| {
-                pod_peak(claims.iter().map(|claim| (claim.role, claim.amount(resource))))
+                pod_peak(
+                    containers.iter().map(|container| (container.role, container.amount(resource))),
+                )
             };
             mask = self.judge(machine, &reusable, None, peak)?;
         }
-        for (position, claim) in claims.iter().enumerate() {
+        for (position, container) in containers.iter().enumerate() {
             if self.scope == TopologyScope::Container {
-                mask = self
-                    .judge(machine, &reusable, Some(position), |resource| claim.amount(resource))?;
+                mask = self.judge(machine, &reusable, Some(position), |resource| {
+                    container.amount(resource)
+                })?;
             }
             for (resource, (counts, reusable)) in machine.iter_mut().zip(&mut reusable).enumerate()
             {
-                counts.charge(reusable, claim.role, claim.amount(resource), mask);
+                counts.charge(reusable, container.role, container.amount(resource), mask);
             }
         }
         // What no later container reused stays with the init container until the pod goes.
@@ -106,7 +113,7 @@ impl TopologyManager {
     }
 }
 
-impl Claim<'_> {
+impl ContainerAmounts<'_> {
     fn amount(&self, resource: usize) -> u64 {
         self.amounts.get(resource).copied().unwrap_or(0)
     }

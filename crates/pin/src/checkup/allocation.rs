@@ -1,22 +1,18 @@
 //! The files of in-place resizing. They hold no pins, so a bad one can simply go.
 
-use std::collections::BTreeMap;
-
-use kubefit_model::{CPU, MEMORY, Quantity};
-use serde_json::Value;
-
-use super::findings::{FileReport, Findings, Holder, Start};
+use super::findings::{FileReport, Findings, Start};
 use super::managed::{damage, unreadable};
-use super::repair::{Action, Mending};
+use super::mending::{Action, Mending};
 use super::settings::Settings;
-use super::{KubeletVersion, Root, StateFile};
+use super::{KubeletVersion, StateFile};
 use crate::state::{AllocationLayout, AllocationState, Checksum, Parsed, StateError};
 
 type Read = Result<Parsed<AllocationState>, StateError>;
 
 pub(super) fn inspect(file: StateFile, bytes: &[u8], settings: &Settings) -> FileReport {
     let read = AllocationState::parse(bytes);
-    let is_wrapped = read.as_ref().is_ok_and(|it| it.state.layout == AllocationLayout::Wrapped);
+    let is_wrapped =
+        read.as_ref().is_ok_and(|parsed| parsed.state.layout == AllocationLayout::Wrapped);
     // A release that is not given is taken to be no older than the one that wrote the file.
     let oldest = match file {
         StateFile::PodStatus if is_wrapped => KubeletVersion::WRAPPED_ALLOCATIONS,
@@ -33,7 +29,7 @@ pub(super) fn inspect(file: StateFile, bytes: &[u8], settings: &Settings) -> Fil
             }
         }
     });
-    FileReport { file, checksum_ok: read.ok().and_then(|it| it.verdict()), findings }
+    FileReport { file, checksum_ok: read.ok().and_then(|parsed| parsed.verdict()), findings }
 }
 
 fn is_read(file: StateFile, release: KubeletVersion, settings: &Settings) -> bool {
@@ -85,33 +81,4 @@ pub(super) fn mend(
     mending.steps.push(format!("Move it aside, since {cause}."));
     mending.steps.push("Each pod's current spec then counts as allocated.".into());
     Action::MoveAside
-}
-
-/// How many CPUs of its own each container is due, if a sound file tells.
-pub(super) fn exclusive_requests(root: &Root) -> BTreeMap<Holder, usize> {
-    let parsed =
-        root.files.get(&StateFile::Allocated).and_then(|it| AllocationState::parse(it).ok());
-    let sound = parsed.filter(|it| it.checksum == Checksum::Holds);
-    let data: Value =
-        sound.and_then(|it| serde_json::from_str(&it.state.data).ok()).unwrap_or_default();
-    let guaranteed = |container: &Value, resource: &str| {
-        let amount = |kind: &str| container[kind][resource].as_str()?.parse::<Quantity>().ok();
-        amount("requests").filter(|it| Some(*it) == amount("limits"))
-    };
-    let mut requests = BTreeMap::new();
-    for (pod, entry) in data["entries"].as_object().into_iter().flatten() {
-        let containers = entry["ContainerResources"].as_object().into_iter().flatten();
-        let cpus = containers.map(|(name, it)| {
-            guaranteed(it, MEMORY)?;
-            Some((Holder::new(pod, name), guaranteed(it, CPU)?.millis()))
-        });
-        for (holder, millis) in cpus.collect::<Option<Vec<_>>>().unwrap_or_default() {
-            if let (Ok(count @ 1..), 0) = (usize::try_from(millis / 1000), millis % 1000)
-                && !root.is_gone(&holder)
-            {
-                requests.insert(holder, count);
-            }
-        }
-    }
-    requests
 }

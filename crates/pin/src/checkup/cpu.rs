@@ -3,14 +3,13 @@
 use std::collections::BTreeMap;
 
 use super::findings::{Findings, Holder, Holdings, named};
+use super::held::{Held, all_of, held};
 use super::managed::Managed;
-use super::repair::Mending;
+use super::mending::Mending;
 use super::settings::Settings;
 use super::{KubeletVersion, StateFile, cpu_repair, oversights};
 use crate::CpuSet;
 use crate::state::{CpuState, Form, Parsed, StateError};
-
-pub(super) type Held = BTreeMap<Holder, CpuSet>;
 
 impl Managed for CpuState {
     const FILE: StateFile = StateFile::Cpu;
@@ -70,17 +69,9 @@ impl Managed for CpuState {
         settings
             .allocator
             .as_ref()
-            .map(|it| cpu_repair::mend(self, it, settings, mending))
+            .map(|policy| cpu_repair::mend(self, policy, settings, mending))
             .is_some()
     }
-}
-
-pub(super) fn held(state: &CpuState) -> Held {
-    state.containers().map(|(pod, name, cpus)| (Holder::new(pod, name), cpus.clone())).collect()
-}
-
-pub(super) fn all_of(held: &Held) -> CpuSet {
-    held.values().flat_map(CpuSet::iter).collect()
 }
 
 pub(super) fn holdings(state: &CpuState, settings: &Settings) -> Option<Holdings> {
@@ -93,8 +84,10 @@ pub(super) fn holdings(state: &CpuState, settings: &Settings) -> Option<Holdings
             cores.insert(node.id, inside.collect());
         }
         if shared.is_empty() && state.entries.is_empty() {
-            shared =
-                settings.allocator.as_ref().map_or(topology.online().clone(), |it| it.all_cpus());
+            shared = settings
+                .allocator
+                .as_ref()
+                .map_or(topology.online().clone(), |policy| policy.all_cpus());
         }
     }
     let (held, reserved) = (held(state), settings.reserved.clone().unwrap_or_default());

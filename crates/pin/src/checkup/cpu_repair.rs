@@ -6,13 +6,14 @@
 use std::cmp::Reverse;
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::cpu::{Held, all_of, held};
 use super::findings::{Holder, named};
+use super::held::{Held, all_of, held};
+use super::mending::Mending;
 use super::oversights::contested;
-use super::repair::Mending;
 use super::settings::Settings;
 use crate::state::CpuState;
 use crate::{CpuSet, StaticPolicy};
+use kubefit_model::StableSort;
 
 pub(super) fn mend(
     state: &mut CpuState,
@@ -122,7 +123,7 @@ fn displaced<'a>(before: &'a Held, kept: &Held, settings: &Settings) -> Vec<(&'a
         .iter()
         .filter(|(it, _)| !kept.contains_key(it) && !settings.root.is_gone(it))
         .collect();
-    lost.sort_by_key(|(_, cpus)| Reverse(cpus.len()));
+    lost.stable_sort_by_key(|(_, cpus)| Reverse(cpus.len()));
     let reuses = |index: usize| {
         let (holder, cpus) = lost[index];
         lost[..index].iter().any(|(it, theirs)| it.is_of_same_pod(holder) && cpus.is_subset(theirs))

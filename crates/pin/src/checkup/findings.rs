@@ -43,7 +43,7 @@ impl Findings {
 
     /// Joins what each of the possible releases finds. A refusal is sure only if all refuse.
     pub(super) fn across(releases: &[Self]) -> Self {
-        let all_refuse = releases.iter().all(|it| it.start() == Start::No);
+        let all_refuse = releases.iter().all(|findings| findings.start() == Start::No);
         let (mut joined, mut seen) = (Self::default(), BTreeSet::new());
         for (severity, message) in releases.iter().flat_map(Self::iter) {
             match severity {
@@ -93,7 +93,10 @@ pub struct Inspection {
 
 impl Inspection {
     pub fn start(&self) -> Start {
-        self.files.iter().map(|it| it.findings.start()).fold(self.config.start(), Start::max)
+        self.files
+            .iter()
+            .map(|report| report.findings.start())
+            .fold(self.config.start(), Start::max)
     }
 }
 

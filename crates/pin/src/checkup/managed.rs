@@ -1,7 +1,7 @@
 //! What the CPU and memory files go through alike: parsing, checksums, layouts and the policy.
 
 use super::findings::{FileReport, Findings, Holder};
-use super::repair::Mending;
+use super::mending::Mending;
 use super::settings::Settings;
 use super::{KubeletVersion, StateFile};
 use crate::state::{Checksum, Flaw, Form, Layout, Parsed, StateError};
@@ -35,7 +35,7 @@ pub(super) fn inspect<T: Managed>(bytes: &[u8], settings: &Settings) -> FileRepo
         }
     };
     let mut findings =
-        settings.for_each_release(|release, it| check(&parsed, settings, release, it));
+        settings.for_each_release(|release, findings| check(&parsed, settings, release, findings));
     if let Some(older) = &parsed.older_half {
         if parsed.verdict() == Some(false) && findings.start() == super::Start::Yes {
             findings.overlooked("the checksum fails in the half that this release does not read.");

@@ -2,11 +2,12 @@
 
 use super::findings::{Findings, Holder, Severity};
 use super::managed::Managed;
-use super::memory_tables::{Misfit, Tables, recorded_totals};
-use super::repair::Mending;
+use super::memory_repair::{self, blocks, unused_tables};
+use super::memory_tables::Misfit;
+use super::mending::Mending;
 use super::settings::Settings;
-use super::{KubeletVersion, StateFile, memory_repair};
-use crate::state::{Form, MemoryBlock, MemoryState, Parsed, StateError};
+use super::{KubeletVersion, StateFile};
+use crate::state::{Form, MemoryState, Parsed, StateError};
 
 impl Managed for MemoryState {
     const FILE: StateFile = StateFile::Memory;
@@ -57,7 +58,7 @@ impl Managed for MemoryState {
                  cAdvisor's machine info.",
             );
             let nodes = settings.kubelet.topology.iter().flat_map(|it| it.numa_nodes());
-            for node in nodes.filter(|it| !self.nodes.contains_key(&it.id)) {
+            for node in nodes.filter(|group| !self.nodes.contains_key(&group.id)) {
                 findings.fatal(format!("it lacks NUMA node {}.", node.id));
             }
         }
@@ -85,16 +86,4 @@ impl Managed for MemoryState {
     fn mend(&mut self, settings: &Settings, mending: &mut Mending) -> bool {
         memory_repair::mend(self, settings, mending)
     }
-}
-
-pub(super) fn blocks(state: &MemoryState) -> impl Iterator<Item = (Holder, &[MemoryBlock])> {
-    state.entries.iter().flat_map(|(pod, containers)| {
-        containers.iter().map(move |(name, blocks)| (Holder::new(pod, name), blocks.as_slice()))
-    })
-}
-
-/// Where the machine's totals are unknown the file's stand in, so the rest can still be judged.
-pub(super) fn unused_tables(state: &MemoryState, settings: &Settings) -> Option<Tables> {
-    let totals = settings.memory.clone().unwrap_or_else(|| recorded_totals(state));
-    Some(Tables::unused(&totals, settings.kubelet.config.as_ref()?))
 }

@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use kubefit_model::{KubeletConfig, MEMORY};
+use kubefit_model::{CollectSorted, KubeletConfig, MEMORY};
 
 use crate::state::{MemoryBlock, MemoryNode, MemoryState, MemoryTable};
 
@@ -23,9 +23,10 @@ pub(super) enum Misfit {
 }
 
 pub(super) fn recorded_totals(state: &MemoryState) -> Totals {
-    let totals =
-        |node: &MemoryNode| node.tables.iter().map(|(k, it)| (k.clone(), it.total)).collect();
-    state.nodes.iter().map(|(id, node)| (*id, totals(node))).collect()
+    let totals = |node: &MemoryNode| {
+        node.tables.iter().map(|(k, it)| (k.clone(), it.total)).collect_sorted()
+    };
+    state.nodes.iter().map(|(id, node)| (*id, totals(node))).collect_sorted()
 }
 
 impl Tables {
@@ -44,12 +45,12 @@ impl Tables {
                 (name.clone(), MemoryTable { free: allocatable, ..table })
             };
             MemoryNode {
-                tables: totals.iter().map(table).collect(),
+                tables: totals.iter().map(table).collect_sorted(),
                 cells: vec![id],
                 ..Default::default()
             }
         };
-        Self(totals.iter().map(|(&id, totals)| (id, node(id, totals))).collect())
+        Self(totals.iter().map(|(&id, totals)| (id, node(id, totals))).collect_sorted())
     }
 
     /// Charges as much as there is, like the kubelet, even where it then returns an error.
@@ -109,11 +110,11 @@ impl Tables {
             for name in real.tables.keys() {
                 type Amount = fn(&MemoryTable) -> u64;
                 let amounts: [(&str, bool, Amount); 5] = [
-                    ("total", false, |it| it.total),
-                    ("system-reserved", false, |it| it.system_reserved),
-                    ("allocatable", false, |it| it.allocatable),
-                    ("assigned", by_group, |it| it.reserved),
-                    ("free", by_group, |it| it.free),
+                    ("total", false, |table| table.total),
+                    ("system-reserved", false, |table| table.system_reserved),
+                    ("allocatable", false, |table| table.allocatable),
+                    ("assigned", by_group, |table| table.reserved),
+                    ("free", by_group, |table| table.free),
                 ];
                 // The first difference explains those after it.
                 for (what, is_summed, amount) in amounts {
@@ -134,7 +135,7 @@ impl Tables {
     /// The sets of nodes that a new container could get.
     pub fn groups(&self) -> BTreeSet<Vec<u32>> {
         let unused = self.0.iter().filter(|(_, node)| node.assignments == 0).map(|(id, _)| *id);
-        self.0.values().map(|node| node.cells.clone()).chain([unused.collect()]).collect()
+        self.0.values().map(|node| node.cells.clone()).chain([unused.collect()]).collect_sorted()
     }
 }
 

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use kubefit_model::{CPU, NumaZone, Quantity, ZoneResource};
+use kubefit_model::{CPU, CollectSorted, NumaZone, Quantity, StableSort, ZoneResource};
 
 use crate::state::{CpuState, MemoryState};
 use crate::{CpuSet, Topology};
@@ -18,7 +18,7 @@ pub struct Occupancy<'a> {
 impl<'a> Occupancy<'a> {
     pub fn new(topology: &'a Topology, is_gone: &'a dyn Fn(&str) -> bool) -> Self {
         let zones = topology.numa_nodes().iter().map(|node| (node.id, empty_zone(node.id)));
-        Self { topology, is_gone, zones: zones.collect() }
+        Self { topology, is_gone, zones: zones.collect_sorted() }
     }
 
     pub fn add_cpus(&mut self, state: &CpuState, reserved: &CpuSet) {
@@ -66,7 +66,7 @@ impl<'a> Occupancy<'a> {
         });
         let mut blocks: Vec<_> = blocks.collect();
         // The file does not say how a block is split, so it gets what narrower ones leave.
-        blocks.sort_by_key(|(_, block)| block.nodes.len());
+        blocks.stable_sort_by_key(|(_, block)| block.nodes.len());
         for (pod, block) in blocks {
             let (name, mut rest) = (block.resource.as_str(), block.size);
             for id in &block.nodes {

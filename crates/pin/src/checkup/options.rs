@@ -62,7 +62,7 @@ fn check_maturity(
 }
 
 fn knows_all_options(version: Option<KubeletVersion>) -> bool {
-    version.is_some_and(|it| it.0 <= 35)
+    version.is_some_and(|release| release.0 <= 35)
 }
 
 /// Checks the topology manager's options, and returns how many NUMA nodes they allow.

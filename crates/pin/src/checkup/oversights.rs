@@ -3,8 +3,8 @@
 use std::collections::BTreeMap;
 
 use super::KubeletVersion;
-use super::cpu::Held;
 use super::findings::{Findings, Holder, Severity, named};
+use super::held::Held;
 use super::settings::Settings;
 use crate::{CpuId, CpuSet, Topology};
 
@@ -36,7 +36,8 @@ pub(super) fn report(
                 .overlooked(format!("{holder} asks for {asked} cpu, but holds {}.", named(cpus)));
         }
         let Some(topology) = &settings.kubelet.topology else { continue };
-        let nodes = topology.numa_nodes().iter().filter(|it| !it.cpus.is_disjoint(cpus)).count();
+        let nodes =
+            topology.numa_nodes().iter().filter(|group| !group.cpus.is_disjoint(cpus)).count();
         if nodes > 1 && settings.is_single_numa_node() {
             findings.overlooked(format!(
                 "{holder} spans {nodes} NUMA nodes, despite single-numa-node."

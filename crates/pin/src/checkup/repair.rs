@@ -4,13 +4,14 @@ use std::collections::BTreeMap;
 
 use super::findings::{Findings, Holder, Inspection, Severity, Start};
 use super::managed::{self, Managed};
+use super::mending::{Action, Mending};
 use super::settings::Settings;
 use super::{Kubelet, KubeletVersion, Root, StateFile, allocation, inspect};
 use crate::state::{CpuState, Flaw, Form, Layout, MemoryState, Parsed, StateError};
 
 #[derive(Clone, Debug)]
 pub struct Repair {
-    pub changes: Vec<Change>,
+    pub changes: Vec<FileChange>,
     /// With the reason for each.
     pub restarts: BTreeMap<Holder, String>,
     /// Why only a drain is safe, if that is so.
@@ -20,37 +21,11 @@ pub struct Repair {
 }
 
 #[derive(Clone, Debug)]
-pub struct Change {
+pub struct FileChange {
     pub file: StateFile,
     /// `None` moves the file aside.
     pub content: Option<Vec<u8>>,
     pub steps: Vec<String>,
-}
-
-/// The account of one file's repair.
-#[derive(Default)]
-pub(super) struct Mending {
-    pub steps: Vec<String>,
-    pub restarts: BTreeMap<Holder, String>,
-    pub drain: Vec<String>,
-}
-
-pub(super) enum Action {
-    Rewrite(Vec<u8>),
-    MoveAside,
-    /// It is sound, or cannot be mended with what is known.
-    Leave,
-}
-
-impl Mending {
-    /// Records that `holder` loses its entry. `reason` is the start of a sentence.
-    pub fn take_from(&mut self, holder: Holder, reason: &str, root: &Root) {
-        if root.is_gone(&holder) {
-            return self.steps.push(format!("Drop {holder}: its pod is gone."));
-        }
-        self.steps.push(format!("Drop {holder}: {reason}."));
-        self.restarts.insert(holder, format!("{reason}."));
-    }
 }
 
 pub fn repair(root: &Root, kubelet: &Kubelet) -> Repair {
@@ -75,13 +50,13 @@ pub fn repair(root: &Root, kubelet: &Kubelet) -> Repair {
             Some(content) => mended.files.insert(file, content.clone()),
             None => mended.files.remove(&file),
         };
-        changes.push(Change { file, content, steps: mending.steps });
+        changes.push(FileChange { file, content, steps: mending.steps });
         mending.restarts.append(&mut restarts);
         restarts = mending.restarts;
         drain.append(&mut mending.drain);
     }
     let after = inspect(&mended, kubelet);
-    for report in after.files.iter().filter(|it| it.findings.start() == Start::No) {
+    for report in after.files.iter().filter(|report| report.findings.start() == Start::No) {
         if after.config.start() == Start::Yes && kubelet.config.is_some() {
             let name = report.file.name();
             drain
@@ -197,7 +172,8 @@ fn salvage<T: Managed>(
 
 fn most_trusted_half<'a, T>(file: &'a Parsed<T>, settings: &Settings) -> &'a Parsed<T> {
     let Some(older) = file.older_half.as_deref() else { return file };
-    let reads_older = settings.kubelet.version.is_some_and(|it| it < KubeletVersion::TWO_HALVES);
+    let reads_older =
+        settings.kubelet.version.is_some_and(|release| release < KubeletVersion::TWO_HALVES);
     let halves = if reads_older { [older, file] } else { [file, older] };
     halves.into_iter().find(|half| half.checksum.verdict() == Some(true)).unwrap_or(file)
 }

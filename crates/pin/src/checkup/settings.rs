@@ -2,11 +2,13 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use kubefit_model::{CPU, KubeletConfig, MEMORY, Quantity, Threshold, is_huge_pages};
+use kubefit_model::{
+    CPU, CollectSorted, KubeletConfig, MEMORY, Quantity, Threshold, is_huge_pages,
+};
 
 use super::findings::{Findings, Holder};
 use super::memory_tables::Totals;
-use super::{Kubelet, KubeletVersion, Root, allocation, options};
+use super::{Kubelet, KubeletVersion, Root, options, requests};
 use crate::{
     CpuSet, NodeMemory, PolicyError, Reservation, StaticPolicy, Topology, TopologyManager,
     TopologyPolicy,
@@ -39,9 +41,10 @@ impl<'a> Settings<'a> {
             is_strict: false,
             wants_whole_cores: false,
             memory: kubelet.topology.as_ref().and_then(totals),
-            requests: allocation::exclusive_requests(root),
+            requests: requests::exclusive_requests(root),
         };
-        if let Some(version) = kubelet.version.filter(|it| *it > KubeletVersion::TWO_HALVES)
+        if let Some(version) =
+            kubelet.version.filter(|release| *release > KubeletVersion::TWO_HALVES)
             && !root.files.is_empty()
         {
             findings
@@ -61,7 +64,7 @@ impl<'a> Settings<'a> {
     /// Runs `check` for the given release, or else for each that behaves differently.
     pub fn for_each_release(&self, check: impl Fn(KubeletVersion, &mut Findings)) -> Findings {
         let unknown = [KubeletVersion(31), KubeletVersion::POD_ENTRIES, KubeletVersion::TWO_HALVES];
-        let releases = self.kubelet.version.map_or(unknown.to_vec(), |it| vec![it]);
+        let releases = self.kubelet.version.map_or(unknown.to_vec(), |release| vec![release]);
         let found = releases.into_iter().map(|release| {
             let mut findings = Findings::default();
             check(release, &mut findings);
@@ -108,7 +111,7 @@ impl<'a> Settings<'a> {
             }
             return;
         }
-        let count = config.reserved.get(CPU).map_or(0, |it| it.units());
+        let count = config.reserved.get(CPU).map_or(0, |amount| amount.units());
         let reservation = match usize::try_from(count).unwrap_or(usize::MAX) {
             _ if !listed.is_empty() => Reservation::Cpus(listed),
             0 => return findings.fatal(format!("{}.", PolicyError::NothingReserved)),
@@ -152,10 +155,11 @@ fn totals(topology: &Topology) -> Option<Totals> {
             let name = Quantity::from_units(size.into()).exact(MEMORY);
             (format!("hugepages-{name}"), size.saturating_mul(*pages))
         });
-        huge.chain([(MEMORY.to_owned(), node.total)]).collect()
+        huge.chain([(MEMORY.to_owned(), node.total)]).collect_sorted()
     };
     let nodes = topology.memory();
-    (!nodes.is_empty()).then(|| nodes.iter().map(|(id, node)| (*id, by_resource(node))).collect())
+    (!nodes.is_empty())
+        .then(|| nodes.iter().map(|(id, node)| (*id, by_resource(node))).collect_sorted())
 }
 
 fn topology_manager(
@@ -171,7 +175,8 @@ fn topology_manager(
     let scope = config.topology_scope.parse().inspect_err(|it| findings.fatal(format!("{it}.")));
     let most = options::most_numa_nodes(config, kubelet.version, findings);
     let topology = kubelet.topology.as_ref();
-    let nodes = topology.map_or(0, |it| it.numa_nodes().len().max(it.memory().len()));
+    let nodes =
+        topology.map_or(0, |topology| topology.numa_nodes().len().max(topology.memory().len()));
     if nodes > most {
         findings.fatal(format!(
             "the machine has {nodes} NUMA nodes, and the topology manager allows {most}: raise \

@@ -3,6 +3,7 @@
 use std::collections::BTreeSet;
 
 use crate::{CpuSet, Group, Topology};
+use kubefit_model::StableSort;
 
 impl Topology {
     /// The kubelet's default choice of `count` CPUs among `free`, if that many are online.
@@ -62,7 +63,7 @@ fn ranked<'a>(levels: &[&'a [Group]], free: &CpuSet) -> Vec<&'a Group> {
     for level in levels {
         let mut groups: Vec<_> =
             level.iter().map(|group| (group, group.cpus.intersection(free))).collect();
-        groups.sort_by_key(|(group, free)| (free.len(), group.id));
+        groups.stable_sort_by_key(|(group, free)| (free.len(), group.id));
         let mut seen = BTreeSet::new();
         let within = |parent| groups.iter().filter(move |(_, free)| !free.is_disjoint(parent));
         let children = parents.iter().flat_map(within).filter(|(group, _)| seen.insert(group.id));

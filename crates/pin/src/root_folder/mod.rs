@@ -6,7 +6,7 @@ use std::fs::{self, File};
 use std::io::{self, ErrorKind, Read};
 use std::path::{Path, PathBuf};
 
-use crate::checkup::{Change, Root, StateFile};
+use crate::checkup::{FileChange, Root, StateFile};
 use crate::store::{Replacement, replace_file};
 
 use self::liveness::require_stopped;
@@ -29,15 +29,15 @@ pub fn read(folder: &Path) -> Result<Root, Error> {
 }
 
 /// Makes the changes to what was read as `before`, and returns the backup of each.
-pub fn write(folder: &Path, before: &Root, changes: &[Change]) -> Result<Vec<PathBuf>, Error> {
+pub fn write(folder: &Path, before: &Root, changes: &[FileChange]) -> Result<Vec<PathBuf>, Error> {
     require_stopped(folder)?;
     if read(folder)? != *before {
         let cause = format!("{} changed while it was being read", folder.display());
         return Err(Error::Refused { cause, help: "stop the kubelet, and try again" });
     }
-    let path_of = |change: &Change| folder.join(change.file.name());
+    let path_of = |change: &FileChange| folder.join(change.file.name());
     // All are on disk first: after half a repair, the next would not name who must restart.
-    let draft = |change: &Change| {
+    let draft = |change: &FileChange| {
         let path = path_of(change);
         let draft = change.content.as_ref().map(|content| {
             let draft = Replacement::with(&path, content)?;
@@ -59,7 +59,7 @@ pub fn write(folder: &Path, before: &Root, changes: &[Change]) -> Result<Vec<Pat
             Err(cause) if done == 0 => return Err(Error::File { path, cause }),
             Err(cause) => {
                 let undo: Vec<_> =
-                    backups[..done].iter().map(|it| it.display().to_string()).collect();
+                    backups[..done].iter().map(|path| path.display().to_string()).collect();
                 let (path, undo) = (path.display(), undo.join(", "));
                 let cause =
                     format!("cannot write {path}: {cause}; others were changed, from {undo}");

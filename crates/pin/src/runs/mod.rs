@@ -88,7 +88,9 @@ fn refuse_beside_a_kubelet(root: &Path) -> Result<(), Error> {
     let policy = match fs::read(&path) {
         Err(cause) if cause.kind() == ErrorKind::NotFound => return Ok(()),
         Err(cause) => Err(cause.to_string()),
-        Ok(bytes) => CpuState::parse(&bytes).map(|it| it.state.policy).map_err(|it| it.to_string()),
+        Ok(bytes) => {
+            CpuState::parse(&bytes).map(|parsed| parsed.state.policy).map_err(|it| it.to_string())
+        }
     };
     let path = path.display();
     let (cause, help) = match policy {

@@ -15,6 +15,7 @@ use crate::store::{Store, StoreError, Unsound};
 
 use super::process::Process;
 use crate::error::Error;
+use kubefit_model::CollectSorted;
 
 /// The version of the whole folder, kept as the store's policy.
 const VERSION: &str = "kubefit-run-v1";
@@ -62,7 +63,7 @@ impl StateFolder {
         let store = Store::open(&folder.join(STORE), VERSION).map_err(unusable)?;
 
         let mut runs: BTreeSet<Run> =
-            store.entries().keys().filter_map(|it| Run::parse(it)).collect();
+            store.entries().keys().filter_map(|it| Run::parse(it)).collect_sorted();
         for ticket in fs::read_dir(&tickets).map_err(unwritable(&tickets))? {
             let name = ticket.map_err(unwritable(&tickets))?.file_name();
             runs.extend(name.to_str().and_then(Run::parse));
@@ -105,7 +106,7 @@ impl StateFolder {
     pub fn grant(mut self, run: &Run, cpus: &CpuSet, online: &CpuSet) -> Result<(), Error> {
         let entries: CpuEntries = (self.holders().chain([(run, cpus)]))
             .map(|(run, cpus)| (run.name(), [(CONTAINER.to_owned(), cpus.clone())].into()))
-            .collect();
+            .collect_sorted();
         let free = online.difference(&self.held()).difference(cpus);
         self.store.replace_all(free, entries).map_err(unusable)
     }

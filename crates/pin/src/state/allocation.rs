@@ -7,6 +7,7 @@ use serde::de::IgnoredAny;
 use super::checksum::{self, Checksum};
 use super::fields::{Fields, to_json};
 use super::{Parsed, StateError};
+use kubefit_model::CollectSorted;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum AllocationLayout {
@@ -74,5 +75,5 @@ impl AllocationState {
 fn take_pods(content: &mut Fields) -> Result<BTreeSet<String>, String> {
     let mut pods: BTreeMap<String, IgnoredAny> = content.take("entries")?;
     pods.append(&mut content.take("allocationEntries")?);
-    Ok(pods.into_keys().collect())
+    Ok(pods.into_keys().collect_sorted())
 }

@@ -6,6 +6,7 @@ use super::checksum::{self, GoField, GoType};
 use super::envelope::{self, Content, Form, Layout};
 use super::{Fields, Flaw, Parsed, StateError};
 use crate::CpuSet;
+use kubefit_model::CollectSorted;
 
 /// By pod UID, then container name. In [`Layout::ByContainerId`] a container's id stands in for
 /// its pod's UID, and its name is empty.
@@ -47,13 +48,13 @@ impl CpuState {
             content
         } else if layout == Layout::ByContainerId {
             let by_id = self.containers().map(|(id, _, cpus)| (id, self.spell(cpus)));
-            content.with("entries", &by_id.collect::<BTreeMap<_, _>>())
+            content.with("entries", &by_id.collect_sorted::<BTreeMap<_, _>>())
         } else {
             let by_pod = self.entries.iter().map(|(pod, containers)| {
                 let spelt = containers.iter().map(|(name, cpus)| (name, self.spell(cpus)));
-                (pod, spelt.collect::<BTreeMap<_, _>>())
+                (pod, spelt.collect_sorted::<BTreeMap<_, _>>())
             });
-            content.with("entries", &by_pod.collect::<BTreeMap<_, _>>())
+            content.with("entries", &by_pod.collect_sorted::<BTreeMap<_, _>>())
         };
         envelope::encode::<Self>(content, layout, &self.form)
     }
@@ -99,7 +100,7 @@ fn take_entries(fields: &mut Fields) -> Result<BTreeMap<String, Option<Texts>>, 
     fields.take("entries").or_else(|_| {
         let by_id: Texts = fields.take("entries")?;
         let nameless = |text| Some(Texts::from([(String::new(), text)]));
-        Ok(by_id.into_iter().map(|(id, text)| (id, nameless(text))).collect())
+        Ok(by_id.into_iter().map(|(id, text)| (id, nameless(text))).collect_sorted())
     })
 }
 

@@ -7,6 +7,7 @@ use serde::{Deserialize, Serialize};
 use super::checksum::{self, GoField, GoType};
 use super::envelope::{self, Content, Form, Layout};
 use super::{Fields, Flaw, Parsed, StateError};
+use kubefit_model::CollectSorted;
 
 /// By pod UID, then container name.
 pub type MemoryEntries = BTreeMap<String, BTreeMap<String, Vec<MemoryBlock>>>;
@@ -66,7 +67,7 @@ impl MemoryState {
     pub fn encode(&self) -> Result<Vec<u8>, StateError> {
         // Go orders a map's keys in JSON as text.
         let nodes: BTreeMap<_, _> =
-            self.nodes.iter().map(|(id, it)| (id.to_string(), it)).collect();
+            self.nodes.iter().map(|(id, it)| (id.to_string(), it)).collect_sorted();
         let mut content =
             Fields::default().with("policyName", &self.policy).with("machineState", &nodes);
         if !self.entries.is_empty() {

@@ -3,6 +3,7 @@
 use serde::Deserialize;
 
 use super::{Cpu, NodeMemory, Topology, TopologyError};
+use kubefit_model::CollectSorted;
 
 // Go writes an empty list as null, hence the options.
 #[derive(Deserialize)]
@@ -41,7 +42,7 @@ pub(super) fn parse(text: &str) -> Result<Topology, TopologyError> {
     let nodes = serde_json::from_str::<MachineInfo>(text)?.topology;
     let mut topology = Topology::new(nodes.iter().flat_map(Node::cpus).collect())?;
     if nodes.iter().any(|node| node.memory.is_some_and(|bytes| bytes > 0)) {
-        topology.memory = nodes.iter().map(|node| (node.node_id, node.memory())).collect();
+        topology.memory = nodes.iter().map(|node| (node.node_id, node.memory())).collect_sorted();
     }
     Ok(topology)
 }
@@ -70,7 +71,7 @@ impl Node {
             total: self.memory.unwrap_or(0),
             huge_pages: pools
                 .map(|pool| (pool.kibibytes.saturating_mul(1024), pool.num_pages))
-                .collect(),
+                .collect_sorted(),
         }
     }
 }

@@ -16,7 +16,10 @@ fn counts(capacity: u64, free: &[u64]) -> Counts {
 #[test]
 fn a_refusal_has_the_numbers() {
     let mut machine = [counts(64, &[64, 64]), counts(16, &[10, 6])];
-    let claims = [Claim { role: App, amounts: &[1, 4] }, Claim { role: App, amounts: &[1, 8] }];
+    let claims = [
+        ContainerAmounts { role: App, amounts: &[1, 4] },
+        ContainerAmounts { role: App, amounts: &[1, 8] },
+    ];
     let refusal = manager(SingleNumaNode, Container).admit(&mut machine, &claims).unwrap_err();
     assert_eq!((refusal.container, refusal.resource, refusal.amount), (Some(1), 1, 8));
     assert_eq!((&refusal.free[..], refusal.room_elsewhere), (&[6, 6][..], false));
@@ -25,7 +28,7 @@ fn a_refusal_has_the_numbers() {
 #[test]
 fn every_resource_must_fit_in_the_same_node() {
     let mut machine = [counts(8, &[8, 2]), counts(1, &[0, 1])];
-    let claims = [Claim { role: App, amounts: &[4, 1] }];
+    let claims = [ContainerAmounts { role: App, amounts: &[4, 1] }];
     let refusal = manager(SingleNumaNode, Container).admit(&mut machine, &claims).unwrap_err();
     assert!(refusal.room_elsewhere);
 }
@@ -34,7 +37,9 @@ fn every_resource_must_fit_in_the_same_node() {
 fn restricted_refuses_resources_of_unlike_widths() {
     let admits = |amounts| {
         let mut machine = [counts(8, &[8, 8]), counts(1, &[1, 1])];
-        manager(Restricted, Container).admit(&mut machine, &[Claim { role: App, amounts }]).is_ok()
+        manager(Restricted, Container)
+            .admit(&mut machine, &[ContainerAmounts { role: App, amounts }])
+            .is_ok()
     };
     assert_eq!([admits(&[12, 0]), admits(&[12, 1]), admits(&[12, 2])], [true, false, true]);
 }
@@ -42,7 +47,10 @@ fn restricted_refuses_resources_of_unlike_widths() {
 #[test]
 fn what_an_init_container_held_stays_taken() {
     let mut machine = [counts(8, &[8, 8])];
-    let claims = [Claim { role: Init, amounts: &[6] }, Claim { role: App, amounts: &[2] }];
+    let claims = [
+        ContainerAmounts { role: Init, amounts: &[6] },
+        ContainerAmounts { role: App, amounts: &[2] },
+    ];
     manager(SingleNumaNode, Container).admit(&mut machine, &claims).unwrap();
     assert_eq!(machine[0].free[..], [2, 8]);
 }

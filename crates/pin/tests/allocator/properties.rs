@@ -75,7 +75,8 @@ fn counts_foretell_the_allocator_under_single_numa_node() {
         for _ in 0..6 {
             let pod = [sidecar(rng.usize(..3)), app(rng.usize(..7))];
             let amounts = pod.map(|request| [request.cpus as u64]);
-            let claims = [0, 1].map(|n| Claim { role: pod[n].role, amounts: &amounts[n] });
+            let claims =
+                [0, 1].map(|n| ContainerAmounts { role: pod[n].role, amounts: &amounts[n] });
             let mut counts =
                 [Counts { capacity: capacity.clone(), free: by_node(&free), follows_init: true }];
             let foretold =

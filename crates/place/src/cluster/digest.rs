@@ -3,7 +3,7 @@
 use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
 use std::sync::Arc;
 
-use kubefit_model::{Pod, Profile};
+use kubefit_model::{Pod, Profile, StableSort};
 
 use super::Cluster;
 
@@ -25,8 +25,8 @@ impl Cluster {
             lines.push(format!("node {} {}", load.node.name, fingerprint(&load)));
             running.extend(self.pods_on(&load.node.name).cloned());
         }
-        waiting.sort_by_key(by_name);
-        running.sort_by_key(by_name);
+        waiting.stable_sort_by_key(by_name);
+        running.stable_sort_by_key(by_name);
         for (at, pod) in waiting.into_iter().chain(running).enumerate() {
             // A new scheduler words a refusal afresh, which is a change to the pod.
             let pod = Pod { version: 0, attempt: None, ..pod };

@@ -2,25 +2,26 @@
 
 use kubefit_pin::{Counts, TopologyScope};
 
-use super::ledger::{Ledger, Witness};
+use super::account::{NumaAccount, ReportedPod};
 use super::needs::Needs;
+use kubefit_model::StableSort;
 
 const MOST_LAYOUTS: usize = 64;
 
-/// Every way that the counts may stand.
+/// Every possible set of free amounts by zone.
 pub(super) struct Layouts {
     pub all: Vec<Vec<Counts>>,
     /// More may be free than any of them shows.
     pub is_understated: bool,
 }
 
-impl Ledger {
-    pub(super) fn layouts_without(&self, departed: &[&Witness]) -> Layouts {
+impl NumaAccount {
+    pub(super) fn layouts_without(&self, departed: &[&ReportedPod]) -> Layouts {
         let mut layouts = Layouts { all: vec![self.machine.counts.clone()], is_understated: false };
         if self.report.lists_holders {
             for (resource, counts) in layouts.all[0].iter_mut().enumerate() {
-                for witness in departed {
-                    let listed = self.listed(&witness.pod, resource);
+                for reported in departed {
+                    let listed = self.listed(&reported.pod, resource);
                     let zones = counts.free.iter_mut().zip(&self.machine.allocatable[resource]);
                     zones
                         .zip(listed)
@@ -29,10 +30,11 @@ impl Ledger {
             }
             return layouts;
         }
-        let departed = departed.iter().filter_map(|it| it.needs.as_ref());
-        let mut pieces: Vec<Vec<u64>> = departed.clone().flat_map(|it| self.pieces(it)).collect();
+        let departed = departed.iter().filter_map(|reported| reported.needs.as_ref());
+        let mut pieces: Vec<Vec<u64>> =
+            departed.clone().flat_map(|needs| self.pieces(needs)).collect();
         // The largest have the fewest places that they could have come from.
-        pieces.sort_by(|a, b| b.cmp(a));
+        pieces.stable_sort_by(|a, b| b.cmp(a));
         for piece in &pieces {
             let mut next = Vec::new();
             for layout in layouts.all.iter().flat_map(|it| self.origins(it, piece)) {
@@ -47,7 +49,8 @@ impl Ledger {
         }
         // No zone can hold more than all the pods that stay.
         for (resource, allocatable) in self.machine.allocatable.iter().enumerate() {
-            let gone = departed.clone().map(|it| it.lasting(resource)).fold(0, u64::saturating_add);
+            let gone =
+                departed.clone().map(|needs| needs.lasting(resource)).fold(0, u64::saturating_add);
             let staying = self.machine.used(resource).saturating_sub(gone);
             for layout in &mut layouts.all {
                 let zones = layout[resource].free.iter_mut().zip(allocatable);

@@ -1,10 +1,10 @@
 //! What the nodes report of their NUMA nodes, and what that leaves for the next pod.
 //!
-//! A report is always a little old. `ledger` decides which pods its counts include, `departures`
+//! A report is always a little old. `account` decides which pods its counts include, `departures`
 //! gives back what those that left held, and `outlook` admits the others in every possible order.
 
+mod account;
 mod departures;
-mod ledger;
 mod needs;
 mod outlook;
 mod refusal;
@@ -12,33 +12,33 @@ mod refusal;
 use hashbrown::HashMap;
 use kubefit_model::{NodeTopology, Pod, Text};
 
-pub(crate) use ledger::Ledger;
+pub(crate) use account::NumaAccount;
 pub use needs::may_need_alignment;
 pub use refusal::Misalignment;
 
 /// Only of the nodes whose policy can refuse a pod.
 #[derive(Default)]
-pub(crate) struct Reports(HashMap<Text, Ledger>);
+pub(crate) struct Reports(HashMap<Text, NumaAccount>);
 
 impl Reports {
     pub fn is_empty(&self) -> bool {
         self.0.is_empty()
     }
 
-    pub fn get(&self, node: &str) -> Option<&Ledger> {
+    pub fn get(&self, node: &str) -> Option<&NumaAccount> {
         if self.is_empty() { None } else { self.0.get(node) }
     }
 
     /// What follows from a new report, given the pods that are on its node.
-    pub fn open(&self, report: NodeTopology, pods: &[&Pod]) -> Option<Ledger> {
+    pub fn open(&self, report: NodeTopology, pods: &[&Pod]) -> Option<NumaAccount> {
         let previous = self.get(&report.name);
-        report.policy.can_refuse().then(|| Ledger::new(report, pods, previous))
+        report.policy.can_refuse().then(|| NumaAccount::new(report, pods, previous))
     }
 
-    /// Returns the ledger that it replaces.
-    pub fn set(&mut self, node: &Text, ledger: Option<Ledger>) -> Option<Ledger> {
-        match ledger {
-            Some(ledger) => self.0.insert(node.clone(), ledger),
+    /// Returns the account that it replaces.
+    pub fn set(&mut self, node: &Text, account: Option<NumaAccount>) -> Option<NumaAccount> {
+        match account {
+            Some(account) => self.0.insert(node.clone(), account),
             None => self.0.remove(node),
         }
     }

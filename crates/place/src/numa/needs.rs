@@ -2,9 +2,9 @@
 
 use kubefit_model::{
     CPU, Container, EPHEMERAL_STORAGE, MEMORY, NodeTopology, NumaZone, PODS, PodSpec, QosClass,
-    Quantity, Text, ZoneResource, is_extended_resource, is_huge_pages,
+    Quantity, StableSort, Text, ZoneResource, is_extended_resource, is_huge_pages,
 };
-use kubefit_pin::{Claim, ContainerRole, Counts, PerNumaNode, TopologyManager};
+use kubefit_pin::{ContainerAmounts, ContainerRole, Counts, PerNumaNode, TopologyManager};
 
 /// A node as it was reported. The lists have an item for each aligned resource.
 #[derive(Debug)]
@@ -50,7 +50,7 @@ impl Machine {
             })
             .map(|(name, _)| name.clone())
             .collect();
-        resources.sort_by_key(|name| (name != CPU, name.clone()));
+        resources.stable_sort_by_key(|name| (name != CPU, name.clone()));
         resources.dedup();
         let column = |name: &Text, field: fn(&ZoneResource) -> Quantity| -> PerNumaNode {
             let of_zone = |zone: &NumaZone| zone.resources.get(name).map(field);
@@ -58,14 +58,15 @@ impl Machine {
         };
         let counts = resources.iter().map(|name| Counts {
             capacity: match is_memory(name) {
-                true => column(name, |it| it.allocatable),
-                false => column(name, |it| it.capacity),
+                true => column(name, |resource| resource.allocatable),
+                false => column(name, |resource| resource.capacity),
             },
-            free: column(name, |it| it.available),
+            free: column(name, |resource| resource.available),
             follows_init: !is_memory(name),
         });
         let counts = counts.collect();
-        let allocatable = resources.iter().map(|name| column(name, |it| it.allocatable)).collect();
+        let allocatable =
+            resources.iter().map(|name| column(name, |resource| resource.allocatable)).collect();
         let manager = TopologyManager { policy: report.policy, scope: report.scope };
         Self { manager, resources, counts, allocatable }
     }
@@ -87,22 +88,22 @@ impl Machine {
             };
             if is_aligned { units(Quantity::from_units(asked.units())) } else { 0 }
         };
-        let early = spec.init_containers.iter().map(|it| match it.sidecar {
-            true => (ContainerRole::Sidecar, it),
-            false => (ContainerRole::Init, it),
+        let early = spec.init_containers.iter().map(|container| match container.sidecar {
+            true => (ContainerRole::Sidecar, container),
+            false => (ContainerRole::Init, container),
         });
         let containers = early.chain(spec.containers.iter().map(|it| (ContainerRole::App, it)));
-        let claims: Vec<(ContainerRole, Vec<u64>)> = containers
+        let containers: Vec<(ContainerRole, Vec<u64>)> = containers
             .map(|(role, it)| (role, self.resources.iter().map(|name| amount(it, name)).collect()))
             .filter(|(_, amounts): &(_, Vec<u64>)| amounts.iter().any(|amount| *amount > 0))
             .collect();
-        (!claims.is_empty()).then_some(Needs(claims))
+        (!containers.is_empty()).then_some(Needs(containers))
     }
 }
 
 impl Needs {
-    pub fn claims(&self) -> Vec<Claim<'_>> {
-        self.0.iter().map(|(role, amounts)| Claim { role: *role, amounts }).collect()
+    pub fn containers(&self) -> Vec<ContainerAmounts<'_>> {
+        self.0.iter().map(|(role, amounts)| ContainerAmounts { role: *role, amounts }).collect()
     }
 
     /// Those of the containers that run for as long as the pod does.

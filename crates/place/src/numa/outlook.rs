@@ -5,14 +5,14 @@ use hashbrown::HashSet;
 use kubefit_model::Pod;
 use kubefit_pin::{ContainerRole, Counts, NumaRefusal, PerNumaNode, TopologyScope};
 
-use super::ledger::{Ledger, Witness};
+use super::account::{NumaAccount, ReportedPod};
 use super::needs::{Machine, Needs};
 use super::refusal::Misalignment;
 
-/// Beyond this, the pod waits for a report that includes more of the others.
+/// Beyond this much search, the pod waits for a report that includes more of the others.
 const MOST_STEPS: usize = 4096;
 
-/// Pods with equal needs, and how many there are. The last kind is the pod in question.
+/// Pods with equal needs, and how many there are. The last kind is the pod being placed.
 type Arrivals = Vec<(Needs, usize)>;
 
 struct Search<'a> {
@@ -21,12 +21,12 @@ struct Search<'a> {
     /// Pods may have come while others held room that is now free, and so be in any zone.
     is_shuffled: bool,
     seen: HashSet<(Vec<usize>, Vec<PerNumaNode>)>,
-    /// The first that was found, and whether it is that of the pod in question.
+    /// The first rejection that was found, and whether it is of the pod being placed.
     refusal: Option<(NumaRefusal, bool)>,
     can_succeed: bool,
 }
 
-impl Ledger {
+impl NumaAccount {
     /// Why `pod` may not join `pods`, which are on the node.
     pub fn objection<'a>(
         &self,
@@ -36,9 +36,9 @@ impl Ledger {
         let machine = &*self.machine;
         let needs = machine.needs(pod.spec())?;
         let pods: Vec<(&Pod, Needs)> =
-            pods.filter_map(|it| Some((it, machine.needs(it.spec())?))).collect();
-        let has_left = |it: &Witness| !pods.iter().any(|(pod, _)| it.is(pod));
-        let departed: Vec<&Witness> = self
+            pods.filter_map(|pod| Some((pod, machine.needs(pod.spec())?))).collect();
+        let has_left = |reported: &ReportedPod| !pods.iter().any(|(pod, _)| reported.is(pod));
+        let departed: Vec<&ReportedPod> = self
             .aligned()
             .filter(|&(it, is_included)| is_included && has_left(it))
             .map(|it| it.0)
@@ -50,7 +50,7 @@ impl Ledger {
             && self.unsettled_for == 0;
         let mut arrivals = Arrivals::new();
         for (pod, needs) in pods {
-            // One that a vague report has no room for is in it, unless it took a leaver's place.
+            // If the report has no room for a pod, it already counts it, unless a pod has left.
             let is_inside =
                 || is_vague && layouts.all.iter().all(|it| machine.admit(it, &needs).is_err());
             if self.aligned().any(|(it, is_included)| it.is(pod) && (is_included || is_inside())) {
@@ -94,7 +94,7 @@ impl Ledger {
 }
 
 impl Search<'_> {
-    /// The pod in question is tried last first, so that a refusal has the numbers that people expect.
+    /// Starts with the order in which the new pod comes last: its numbers are those people expect.
     fn explore(&mut self, layout: &[Counts], waiting: &mut Vec<usize>) {
         let free = layout.iter().map(|counts| counts.free.clone()).collect();
         let is_decided = self.can_succeed && self.refusal.is_some();
@@ -111,7 +111,7 @@ impl Search<'_> {
             waiting[kind] -= 1;
             match self.machine.admit(layout, needs) {
                 Ok(after) => self.explore(&after, waiting),
-                // Rejected through no fault of the pod in question, it holds nothing.
+                // A pod that would be rejected even without the new one holds nothing.
                 Err(_) if waiting[own] > 0 => self.explore(layout, waiting),
                 Err(refusal) => _ = self.refusal.get_or_insert((refusal, kind == own)),
             }
@@ -128,7 +128,7 @@ impl Search<'_> {
 impl Machine {
     fn admit(&self, layout: &[Counts], needs: &Needs) -> Result<Vec<Counts>, NumaRefusal> {
         let mut after = layout.to_vec();
-        self.manager.admit(&mut after, &needs.claims()).map(|()| after)
+        self.manager.admit(&mut after, &needs.containers()).map(|()| after)
     }
 
     fn admit_in_each_zone(&self, layout: &[Counts], needs: &Needs) -> Vec<Vec<Counts>> {
@@ -182,7 +182,7 @@ impl Machine {
     }
 }
 
-/// No less than `count` such pods can take of a resource.
+/// An upper bound on what `count` such pods take of a resource.
 fn sum(needs: &Needs, resource: usize, count: usize) -> u64 {
     let one = needs.0.iter().map(|(_, amounts)| amounts[resource]).fold(0, u64::saturating_add);
     one.saturating_mul(count as u64)

@@ -3,7 +3,7 @@
 
 use std::borrow::Cow;
 
-use kubefit_model::{Plugin, PodTerm, Text};
+use kubefit_model::{Plugin, PodTerm, StableSort, Text};
 
 use crate::plugins::reason::{PluginReason, ReasonKind};
 use crate::search::{Filter, Grain, Objections, Peers, ProbeId, RelativeScore, Scope, Setup, View};
@@ -51,7 +51,7 @@ fn prepare_filters(setup: &mut Setup<'_>) {
     let own = own.map(|term| (count_selected(setup, term), term.topology_key.clone())).collect();
     let mut others: Vec<Watch> =
         count_carriers(setup, |role| (role == Role::Repels).then_some(())).map(|it| it.0).collect();
-    others.sort_by(|a, b| a.1.cmp(&b.1));
+    others.stable_sort_by(|a, b| a.1.cmp(&b.1));
     for apart in [
         Apart { terms: own, reason: InterPodReason::AntiAffinity },
         Apart { terms: others, reason: InterPodReason::ExistingAntiAffinity },
@@ -66,8 +66,8 @@ fn prepare_score(setup: &mut Setup<'_>) {
     let (spec, profile) = (setup.pod.spec(), setup.profile);
     let mut pulls = Vec::new();
     for (side, sign) in [(&spec.affinity, 1), (&spec.anti_affinity, -1)] {
-        for wish in &side.preferred {
-            pulls.push((count_selected(setup, &wish.term), sign * i64::from(wish.weight)));
+        for desired in &side.preferred {
+            pulls.push((count_selected(setup, &desired.term), sign * i64::from(desired.weight)));
         }
     }
     if pulls.is_empty() && profile.ignore_preferred_terms_of_existing_pods {
@@ -96,7 +96,7 @@ fn count_carriers<T>(
     pick: impl Fn(Role) -> Option<T>,
 ) -> impl Iterator<Item = (Watch, T)> {
     setup.terms.iter().filter_map(move |&term| {
-        let (role, key) = setup.state.census.term(term)?.clone();
+        let (role, key) = setup.state.pod_counts.term(term)?.clone();
         let picked = pick(role)?;
         Some(((setup.add_probe(term, &key, Grain::Counts, None), key), picked))
     })

@@ -47,13 +47,13 @@ pub(super) fn prepare(setup: &mut Setup<'_>) {
             setup.narrow(hosts);
         }
         setup.reads(traits_required_by(spec));
-        setup.reads(added.required.iter().flat_map(|it| &it.terms).flat_map(traits_of));
+        setup.reads(added.required.iter().flat_map(|selector| &selector.terms).flat_map(traits_of));
         let pod = Arc::clone(&setup.pod.shape);
         setup.add_filter(Required { pod, enforced: added.required.clone() });
     }
     let preferred = [added.preferred.as_slice(), &spec.node_affinity.preferred].concat();
     if setup.scores() && !preferred.is_empty() {
-        setup.reads(preferred.iter().flat_map(|wish| traits_of(&wish.term)));
+        setup.reads(preferred.iter().flat_map(|desired| traits_of(&desired.term)));
         setup.add_relative_score(Preferred(preferred));
     }
 }
@@ -130,7 +130,8 @@ impl Filter for Required {
                 });
             }
         }
-        if let Some(required) = spec.node_affinity.required.as_ref().filter(|it| !it.matches(node))
+        if let Some(required) =
+            spec.node_affinity.required.as_ref().filter(|selector| !selector.matches(node))
         {
             let unmet = || match required.terms.as_slice() {
                 [term] => (term.labels.iter().find(|wanted| !wanted.matches(&node.labels)))
@@ -150,7 +151,11 @@ impl Filter for Required {
 
 impl RelativeScore for Preferred {
     fn signature(&self, node: &Node) -> i64 {
-        self.0.iter().filter(|wish| wish.term.matches(node)).map(|it| i64::from(it.weight)).sum()
+        self.0
+            .iter()
+            .filter(|desired| desired.term.matches(node))
+            .map(|term| i64::from(term.weight))
+            .sum()
     }
 
     fn score(&self, view: View<'_>, peers: &[Peers], scores: &mut [i64]) {

@@ -144,7 +144,7 @@ impl Filter for HasRoom {
     /// Only the nearest miss of each resource is put into words.
     fn count_refusals(&self, view: View<'_>, open: &mut Vec<NodeId>, counts: &mut ReasonCounts) {
         if self.0.iter().any(|need| need.scaled >= INEXACT) {
-            return counts.hear_each(self, view, open);
+            return counts.count_each(self, view, open);
         }
         let (mut is_short, mut is_too_small) = (vec![false; open.len()], vec![false; open.len()]);
         for need in &self.0 {

@@ -27,8 +27,8 @@ impl Filter for Aligned {
     }
 
     fn check(&self, view: View<'_>, node: NodeId, objections: &mut Objections<'_>) {
-        if let Some(ledger) = view.state.reports.get(&view.node(node).name)
-            && let Some(objection) = ledger.objection(&self.0, view.state.pods_on(node))
+        if let Some(account) = view.state.reports.get(&view.node(node).name)
+            && let Some(objection) = account.objection(&self.0, view.state.pods_on(node))
         {
             objections.raise(|| Reason::Misaligned(Box::new(objection)));
         }

@@ -71,7 +71,10 @@ fn spreads(setup: &Setup<'_>) -> Vec<Spread> {
         };
         [(HOSTNAME_LABEL, 3), (ZONE_LABEL, 5)].map(soft).into()
     });
-    defaults.into_iter().map(|it| Spread { selector: Some(siblings.clone()), ..it }).collect()
+    defaults
+        .into_iter()
+        .map(|spread| Spread { selector: Some(siblings.clone()), ..spread })
+        .collect()
 }
 
 fn constraints(
@@ -79,7 +82,7 @@ fn constraints(
     spreads: &[Spread],
     needs_every_label: bool,
 ) -> Vec<Constraint> {
-    let keys = spreads.iter().filter(|_| needs_every_label).map(|it| &it.topology_key);
+    let keys = spreads.iter().filter(|_| needs_every_label).map(|spread| &spread.topology_key);
     let keys: Vec<&Text> = keys.collect();
     let pod = &setup.pod.shape;
     let constraint = |spread: &Spread| {

@@ -3,7 +3,7 @@
 use std::borrow::Cow;
 use std::sync::Arc;
 
-use kubefit_model::{Effect, Node, Plugin, PodShape, PodSpec, Taint, Text};
+use kubefit_model::{Effect, Node, Plugin, PodShape, PodSpec, StableSort, Taint, Text};
 use smallvec::SmallVec;
 
 use super::scale_to_highest;
@@ -26,7 +26,9 @@ pub(super) fn prepare(setup: &mut Setup<'_>) {
 
 /// The node's taints that keep the pod off it.
 pub(super) fn barring<'a>(spec: &PodSpec, node: &'a Node) -> impl Iterator<Item = &'a Taint> {
-    node.taints.iter().filter(|it| it.effect != Effect::PreferNoSchedule && !spec.tolerates(it))
+    node.taints
+        .iter()
+        .filter(|taint| taint.effect != Effect::PreferNoSchedule && !spec.tolerates(taint))
 }
 
 impl Filter for Tolerations {
@@ -41,7 +43,7 @@ impl Filter for Tolerations {
     fn check(&self, view: View<'_>, node: NodeId, objections: &mut Objections<'_>) {
         // A node is counted under its first reason, and being down matters more than being reserved.
         let mut taints = SmallVec::<[&Taint; 4]>::from_iter(barring(&self.0.spec, view.node(node)));
-        taints.sort_by_key(|taint| !taint.key.starts_with("node.kubernetes.io/"));
+        taints.stable_sort_by_key(|taint| !taint.key.starts_with("node.kubernetes.io/"));
         for taint in taints {
             objections.raise(|| Reason::Taint(taint.clone()));
         }

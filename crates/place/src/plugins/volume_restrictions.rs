@@ -12,7 +12,7 @@ use crate::{Changes, Reason};
 
 struct DisksFree(Vec<InlineDisk>);
 
-struct ClaimsFree {
+struct PvcsFree {
     namespace: Text,
     exclusive: Vec<Text>,
 }
@@ -23,7 +23,7 @@ pub(super) fn prepare(setup: &mut Setup<'_>) {
     for volume in &setup.pod.spec().volumes {
         match volume {
             PodVolume::Disk(disk) => disks.push(disk.clone()),
-            PodVolume::Claim(name) => match setup.state.storage.claim(namespace, name) {
+            PodVolume::Pvc(name) => match setup.state.storage.claim(namespace, name) {
                 None => setup.block(
                     Reason::VolumeBinding(VolumeBindingReason::PvcMissing(name.clone())),
                     Changes::STORAGE,
@@ -40,7 +40,7 @@ pub(super) fn prepare(setup: &mut Setup<'_>) {
         setup.add_filter(DisksFree(disks));
     }
     if setup.filters() && !exclusive.is_empty() {
-        setup.add_filter(ClaimsFree { namespace: namespace.clone(), exclusive });
+        setup.add_filter(PvcsFree { namespace: namespace.clone(), exclusive });
     }
 }
 
@@ -77,7 +77,7 @@ impl Filter for DisksFree {
     }
 }
 
-impl Filter for ClaimsFree {
+impl Filter for PvcsFree {
     fn scope(&self) -> Scope {
         Scope::Neighbours
     }

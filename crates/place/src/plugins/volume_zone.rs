@@ -32,7 +32,7 @@ struct InZones(Vec<Confinement>);
 pub(super) fn prepare(setup: &mut Setup<'_>) {
     let mut confinements = Vec::new();
     for volume in &setup.pod.spec().volumes {
-        let (PodVolume::Claim(name), storage) = (volume, &setup.state.storage) else { continue };
+        let (PodVolume::Pvc(name), storage) = (volume, &setup.state.storage) else { continue };
         let Some(claim) = storage.claim(setup.pod.namespace(), name) else {
             setup.block(
                 Reason::VolumeBinding(VolumeBindingReason::PvcMissing(name.clone())),

@@ -5,7 +5,7 @@ use std::cmp::Reverse;
 use kubefit_model::{Quantity, Text};
 use smallvec::SmallVec;
 
-use crate::state::Roster;
+use crate::state::NodePods;
 
 /// Each field counts only where those before it tie.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -52,19 +52,20 @@ impl Harm {
     /// The node's victims for a pod of this priority do no less harm; `None` if evicting them all
     /// would not free what the node is short of. Where only requests matter, it is their very harm.
     pub fn at_least(
-        roster: &Roster,
+        node_pods: &NodePods,
         priority: i32,
         shortfalls: &[(&Text, Quantity)],
         only_requests_matter: bool,
         luck: u16,
     ) -> Option<Self> {
-        let first = roster.first_below(priority);
-        let pods = &roster.pods[first..];
-        let lack =
-            |&(resource, short): &(&Text, _)| Some((short, &roster.requests(resource)?[first..]));
+        let first = node_pods.first_below(priority);
+        let pods = &node_pods.pods[first..];
+        let lack = |&(resource, short): &(&Text, _)| {
+            Some((short, &node_pods.requests(resource)?[first..]))
+        };
         let lacks: SmallVec<[Lack; 4]> = shortfalls.iter().map(lack).collect::<Option<_>>()?;
         // A budget changes the order in which pods get their chance to stay.
-        let is_protected = roster.lowest_protected.is_some_and(|it| it < priority);
+        let is_protected = node_pods.lowest_protected.is_some_and(|it| it < priority);
         match lacks.is_empty() {
             true => Self::of(pods.last().copied(), 0, luck),
             false if only_requests_matter && !is_protected => Self::reprieving(pods, &lacks, luck),
@@ -74,10 +75,11 @@ impl Harm {
 
     /// All go, and each that can comes back.
     fn reprieving(pods: &[(i32, i64)], lacks: &[Lack], luck: u16) -> Option<Self> {
-        let spare =
-            |(short, held): &Lack| held.iter().fold(Quantity::ZERO, |sum, it| sum + *it) - *short;
+        let spare = |(short, held): &Lack| {
+            held.iter().fold(Quantity::ZERO, |sum, amount| sum + *amount) - *short
+        };
         let mut spare: SmallVec<[Quantity; 4]> = lacks.iter().map(spare).collect();
-        if spare.iter().any(|it| *it < Quantity::ZERO) {
+        if spare.iter().any(|amount| *amount < Quantity::ZERO) {
             return None;
         }
         let victims = pods.iter().enumerate().filter(|&(at, _)| {
@@ -103,7 +105,7 @@ impl Harm {
         let highest = pods[needed].0;
         let from = pods.partition_point(|pod| pod.0 > highest);
         let fewest = |(short, held): &Lack| {
-            let largest = held[from..].iter().max().map_or(1, |it| it.millis());
+            let largest = held[from..].iter().max().map_or(1, |amount| amount.millis());
             (short.millis() - 1) / largest + 1
         };
         let others = lacks.iter().map(fewest).max()? as usize - 1;

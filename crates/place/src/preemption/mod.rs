@@ -2,10 +2,14 @@
 //!
 //! kube-scheduler compares a sample of the nodes. Here all are compared, and a node is passed over
 //! unexamined when the least harm that it could do is no less than the best found so far.
+//! Where only requests matter that bound is exact, so one node is examined.
+//!
+//! On a node, every pod of lower priority is lifted off, and each that can is put back, the most
+//! important first. Pods that matter only through their requests are lifted by arithmetic.
 
 mod answer;
-mod budgets;
 mod harm;
+mod pdbs;
 mod prospects;
 mod victims;
 
@@ -19,8 +23,8 @@ pub use answer::{NoPreemption, Preemption};
 use crate::nominations::Nominations;
 use crate::search::{Attempt, ReasonCounts};
 use crate::state::{NodeId, importance};
-use budgets::Allowances;
 use harm::Harm;
+use pdbs::Allowances;
 use prospects::Prospect;
 pub(crate) use prospects::Prospects;
 use victims::Victim;
@@ -115,7 +119,7 @@ fn least_harmful(
     {
         let Some(victims) = examine(attempt, node, false) else { continue };
         let violations = victims.iter().filter(|it| it.violated_budget.is_some()).count();
-        let pods = victims.iter().map(|it| (it.pod.priority(), importance(&it.pod).1));
+        let pods = victims.iter().map(|victim| (victim.pod.priority(), importance(&victim.pod).1));
         if let Some(harm) = Harm::of(pods, violations, attempt.state.nodes.luck()[node.index()])
             && best.as_ref().is_none_or(|(least, ..)| harm < *least)
         {
@@ -127,4 +131,26 @@ fn least_harmful(
         too_full.into_iter().for_each(|node| _ = examine(attempt, node, true));
     }
     best.map(|(_, node, victims)| (node, victims))
+}
+
+impl Prospects {
+    /// `entangled` says, by node, whether more than its pods' requests may matter.
+    fn update(&mut self, attempt: &mut Attempt<'_>, entangled: &[bool]) {
+        attempt.state.update_by_priority();
+        let (state, priority) = (&*attempt.state, attempt.pod.priority());
+        // A nominee comes without a touch.
+        let nodes =
+            [state.nodes_changed_since(self.weighed_at), attempt.nominated_nodes()].concat();
+        self.by_node.resize(state.nodes.span(), Prospect::None);
+        self.weighed_at = Some((state.nodes.clock(), state.pdbs.epoch));
+        nodes.iter().for_each(|node| self.by_node[node.index()] = Prospect::None);
+        attempt.for_each_shortfall(&nodes, |state, node, shortfalls| {
+            let (node_pods, luck) = (state.by_priority.of(node), state.nodes.luck()[node.index()]);
+            if node_pods.pods.last().is_some_and(|&(lowest, _)| lowest < priority) {
+                let harm =
+                    Harm::at_least(node_pods, priority, shortfalls, !entangled[node.index()], luck);
+                self.by_node[node.index()] = harm.map_or(Prospect::TooFull, Prospect::AtLeast);
+            }
+        });
+    }
 }

@@ -1,8 +1,8 @@
 //! The pods that must leave one node: all of lower priority go, then each that can comes back.
 
-use kubefit_model::{Pod, Quantity, Resources, Text};
+use kubefit_model::{Pod, Quantity, Resources, StableSort, Text};
 
-use super::budgets::Allowances;
+use super::pdbs::Allowances;
 use crate::search::{Attempt, Objection};
 use crate::state::{NodeId, PodId, importance};
 
@@ -23,11 +23,12 @@ struct Clearing<'a, 'b> {
 
 /// What a node says with its pods of lower priority gone, where only their requests matter.
 pub(super) fn objection_without(attempt: &mut Attempt<'_>, node: NodeId) -> Objection {
-    let roster = attempt.state.rosters.of(node);
-    let first = roster.first_below(attempt.pod.priority());
-    let sum = |held: &[Quantity]| held[first..].iter().fold(Quantity::ZERO, |sum, it| sum + *it);
+    let node_pods = attempt.state.by_priority.of(node);
+    let first = node_pods.first_below(attempt.pod.priority());
+    let sum =
+        |held: &[Quantity]| held[first..].iter().fold(Quantity::ZERO, |sum, amount| sum + *amount);
     let lifted: Resources =
-        roster.resources().map(|(name, held)| (name.as_str(), sum(held))).collect();
+        node_pods.resources().map(|(name, held)| (name.as_str(), sum(held))).collect();
     attempt.objection(node, Some(&lifted))
 }
 
@@ -41,12 +42,12 @@ pub(super) fn select(
     let mut outranked = state.nodes.slot(node).pods.clone();
     outranked.retain(|&id| state.pods.pod(id).priority() < priority);
     let mut suspects: Vec<Victim> = outranked.iter().map(|&id| Victim::new(attempt, id)).collect();
-    suspects.sort_by(|a, b| importance(&a.pod).cmp(&importance(&b.pod)));
+    suspects.stable_sort_by(|a, b| importance(&a.pod).cmp(&importance(&b.pod)));
     let pods: Vec<&Pod> = suspects.iter().map(|suspect| &suspect.pod).collect();
     let violations = allowances.violations(attempt.state, &pods);
-    suspects.iter_mut().zip(violations).for_each(|(it, budget)| it.violated_budget = budget);
+    suspects.iter_mut().zip(violations).for_each(|(it, pdb)| it.violated_budget = pdb);
     // Those that a budget protects get the first chance to stay.
-    suspects.sort_by_key(|suspect| suspect.violated_budget.is_none());
+    suspects.stable_sort_by_key(|suspect| suspect.violated_budget.is_none());
 
     let mut clearing = Clearing { attempt, lifted: Resources::default() };
     suspects.iter().for_each(|suspect| clearing.lift(suspect));
@@ -62,7 +63,7 @@ pub(super) fn select(
         });
     }
     suspects.iter().for_each(|suspect| clearing.put_back(suspect));
-    suspects.sort_by(|a, b| importance(&a.pod).cmp(&importance(&b.pod)));
+    suspects.stable_sort_by(|a, b| importance(&a.pod).cmp(&importance(&b.pod)));
     if emptied.refuses() { Err(emptied) } else { Ok(suspects) }
 }
 

@@ -104,7 +104,8 @@ impl Scheduler {
 
     /// For a pod that has been tried.
     pub(super) fn nominate(&mut self, id: PodId, node: Option<Text>) {
-        if let Some(history) = self.pending[id].history.as_mut().filter(|it| it.nomination != node)
+        if let Some(history) =
+            self.pending[id].history.as_mut().filter(|history| history.nomination != node)
         {
             history.nomination = node;
             self.conditions.review(id);

@@ -46,7 +46,7 @@ enum Stage {
     Accepted {
         at: Instant,
     },
-    /// The same, but for so long that the pod is to be read.
+    /// Accepted so long ago, and still not shown by the watch, that the pod is to be read.
     Overdue,
 }
 
@@ -199,7 +199,8 @@ impl Scheduler {
 
     /// The watch shows the pod on a node.
     pub(super) fn confirm(&mut self, id: PodId, bound: &Pod, now: Instant) {
-        let is_ours = |it: &mut Box<Assumption>| bound.node.as_ref() == Some(&it.node);
+        let is_ours =
+            |assumption: &mut Box<Assumption>| bound.node.as_ref() == Some(&assumption.node);
         if let Some(assumption) = self.pending[id].assumption.take_if(is_ours)
             && !matches!(assumption.stage, Stage::Accepted { .. } | Stage::Overdue)
         {

@@ -61,16 +61,20 @@ pub enum Decision {
 /// It is guarded by the version of the object that it changes.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct VolumeWrite {
-    /// This and the next three are the claim's.
-    pub namespace: Text,
-    pub claim: Text,
-    pub uid: Text,
-    pub version: u64,
-    pub target: ClaimTarget,
+    pub pvc: PvcVersion,
+    pub target: PvcTarget,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub enum ClaimTarget {
+pub struct PvcVersion {
+    pub namespace: Text,
+    pub name: Text,
+    pub uid: Text,
+    pub version: u64,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum PvcTarget {
     /// Set this volume's `claimRef`.
     Volume { name: Text, version: u64 },
     /// Set the claim's `selected-node` annotation.
@@ -80,7 +84,7 @@ pub enum ClaimTarget {
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Eviction {
     pub victim: PodRef,
-    /// The victim's.
+    /// The victim's `metadata.generation`.
     pub generation: i64,
     pub preemptor: PodRef,
     pub node: Text,

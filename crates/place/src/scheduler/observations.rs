@@ -15,7 +15,7 @@ pub struct PendingCounts {
     pub gated: usize,
 }
 
-/// The first three are the results of attempts.
+/// What the metrics count: the results of attempts, and their costs.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Observation {
     /// `took` runs from the choice of a node, and `since_first_attempt` from the first try.

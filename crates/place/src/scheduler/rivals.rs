@@ -72,7 +72,8 @@ impl Rivals {
         {
             rival.acted = Some(now);
             if pod.node.is_some() {
-                rival.last_bound = rival.pending.get(arrival).map(|it| (it.shape.clone(), now));
+                rival.last_bound =
+                    rival.pending.get(arrival).map(|contender| (contender.shape.clone(), now));
             }
         }
         let is_gated = !pod.spec().scheduling_gates.is_empty();
@@ -128,10 +129,14 @@ impl Rivals {
             let is_working = rival.acted.is_some_and(is_recent);
             let latest = rival.pending.values().rev().take(MOST_LOOKED_AT);
             let fresh = latest
-                .take_while(|it| is_working || is_recent(it.seen))
-                .filter(|it| it.created.is_none_or(|created| created + OLD_AFTER >= self.newest));
+                .take_while(|contender| is_working || is_recent(contender.seen))
+                .filter(|contender| {
+                    contender.created.is_none_or(|created| created + OLD_AFTER >= self.newest)
+                });
             let next = rival.last_bound.iter().filter(|(_, at)| now < *at + NEXT_REPLICA_WITHIN);
-            shapes.extend(fresh.map(|it| &it.shape).chain(next.map(|(shape, _)| shape)));
+            shapes.extend(
+                fresh.map(|contender| &contender.shape).chain(next.map(|(shape, _)| shape)),
+            );
         }
         shapes
     }

@@ -89,9 +89,8 @@ impl Bench {
                 Decision::Bind { pod, node } => told.push(format!("bind {} {node}", pod.uid)),
                 Decision::Verify(pod) => told.push(format!("verify {}", pod.uid)),
                 Decision::WriteVolume(pod, write) => {
-                    let (ClaimTarget::Volume { name, .. } | ClaimTarget::Node(name)) =
-                        &write.target;
-                    told.push(format!("give {} {name}", write.claim));
+                    let (PvcTarget::Volume { name, .. } | PvcTarget::Node(name)) = &write.target;
+                    told.push(format!("give {} {name}", write.pvc.name));
                     self.volume_writes.push((pod, write));
                 }
                 Decision::Evict(eviction) => {

@@ -6,7 +6,7 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use kubefit_model::{Pod, Profile, Quantity, Resources, Text};
+use kubefit_model::{CollectSorted, Pod, Profile, Quantity, Resources, Text};
 
 use super::Searches;
 use super::extension_points::View;
@@ -71,8 +71,8 @@ impl<'a> Attempt<'a> {
     pub fn survey(&mut self) -> Survey {
         let mut crowded = BTreeMap::new();
         for node in self.nominated_nodes() {
-            let reasons = self.among_nominees(node, |it| {
-                it.ask(true, |query, state| query.all_reasons(state, node))
+            let reasons = self.among_nominees(node, |attempt| {
+                attempt.ask(true, |query, state| query.all_reasons(state, node))
             });
             crowded.extend((!reasons.is_empty()).then_some((node, reasons)));
         }
@@ -85,14 +85,14 @@ impl<'a> Attempt<'a> {
 
     /// `None` if the pod is refused before any node is tried.
     pub fn reasons_on(&mut self, node: NodeId) -> Option<Vec<Reason>> {
-        let hear = |attempt: &mut Self| {
+        let ask = |attempt: &mut Self| {
             attempt.ask(false, |query, state| {
                 query.plugins.blockers.is_empty().then(|| query.all_reasons(state, node))
             })
         };
-        let mut reasons = hear(self)?;
+        let mut reasons = ask(self)?;
         if self.nominees.contains_key(&node) {
-            reasons.extend(self.among_nominees(node, hear)?);
+            reasons.extend(self.among_nominees(node, ask)?);
         }
         Some(reasons)
     }
@@ -103,21 +103,21 @@ impl<'a> Attempt<'a> {
             return self.ask(false, |query, state| query.refusal(state));
         }
         let nodes = self.nominated_nodes().into_iter();
-        let known = nodes.map(|node| (node, self.objection(node, None))).collect();
+        let known = nodes.map(|node| (node, self.objection(node, None))).collect_sorted();
         Arc::new(self.ask(false, |query, state| query.diagnose(state, &known)))
     }
 
     /// What the node says, were `lifted` taken off its requests.
     pub fn objection(&mut self, node: NodeId, lifted: Option<&Resources>) -> Objection {
-        let hear = |attempt: &mut Self| {
+        let ask = |attempt: &mut Self| {
             attempt.ask(false, |query, state| {
                 let mut objection = Objection::default();
-                objection.hear(&query.plugins, View { lifted, ..query.view(state) }, node);
+                objection.ask(&query.plugins, View { lifted, ..query.view(state) }, node);
                 objection
             })
         };
-        let crowded = self.nominees.contains_key(&node).then(|| self.among_nominees(node, hear));
-        crowded.filter(Objection::refuses).unwrap_or_else(|| hear(self))
+        let crowded = self.nominees.contains_key(&node).then(|| self.among_nominees(node, ask));
+        crowded.filter(Objection::refuses).unwrap_or_else(|| ask(self))
     }
 
     /// Whether a placed pod matters to this one through more than its requests.
@@ -187,8 +187,11 @@ impl<'a> Attempt<'a> {
     /// The nodes that would take the pod but for their nominees.
     fn withheld(&mut self) -> Vec<NodeId> {
         let mut nodes = self.nominated_nodes();
-        let fits = |it: &mut Self, node| it.ask(false, |query, state| query.fits(state, node));
-        nodes.retain(|&node| fits(self, node) && !self.among_nominees(node, |it| fits(it, node)));
+        let fits =
+            |attempt: &mut Self, node| attempt.ask(false, |query, state| query.fits(state, node));
+        nodes.retain(|&node| {
+            fits(self, node) && !self.among_nominees(node, |attempt| fits(attempt, node))
+        });
         nodes
     }
 

@@ -70,7 +70,7 @@ pub(crate) trait Filter: Send {
 
     /// Takes the nodes that it refuses out of `open`, and counts their reasons.
     fn count_refusals(&self, view: View<'_>, open: &mut Vec<NodeId>, counts: &mut ReasonCounts) {
-        counts.hear_each(self, view, open);
+        counts.count_each(self, view, open);
     }
 
     /// What must be done to the pod's claims if it goes to `node`.

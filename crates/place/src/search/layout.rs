@@ -15,7 +15,7 @@ pub(super) type Signature = SmallVec<[i64; 6]>;
 
 pub(super) struct Layout {
     partition: Arc<Partition>,
-    /// `None` for a class whose traits plugin it out.
+    /// `None` for a class whose traits rule it out.
     cell_of_class: Vec<Option<u32>>,
     pub members: Vec<Vec<NodeId>>,
     /// By node: its index among its cell's members.

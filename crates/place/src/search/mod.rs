@@ -3,6 +3,16 @@
 //! A [`Query`] is the plugins, prepared for one shape. Its [`Ranking`] holds every node's score, in
 //! cells of nodes that the relative scores cannot tell apart. The first pod pays for a pass over
 //! all nodes; each later one pays for the nodes touched since, and for a look at each cell.
+//!
+//! - A plugin with nothing to say about the pod drops out. The last 64 queries are kept.
+//! - Nodes that agree on the labels and taints which the plugins read form a class, and selectors
+//!   and tolerations are checked once for each class.
+//! - Room and the resource scores are branch-free passes over columns. Those hold whole numbers as
+//!   floats, which divide in vectors and are exact up to 70 TB. Room is exact at any size.
+//! - Spread and affinity scores depend on all feasible nodes, so they cannot be cached by node. But
+//!   they are equal for nodes in the same zones with the same counts of the pods that matter: a cell.
+//! - A pod that is tied to a few nodes, by name or by a local volume, is tried on those alone.
+//! - Ties go to the node with the highest hash of the seed, its name and its number of pods.
 
 mod attempt;
 mod bracket;

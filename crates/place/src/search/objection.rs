@@ -1,9 +1,9 @@
-//! What kube-scheduler hears of a node that refuses a pod, and its count of those.
+//! Why a node refuses a pod, and the counts of those reasons for kube-scheduler's message.
 
 use std::mem::Discriminant;
 
 use hashbrown::HashMap;
-use kubefit_model::{Plugin, Text};
+use kubefit_model::{Plugin, StableSort, Text};
 
 use super::extension_points::{Filter, Objections, View};
 use super::setup::Plugins;
@@ -11,7 +11,7 @@ use crate::plugins::VolumeBindingReason;
 use crate::state::{NodeId, Partition};
 use crate::{Changes, Reason};
 
-/// The reasons of the first plugin that refuses a node; none if all consent.
+/// The reasons of the first plugin that refuses a node; none if all pass.
 #[derive(Clone, Default)]
 pub(crate) struct Objection {
     pub reasons: Vec<Reason>,
@@ -29,13 +29,18 @@ pub(crate) struct ReasonCounts {
 
 impl Objection {
     /// Asks the plugins about a node, in place of what this held.
-    pub(super) fn hear(&mut self, plugins: &Plugins, view: View<'_>, node: NodeId) {
+    pub(super) fn ask(&mut self, plugins: &Plugins, view: View<'_>, node: NodeId) {
         self.reasons.clear();
-        plugins.filters.iter().find(|(_, filter)| self.hear_one(&**filter, view, node));
+        plugins.filters.iter().find(|(_, filter)| self.ask_filter(&**filter, view, node));
     }
 
     /// Says whether the filter refuses the node.
-    fn hear_one(&mut self, filter: &(impl Filter + ?Sized), view: View<'_>, node: NodeId) -> bool {
+    fn ask_filter(
+        &mut self,
+        filter: &(impl Filter + ?Sized),
+        view: View<'_>,
+        node: NodeId,
+    ) -> bool {
         self.reasons.clear();
         filter.check(view, node, &mut Objections::kept_in(&mut self.reasons));
         let Some(first) = self.reasons.first() else { return false };
@@ -58,7 +63,7 @@ impl Objection {
 }
 
 impl ReasonCounts {
-    /// For so many `nodes` that say the same.
+    /// Counts one objection for that many nodes.
     pub fn add(&mut self, objection: &Objection, nodes: usize) {
         self.queueing_hint |= objection.queueing_hint;
         self.yielding_nodes += nodes * usize::from(objection.may_yield());
@@ -75,24 +80,24 @@ impl ReasonCounts {
     }
 
     /// Asks the filter about each node, and takes those that it refuses out of `open`.
-    pub fn hear_each(
+    pub fn count_each(
         &mut self,
         filter: &(impl Filter + ?Sized),
         view: View<'_>,
         open: &mut Vec<NodeId>,
     ) {
-        let mut heard = Objection::default();
+        let mut objection = Objection::default();
         open.retain(|&node| {
-            let refuses = heard.hear_one(filter, view, node);
+            let refuses = objection.ask_filter(filter, view, node);
             if refuses {
-                self.add(&heard, 1);
+                self.add(&objection, 1);
             }
             !refuses
         });
     }
 
-    /// The same for a filter that reads only traits, which one node answers for its class.
-    pub(super) fn hear_classes(
+    /// Counts the refusals of a filter that reads only labels and taints, by one node of each class.
+    pub(super) fn count_classes(
         &mut self,
         filter: &dyn Filter,
         view: View<'_>,
@@ -110,16 +115,16 @@ impl ReasonCounts {
             refused[class] += usize::from(!passes[class]);
             passes[class]
         });
-        let mut heard = Objection::default();
+        let mut objection = Objection::default();
         for (&example, nodes) in partition.examples.iter().zip(refused).filter(|it| it.1 > 0) {
-            heard.hear_one(filter, view, example);
-            self.add(&heard, nodes);
+            objection.ask_filter(filter, view, example);
+            self.add(&objection, nodes);
         }
     }
 
     pub fn into_sorted(self) -> Vec<(Reason, usize)> {
         let mut reasons: Vec<(Reason, usize)> = self.by_group.into_values().collect();
-        reasons.sort();
+        reasons.stable_sort();
         reasons
     }
 }

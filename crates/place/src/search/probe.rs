@@ -1,4 +1,4 @@
-//! One counter of the census, summed over the domains of one topology key.
+//! One counter of the pod counts, summed over the domains of one topology key.
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
@@ -71,7 +71,7 @@ impl Probe {
         let (seen, sums, levels) = Default::default();
         let mut probe =
             Self { counter, domains, grain, eligible, seen, sums, levels, eligible_domains };
-        state.census.nodes(counter).for_each(|node| _ = probe.recount(state, node));
+        state.pod_counts.nodes(counter).for_each(|node| _ = probe.recount(state, node));
         probe
     }
 
@@ -133,7 +133,7 @@ impl Probe {
 
     /// Takes in a node's present count. Returns the domain whose sum that changed.
     pub(super) fn recount(&mut self, state: &State, node: NodeId) -> Option<u32> {
-        let now = state.census.on_node(self.counter, node);
+        let now = state.pod_counts.on_node(self.counter, node);
         let before = self.seen.get(&node).map_or(0, |&count| count);
         let exists = || state.nodes.exists(node);
         if now == before || !self.eligible.as_ref().map_or_else(exists, |it| it.includes(node)) {

@@ -26,7 +26,7 @@ pub(super) struct Query {
     ranking: Option<Ranking>,
     /// The last answer, if it was a refusal and no node has been touched since.
     refusal: Option<Arc<Refusal>>,
-    /// Likewise, why preemption would not help.
+    /// Why preemption would not help, if no node has been touched since that was found.
     pub failure: Option<NoPreemption>,
     pub prospects: Option<Prospects>,
     // How far the state had come when this was last brought up to date.
@@ -38,7 +38,7 @@ pub(super) struct Query {
 
 impl Query {
     pub fn new(state: &mut State, pod: &Pod, profile: &Arc<Profile>, needs_scores: bool) -> Self {
-        let terms = state.census.terms_selecting(&pod.shape, &state.grouping);
+        let terms = state.pod_counts.terms_selecting(&pod.shape, &state.grouping);
         Self {
             pod: pod.clone(),
             profile: Arc::clone(profile),
@@ -50,7 +50,7 @@ impl Query {
             prospects: None,
             epoch: state.epoch,
             storage_epoch: state.storage.epoch,
-            terms_seen: state.census.terms_seen,
+            terms_seen: state.pod_counts.terms_seen,
             clock: state.nodes.clock(),
         }
     }
@@ -78,13 +78,13 @@ impl Query {
         if self.is_stale(state) {
             return false;
         }
-        if self.terms_seen != state.census.terms_seen
-            && self.terms != state.census.terms_selecting(&self.pod.shape, &state.grouping)
+        if self.terms_seen != state.pod_counts.terms_seen
+            && self.terms != state.pod_counts.terms_selecting(&self.pod.shape, &state.grouping)
         {
             return false;
         }
         let touched = state.nodes.touched_since(self.clock).unwrap_or_default();
-        (self.terms_seen, self.clock) = (state.census.terms_seen, state.nodes.clock());
+        (self.terms_seen, self.clock) = (state.pod_counts.terms_seen, state.nodes.clock());
         if touched.is_empty() {
             return true;
         }
@@ -160,7 +160,7 @@ impl Query {
             }
         }
         let counted =
-            self.plugins.probes.iter().flat_map(|probe| state.census.nodes(probe.counter()));
+            self.plugins.probes.iter().flat_map(|probe| state.pod_counts.nodes(probe.counter()));
         counted.for_each(|node| entangled[node.index()] = true);
         entangled
     }

@@ -90,7 +90,7 @@ impl Ranking {
         }
     }
 
-    /// Plugins a node out until it is refreshed.
+    /// Rules a node out until it is refreshed.
     pub fn withhold(&mut self, view: View<'_>, node: NodeId) {
         self.set(view, node, Rank::NONE);
     }

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use kubefit_model::{Node, Plugin, Pod, Profile, Text};
+use kubefit_model::{Node, Plugin, Pod, Profile, StableSort, Text};
 
 use super::extension_points::{Filter, NodeScore, RelativeScore};
 use super::probe::{Eligible, Grain, Probe, ProbeId};
@@ -56,7 +56,7 @@ impl Plugins {
         }
         setup.plugins.scored = setup.may_need_scores();
         let Setup { state, mut plugins, .. } = setup;
-        blockers.sort_by_key(|&(order, _)| order);
+        blockers.stable_sort_by_key(|&(order, _)| order);
         plugins.blockers = plugins::outside_plugins(state, pod, profile);
         for (_, blocker) in blockers {
             if !plugins.blockers.contains(&blocker) {
@@ -64,7 +64,7 @@ impl Plugins {
             }
         }
         let order = |plugin| profile.filters.iter().position(|&have| Some(have) == plugin);
-        plugins.filters.sort_by_key(|&(plugin, _)| order(plugin));
+        plugins.filters.stable_sort_by_key(|&(plugin, _)| order(plugin));
         plugins.filters.extend(plugins::numa_alignment::prepare(state, pod).map(|it| (None, it)));
         plugins
     }

@@ -1,8 +1,8 @@
-//! The same plugins asked node by node, for their reasons and scores.
+//! The plugins of a query, asked node by node, for their reasons and scores.
 
 use std::collections::BTreeMap;
 
-use kubefit_model::Plugin;
+use kubefit_model::{Plugin, StableSort};
 
 use super::extension_points::{Objections, Peers, Scope};
 use super::objection::{Objection, ReasonCounts};
@@ -27,7 +27,7 @@ impl Query {
         mut known: BTreeMap<NodeId, Vec<Reason>>,
     ) -> (Vec<NodeVerdict>, Option<NodeId>) {
         let mut ids: Vec<NodeId> = state.nodes.ids().collect();
-        ids.sort_by_key(|&id| &state.nodes.node(id).name);
+        ids.stable_sort_by_key(|&id| &state.nodes.node(id).name);
         let judge = |&id: &NodeId| NodeVerdict {
             name: state.nodes.node(id).name.clone(),
             reasons: known.remove(&id).unwrap_or_else(|| self.all_reasons(state, id)),
@@ -87,7 +87,7 @@ impl Query {
         }
         for (_, filter) in &self.plugins.filters {
             match filter.scope() {
-                Scope::Traits => counts.hear_classes(&**filter, view, &partition, &mut open),
+                Scope::Traits => counts.count_classes(&**filter, view, &partition, &mut open),
                 _ => filter.count_refusals(view, &mut open, &mut counts),
             }
         }

@@ -102,7 +102,7 @@ impl Case<'_> {
         let total = |node: &NodeVerdict| node.scores.iter().map(|(_, score)| score).sum::<i64>();
         let feasible = survey.nodes.iter().filter(|it| it.reasons.is_empty());
         // A nominated node is taken whatever it scores.
-        let ahead = feasible.clone().map(|it| total(it) - total(theirs));
+        let ahead = feasible.clone().map(|node| total(node) - total(theirs));
         let ahead = ahead.filter(|&points| points > 0 && best != *node);
         let (rank, points_behind) = (1 + ahead.clone().count(), ahead.max().unwrap_or(0));
         Opinion::Ranks { rank, feasible: feasible.count(), points_behind, best }

@@ -10,7 +10,7 @@ use super::waiting::{Moment, nomination};
 use super::{MEMORY, MOST_EVENTS};
 use crate::Cluster;
 
-pub(super) struct Change {
+pub(super) struct PastEvent {
     pub moment: Moment,
     pub key: Key,
     pub before: Option<Object>,
@@ -21,7 +21,7 @@ pub(super) struct Change {
 pub(super) struct History {
     pub cluster: Cluster,
     /// The oldest first.
-    pub changes: VecDeque<Change>,
+    pub changes: VecDeque<PastEvent>,
     /// The time of the last change that was dropped for want of room.
     pub overflowed: Option<Instant>,
     /// All but the pods on nodes, which the cluster can give back.
@@ -61,12 +61,12 @@ impl History {
         // Controllers update their status with every pod, to no effect on placement.
         let has_effect = show(&mut self.cluster, &key, object) || !is_grouping;
         if is_news && has_effect {
-            self.changes.push_back(Change { moment, key, before, is_placement });
+            self.changes.push_back(PastEvent { moment, key, before, is_placement });
         }
         if self.changes.len() > MOST_EVENTS {
             self.overflowed = self.changes.pop_front().map(|change| change.moment.time);
         }
-        while self.changes.front().is_some_and(|it| it.moment.time + MEMORY < moment.time) {
+        while self.changes.front().is_some_and(|event| event.moment.time + MEMORY < moment.time) {
             self.changes.pop_front();
         }
     }

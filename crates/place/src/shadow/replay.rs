@@ -3,7 +3,7 @@
 use std::sync::Arc;
 use std::time::Instant;
 
-use kubefit_model::{Claim, Key, Object, Pod, Profile, Text};
+use kubefit_model::{Key, Object, Pod, Profile, Pvc, Text};
 
 use super::waiting::{Moment, Waiter};
 use super::{Cause, Decision, Event, Finding, Shadow};
@@ -15,11 +15,11 @@ impl Shadow {
         let key = object.key();
         match object {
             Object::Pod(pod) => {
-                let waiter = self.waiting.get(&key).filter(|it| it.pod.uid == pod.uid)?;
+                let waiter = self.waiting.get(&key).filter(|waiter| waiter.pod.uid == pod.uid)?;
                 Some((key, waiter.decision_in(pod)?))
             }
             // The binding may follow minutes later, on a cluster that has changed.
-            Object::Claim(claim) if self.selected_node(&key).is_none() => {
+            Object::Pvc(claim) if self.selected_node(&key).is_none() => {
                 let (user, node) = self.waiting.placed_by(&key, claim)?;
                 self.history.object(&key)?;
                 Some((user.pod.key(), Decision::Placed { node: node.clone() }))
@@ -45,7 +45,7 @@ impl Shadow {
                 let key = object.key();
                 if let Some((pod, Decision::Placed { node })) = decision {
                     self.hold(pod, Some(node), moment);
-                } else if let Object::Claim(claim) = &object {
+                } else if let Object::Pvc(claim) = &object {
                     self.release_if_given_up(&key, claim, moment);
                 }
                 self.history.set(key, Some(object), moment, false);
@@ -63,7 +63,7 @@ impl Shadow {
 
     fn start(&mut self, moment: Moment) {
         let held = self.history.objects().filter_map(|(key, object)| {
-            let Object::Claim(claim) = object else { return None };
+            let Object::Pvc(claim) = object else { return None };
             let (user, node) = self.waiting.placed_by(key, claim)?;
             Some((user.pod.key(), node.clone()))
         });
@@ -78,7 +78,7 @@ impl Shadow {
 
     fn pod_changed(&mut self, pod: Pod, moment: Moment, is_decided: bool) -> Option<Finding> {
         let key = pod.key();
-        let known = self.waiting.get_mut(&key).filter(|it| it.pod.uid == pod.uid);
+        let known = self.waiting.get_mut(&key).filter(|waiter| waiter.pod.uid == pod.uid);
         if pod.node.is_some() || pod.is_finished() {
             let is_placement = is_decided && self.profile_named_by(&pod).is_some();
             self.waiting.remove(&key);
@@ -127,10 +127,10 @@ impl Shadow {
     }
 
     /// A provisioner gives up by taking the node off the claim.
-    fn release_if_given_up(&mut self, key: &Key, claim: &Claim, moment: Moment) {
+    fn release_if_given_up(&mut self, key: &Key, claim: &Pvc, moment: Moment) {
         let is_open = claim.selected_node.is_none() && claim.spec.volume.is_none();
         if is_open && self.selected_node(key).is_some() {
-            for pod in self.waiting.users(key).map(|it| it.pod.key()).collect::<Vec<_>>() {
+            for pod in self.waiting.users(key).map(|waiter| waiter.pod.key()).collect::<Vec<_>>() {
                 self.hold(pod, None, moment);
             }
         }
@@ -145,7 +145,8 @@ impl Shadow {
 
     /// A scheduler knows nothing of the room that another holds for its waiting pods.
     fn show_waiter(&mut self, pod: Key, moment: Moment, is_placement: bool) {
-        let waiter = self.waiting.get(&pod).filter(|it| self.profile_named_by(&it.pod).is_some());
+        let waiter =
+            self.waiting.get(&pod).filter(|waiter| self.profile_named_by(&waiter.pod).is_some());
         let presence = waiter.and_then(Waiter::presence).map(Object::Pod);
         self.history.set(pod, presence, moment, is_placement);
     }

@@ -50,7 +50,7 @@ impl Bench {
     }
 
     fn decoded(&mut self, object: &Value) -> Object {
-        let kinds = [Kind::Pod, Kind::Node, Kind::Claim, Kind::Volume, Kind::StorageClass];
+        let kinds = [Kind::Pod, Kind::Node, Kind::Pvc, Kind::Volume, Kind::StorageClass];
         let kind = kinds.iter().find(|kind| object["kind"] == kind.name()).unwrap();
         self.version += 1;
         let version = json!({"metadata": {"resourceVersion": self.version.to_string()}});

@@ -2,13 +2,18 @@
 //!
 //! Its watches and ours lag, each kind by itself, and it counts its own placements before they
 //! show, which they do in any order. Each such difference is a step away from our view.
+//!
+//! It may lack any change from 3 seconds before the pod appeared or was last refused, up to a minute
+//! back, and may have one that reached us up to 3 seconds late. A refusal's own count of nodes must
+//! match the view. A pod whose volume is being made is judged when its claim gets a node; one that
+//! takes an existing volume, on its binding, among the nodes that reach the volume.
 
 use std::collections::VecDeque;
 use std::time::Instant;
 
 use kubefit_model::{Key, Kind, Object, Pod, Text};
 
-use super::history::{Change, show};
+use super::history::{PastEvent, show};
 use super::waiting::{Waiter, Waiting};
 use super::{Event, LAG};
 use crate::Cluster;
@@ -17,7 +22,7 @@ use crate::Cluster;
 const CLOSE_STEPS: usize = 16;
 
 #[derive(Clone)]
-pub(super) struct Step {
+pub(super) struct ViewEdit {
     key: Key,
     object: Option<Object>,
     /// Where the step puts or lifts a placement.
@@ -28,23 +33,25 @@ pub(super) struct Step {
 #[derive(Default)]
 pub(super) struct Views {
     /// Undo changes that it may not have seen yet.
-    stale_objects: Vec<Step>,
-    stale_pods: Vec<Step>,
+    stale_objects: Vec<ViewEdit>,
+    stale_pods: Vec<ViewEdit>,
     /// Make changes that it may have seen before we did.
-    early_objects: Vec<Step>,
+    early_objects: Vec<ViewEdit>,
     /// Make decisions that it may have made before this one, and that showed after it.
-    in_flight: Vec<Step>,
+    in_flight: Vec<ViewEdit>,
     /// Undo placements that it may have made after this one, and that showed before it.
-    overtakers: Vec<Step>,
+    overtakers: Vec<ViewEdit>,
 }
 
 impl Views {
-    pub fn look_back(&mut self, waiter: &Waiter, changes: &VecDeque<Change>, cluster: &Cluster) {
+    pub fn look_back(&mut self, waiter: &Waiter, changes: &VecDeque<PastEvent>, cluster: &Cluster) {
         let own = waiter.pod.key();
         let recent =
-            changes.iter().rev().take_while(|it| it.moment.time + LAG >= waiter.since.time);
-        for Change { moment, key, before, is_placement } in recent.filter(|it| it.key != own) {
-            let step = |node| Step { key: key.clone(), object: before.clone(), node };
+            changes.iter().rev().take_while(|event| event.moment.time + LAG >= waiter.since.time);
+        for PastEvent { moment, key, before, is_placement } in
+            recent.filter(|event| event.key != own)
+        {
+            let step = |node| ViewEdit { key: key.clone(), object: before.clone(), node };
             if key.kind != Kind::Pod {
                 self.stale_objects.push(step(None));
             } else if !is_placement {
@@ -77,20 +84,21 @@ impl Views {
             // Pods come in one ordered watch, so of what follows there, the real scheduler can
             // have known only what it was itself doing to pods that were already waiting.
             let decided = match object {
-                Some(Object::Pod(pod)) => {
-                    waiting.get(&key).filter(|it| it.pod.uid == pod.uid).map(|_| pod.clone())
-                }
-                Some(Object::Claim(claim)) => waiting
+                Some(Object::Pod(pod)) => waiting
+                    .get(&key)
+                    .filter(|waiter| waiter.pod.uid == pod.uid)
+                    .map(|_| pod.clone()),
+                Some(Object::Pvc(claim)) => waiting
                     .placed_by(&key, claim)
                     .map(|(user, node)| Pod { node: Some(node.clone()), ..user.pod.clone() }),
                 _ => None,
             };
             if let Some(pod) = decided.filter(|pod| pod.key() != own) {
                 let (key, node) = (pod.key(), pod.node.clone());
-                self.in_flight.push(Step { key, object: Some(pod.into()), node });
+                self.in_flight.push(ViewEdit { key, object: Some(pod.into()), node });
             }
             if key.kind != Kind::Pod {
-                self.early_objects.push(Step { key, object: object.cloned(), node: None });
+                self.early_objects.push(ViewEdit { key, object: object.cloned(), node: None });
             }
         }
     }
@@ -111,14 +119,14 @@ impl Views {
     ) -> bool {
         let Self { stale_objects, stale_pods, early_objects, in_flight, .. } = self;
         let departures: Vec<_> =
-            stale_pods.iter().filter(|it| it.object.is_some()).cloned().collect();
+            stale_pods.iter().filter(|edit| edit.object.is_some()).cloned().collect();
         walk(cluster, &[stale_objects, stale_pods], test)
             || walk(cluster, &[early_objects, in_flight], test)
             || walk(cluster, &[in_flight, &departures, stale_objects], test)
             || walk(cluster, &[stale_pods, early_objects], test)
     }
 
-    /// The same, where placements that have shown are yet to be made.
+    /// Whether `test` holds in a view where placements that have shown are yet to be made.
     pub fn any_reordered(
         &self,
         cluster: &mut Cluster,
@@ -127,7 +135,7 @@ impl Views {
         walk(cluster, &[&self.overtakers, &self.stale_pods, &self.stale_objects], test)
     }
 
-    /// The same, in the order kindest to spreading: the node's own domain is filled last.
+    /// Whether `test` holds in the order that best suits spreading: the node's domain is filled last.
     pub fn any_with_domain_last(
         &self,
         cluster: &mut Cluster,
@@ -136,9 +144,10 @@ impl Views {
         test: &mut impl FnMut(&mut Cluster) -> bool,
     ) -> bool {
         let domain = |node: &str| cluster.node(node)?.node.labels.get(topology_key);
-        let is_inside = |step: &&Step| step.node.as_deref().and_then(domain) == domain(node);
+        let is_inside = |step: &&ViewEdit| step.node.as_deref().and_then(domain) == domain(node);
         let inside: Vec<_> = self.overtakers.iter().filter(is_inside).cloned().collect();
-        let outside: Vec<_> = self.in_flight.iter().filter(|it| !is_inside(it)).cloned().collect();
+        let outside: Vec<_> =
+            self.in_flight.iter().filter(|edit| !is_inside(edit)).cloned().collect();
         walk(cluster, &[&outside, &inside, &self.stale_pods, &self.stale_objects], test)
     }
 }
@@ -146,7 +155,7 @@ impl Views {
 /// Takes the steps one upon another until `test` passes, and leaves the cluster as it was.
 fn walk(
     cluster: &mut Cluster,
-    legs: &[&[Step]],
+    legs: &[&[ViewEdit]],
     test: &mut impl FnMut(&mut Cluster) -> bool,
 ) -> bool {
     let mark = cluster.mark();

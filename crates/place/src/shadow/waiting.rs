@@ -4,7 +4,7 @@ use std::sync::Arc;
 use std::time::Instant;
 
 use hashbrown::{HashMap, HashSet};
-use kubefit_model::{Claim, Key, Kind, Pod, PodShape, Profile, Text};
+use kubefit_model::{Key, Kind, Pod, PodShape, Profile, Pvc, Text};
 
 use super::Decision;
 
@@ -98,7 +98,7 @@ impl Waiting {
     }
 
     /// The pod that this claim's volume is being made for, and where, if that is plain and news.
-    pub fn placed_by<'a>(&self, key: &Key, claim: &'a Claim) -> Option<(&Waiter, &'a Text)> {
+    pub fn placed_by<'a>(&self, key: &Key, claim: &'a Pvc) -> Option<(&Waiter, &'a Text)> {
         let node = claim.selected_node.as_ref().filter(|_| claim.spec.volume.is_none())?;
         let mut users = self.users(key);
         let user = users.next().filter(|user| user.held_on.is_none())?;
@@ -117,5 +117,5 @@ pub(super) fn nomination(pod: &Pod) -> Option<&Text> {
 
 fn claims_of(pod: &Pod) -> impl Iterator<Item = Key> {
     let names = pod.spec().volumes.iter().filter_map(|volume| volume.claim_name(&pod.name));
-    names.map(|name| Key::new(Kind::Claim, pod.namespace().clone(), name))
+    names.map(|name| Key::new(Kind::Pvc, pod.namespace().clone(), name))
 }

@@ -3,10 +3,10 @@
 //! The amounts are whole numbers held as floats, because processors divide floats in vectors and
 //! integers one at a time. Below 2^46, which is 70 TB, a floored quotient is the integer one.
 
+use super::ids::NodeId;
+use super::slot::Slot;
 use kubefit_model::{CPU, MEMORY, Quantity, Text};
 use slab::Slab;
-
-use super::nodes::{NodeId, Slot};
 
 const MOST_COLUMNS: usize = 32;
 
@@ -16,7 +16,7 @@ pub(crate) struct ColumnId(usize);
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub(crate) enum Measure {
     Requested(Text),
-    /// These two count a container that asks for nothing as a small one.
+    /// For scores, a container that requests nothing counts as a small one.
     ScoringCpu,
     ScoringMemory,
 }

@@ -1,9 +1,8 @@
 //! Which nodes hold which images.
 
+use super::ids::NodeId;
 use hashbrown::HashMap;
 use kubefit_model::{Node, Text};
-
-use super::nodes::NodeId;
 
 /// The image's size on each node that has it.
 pub(crate) type Holders = HashMap<NodeId, i64>;

@@ -1,43 +1,44 @@
 //! All that is known of the cluster, in tables that are kept up to date as objects come and go.
 
 mod assume_cache;
-mod budgets;
-mod census;
+mod by_priority;
 mod columns;
 mod demand;
 mod grouping;
+mod ids;
 mod images;
 mod nodes;
+mod pdbs;
+mod pod_counts;
 mod pod_filter;
 mod pods;
 mod postings;
-mod rosters;
 mod shapes;
-mod stocks;
+mod slot;
 mod storage;
 mod topology;
+mod volume_indexes;
 
-use kubefit_model::{Claim, Key, Kind, Node, NodeSelector, Object, Pod, Text};
+use kubefit_model::{Key, Kind, Node, NodeSelector, Object, Pod, Pvc, Text};
 
-pub(crate) use census::{CounterId, Role};
+pub(crate) use by_priority::{NodePods, importance};
 pub(crate) use columns::{Column, ColumnId, Measure};
 pub(crate) use demand::{countable, whole};
-pub(crate) use nodes::NodeId;
+pub(crate) use ids::{CounterId, NodeId, PodId};
 pub use nodes::NodeLoad;
+pub(crate) use pod_counts::Role;
 pub(crate) use pod_filter::{PodFilter, PodMatch};
-pub(crate) use pods::PodId;
-pub(crate) use rosters::{Roster, importance};
-pub(crate) use stocks::StockId;
 pub(crate) use topology::{Domains, Partition, Trait};
+pub(crate) use volume_indexes::VolumeIndexId;
 
 use crate::Changes;
-use crate::numa::{Ledger, Reports};
-use budgets::Budgets;
-use census::Census;
+use crate::numa::{NumaAccount, Reports};
+use by_priority::PodsByPriority;
 use grouping::Grouping;
 use nodes::Nodes;
+use pdbs::Pdbs;
+use pod_counts::PodCounts;
 use pods::Pods;
-use rosters::Rosters;
 use shapes::Shapes;
 use storage::{SavedStorage, Storage};
 use topology::Topology;
@@ -47,12 +48,12 @@ pub(crate) struct State {
     pub topology: Topology,
     pub pods: Pods,
     pub shapes: Shapes,
-    pub census: Census,
+    pub pod_counts: PodCounts,
     pub grouping: Grouping,
     pub storage: Storage,
-    pub budgets: Budgets,
+    pub pdbs: Pdbs,
     pub reports: Reports,
-    pub rosters: Rosters,
+    pub by_priority: PodsByPriority,
     /// Rises with each change that a prepared search cannot follow node by node.
     pub epoch: u64,
 }
@@ -62,7 +63,7 @@ pub(crate) enum Saved {
     Present(Object),
     Absent(Key),
     Storage(SavedStorage),
-    Report(Text, Option<Ledger>),
+    Report(Text, Option<NumaAccount>),
 }
 
 impl State {
@@ -72,12 +73,12 @@ impl State {
             topology: Topology::default(),
             pods: Pods::default(),
             shapes: Shapes::default(),
-            census: Census::default(),
+            pod_counts: PodCounts::default(),
             grouping: Grouping::default(),
             storage: Storage::default(),
-            budgets: Budgets::default(),
+            pdbs: Pdbs::default(),
             reports: Reports::default(),
-            rosters: Rosters::default(),
+            by_priority: PodsByPriority::default(),
             epoch: 0,
         }
     }
@@ -89,15 +90,15 @@ impl State {
             Object::NodeTopology(report) => {
                 let name = report.name.clone();
                 let pods = self.nodes.find(&name).into_iter().flat_map(|node| self.pods_on(node));
-                let ledger = self.reports.open(*report, &pods.collect::<Vec<_>>());
-                self.set_ledger(&name, ledger)
+                let account = self.reports.open(*report, &pods.collect::<Vec<_>>());
+                self.set_account(&name, account)
             }
             Object::Namespace(_) | Object::Service(_) | Object::Workload(_) => {
                 self.regroup(&object.key(), Some(object))
             }
             // Budgets rank the choices of victims, and so never make a pod fit.
-            Object::Budget(budget) => {
-                self.budgets.put(*budget);
+            Object::Pdb(pdb) => {
+                self.pdbs.put(*pdb);
                 Changes::empty()
             }
             other => self.storage.put(other),
@@ -111,10 +112,10 @@ impl State {
                 None => Changes::empty(),
             },
             Kind::Node => self.set_node(&key.name, None),
-            Kind::NodeTopology => self.set_ledger(&key.name, None),
+            Kind::NodeTopology => self.set_account(&key.name, None),
             Kind::Namespace | Kind::Service | Kind::Workload(_) => self.regroup(key, None),
-            Kind::Budget => {
-                self.budgets.remove(key);
+            Kind::Pdb => {
+                self.pdbs.remove(key);
                 Changes::empty()
             }
             _ => self.storage.remove(key),
@@ -131,7 +132,7 @@ impl State {
                 load.map(|load| load.node.clone().into())
             }
             Kind::Namespace | Kind::Service | Kind::Workload(_) => self.grouping.object(key),
-            Kind::Budget => self.budgets.get(key).map(|it| Object::Budget(Box::new(it.clone()))),
+            Kind::Pdb => self.pdbs.get(key).map(|pdb| Object::Pdb(Box::new(pdb.clone()))),
             Kind::NodeTopology => {
                 return Saved::Report(key.name.clone(), self.reports.get(&key.name).cloned());
             }
@@ -145,7 +146,7 @@ impl State {
             Saved::Present(object) => _ = self.put(object),
             Saved::Absent(key) => _ = self.remove(&key),
             Saved::Storage(saved) => self.storage.reinstate(saved),
-            Saved::Report(node, ledger) => _ = self.set_ledger(&node, ledger),
+            Saved::Report(node, account) => _ = self.set_account(&node, account),
         }
     }
 
@@ -155,13 +156,13 @@ impl State {
 
     /// A counter of the pods that `filter` selects, kept up to date until the epoch changes.
     pub fn tally(&mut self, filter: PodFilter) -> CounterId {
-        self.census.tally(filter, &mut self.shapes, &self.pods, &self.grouping)
+        self.pod_counts.tally(filter, &mut self.shapes, &self.pods, &self.grouping)
     }
 
     /// The volumes that the claim, or one that differs only in size, could take.
-    pub fn stock_for(&mut self, claim: &Claim) -> StockId {
+    pub fn index_for(&mut self, claim: &Pvc) -> VolumeIndexId {
         let Self { storage, topology, nodes, .. } = self;
-        storage.stock_for(claim, &mut |affinity: Option<&NodeSelector>| match affinity {
+        storage.index_for(claim, &mut |affinity: Option<&NodeSelector>| match affinity {
             Some(affinity) => topology.within(nodes, affinity),
             None => nodes.ids().collect(),
         })
@@ -169,14 +170,14 @@ impl State {
 
     /// Drops what searches have asked for, once there is too much of it.
     pub fn trim(&mut self) {
-        if self.census.trim() | self.nodes.trim_columns() | self.storage.trim() {
+        if self.pod_counts.trim() | self.nodes.trim_columns() | self.storage.trim() {
             self.epoch += 1;
         }
     }
 
-    pub fn set_ledger(&mut self, node: &Text, ledger: Option<Ledger>) -> Changes {
-        let (was_empty, is_present) = (self.reports.is_empty(), ledger.is_some());
-        if self.reports.set(node, ledger).is_none() && !is_present {
+    pub fn set_account(&mut self, node: &Text, account: Option<NumaAccount>) -> Changes {
+        let (was_empty, is_present) = (self.reports.is_empty(), account.is_some());
+        if self.reports.set(node, account).is_none() && !is_present {
             return Changes::empty();
         }
         // Searches that were prepared while there were no reports lack the plugin.
@@ -196,7 +197,7 @@ impl State {
             self.topology.forget_taints();
         } else if reshaped {
             self.topology = Topology::default();
-            self.storage.forget_stocks();
+            self.storage.forget_indexes();
         }
         self.epoch += u64::from(reshaped || images_changed);
         changes
@@ -207,7 +208,7 @@ impl State {
             return Changes::empty();
         }
         if key.kind == Kind::Namespace {
-            self.census.drop_tallies(PodFilter::reads_namespace_labels);
+            self.pod_counts.drop_tallies(PodFilter::reads_namespace_labels);
         }
         self.epoch += 1;
         Changes::GROUPING
@@ -248,10 +249,10 @@ impl State {
         let node = self.nodes.find_or_reserve(pod.node.as_deref().unwrap_or_default());
         let (shape, is_new) = self.shapes.intern(&mut pod.shape);
         if is_new {
-            self.census.enrol(self.shapes.entry_mut(shape), &self.grouping);
+            self.pod_counts.enrol(self.shapes.entry_mut(shape), &self.grouping);
         }
         let entry = self.shapes.entry(shape);
-        self.census.count(entry, node, pod.terminating, 1);
+        self.pod_counts.count(entry, node, pod.terminating, 1);
         let id = self.pods.insert(pod, node, shape, entry.pods.len());
         self.nodes.add_pod(node, id, &entry.demand);
         self.shapes.add_pod(shape, id);
@@ -261,13 +262,13 @@ impl State {
         let id = self.pods.find(namespace, name)?;
         let placed = self.pods.remove(id);
         let entry = self.shapes.entry(placed.shape);
-        self.census.count(entry, placed.node, placed.pod.terminating, -1);
+        self.pod_counts.count(entry, placed.node, placed.pod.terminating, -1);
         self.nodes.remove_pod(placed.node, id, &entry.demand);
         if let Some(moved) = self.shapes.remove_pod(placed.shape, placed.index_in_shape) {
             self.pods.set_index_in_shape(moved, placed.index_in_shape);
         }
         for unused in self.shapes.sweep() {
-            self.census.withdraw(&unused);
+            self.pod_counts.withdraw(&unused);
         }
         Some(placed.pod)
     }

@@ -1,33 +1,15 @@
 //! The nodes and their loads, with a log of which were touched.
 
 use hashbrown::HashMap;
-use kubefit_model::{HostPort, Node, Quantity, Resources, Text};
+use kubefit_model::{Node, Quantity, Resources, Text};
 use slab::Slab;
 
 use super::columns::{Column, ColumnId, Columns, Measure};
 use super::demand::{Demand, whole};
+use super::ids::{NodeId, PodId};
 use super::images::Images;
-use super::pods::PodId;
+use super::slot::Slot;
 use crate::Changes;
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub(crate) struct NodeId(pub u32);
-
-/// A node's name and load. The node is absent while only its pods are known.
-#[derive(Debug, Default)]
-pub(crate) struct Slot {
-    name: Text,
-    /// Of the seed and the name.
-    hash: u64,
-    pub node: Option<Node>,
-    pub pods: Vec<PodId>,
-    pub requested: Resources,
-    pub scoring_cpu: Quantity,
-    pub scoring_memory: Quantity,
-    pub ports: Vec<HostPort>,
-    /// How many volumes its pods name, repeats included.
-    pub volumes: usize,
-}
 
 /// A node, and what its pods take from it.
 #[derive(Clone, Copy, Debug)]
@@ -49,12 +31,6 @@ pub(crate) struct Nodes {
     touched: Vec<NodeId>,
     /// How many touches have been dropped from the front of the log.
     forgotten: u64,
-}
-
-impl NodeId {
-    pub fn index(self) -> usize {
-        self.0 as usize
-    }
 }
 
 impl NodeLoad<'_> {

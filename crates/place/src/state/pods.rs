@@ -7,12 +7,8 @@ use hashbrown::{DefaultHashBuilder, HashMap, HashTable};
 use kubefit_model::{Pod, Text};
 use slab::Slab;
 
-use super::nodes::NodeId;
-use super::shapes::ShapeId;
+use super::ids::{NodeId, PodId, ShapeId};
 use crate::Changes;
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) struct PodId(u32);
 
 pub(crate) struct Placed {
     pub pod: Pod,

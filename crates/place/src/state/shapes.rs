@@ -7,13 +7,9 @@ use kubefit_model::PodShape;
 use slab::Slab;
 use smallvec::SmallVec;
 
-use super::census::CounterId;
 use super::demand::Demand;
-use super::pods::PodId;
+use super::ids::{CounterId, PodId, ShapeId};
 use super::postings::{Address, Postings};
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub(crate) struct ShapeId(u32);
 
 pub(crate) struct ShapeEntry {
     pub shape: Arc<PodShape>,

@@ -2,11 +2,11 @@
 
 use hashbrown::HashMap;
 use kubefit_model::{
-    Attachment, Claim, ClaimRef, Key, Kind, Object, StorageCapacity, StorageClass, Text, Volume,
+    Attachment, Key, Kind, Object, Pvc, PvcRef, StorageCapacity, StorageClass, Text, Volume,
 };
 
 use super::assume_cache::{AssumeCache, Cached, Entry};
-use super::stocks::{Reach, Stock, StockId, Stocks};
+use super::volume_indexes::{Reach, VolumeIndex, VolumeIndexId, VolumeIndexes};
 use crate::Changes;
 
 /// The name under which every CSINode is listed.
@@ -14,11 +14,11 @@ const ALL_NODES: &str = "*";
 
 #[derive(Default)]
 pub(crate) struct Storage {
-    claims: AssumeCache<Claim>,
+    claims: AssumeCache<Pvc>,
     volumes: AssumeCache<Volume>,
     /// Classes, drivers, node limits, capacities and attachments, of which nothing is assumed.
     others: AssumeCache<Object>,
-    stocks: Stocks,
+    volume_indexes: VolumeIndexes,
     /// What [`Self::least_attach_room`] has found since `others` last changed.
     attach_room: HashMap<Text, Option<usize>>,
     /// Rises with every change.
@@ -26,12 +26,12 @@ pub(crate) struct Storage {
 }
 
 pub(crate) enum SavedStorage {
-    Claim((Text, Text), Option<Box<Entry<Claim>>>),
+    Pvc((Text, Text), Option<Box<Entry<Pvc>>>),
     Volume(Text, Option<Box<Entry<Volume>>>),
     Other(Key, Option<Box<Entry<Object>>>),
 }
 
-impl Cached for Claim {
+impl Cached for Pvc {
     type Key = (Text, Text);
 
     fn key(&self) -> Self::Key {
@@ -74,11 +74,11 @@ impl Cached for Object {
 }
 
 impl Storage {
-    pub fn claim(&self, namespace: &str, name: &str) -> Option<&Claim> {
+    pub fn claim(&self, namespace: &str, name: &str) -> Option<&Pvc> {
         self.claims.latest(&(namespace.into(), name.into()))
     }
 
-    pub fn stored_claim(&self, namespace: &str, name: &str) -> Option<&Claim> {
+    pub fn stored_pvc(&self, namespace: &str, name: &str) -> Option<&Pvc> {
         self.claims.stored(&(namespace.into(), name.into()))
     }
 
@@ -87,7 +87,7 @@ impl Storage {
     }
 
     /// The claims of a class whose volumes are being made.
-    pub fn provisioning(&self, class: &str) -> impl Iterator<Item = &Claim> + use<'_> {
+    pub fn provisioning(&self, class: &str) -> impl Iterator<Item = &Pvc> + use<'_> {
         self.claims.listed(class)
     }
 
@@ -95,23 +95,23 @@ impl Storage {
         self.volumes.latest(&name.into())
     }
 
-    pub(super) fn stock_for(&mut self, claim: &Claim, reach: &mut Reach<'_>) -> StockId {
-        self.stocks.find(claim, &self.volumes, reach)
+    pub(super) fn index_for(&mut self, claim: &Pvc, reach: &mut Reach<'_>) -> VolumeIndexId {
+        self.volume_indexes.find(claim, &self.volumes, reach)
     }
 
-    pub fn stock(&self, id: StockId) -> &Stock {
-        self.stocks.get(id)
+    pub fn index(&self, id: VolumeIndexId) -> &VolumeIndex {
+        self.volume_indexes.get(id)
     }
 
-    pub(super) fn forget_stocks(&mut self) {
-        self.stocks = Stocks::default();
+    pub(super) fn forget_indexes(&mut self) {
+        self.volume_indexes = VolumeIndexes::default();
     }
 
-    /// Says whether the stocks were dropped.
+    /// Says whether the volume indexes were dropped.
     pub(super) fn trim(&mut self) -> bool {
-        let too_many = self.stocks.is_overfull();
+        let too_many = self.volume_indexes.is_overfull();
         if too_many {
-            self.forget_stocks();
+            self.forget_indexes();
         }
         too_many
     }
@@ -170,7 +170,7 @@ impl Storage {
     pub fn put(&mut self, object: Object) -> Changes {
         let key = object.key();
         let changed = match object {
-            Object::Claim(claim) => self.claims.observe(*claim),
+            Object::Pvc(claim) => self.claims.observe(*claim),
             Object::Volume(volume) => self.volumes.observe(*volume),
             Object::StorageClass(_)
             | Object::CsiNode(_)
@@ -184,29 +184,29 @@ impl Storage {
 
     pub fn remove(&mut self, key: &Key) -> Changes {
         let changed = match key.kind {
-            Kind::Claim => self.claims.remove(&claim_key(key)),
+            Kind::Pvc => self.claims.remove(&claim_key(key)),
             Kind::Volume => self.volumes.remove(&key.name),
             _ => self.others.remove(key),
         };
         self.note(&key.kind, &key.name, changed)
     }
 
-    pub fn reserve_volume(&mut self, name: &str, claim: ClaimRef) -> Changes {
+    pub fn reserve_volume(&mut self, name: &str, claim: PvcRef) -> Changes {
         let reserved = self.volume(name).map(|it| Volume { claim: Some(claim), ..it.clone() });
         let changed = reserved.is_some_and(|volume| self.volumes.assume(volume));
         self.note(&Kind::Volume, name, changed)
     }
 
-    pub fn select_node(&mut self, claim: Claim, node: &Text) -> Changes {
+    pub fn select_node(&mut self, claim: Pvc, node: &Text) -> Changes {
         let name = claim.name.clone();
-        let assumed = self.claims.assume(Claim { selected_node: Some(node.clone()), ..claim });
-        self.note(&Kind::Claim, &name, assumed)
+        let assumed = self.claims.assume(Pvc { selected_node: Some(node.clone()), ..claim });
+        self.note(&Kind::Pvc, &name, assumed)
     }
 
     /// Drops what was assumed of a claim or a volume.
     pub fn restore(&mut self, key: &Key) -> Changes {
         let changed = match key.kind {
-            Kind::Claim => self.claims.restore(&claim_key(key)),
+            Kind::Pvc => self.claims.restore(&claim_key(key)),
             Kind::Volume => self.volumes.restore(&key.name),
             _ => false,
         };
@@ -215,9 +215,9 @@ impl Storage {
 
     pub fn save(&self, key: &Key) -> SavedStorage {
         match key.kind {
-            Kind::Claim => {
+            Kind::Pvc => {
                 let entry = self.claims.entry(&claim_key(key));
-                SavedStorage::Claim(claim_key(key), entry.cloned().map(Box::new))
+                SavedStorage::Pvc(claim_key(key), entry.cloned().map(Box::new))
             }
             Kind::Volume => {
                 let entry = self.volumes.entry(&key.name);
@@ -229,9 +229,9 @@ impl Storage {
 
     pub fn reinstate(&mut self, saved: SavedStorage) {
         match saved {
-            SavedStorage::Claim(key, entry) => {
+            SavedStorage::Pvc(key, entry) => {
                 self.claims.set_entry(&key, entry.map(|it| *it));
-                self.note(&Kind::Claim, &key.1, true)
+                self.note(&Kind::Pvc, &key.1, true)
             }
             SavedStorage::Volume(name, entry) => {
                 self.volumes.set_entry(&name, entry.map(|it| *it));
@@ -247,8 +247,8 @@ impl Storage {
     fn note(&mut self, kind: &Kind, name: &str, changed: bool) -> Changes {
         match kind {
             _ if !changed => return Changes::empty(),
-            Kind::Claim => {}
-            Kind::Volume => self.stocks.note_change(&name.into()),
+            Kind::Pvc => {}
+            Kind::Volume => self.volume_indexes.note_change(&name.into()),
             _ => self.attach_room.clear(),
         }
         self.epoch += 1;

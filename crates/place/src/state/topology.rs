@@ -6,7 +6,8 @@ use std::sync::Arc;
 use hashbrown::HashMap;
 use kubefit_model::{Node, NodeSelector, Operator, Requirement, Text};
 
-use super::nodes::{NodeId, Nodes};
+use super::ids::NodeId;
+use super::nodes::Nodes;
 
 const NOWHERE: u32 = u32::MAX;
 const MOST_CACHED: usize = 64;
@@ -130,10 +131,12 @@ impl Topology {
                 by_labels.map_or_else(|| Partition::whole(nodes), Arc::unwrap_or_clone);
             for read in unread {
                 match read {
-                    Trait::Taints => partition.refine(nodes, |_, it| (&it.taints, it.cordoned)),
-                    Trait::Label(key) => partition.refine(nodes, |_, it| it.labels.get(key)),
+                    Trait::Taints => {
+                        partition.refine(nodes, |_, node| (&node.taints, node.cordoned))
+                    }
+                    Trait::Label(key) => partition.refine(nodes, |_, node| node.labels.get(key)),
                     Trait::HasLabel(key) => {
-                        partition.refine(nodes, |_, it| it.labels.get(key).is_some())
+                        partition.refine(nodes, |_, node| node.labels.get(key).is_some())
                     }
                     Trait::Name => partition.refine(nodes, |id, _| id),
                 }
@@ -145,7 +148,7 @@ impl Topology {
     /// The nodes that a volume's affinity or a class's topologies allow. Only labels are read there.
     pub fn within(&mut self, nodes: &Nodes, selector: &NodeSelector) -> Vec<NodeId> {
         let terms =
-            selector.terms.iter().filter(|it| !(it.labels.is_empty() && it.names.is_empty()));
+            selector.terms.iter().filter(|term| !(term.labels.is_empty() && term.names.is_empty()));
         let mut within: Vec<NodeId> =
             terms.flat_map(|term| self.select(nodes, &term.labels)).collect();
         within.sort_unstable();

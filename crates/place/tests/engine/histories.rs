@@ -90,7 +90,7 @@ impl History {
         let pod = Pod { name: name.into(), ..model.clone() };
         let is_ephemeral = |volume: &&PodVolume| matches!(volume, PodVolume::Ephemeral { .. });
         for mut object in own {
-            if let Object::Claim(claim) = &mut object {
+            if let Object::Pvc(claim) = &mut object {
                 for volume in model.spec().volumes.iter().filter(is_ephemeral) {
                     if volume.claim_name(&model.name).as_ref() == Some(&claim.name) {
                         claim.name = volume.claim_name(&pod.name).unwrap();
@@ -144,7 +144,7 @@ impl History {
         // Only a newer version replaces an assumption.
         self.version += 1;
         match &mut object {
-            Object::Claim(claim) => claim.version = self.version,
+            Object::Pvc(claim) => claim.version = self.version,
             Object::Volume(volume) => volume.version = self.version,
             _ => {}
         }

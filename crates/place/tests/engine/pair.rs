@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
-use kubefit_model::{ClaimRef, Key, Kind, Object, Pod, PodVolume, Profile, Resources};
+use kubefit_model::{Key, Kind, Object, Pod, PodVolume, Profile, PvcRef, Resources};
 use kubefit_place::{Changes, Cluster, Placement, Refusal, Survey, VolumeChoice};
 
 use crate::plain::{self, Answer, Objects};
@@ -42,15 +42,15 @@ impl Pair {
             let claim = choice.claim();
             let key = match choice {
                 VolumeChoice::Bind { volume, .. } => Key::global(Kind::Volume, volume.clone()),
-                _ => Key::new(Kind::Claim, pod.namespace().clone(), claim.clone()),
+                _ => Key::new(Kind::Pvc, pod.namespace().clone(), claim.clone()),
             };
             let object = self.objects.get_mut(&key).unwrap();
             replaced.push(object.clone());
             match object {
-                Object::Claim(claim) => claim.selected_node = Some(placement.node.clone()),
+                Object::Pvc(claim) => claim.selected_node = Some(placement.node.clone()),
                 Object::Volume(volume) => {
                     let (namespace, name) = (pod.namespace().clone(), claim.clone());
-                    volume.claim.get_or_insert(ClaimRef { namespace, name, uid: "".into() });
+                    volume.claim.get_or_insert(PvcRef { namespace, name, uid: "".into() });
                 }
                 _ => unreachable!(),
             }
@@ -73,7 +73,7 @@ impl Pair {
     }
 
     fn is_mounted(&self, namespace: &str, claim: &str) -> bool {
-        let volume = PodVolume::Claim(claim.into());
+        let volume = PodVolume::Pvc(claim.into());
         self.objects.values().any(|object| {
             matches!(object, Object::Pod(pod) if pod.namespace() == namespace
                 && !pod.is_finished()
@@ -154,7 +154,7 @@ impl Pair {
                     load.0.insert(key.clone());
                     load.1.add(&pod.shape.requests());
                 }
-                Object::Claim(claim) => {
+                Object::Pvc(claim) => {
                     assert_eq!(self.engine.claim(&key.namespace, &key.name), Some(&**claim));
                 }
                 _ => {}

@@ -25,7 +25,7 @@ pub struct Move {
     pub from: Text,
     pub fate: Fate,
     /// The budgets of its namespace that block its eviction.
-    pub budgets: Vec<Text>,
+    pub pdbs: Vec<Text>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -71,7 +71,7 @@ impl Fate {
     }
 
     pub fn count(self, moves: &[Move]) -> usize {
-        moves.iter().filter(|it| it.fate == self).count()
+        moves.iter().filter(|moved| moved.fate == self).count()
     }
 }
 
@@ -103,13 +103,17 @@ pub struct Removal {
 impl Shrink {
     pub fn saved(&self) -> Resources {
         let mut sum = Resources::default();
-        self.removed.iter().for_each(|it| sum.add(&it.allocatable));
+        self.removed.iter().for_each(|removal| sum.add(&removal.allocatable));
         sum
     }
 
     /// `None` unless every node that goes has a price.
     pub fn saved_price(&self) -> Option<f64> {
-        self.removed.iter().map(|it| it.price).reduce(|sum, it| Some(sum? + it?)).flatten()
+        self.removed
+            .iter()
+            .map(|removal| removal.price)
+            .reduce(|sum, it| Some(sum? + it?))
+            .flatten()
     }
 }
 

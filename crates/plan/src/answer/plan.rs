@@ -66,7 +66,7 @@ pub struct Headroom {
 impl Plan {
     /// Every pod that had to be placed.
     pub fn pods(&self) -> impl Iterator<Item = (&WorkloadId, &PodPlan)> {
-        self.workloads.iter().flat_map(|it| it.pods.iter().map(move |pod| (&it.id, pod)))
+        self.workloads.iter().flat_map(|plan| plan.pods.iter().map(move |pod| (&plan.id, pod)))
     }
 
     pub fn victims(&self) -> impl Iterator<Item = &Victim> {

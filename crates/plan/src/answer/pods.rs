@@ -9,7 +9,7 @@ use kubefit_simulate::{Cause, WorkloadId};
 #[derive(Clone, Debug)]
 pub struct WorkloadPlan {
     pub id: WorkloadId,
-    pub change: Change,
+    pub change: WorkloadChange,
     /// Pods that stay on their nodes.
     pub kept: usize,
     /// Pods that leave their nodes, to scale down or to be replaced.
@@ -22,7 +22,7 @@ pub struct WorkloadPlan {
 
 /// What `-f` does to a workload.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Change {
+pub enum WorkloadChange {
     /// Nothing: it is only in `-c`, and has pending pods.
     Pending,
     /// Nothing: it is only in `-c`, and loses pods to preemption.

@@ -8,7 +8,7 @@ mod trial;
 use std::collections::BTreeSet;
 
 use hashbrown::HashSet;
-use kubefit_model::{Pod, Text};
+use kubefit_model::{CollectSorted, Pod, StableSort, Text};
 use kubefit_place::plugins::{Insufficient, SpreadReason};
 use kubefit_place::{NodeVerdict, Reason};
 
@@ -123,11 +123,13 @@ fn landing(cp: &mut ControlPlane, trial: &Trial) -> Landing {
 
 /// Drops each fix that repeats a cheaper one's advice, or only adds steps to it.
 fn smallest(mut found: Vec<Found>) -> Vec<Fix> {
-    found.sort_by_key(|it| (it.steps.len(), it.steps.iter().map(|step| step.cost).sum::<u32>()));
+    found.stable_sort_by_key(|it| {
+        (it.steps.len(), it.steps.iter().map(|step| step.cost).sum::<u32>())
+    });
     let mut offered: Vec<BTreeSet<&str>> = Vec::new();
     let mut fixes = Vec::new();
     for Found { steps, node } in found {
-        let kinds: BTreeSet<&str> = steps.iter().map(|step| step.kind).collect();
+        let kinds: BTreeSet<&str> = steps.iter().map(|step| step.kind).collect_sorted();
         if fixes.len() < MOST_FIXES && !offered.iter().any(|cheaper| cheaper.is_subset(&kinds)) {
             offered.push(kinds);
             fixes.push(Fix { steps: steps.into_iter().map(|step| step.text).collect(), node });

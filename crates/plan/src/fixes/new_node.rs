@@ -3,12 +3,12 @@
 use std::collections::HashSet;
 
 use kubefit_model::{
-    CPU, HOSTNAME_LABEL, MEMORY, Node, Pod, Quantity, Resources, Text, is_passing_taint,
+    CPU, HOSTNAME_LABEL, MEMORY, Node, Pod, Quantity, Resources, StableSort, Text, is_passing_taint,
 };
 use kubefit_place::plugins::{InterPodReason, SpreadReason, VolumeInUse};
 use kubefit_place::{NodeVerdict, Reason};
 
-use super::trial::{Found, NODES_TRIED, Step};
+use super::trial::{FixStep, Found, NODES_TRIED};
 use kubefit_simulate::ControlPlane;
 use kubefit_simulate::controllers::only_node;
 
@@ -35,7 +35,7 @@ pub(super) fn find(cp: &mut ControlPlane, pod: &Pod, nodes: &[NodeVerdict]) -> O
         text += &format!(", but with {} allocatable", larger.join(", "));
     }
     let cost = if larger.is_empty() { 50 } else { 80 };
-    Some(Found { steps: vec![Step { text, kind: "node", cost }], node: NEW_NODE.into() })
+    Some(Found { steps: vec![FixStep { text, kind: "node", cost }], node: NEW_NODE.into() })
 }
 
 /// Unlike nodes, each with the amounts that a copy would need more of; the least changed first.
@@ -43,11 +43,11 @@ fn models(cp: &ControlPlane, pod: &Pod, nodes: &[NodeVerdict]) -> Vec<(Node, Res
     let hopeful = nodes.iter().filter(|node| node.reasons.iter().all(passes_when_new));
     let mut seen = HashSet::new();
     let mut models: Vec<(&Node, Resources)> = hopeful
-        .filter_map(|it| Some(cp.cluster.node(&it.name)?.node))
+        .filter_map(|node| Some(cp.cluster.node(&node.name)?.node))
         .filter(|node| seen.insert((&node.allocatable, &node.taints, node.zone())))
         .map(|node| (node, lacking(cp, pod, node)))
         .collect();
-    models.sort_by_key(|(node, lacking)| {
+    models.stable_sort_by_key(|(node, lacking)| {
         (lacking.iter().count(), [CPU, MEMORY].map(|it| node.allocatable.amount(it)))
     });
     models.into_iter().take(NODES_TRIED).map(|(node, lacking)| (node.clone(), lacking)).collect()

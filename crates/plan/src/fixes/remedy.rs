@@ -4,8 +4,8 @@ use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use kubefit_model::{
-    AccessMode, CORDON_TAINT, Claim, ClaimSpec, Node, Operator, Pod, Requirement, Taint, Text,
-    Toleration,
+    AccessMode, CORDON_TAINT, CollectSorted, Node, Operator, Pod, Pvc, PvcSpec, Requirement, Taint,
+    Text, Toleration,
 };
 use kubefit_place::Reason;
 use kubefit_place::plugins::{
@@ -69,8 +69,10 @@ pub(super) fn remedies(cp: &ControlPlane, pod: &Pod, node: &Text, reason: &Reaso
         }
         Reason::Spread(SpreadReason::Skew { key, skew, max_skew }) => {
             let change = edited(pod, |spec| {
-                let over_key =
-                    spec.spread.iter_mut().filter(|it| it.required && it.topology_key == *key);
+                let over_key = spec
+                    .spread
+                    .iter_mut()
+                    .filter(|spread| spread.required && spread.topology_key == *key);
                 over_key.for_each(|spread| spread.max_skew = *skew);
             });
             let text = format!("raise maxSkew over {key} from {max_skew} to {skew}");
@@ -93,25 +95,25 @@ pub(super) fn remedies(cp: &ControlPlane, pod: &Pod, node: &Text, reason: &Reaso
         }
         Reason::VolumeBinding(VolumeBindingReason::PvcMissing(name)) => {
             let spec =
-                ClaimSpec { access_modes: vec![AccessMode::ReadWriteOnce], ..ClaimSpec::default() };
-            let claim = Claim {
+                PvcSpec { access_modes: vec![AccessMode::ReadWriteOnce], ..PvcSpec::default() };
+            let claim = Pvc {
                 namespace: pod.namespace().clone(),
                 name: name.clone(),
                 spec,
-                ..Claim::default()
+                ..Pvc::default()
             };
             let text = format!("create the claim {name}, with a volume to bind to");
-            vec![remedy("claim", 10, text, Edit::Claim(claim))]
+            vec![remedy("claim", 10, text, Edit::Pvc(claim))]
         }
         Reason::VolumeBinding(VolumeBindingReason::PvcUnbound(name))
         | Reason::VolumeBinding(VolumeBindingReason::NoVolume(name))
         | Reason::VolumeBinding(VolumeBindingReason::NoCapacity { claim: name, .. }) => {
-            let provide = |claim: &Claim| {
+            let provide = |claim: &Pvc| {
                 let size = claim.spec.size.show("storage");
                 let text = format!(
                     "provide a volume of {size} for the claim {name}, within the node's reach"
                 );
-                remedy("volume", 30, text, Edit::Claim(claim.clone()))
+                remedy("volume", 30, text, Edit::Pvc(claim.clone()))
             };
             cp.cluster.claim(pod.namespace(), name).map(provide).into_iter().collect()
         }
@@ -172,7 +174,7 @@ fn respell(
         return None;
     }
     let mut candidates = Vec::new();
-    for (key, value) in labels().collect::<BTreeSet<_>>() {
+    for (key, value) in labels().collect_sorted::<BTreeSet<_>>() {
         for given in &unmet.values {
             let likeness = match (*key == unmet.key, value == given) {
                 (true, _) => likeness(value, given),
@@ -219,8 +221,8 @@ fn relax(pod: &Pod, unmet: &Requirement, in_node_selector: bool) -> Remedy {
         let mut unconditional = false;
         for term in &mut required.terms {
             let had_it = term.labels.contains(unmet) || term.names.contains(unmet);
-            term.labels.retain(|it| it != unmet);
-            term.names.retain(|it| it != unmet);
+            term.labels.retain(|requirement| requirement != unmet);
+            term.names.retain(|requirement| requirement != unmet);
             unconditional |= had_it && term.labels.is_empty() && term.names.is_empty();
         }
         if unconditional {

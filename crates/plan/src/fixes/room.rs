@@ -2,7 +2,7 @@
 
 use std::cmp::Reverse;
 
-use kubefit_model::{CPU, HostPort, Node, PODS, Pod, PodSpec, Quantity, Text};
+use kubefit_model::{CPU, HostPort, Node, PODS, Pod, PodSpec, Quantity, StableSort, Text};
 
 use super::trial::{Edit, Remedy, edited, remedy};
 use kubefit_simulate::ControlPlane;
@@ -61,7 +61,7 @@ fn round_down(resource: &str, amount: Quantity) -> Quantity {
         _ => &[1000, 1000 << 10],
     };
     let mut rounded = steps.iter().map(|step| Quantity::from_millis(amount.millis() / step * step));
-    rounded.find(|it| it.show(resource).parse().ok() == Some(*it)).unwrap_or_default()
+    rounded.find(|amount| amount.show(resource).parse().ok() == Some(*amount)).unwrap_or_default()
 }
 
 /// Cuts every container's request in the same proportion, until the pod's total is `total`.
@@ -95,7 +95,7 @@ fn vacate(cp: &ControlPlane, node: &Node, resource: &str, mut lacking: Quantity)
         _ => pod.shape.requests().amount(resource),
     };
     let mut pods: Vec<_> = movable(cp, node).map(|pod| (holds(pod), pod)).collect();
-    pods.sort_by_key(|&(held, pod)| (Reverse(held), pod.namespace(), &pod.name));
+    pods.stable_sort_by_key(|&(held, pod)| (Reverse(held), pod.namespace(), &pod.name));
     let mut moved = Vec::new();
     while lacking > Quantity::ZERO {
         if pods.is_empty() || moved.len() == MOST_MOVED {
@@ -139,7 +139,7 @@ fn move_off(node: &Node, mut pods: Vec<&Pod>) -> Option<Remedy> {
     if !(1..=MOST_MOVED).contains(&pods.len()) {
         return None;
     }
-    pods.sort_by_key(|pod| (pod.namespace(), &pod.name));
+    pods.stable_sort_by_key(|pod| (pod.namespace(), &pod.name));
     let names: Vec<String> =
         pods.iter().map(|pod| format!("{}/{}", pod.namespace(), pod.name)).collect();
     let text = format!("move {} off {}", names.join(" and "), node.name);

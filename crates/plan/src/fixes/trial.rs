@@ -2,9 +2,9 @@
 
 use std::sync::Arc;
 
-use kubefit_model::{Claim, Node, Pod, PodAffinity, PodSpec, Text, Weighted};
+use kubefit_model::{Node, Pod, PodAffinity, PodSpec, Pvc, Text, Weighted};
 use kubefit_simulate::ControlPlane;
-use kubefit_simulate::api_server::claims::{bind, provisioned};
+use kubefit_simulate::api_server::pvcs::{bind, provisioned};
 
 /// How many unlike nodes are worked on.
 pub(super) const NODES_TRIED: usize = 10;
@@ -13,13 +13,13 @@ pub(super) const NODES_TRIED: usize = 10;
 #[derive(Clone)]
 pub(super) struct Trial {
     pub pod: Pod,
-    pub steps: Vec<Step>,
+    pub steps: Vec<FixStep>,
     /// Pods taken off their nodes, which must fit elsewhere.
     pub moved: Vec<Pod>,
 }
 
 #[derive(Clone)]
-pub(super) struct Step {
+pub(super) struct FixStep {
     pub text: String,
     /// Fixes with the same kinds of step are one piece of advice.
     pub kind: &'static str,
@@ -28,12 +28,12 @@ pub(super) struct Step {
 }
 
 pub(super) struct Found {
-    pub steps: Vec<Step>,
+    pub steps: Vec<FixStep>,
     pub node: Text,
 }
 
 pub(super) struct Remedy {
-    pub step: Step,
+    pub step: FixStep,
     pub change: Edit,
 }
 
@@ -44,7 +44,7 @@ pub(super) enum Edit {
     /// Anti-affinity over this key is softened, in the pod's replicas too: theirs repels it.
     SoftenReplicas(Text),
     /// The claim exists, and is bound to a volume that every node can reach.
-    Claim(Claim),
+    Pvc(Pvc),
 }
 
 impl Edit {
@@ -70,7 +70,7 @@ impl Edit {
                 let replicas: Vec<Pod> = cp
                     .cluster
                     .nodes()
-                    .flat_map(|it| cp.cluster.pods_on(&it.node.name))
+                    .flat_map(|load| cp.cluster.pods_on(&load.node.name))
                     .filter(is_replica)
                     .cloned()
                     .collect();
@@ -79,7 +79,7 @@ impl Edit {
                     cp.cluster.put(replica);
                 }
             }
-            Self::Claim(claim) => {
+            Self::Pvc(claim) => {
                 let mut volume = provisioned(cluster, &claim);
                 volume.node_affinity = None;
                 bind(cluster, claim, volume);
@@ -89,7 +89,7 @@ impl Edit {
 }
 
 pub(super) fn remedy(kind: &'static str, cost: u32, text: String, change: Edit) -> Remedy {
-    Remedy { step: Step { text, kind, cost }, change }
+    Remedy { step: FixStep { text, kind, cost }, change }
 }
 
 pub(super) fn edited(pod: &Pod, edit: impl FnOnce(&mut PodSpec)) -> Edit {

@@ -2,13 +2,13 @@
 
 use std::cmp::Reverse;
 
-use kubefit_model::Text;
+use kubefit_model::{StableSort, Text};
 use kubefit_simulate::{ControlPlane, Failing, Trials, Verdict};
 
 use super::evacuation::{clear, moves};
 use crate::answer::{Failure, Failures, Fate};
 
-/// A script. The nodes that a shrink has removed are passed over.
+/// Fails these nodes. The nodes that a shrink has removed are passed over.
 pub(super) fn fail(cp: &mut ControlPlane, nodes: &[Text]) -> Vec<Failing> {
     cp.options().has_started_all = true;
     clear(cp, &[], nodes)
@@ -36,10 +36,12 @@ pub(super) fn fail_each(
         cp.rollback(outcome.mark);
         cp.notes.absorb(outcome.notes);
         let moved = Fate::Moved.count(&casualties);
-        casualties.retain(|it| it.fate != Fate::Moved);
+        casualties.retain(|moved| moved.fate != Fate::Moved);
         casualties.shrink_to_fit();
         cases.push(Failure { name: name.clone(), nodes: nodes.len(), verdict, moved, casualties });
     }
-    cases.sort_by_key(|it| Reverse((it.verdict, it.casualties.len(), it.moved)));
+    cases.stable_sort_by_key(|failure| {
+        Reverse((failure.verdict, failure.casualties.len(), failure.moved))
+    });
     Failures { unit: unit.into(), cases }
 }

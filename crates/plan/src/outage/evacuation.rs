@@ -1,13 +1,13 @@
 //! Clears nodes of their pods, at a cost in proportion to those pods.
 
-use kubefit_model::Text;
+use kubefit_model::{StableSort, Text};
 use kubefit_simulate::controllers::disruption;
 use kubefit_simulate::{Cause, ControlPlane, End, Failing, Outcome, PodId, run};
 
 use crate::answer::{Fate, Move};
 use crate::listing::Listing;
 
-/// A script.
+/// Drains and fails the nodes, and runs the control plane until it settles.
 pub(super) fn clear(cp: &mut ControlPlane, drained: &[Text], failed: &[Text]) -> Vec<Failing> {
     drained.iter().for_each(|node| disruption::drain(cp, node));
     disruption::fail(cp, failed);
@@ -24,7 +24,7 @@ pub(super) fn clear(cp: &mut ControlPlane, drained: &[Text], failed: &[Text]) ->
             name: cp.name_of(id).clone(),
         });
     }
-    failing.sort_by_key(|it| it.id);
+    failing.stable_sort_by_key(|it| it.id);
     failing
 }
 
@@ -38,7 +38,7 @@ pub(super) fn moves(cp: &ControlPlane, outcome: &Outcome, is_refused: bool) -> V
     for id in Vec::<PodId>::from_iter(leavers) {
         let held = listing
             .failure(id)
-            .filter(|it| matches!(***it, Cause::Budgets(..) | Cause::NeverEnds(..)));
+            .filter(|cause| matches!(***cause, Cause::Pdbs(..) | Cause::NeverEnds(..)));
         let last = if held.is_some() { id } else { cp.latest(id) };
         let mut pod = listing.pod(last);
         let fate = match (&pod.outcome, cp.pod(last).state.is_live()) {
@@ -50,10 +50,10 @@ pub(super) fn moves(cp: &ControlPlane, outcome: &Outcome, is_refused: bool) -> V
             (Ok(_), false) => continue,
         };
         pod.name = cp.name_of(id).clone();
-        pod.victims
-            .iter_mut()
-            .for_each(|it| it.replacement.iter_mut().for_each(|next| next.name = it.name.clone()));
-        let budgets = if let Some(Cause::Budgets(names, _)) = held.map(|it| &**it) {
+        pod.victims.iter_mut().for_each(|victim| {
+            victim.replacement.iter_mut().for_each(|next| next.name = victim.name.clone())
+        });
+        let pdbs = if let Some(Cause::Pdbs(names, _)) = held.map(|cause| &**cause) {
             names.clone()
         } else {
             Vec::new()
@@ -63,7 +63,7 @@ pub(super) fn moves(cp: &ControlPlane, outcome: &Outcome, is_refused: bool) -> V
             pod,
             from: cp.pod(id).pod.node.clone().unwrap_or_default(),
             fate,
-            budgets,
+            pdbs,
         });
     }
     join_repeated(&mut moves);
@@ -72,7 +72,7 @@ pub(super) fn moves(cp: &ControlPlane, outcome: &Outcome, is_refused: bool) -> V
 
 /// Sorts the moves. A pod that moves again keeps its first node and its last fate.
 pub(super) fn join_repeated(moves: &mut Vec<Move>) {
-    moves.sort_by(|a, b| (&a.workload, &a.pod.name).cmp(&(&b.workload, &b.pod.name)));
+    moves.stable_sort_by(|a, b| (&a.workload, &a.pod.name).cmp(&(&b.workload, &b.pod.name)));
     moves.dedup_by(|later, first| {
         let is_same = (&later.workload, &later.pod.name) == (&first.workload, &first.pod.name);
         if is_same {

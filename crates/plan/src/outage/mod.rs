@@ -6,28 +6,28 @@ mod selection;
 mod shrink;
 
 use hashbrown::{HashMap, HashSet};
-use kubefit_model::Text;
+use kubefit_model::{StableSort, Text};
 use kubefit_simulate::{ControlPlane, Remark, State, Topic, Trials, Unknown, Verdict, WorkloadId};
 
 use self::evacuation::{clear, moves};
 use self::selection::Selection;
 pub(crate) use self::selection::select;
-use crate::answer::{Change, Failures, Move, Outage, Shrink, WorkloadPlan};
+use crate::answer::{Failures, Move, Outage, Shrink, WorkloadChange, WorkloadPlan};
 use crate::listing::{count_kept, unchanged};
 use crate::question::NodeType;
-use crate::scene::Scene;
+use crate::simulation::Simulation;
 
 #[derive(Default)]
-pub(crate) struct Aftermath {
+pub(crate) struct OutageResults {
     pub outage: Option<Outage>,
     pub failures: Option<Failures>,
     pub shrink: Option<Shrink>,
 }
 
 /// Where the plan's pods land decides which of them an outage hits. So this runs the plan in each
-/// order, strikes, and undoes both. It is asked before the plan itself.
+/// order, takes the nodes away, and undoes both. It is asked before the plan itself.
 pub(crate) fn depends_on_landing(
-    Scene { cp, steps, .. }: &mut Scene,
+    Simulation { cp, steps, .. }: &mut Simulation,
     trials: &Trials,
     nodes: &Selection,
 ) -> bool {
@@ -55,7 +55,7 @@ pub(crate) fn depends_on_landing(
     for ((kind, topic), subjects) in outcome.notes.finish() {
         match topic {
             Topic::Unknown(luck @ Unknown::Luck(..)) => {
-                subjects.into_iter().for_each(|it| cp.notes.unknown(kind, luck.clone(), it))
+                subjects.into_iter().for_each(|id| cp.notes.unknown(kind, luck.clone(), id))
             }
             Topic::Remark(Remark::FewOrders(tried, _)) => cp.notes.add(Remark::FewLandings(tried)),
             _ => {}
@@ -66,15 +66,15 @@ pub(crate) fn depends_on_landing(
 
 /// Leaves the cluster as a drain, a failure or a shrink leaves it. Each single failure comes on
 /// top. `is_luck` says that with the plan's pods on other nodes, it would have gone well.
-pub(crate) fn strike(
-    scene: &mut Scene,
+pub(crate) fn simulate(
+    simulation: &mut Simulation,
     trials: &Trials,
     nodes: &Selection,
     types: &[NodeType],
     is_luck: bool,
     plans: &mut Vec<WorkloadPlan>,
-) -> Aftermath {
-    let (cp, mut aftermath) = (&mut scene.cp, Aftermath::default());
+) -> OutageResults {
+    let (cp, mut results) = (&mut simulation.cp, OutageResults::default());
     if !nodes.sizes.is_empty() {
         let outcome = trials.clone().ask(cp, &mut |cp| clear(cp, &nodes.drained, &nodes.failed));
         let is_refused = outcome.is_refused && !is_luck;
@@ -83,8 +83,8 @@ pub(crate) fn strike(
         cp.commit(outcome.mark);
         cp.notes.absorb(outcome.notes);
         list_moves(cp, plans, &moves);
-        scene.is_refused |= is_refused;
-        aftermath.outage = Some(Outage {
+        simulation.is_refused |= is_refused;
+        results.outage = Some(Outage {
             verdict,
             drained: nodes.drained.clone(),
             failed: nodes.failed.clone(),
@@ -97,22 +97,22 @@ pub(crate) fn strike(
         }
         list_moves(cp, plans, &moves);
         // What is left on a node that goes is its DaemonSet pods.
-        let gone: HashSet<&Text> = shrink.removed.iter().map(|it| &it.node).collect();
+        let gone: HashSet<&Text> = shrink.removed.iter().map(|removal| &removal.node).collect();
         plans.iter_mut().for_each(|plan| {
             plan.pods.retain(|it| !it.outcome.as_ref().is_ok_and(|node| gone.contains(node)))
         });
         drop(gone);
-        aftermath.shrink = Some(shrink);
+        results.shrink = Some(shrink);
     }
     if let Some(unit) = &nodes.unit {
         nodes.unlabelled.iter().for_each(|it| {
             cp.notes.about(Remark::Unlabelled(unit.clone()), WorkloadId::named(it.clone()))
         });
         let failures = each::fail_each(cp, trials, unit, &nodes.domains, is_luck);
-        scene.is_refused |= failures.verdict() == Verdict::DoesNotFit;
-        aftermath.failures = Some(failures);
+        simulation.is_refused |= failures.verdict() == Verdict::DoesNotFit;
+        results.failures = Some(failures);
     }
-    aftermath
+    results
 }
 
 /// A pod that the plan had placed is listed once, with the node that it ends up on.
@@ -123,7 +123,7 @@ fn list_moves(cp: &ControlPlane, plans: &mut Vec<WorkloadPlan>, moves: &[Move]) 
         let plan = match plans.binary_search_by(|it| it.id.cmp(id)) {
             Ok(at) => &mut plans[at],
             Err(_) => {
-                added.push(unchanged(id.clone(), Change::Moved));
+                added.push(unchanged(id.clone(), WorkloadChange::Moved));
                 added.last_mut().expect("it was just added")
             }
         };
@@ -139,6 +139,6 @@ fn list_moves(cp: &ControlPlane, plans: &mut Vec<WorkloadPlan>, moves: &[Move]) 
         }
     }
     plans.extend(added);
-    plans.sort_by(|a, b| a.id.cmp(&b.id));
+    plans.stable_sort_by(|a, b| a.id.cmp(&b.id));
     count_kept(cp, plans);
 }

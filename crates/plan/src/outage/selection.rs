@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use hashbrown::HashMap;
-use kubefit_model::{Node, Resources, Text};
+use kubefit_model::{CollectSorted, Node, Resources, Text};
 use kubefit_place::Cluster;
 
 use crate::error::Error;
@@ -34,7 +34,7 @@ pub(crate) fn select(
     drained.retain(|node| failed.binary_search(node).is_err());
     let closed = drained.iter().chain(&failed).filter_map(|name| cluster.node(name));
     let sizes: HashMap<_, _> =
-        closed.map(|it| (it.node.name.clone(), it.node.allocatable.clone())).collect();
+        closed.map(|load| (load.node.name.clone(), load.node.allocatable.clone())).collect();
     let (mut domains, mut unlabelled) = (BTreeMap::<Text, BTreeSet<Text>>::new(), Vec::new());
     if let Some(unit) = &asked.fail_each {
         for node in cluster.nodes().map(|load| load.node) {
@@ -99,7 +99,8 @@ fn named(cluster: &Cluster, flag: &'static str, given: &str) -> Result<Text, Err
 
 fn labelled(cluster: &Cluster, given: &str, key: &str, value: &str) -> Result<Vec<Text>, Error> {
     let value = value.strip_prefix('=').unwrap_or(value);
-    let values = || cluster.nodes().filter_map(|it| Some((value_of(it.node, key)?, &it.node.name)));
+    let values =
+        || cluster.nodes().filter_map(|load| Some((value_of(load.node, key)?, &load.node.name)));
     let matching = values().filter(|(have, _)| *have == value);
     let nodes: Vec<Text> = matching.map(|(_, name)| name.clone()).collect();
     if !nodes.is_empty() {
@@ -114,7 +115,7 @@ fn labelled(cluster: &Cluster, given: &str, key: &str, value: &str) -> Result<Ve
 }
 
 fn nearest<'a>(given: &str, known: impl Iterator<Item = &'a Text>) -> Vec<String> {
-    let known: BTreeSet<&Text> = known.collect();
+    let known: BTreeSet<&Text> = known.collect_sorted();
     let mut known = Vec::from_iter(known);
     known.sort_by_cached_key(|it| (!it.contains(given), strsim::osa_distance(given, it)));
     known.into_iter().take(SUGGESTIONS).map(Text::to_string).collect()

@@ -1,7 +1,7 @@
 //! The nodes that can go: each is drained in turn, the emptiest first, and kept if that fails.
 
 use hashbrown::HashMap;
-use kubefit_model::{CPU, MEMORY, Node, Text};
+use kubefit_model::{CPU, MEMORY, Node, StableSort, Text};
 use kubefit_place::{Cluster, NodeLoad};
 use kubefit_simulate::controllers::disruption;
 use kubefit_simulate::{ControlPlane, NoteKind, Remark, Trials, Verdict, WorkloadId};
@@ -26,14 +26,17 @@ pub(super) fn shrink(
         }
         let outcome = trials.ask(cp, &mut |cp| clear(cp, std::slice::from_ref(&removal.node), &[]));
         let mut moves = moves(cp, &outcome, outcome.is_refused);
-        let preempts = moves.iter().any(|it| !it.pod.victims.is_empty());
+        let preempts = moves.iter().any(|moved| !moved.pod.victims.is_empty());
         if preempts || outcome.verdict() != Verdict::Fits {
             cp.rollback(outcome.mark);
             let doubt = Note::list(outcome.notes)
                 .into_iter()
-                .find(|it| it.kind == NoteKind::Doubt && !outcome.is_refused);
-            let stuck =
-                || Some(Stay::Pod(Box::new(moves.into_iter().find(|it| it.pod.outcome.is_err())?)));
+                .find(|note| note.kind == NoteKind::Doubt && !outcome.is_refused);
+            let stuck = || {
+                Some(Stay::Pod(Box::new(
+                    moves.into_iter().find(|moved| moved.pod.outcome.is_err())?,
+                )))
+            };
             let stay = if preempts { None } else { doubt.map(Stay::Doubt).or_else(stuck) };
             shrink.kept.push((removal.node, stay.unwrap_or(Stay::Preempts)));
             continue;
@@ -49,7 +52,7 @@ pub(super) fn shrink(
         all.append(&mut moves);
         shrink.removed.push(removal);
     }
-    shrink.kept.sort_by(|a, b| a.0.cmp(&b.0));
+    shrink.kept.stable_sort_by(|a, b| a.0.cmp(&b.0));
     join_repeated(&mut all);
     (shrink, all)
 }
@@ -58,11 +61,13 @@ pub(super) fn shrink(
 fn candidates(cluster: &Cluster, types: &[NodeType]) -> Vec<(Removal, bool)> {
     let prices: HashMap<&Text, f64> = types
         .iter()
-        .map(|it| (it.node.instance_type().unwrap_or(&it.node.name), it.price))
+        .map(|node_type| {
+            (node_type.node.instance_type().unwrap_or(&node_type.node.name), node_type.price)
+        })
         .collect();
     let price = |node: &Node| prices.get(node.instance_type()?).copied();
-    let mut loads: Vec<_> = cluster.nodes().map(|it| (fullness(it), it.node)).collect();
-    loads.sort_by(|(a_share, a), (b_share, b)| {
+    let mut loads: Vec<_> = cluster.nodes().map(|load| (fullness(load), load.node)).collect();
+    loads.stable_sort_by(|(a_share, a), (b_share, b)| {
         let dearer = price(b).unwrap_or(0.0).total_cmp(&price(a).unwrap_or(0.0));
         a_share.total_cmp(b_share).then(dearer).then(a.name.cmp(&b.name))
     });

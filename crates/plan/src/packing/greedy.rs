@@ -16,7 +16,7 @@ pub(super) fn pack(mut left: Vec<Item>, types: &[BinType]) -> Vec<Bin> {
         while let Some(first) = groups.items.iter().position(|item| item.count > 0) {
             let (mix, allowed) = (fluid_mix(&groups.items, types), &groups.items[first].allowed);
             let is_useful = |&kind: &usize| match mix[kind] > 0.0 {
-                true => groups.items.iter().any(|it| it.count > 0 && it.allowed[kind]),
+                true => groups.items.iter().any(|item| item.count > 0 && item.allowed[kind]),
                 false => allowed[kind],
             };
             let by_want = |&a: &usize, &b: &usize| {

@@ -43,7 +43,8 @@ fn merge(items: &[Item], members: &VecDeque<usize>) -> Item {
     let (first, all) = (&items[members[0]], || members.iter().map(|&at| &items[at]));
     let count: usize = all().map(|item| item.count).sum();
     let mean = |resource: usize| {
-        let total: u128 = all().map(|it| u128::from(it.demand[resource]) * it.count as u128).sum();
+        let total: u128 =
+            all().map(|item| u128::from(item.demand[resource]) * item.count as u128).sum();
         total.div_ceil(count as u128) as u64
     };
     Item {

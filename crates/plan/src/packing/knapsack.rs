@@ -2,6 +2,7 @@
 
 use super::simplex::resource_prices;
 use super::{Item, take};
+use kubefit_model::StableSort;
 
 /// Loads that are better by less than this share are not looked for.
 const TOLERANCE: f64 = 0.0005;
@@ -50,7 +51,7 @@ pub(super) fn best_load(
         Choice { at, item: &items[at], worth, weight }
     };
     let mut choices: Vec<_> = wanted.into_iter().zip(columns).map(choice).collect();
-    choices.sort_by(|a, b| (b.worth / b.weight).total_cmp(&(a.worth / a.weight)));
+    choices.stable_sort_by(|a, b| (b.worth / b.weight).total_cmp(&(a.worth / a.weight)));
 
     let (room, capacity) = (room.to_vec(), prices.iter().sum());
     let mut search =

@@ -3,6 +3,7 @@
 use super::knapsack::best_load;
 use super::simplex::{Simplex, resource_prices};
 use super::{Bin, BinType, Item};
+use kubefit_model::StableSort;
 
 /// The steps of one search for a load: few while those find any, then more.
 const EFFORTS: [usize; 3] = [60, 1_000, 40_000];
@@ -45,7 +46,7 @@ pub(super) fn relax(items: &[Item], types: &[BinType], mut steps: usize) -> Rela
     }
     let bought = simplex.solution().filter_map(|(bin, amount)| Some((bin.clone()?, amount)));
     let mut bins: Vec<_> = bought.collect();
-    bins.sort_by(|a, b| b.1.total_cmp(&a.1));
+    bins.stable_sort_by(|a, b| b.1.total_cmp(&a.1));
     Relaxation { bins, lower_bound }
 }
 
@@ -70,14 +71,15 @@ fn improve(simplex: &mut Simplex<Option<Bin>>, pool: &[Bin], types: &[BinType]) 
 
 /// How many of each type to buy if the items could be cut up at will, and go anywhere.
 pub(super) fn fluid_mix(items: &[Item], types: &[BinType]) -> Vec<f64> {
-    let dimensions = types.first().map_or(0, |it| it.room.len());
+    let dimensions = types.first().map_or(0, |bin_type| bin_type.room.len());
     let column = |resource: usize| {
-        let total: f64 = items.iter().map(|it| it.demand[resource] as f64 * it.count as f64).sum();
-        let shares = types.iter().map(|it| it.room[resource] as f64 / total);
+        let total: f64 =
+            items.iter().map(|item| item.demand[resource] as f64 * item.count as f64).sum();
+        let shares = types.iter().map(|bin_type| bin_type.room[resource] as f64 / total);
         (total > 0.0).then(|| (shares.enumerate().collect(), 1.0))
     };
     let columns: Vec<(Vec<(usize, f64)>, f64)> = (0..dimensions).filter_map(column).collect();
     // With the types as rows, the "prices" are how many of each to buy.
-    let prices: Vec<f64> = types.iter().map(|it| it.price).collect();
+    let prices: Vec<f64> = types.iter().map(|bin_type| bin_type.price).collect();
     resource_prices(&prices, &columns)
 }

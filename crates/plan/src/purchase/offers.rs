@@ -2,7 +2,10 @@
 
 use std::collections::BTreeMap;
 
-use kubefit_model::{INSTANCE_TYPE_LABEL, Labels, Node, OLD_REGION_LABEL, Pod, REGION_LABEL, Text};
+use kubefit_model::{
+    CollectSorted, INSTANCE_TYPE_LABEL, Labels, Node, OLD_REGION_LABEL, Pod, REGION_LABEL,
+    StableSort, Text,
+};
 use kubefit_place::{Cluster, Reason};
 use kubefit_simulate::controllers::{daemon_set, only_node};
 use kubefit_simulate::{ControlPlane, Notes, Remark, WorkloadId};
@@ -44,7 +47,7 @@ impl Offer {
     ) -> Option<Reason> {
         for pod in pods.filter(|pod| only_node(pod) == Some(&self.sample)) {
             let reasons = cp.cluster.reasons_on(&self.sample, pod, &cp.facts.profile(pod));
-            let is_lack = |it: &Reason| matches!(it, Reason::Insufficient(_));
+            let is_lack = |reason: &Reason| matches!(reason, Reason::Insufficient(_));
             if let Some(lack) = reasons.into_iter().flatten().find(is_lack) {
                 return Some(lack);
             }
@@ -80,9 +83,9 @@ pub(super) fn offers(cp: &mut ControlPlane, types: &[NodeType]) -> Vec<Offer> {
 
     let mark = cp.mark();
     offers.iter().for_each(|offer| offer.open(&mut cp.cluster, &offer.sample));
-    daemon_set::serve_nodes(cp, &offers.iter().map(|offer| offer.sample.clone()).collect());
+    daemon_set::serve_nodes(cp, &offers.iter().map(|offer| offer.sample.clone()).collect_sorted());
     let made = cp.touched().into_iter().filter(|&it| cp.is_new(it) && cp.pod(it).cause.is_none());
-    let daemons = Vec::from_iter(made.map(|it| cp.pod(it).pod.clone()));
+    let daemons = Vec::from_iter(made.map(|id| cp.pod(id).pod.clone()));
     offers.retain_mut(|offer| {
         let lack = offer.host(cp, daemons.iter());
         if lack.is_some() {
@@ -92,7 +95,7 @@ pub(super) fn offers(cp: &mut ControlPlane, types: &[NodeType]) -> Vec<Offer> {
     });
     cp.rollback(mark);
     cp.notes = notes;
-    offers.sort_by(|a, b| a.price.total_cmp(&b.price));
+    offers.stable_sort_by(|a, b| a.price.total_cmp(&b.price));
     offers
 }
 

@@ -8,21 +8,21 @@ use kubefit_model::{Pod, Text};
 use kubefit_place::Reason;
 use kubefit_simulate::{Cause, ControlPlane, Failing, Unknown, WorkloadId};
 
-use super::shop::{Shop, awaits_others};
+use super::catalog::{Catalog, awaits_others};
 use crate::answer::{Obstacle, Purchase, WorkloadPlan};
 
 pub(crate) struct Bought {
     pub purchase: Purchase,
     /// By the node's name.
     pub types: HashMap<Text, Text>,
-    pub(super) shop: Shop,
+    pub(super) catalog: Catalog,
 }
 
 impl Bought {
     /// Leaves out, at their best, the pods that another set of nodes might have taken.
     pub fn excuse(&self, cp: &mut ControlPlane, mut failing: Vec<Failing>) -> Vec<Failing> {
         let mark = cp.cluster.mark();
-        self.shop.open_samples(cp);
+        self.catalog.open_samples(cp);
         let mut last: Option<(Arc<Cause>, bool)> = None;
         failing.retain(|it| {
             last.take_if(|(cause, _)| !Arc::ptr_eq(cause, &it.cause));
@@ -40,7 +40,7 @@ impl Bought {
     /// Adds to each refusal what one more node of each type would say.
     pub fn add_objections(&self, cp: &mut ControlPlane, plans: &mut [WorkloadPlan]) {
         let mark = cp.cluster.mark();
-        self.shop.open_samples(cp);
+        self.catalog.open_samples(cp);
         let mut last: Option<Arc<Obstacle>> = None;
         for WorkloadPlan { id, pods, .. } in plans {
             for plan in pods {
@@ -49,7 +49,7 @@ impl Bought {
                     .named(&id.namespace, &plan.name)
                     .max()
                     .filter(|_| matches!(*obstacle.cause, Cause::Unschedulable(..)));
-                let Some(pod) = found.map(|it| cp.pod(it).pod.clone()) else { continue };
+                let Some(pod) = found.map(|id| cp.pod(id).pod.clone()) else { continue };
                 last.take_if(|it| !Arc::ptr_eq(&it.cause, &obstacle.cause));
                 let told = || {
                     Arc::new(Obstacle {
@@ -66,11 +66,14 @@ impl Bought {
     /// By type, and whether another arrangement of the other pods might let the pod in.
     fn objections(&self, cp: &mut ControlPlane, pod: &Pod) -> (Option<Vec<(Text, Reason)>>, bool) {
         let (profile, mut by_type, mut may_fit) = (cp.facts.profile(pod), BTreeMap::new(), false);
-        for offer in &self.shop.offers {
+        for offer in &self.catalog.offers {
             let Some(reasons) = cp.cluster.reasons_on(&offer.sample, pod, &profile) else {
-                let blocker =
-                    cp.cluster.choose(pod, &profile).err().and_then(|it| it.blocker.clone());
-                return (blocker.map(|it| vec![(offer.model.name.clone(), it)]), false);
+                let blocker = cp
+                    .cluster
+                    .choose(pod, &profile)
+                    .err()
+                    .and_then(|refusal| refusal.blocker.clone());
+                return (blocker.map(|reason| vec![(offer.model.name.clone(), reason)]), false);
             };
             may_fit |= reasons.iter().all(awaits_others);
             let Some(reason) = reasons.into_iter().next() else { return (None, true) };

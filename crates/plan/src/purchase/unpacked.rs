@@ -1,31 +1,35 @@
 //! How many nodes the cluster's own scheduler needs, when nobody tells it where each pod goes.
 
-use super::seating::{Layout, Seating};
-use super::shop::Shop;
+use super::catalog::Catalog;
+use super::placer::{Layout, Placer};
 use crate::question::MAX_NODES;
 use kubefit_simulate::ControlPlane;
 
 const MOST_ROUNDS: usize = 14;
-/// After these, each round buys twice as much for a stuck pod: a scheduler that spreads gives
+/// After this many rounds, each buys twice as much for a stuck pod: a scheduler that spreads gives
 /// part of every new node to the pods before it.
 const CAREFUL_ROUNDS: usize = 4;
 const MOST_HALVINGS: usize = 6;
 
 /// Adds to the packing's nodes until the scheduler places the same pods in its usual order.
-pub(super) fn enough_nodes(cp: &mut ControlPlane, shop: &Shop, packed: &Layout) -> Option<Layout> {
-    let mut wants: Vec<usize> = packed.seats.iter().map(|(want, _)| *want).collect();
-    wants.sort_unstable();
+pub(super) fn enough_nodes(
+    cp: &mut ControlPlane,
+    catalog: &Catalog,
+    packed: &Layout,
+) -> Option<Layout> {
+    let mut pods: Vec<usize> = packed.placements.iter().map(|(pending, _)| *pending).collect();
+    pods.sort_unstable();
     let mut layout = packed.clone();
     let mut too_few = None;
     for round in 0..MOST_ROUNDS {
         let had = layout.nodes.len();
-        layout = Seating::attempt(cp, shop, &layout, |seating| {
-            seating.anywhere(wants.iter().copied());
-            seating.grow();
+        layout = Placer::attempt(cp, catalog, &layout, |placer| {
+            placer.anywhere(pods.iter().copied());
+            placer.grow();
         });
         let added: Vec<usize> = layout.nodes[had..].iter().map(|(_, offer)| *offer).collect();
         if added.is_empty() {
-            let trimmed = |layout| trim(cp, shop, &wants, layout, too_few.unwrap_or(had));
+            let trimmed = |layout| trim(cp, catalog, &pods, layout, too_few.unwrap_or(had));
             return layout.left.is_empty().then_some(layout).map(trimmed);
         }
         too_few = Some(had);
@@ -41,8 +45,8 @@ pub(super) fn enough_nodes(cp: &mut ControlPlane, shop: &Shop, packed: &Layout) 
 /// Takes back what the last round bought too much.
 fn trim(
     cp: &mut ControlPlane,
-    shop: &Shop,
-    wants: &[usize],
+    catalog: &Catalog,
+    pods: &[usize],
     mut enough: Layout,
     mut too_few: usize,
 ) -> Layout {
@@ -53,7 +57,7 @@ fn trim(
         }
         let mut fewer = enough.clone();
         fewer.nodes.truncate(count);
-        let fewer = Seating::attempt(cp, shop, &fewer, |it| it.anywhere(wants.iter().copied()));
+        let fewer = Placer::attempt(cp, catalog, &fewer, |it| it.anywhere(pods.iter().copied()));
         if fewer.left.is_empty() {
             enough = fewer;
         } else {

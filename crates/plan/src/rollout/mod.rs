@@ -6,7 +6,7 @@ mod study;
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
-use kubefit_model::{Workload, WorkloadKind};
+use kubefit_model::{CollectSorted, StableSort, Workload, WorkloadKind};
 use kubefit_simulate::controllers::strategy::Pace;
 use kubefit_simulate::load::Maker;
 use kubefit_simulate::{ControlPlane, Failing, Remark, Trials, Unknown, WorkloadId, run};
@@ -15,7 +15,7 @@ pub(crate) use self::study::study;
 use crate::answer::{RolloutOutcome, RolloutPlan};
 use crate::question::MAX_PODS;
 use crate::scaling::scalable;
-use crate::scene::{Scene, Strategies, apply};
+use crate::simulation::{Simulation, Strategies, apply};
 
 /// Pods stepped for notes that nobody asked for, beyond which only a rollout's first pod is tried.
 const UNASKED_STEPS: usize = 2_000;
@@ -23,23 +23,23 @@ const UNASKED_STEPS: usize = 2_000;
 /// Adds the next rollouts if they are asked for, and otherwise notes those of `-f` that would
 /// stall. `failing` are the plan's own pods.
 pub(crate) fn add_next(
-    scene: &mut Scene,
+    simulation: &mut Simulation,
     trials: &Trials,
     plans: &mut Vec<RolloutPlan>,
     is_asked: bool,
     failing: &[Failing],
 ) {
-    let cp = &mut scene.cp;
+    let cp = &mut simulation.cp;
     let mut subjects: BTreeSet<WorkloadId> = match is_asked {
-        true => cp.controllers().map(|(_, it)| it.id.clone()).collect(),
+        true => cp.controllers().map(|(_, it)| it.id.clone()).collect_sorted(),
         // Beside pods that do not fit at all, every rollout would stall.
         false if failing.iter().any(|it| it.cause.refusal().is_some()) => BTreeSet::new(),
-        false => scene.steps.makers.iter().map(Maker::id).collect(),
+        false => simulation.steps.makers.iter().map(Maker::id).collect_sorted(),
     };
     plans
         .iter()
-        .filter(|it| it.outcome != RolloutOutcome::Finishes)
-        .for_each(|it| _ = subjects.remove(&it.id));
+        .filter(|rollout| rollout.outcome != RolloutOutcome::Finishes)
+        .for_each(|rollout| _ = subjects.remove(&rollout.id));
     let (mut trials, mut steps_left) = (trials.shared(subjects.len()), UNASKED_STEPS);
     for id in subjects {
         let Some((next, replicas)) = next_revision(cp, &id, is_asked) else { continue };
@@ -48,7 +48,7 @@ pub(crate) fn add_next(
             Vec::from_iter(
                 run(cp)
                     .into_iter()
-                    .filter(|it| cp.pod(it.id).controller == cp.find_controller(&id)),
+                    .filter(|failing| cp.pod(failing.id).controller == cp.find_controller(&id)),
             )
         };
         if !is_asked {
@@ -65,10 +65,10 @@ pub(crate) fn add_next(
         let (outcome, found) = study(cp, &mut trials, false, &script);
         cp.rollback(outcome.mark);
         if is_asked {
-            scene.is_refused |= outcome.is_refused;
+            simulation.is_refused |= outcome.is_refused;
             cp.notes.absorb(outcome.notes);
             plans.extend(found);
-        } else if let Some(plan) = found.iter().find(|it| it.stall.is_some()) {
+        } else if let Some(plan) = found.iter().find(|rollout| rollout.stall.is_some()) {
             note_stall(cp, plan);
             // Running pods do not show a change in what placement does not read.
             if matches!((&next, cp.facts.stored.get(&id)), (Maker::Workload(new), Some(old)) if new.rollout.releases(&old.rollout))
@@ -77,7 +77,9 @@ pub(crate) fn add_next(
             }
         }
     }
-    plans.sort_by(|a, b| (a.outcome, &a.id, !a.is_change).cmp(&(b.outcome, &b.id, !b.is_change)));
+    plans.stable_sort_by(|a, b| {
+        (a.outcome, &a.id, !a.is_change).cmp(&(b.outcome, &b.id, !b.is_change))
+    });
     for plan in plans.iter() {
         cp.notes.add(Remark::Rollout);
         if plan.outcome == RolloutOutcome::Stalls {
@@ -98,9 +100,9 @@ fn next_revision(cp: &mut ControlPlane, id: &WorkloadId, is_asked: bool) -> Opti
         .filter(|it| matches!(it, Deployment | StatefulSet | DaemonSet | Rollout))?;
     let controller = cp.controller(cp.find_controller(id)?);
     let (replicas, object) = (controller.replicas, controller.object.clone());
-    let pace = object.as_ref().map(|it| Pace::of(it, replicas));
+    let pace = object.as_ref().map(|workload| Pace::of(workload, replicas));
     let is_inferred = !cp.facts.stored.contains_key(id)
-        && object.as_ref().is_none_or(|it| it.template_hash.is_none());
+        && object.as_ref().is_none_or(|workload| workload.template_hash.is_none());
     if replicas == 0
         || !is_asked && (is_inferred || !matches!(pace, Some(Pace::Rolling { unavailable: 0, .. })))
     {

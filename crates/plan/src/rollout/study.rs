@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use kubefit_model::WorkloadKind;
+use kubefit_model::{CollectSorted, WorkloadKind};
 use kubefit_simulate::controllers::strategy::Pace;
 use kubefit_simulate::{
     Cause, ControlPlane, ControllerId, End, Failing, Outcome, Outlook, Revision, State,
@@ -11,7 +11,7 @@ use kubefit_simulate::{
 };
 
 use crate::answer::{RolloutOutcome, RolloutPlan, Stall};
-use crate::scene::Strategies;
+use crate::simulation::Strategies;
 
 type Script<'a> = &'a dyn Fn(&mut ControlPlane, &Strategies) -> Vec<Failing>;
 /// For each rollout, how it ends in each run.
@@ -26,7 +26,7 @@ pub(crate) fn study(
 ) -> (Outcome, Vec<RolloutPlan>) {
     let fresh = trials.clone();
     let (outcome, mut plans) = ask(cp, trials, is_change, script, &Strategies::new());
-    if plans.iter().all(|it| it.stall.is_none()) {
+    if plans.iter().all(|rollout| rollout.stall.is_none()) {
         return (outcome, plans);
     }
     cp.rollback(outcome.mark);
@@ -75,7 +75,7 @@ fn observe(cp: &ControlPlane, failing: &[Failing], is_change: bool) -> Vec<Rollo
         ))
     };
     let mut plans: BTreeMap<ControllerId, RolloutPlan> =
-        cp.rolling().iter().filter_map(plan).collect();
+        cp.rolling().iter().filter_map(plan).collect_sorted();
     if plans.is_empty() {
         return Vec::new();
     }
@@ -83,12 +83,12 @@ fn observe(cp: &ControlPlane, failing: &[Failing], is_change: bool) -> Vec<Rollo
         let Some(End::Preempted(by, _)) = cp.pod(id).end else { continue };
         cp.pod(by)
             .controller
-            .and_then(|it| plans.get_mut(&it))
+            .and_then(|id| plans.get_mut(&id))
             .into_iter()
-            .for_each(|it| it.preempted += 1);
+            .for_each(|rollout| rollout.preempted += 1);
     }
     for Failing { id, cause, name, .. } in failing {
-        let Some(plan) = cp.pod(*id).controller.and_then(|it| plans.get_mut(&it)) else { continue };
+        let Some(plan) = cp.pod(*id).controller.and_then(|id| plans.get_mut(&id)) else { continue };
         // The pod that others wait for says more than they do.
         if plan.stall.as_ref().is_none_or(|it| {
             matches!(*it.cause, Cause::WaitsFor(_)) && !matches!(**cause, Cause::WaitsFor(_))
@@ -105,8 +105,10 @@ fn conclude(runs: BTreeMap<(usize, Outlook), RolloutPlan>) -> Option<RolloutPlan
     let mut orders: BTreeMap<usize, bool> = BTreeMap::new();
     runs.iter()
         .for_each(|((trial, _), it)| *orders.entry(*trial).or_default() |= it.stall.is_some());
-    let (is_sure, preempted) =
-        (runs.values().all(|it| it.stall.is_some()), runs.values().map(|it| it.preempted).max()?);
+    let (is_sure, preempted) = (
+        runs.values().all(|rollout| rollout.stall.is_some()),
+        runs.values().map(|rollout| rollout.preempted).max()?,
+    );
     // Where it stalls even at its best, that cause is the one to tell.
     let rank = |((_, outlook), it): &((usize, Outlook), RolloutPlan)| {
         (it.stall.is_none(), *outlook == Outlook::Worst, it.updated)
@@ -121,9 +123,9 @@ fn conclude(runs: BTreeMap<(usize, Outlook), RolloutPlan>) -> Option<RolloutPlan
 
 /// All that stall try their strategies together, so that the runs do not multiply with them.
 fn find_fixes(cp: &mut ControlPlane, trials: &Trials, script: Script, plans: &mut [RolloutPlan]) {
-    let stalled = plans.iter().filter(|it| it.stall.is_some());
+    let stalled = plans.iter().filter(|rollout| rollout.stall.is_some());
     let mut left: BTreeMap<WorkloadId, Vec<StrategyFix>> =
-        stalled.map(|it| (it.id.clone(), bolder(it))).collect();
+        stalled.map(|rollout| (rollout.id.clone(), bolder(rollout))).collect_sorted();
     // The boldest goes first: where it fails, no strategy is to blame.
     let mut is_boldest = true;
     while left.values().any(|it| !it.is_empty()) {
@@ -133,7 +135,7 @@ fn find_fixes(cp: &mut ControlPlane, trials: &Trials, script: Script, plans: &mu
         let (outcome, tried) = ask(cp, &mut trials.clone(), false, script, &next.collect());
         cp.rollback(outcome.mark);
         let mut is_settled = !is_boldest;
-        for plan in tried.iter().filter(|it| it.stall.is_some()) {
+        for plan in tried.iter().filter(|rollout| rollout.stall.is_some()) {
             let Some(all) = left.get_mut(&plan.id).filter(|it| !it.is_empty()) else { continue };
             all.truncate(if is_boldest { 0 } else { all.len() - 1 });
             is_settled = false;

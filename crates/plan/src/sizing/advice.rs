@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use kubefit_model::{ContainerId, Size};
+use kubefit_model::{ContainerId, Size, StableSort};
 use kubefit_size::{Contender, Grounds, Intervals, Policy, Recommendation, Score, Trace};
 
 use super::answer::{Resizing, Saving, Sizing};
@@ -57,7 +57,7 @@ impl Advice {
         let all = sizing.saved_by_namespace.iter();
         let mut all =
             Vec::from_iter(all.map(|(name, it)| (name.as_str(), *it, prices.a_month(*it))));
-        all.sort_by(|a, b| b.2.total_cmp(&a.2));
+        all.stable_sort_by(|a, b| b.2.total_cmp(&a.2));
         all
     }
 

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use kubefit_model::{Amounts, Constraints, ContainerId, Resource, Size, Tuning, Usage};
+use kubefit_model::{Amounts, Constraints, ContainerId, Resource, Size, StableSort, Tuning, Usage};
 use kubefit_simulate::{HistoryRemark, Remark};
 use kubefit_size::{Backtest, Contender, DAY, Intervals, Outcome, Policy, Score, Subject};
 
@@ -40,8 +40,9 @@ pub fn read_for_backtest<E: From<Error>>(
         let usual = Intervals { manifest: if is_long { 7 * DAY } else { DAY }, live: 300 };
         every.map_or(usual, Intervals::all)
     };
-    let expected =
-        |id: &ContainerId| workloads.find(id).ok().flatten().map_or(1, |it| it.containers);
+    let expected = |id: &ContainerId| {
+        workloads.find(id).ok().flatten().map_or(1, |current| current.containers)
+    };
     let intervals = suited_to(source.can_be_read_again || policy == Policy::Steady);
     let mut usage = read(intervals, &expected)?;
 
@@ -80,7 +81,7 @@ pub fn add_backtest(
         let ids = Vec::from_iter(left_out.map(|(container, _)| container.id.clone()));
         advice.notes.extend((!ids.is_empty()).then(|| Remark::Backtest(remark, ids).into()));
     }
-    advice.notes.sort_by_key(|note| note.kind);
+    advice.notes.stable_sort_by_key(|note| note.kind);
     advice.replay =
         Some(sum(intervals, outcomes.iter().filter(|outcome| outcome.scores.len() == contenders)));
     outcomes.into_iter().map(|outcome| outcome.timeline).collect()
@@ -88,13 +89,14 @@ pub fn add_backtest(
 
 /// `None` for a container that requests neither resource.
 fn size(current: &Current) -> Option<[(Amounts, Constraints); 2]> {
-    let size = Resource::ALL.map(|it| (current.amounts(it), current.constraints[it as usize]));
+    let size = Resource::ALL
+        .map(|resource| (current.amounts(resource), current.constraints[resource as usize]));
     (Size::of(&current.requests) != Size::default()).then_some(size)
 }
 
 fn sum<'a>(intervals: Intervals, outcomes: impl Iterator<Item = &'a Outcome> + Clone) -> Replay {
     let mut scores: BTreeMap<Contender, Score> = BTreeMap::new();
-    for &(contender, score) in outcomes.clone().flat_map(|it| &it.scores) {
+    for &(contender, score) in outcomes.clone().flat_map(|outcome| &outcome.scores) {
         let sum = scores.entry(contender).or_default();
         *sum = [*sum, score].into_iter().sum();
     }

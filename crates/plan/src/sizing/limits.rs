@@ -1,9 +1,9 @@
 //! The limits that new sizes change, and the node that bounds them.
 
-use kubefit_model::{PodSpec, QosClass, Quantity, Resource, Size, Text, Wish};
+use kubefit_model::{DesiredSize, PodSpec, QosClass, Quantity, Resource, Size, Text};
 
 /// Of a spec that has been admitted.
-pub(super) struct Change {
+pub(super) struct LimitChange {
     /// `None` for the pod's own.
     pub container: Option<Text>,
     pub resource: Resource,
@@ -11,16 +11,16 @@ pub(super) struct Change {
     pub to: Quantity,
 }
 
-pub(super) fn changes(old: &PodSpec, new: &PodSpec) -> Vec<Change> {
+pub(super) fn changes(old: &PodSpec, new: &PodSpec) -> Vec<LimitChange> {
     let containers = old.running_containers().zip(new.running_containers());
     let containers = containers.map(|(old, new)| (Some(&old.name), [&old.limits, &new.limits]));
     let mut changes = Vec::new();
     for (container, limits) in containers.chain([(None, [&old.limits, &new.limits])]) {
         for resource in Resource::ALL {
-            if let [Some(from), Some(to)] = limits.map(|it| it.get(resource.name()))
+            if let [Some(from), Some(to)] = limits.map(|resources| resources.get(resource.name()))
                 && from != to
             {
-                changes.push(Change { container: container.cloned(), resource, from, to });
+                changes.push(LimitChange { container: container.cloned(), resource, from, to });
             }
         }
     }
@@ -29,11 +29,16 @@ pub(super) fn changes(old: &PodSpec, new: &PodSpec) -> Vec<Change> {
 
 /// Keeps a request from taking its limit past the node, and returns whether it had to. A request of
 /// over twice the limit is more than margins on usage under that limit: it stays, and does not fit.
-pub(super) fn keep_within(node: Size, wish: &mut Wish, spec: &PodSpec, limits: Size) -> bool {
+pub(super) fn keep_within(
+    node: Size,
+    desired: &mut DesiredSize,
+    spec: &PodSpec,
+    limits: Size,
+) -> bool {
     let mut is_held = false;
     for resource in Resource::ALL {
         let (node, limit) = (resource.of(node), resource.of(limits));
-        let Some(request) = wish.request(resource).filter(|it| limit <= node && it / 2 < limit)
+        let Some(request) = desired.request(resource).filter(|it| limit <= node && it / 2 < limit)
         else {
             continue;
         };
@@ -41,9 +46,9 @@ pub(super) fn keep_within(node: Size, wish: &mut Wish, spec: &PodSpec, limits: S
         let gap = if spec.qos_class() == QosClass::Guaranteed { 0 } else { resource.step() };
         let most = node.saturating_sub(gap);
         is_held |= request > most;
-        *wish.request_mut(resource) = Some(request.min(most));
+        *desired.request_mut(resource) = Some(request.min(most));
         if resource == Resource::Cpu && gap == 0 {
-            wish.most_cpu_millis = Some(node);
+            desired.most_cpu_millis = Some(node);
         }
     }
     is_held

@@ -38,9 +38,11 @@ impl Workloads {
         let (spec, _) = self.admission.admitted(&id.namespace, &sizable.spec);
         let own = spec.running_containers().find(|it| it.name == *container);
         let constraints = Resource::ALL.map(|resource| {
-            own.map(|it| self.admission.constraints(&id.namespace, &spec, it, resource))
+            own.map(|container| {
+                self.admission.constraints(&id.namespace, &spec, container, resource)
+            })
         });
-        let written = limits_over(&spec, own.map(|it| &it.limits));
+        let written = limits_over(&spec, own.map(|container| &container.limits));
         let limits_in_force = sizable.limits_in_force.get(container).copied().unwrap_or(written);
         Current {
             limits_in_force,

@@ -16,8 +16,8 @@ mod workloads;
 use std::collections::{BTreeMap, BTreeSet};
 
 use kubefit_model::{
-    CPU, ContainerId, Kind, MEMORY, Object, OwnAnnotations, PodShape, PodSpec, Quantity,
-    RAISED_ANNOTATION, Resource, SIZED_ANNOTATION, Size, Text, Wish,
+    CPU, CollectSorted, ContainerId, DesiredSize, Kind, MEMORY, Object, OwnAnnotations, PodShape,
+    PodSpec, Quantity, RAISED_ANNOTATION, Resource, SIZED_ANNOTATION, Size, StableSort, Text,
 };
 
 pub use advice::{Advice, ContainerAdvice, Replay};
@@ -46,12 +46,12 @@ impl Workloads {
     pub fn size(
         &self,
         question: Question,
-        wishes: &BTreeMap<ContainerId, Wish>,
+        desired_sizes: &BTreeMap<ContainerId, DesiredSize>,
     ) -> Result<Sizing, Error> {
         let mut notes = Notes::default();
-        let specs = self.resize(wishes, &mut notes)?;
+        let specs = self.resize(desired_sizes, &mut notes)?;
         let mut containers = BTreeMap::new();
-        for usage in wishes.keys() {
+        for usage in desired_sizes.keys() {
             let Some(current) = self.find(usage)? else { continue };
             let id = &current.workload;
             let spec = specs.get(id).unwrap_or(&self.all[id].spec);
@@ -61,7 +61,7 @@ impl Workloads {
         let mut hits = BTreeMap::new();
         for (usage, Resizing { current, .. }) in &containers {
             let hit = hits.entry(&current.workload).or_default();
-            *hit = wishes[usage].hit_until.max(*hit);
+            *hit = desired_sizes[usage].hit_until.max(*hit);
         }
         let (mut patches, mut raised) = (Vec::new(), BTreeMap::new());
         for (id, spec) in &specs {
@@ -69,7 +69,7 @@ impl Workloads {
             // The containers' own are in the report.
             remarks::on_limits(id, changes.iter().filter(|it| it.container.is_none()), &mut notes);
             if let Some(&Some(time)) = hits.get(id)
-                && changes.iter().any(|it| it.to > it.from)
+                && changes.iter().any(|change| change.to > change.from)
             {
                 raised.insert(id, OwnAnnotations::spell_time(time));
             }
@@ -77,7 +77,8 @@ impl Workloads {
             remarks::on_patch(id, &self.all[id], patch.is_some(), &mut notes);
             patches.extend(patch);
         }
-        let sized: BTreeSet<_> = containers.values().map(|it| &it.current.workload).collect();
+        let sized: BTreeSet<_> =
+            containers.values().map(|resizing| &resizing.current.workload).collect_sorted();
         let overlay = self.all.iter().filter_map(|(id, it)| {
             let is_sized = sized.contains(id) || it.annotations.get(SIZED_ANNOTATION).is_some();
             let raised = raised.get(id).or(it.annotations.get(RAISED_ANNOTATION));
@@ -104,10 +105,10 @@ impl Workloads {
     pub fn plan(
         &self,
         question: Question,
-        wishes: &BTreeMap<ContainerId, Wish>,
+        desired_sizes: &BTreeMap<ContainerId, DesiredSize>,
     ) -> Result<Plan, Error> {
         let mut notes = Notes::default();
-        let mut specs = self.resize(wishes, &mut notes)?;
+        let mut specs = self.resize(desired_sizes, &mut notes)?;
         // Resized, a bare pod would count as made anew, and an outage would not find it on its node.
         let moves_pods = question.asks.outages.takes_nodes_down() || question.asks.outages.shrink;
         for object in question.cluster.iter().filter(|_| moves_pods) {
@@ -124,42 +125,42 @@ impl Workloads {
         }
         let mut plan = self.plan_with(question, &specs)?;
         plan.notes.extend(Note::list(notes));
-        plan.notes.sort_by_key(|note| note.kind);
+        plan.notes.stable_sort_by_key(|note| note.kind);
         Ok(plan)
     }
 
     fn resize(
         &self,
-        wishes: &BTreeMap<ContainerId, Wish>,
+        desired_sizes: &BTreeMap<ContainerId, DesiredSize>,
         notes: &mut Notes,
     ) -> Result<Specs, Error> {
-        let mut matched: BTreeMap<&WorkloadId, BTreeMap<Text, Wish>> = BTreeMap::new();
-        for (usage, wish) in wishes {
+        let mut matched: BTreeMap<&WorkloadId, BTreeMap<Text, DesiredSize>> = BTreeMap::new();
+        for (usage, desired) in desired_sizes {
             match self.locate(usage)? {
                 Ok((id, container)) => {
                     let known = matched.entry(id).or_default().entry(container.clone());
                     let twice = known.and_modify(|known| {
                         tell(notes, SizingRemark::SeveralNames, remarks::container(id, container));
-                        *known = known.max(*wish);
+                        *known = known.max(*desired);
                     });
-                    twice.or_insert(*wish);
+                    twice.or_insert(*desired);
                 }
                 Err(miss) => tell(notes, miss, WorkloadId::named(spelled(usage))),
             }
         }
         let mut specs = Specs::new();
         for (id, sizable) in &self.all {
-            let mut wishes = matched.remove(id).unwrap_or_default();
-            remarks::on_missing_usage(id, sizable, &wishes, notes);
-            if wishes.is_empty() {
+            let mut desired_sizes = matched.remove(id).unwrap_or_default();
+            remarks::on_missing_usage(id, sizable, &desired_sizes, notes);
+            if desired_sizes.is_empty() {
                 continue;
             }
             if sizable.origin == Origin::StaticPod {
                 tell(notes, SizingRemark::StaticPod, id.clone());
                 continue;
             }
-            self.confine(id, sizable, &mut wishes, notes);
-            let outcome = self.admission.resize(&id.namespace, &sizable.spec, &wishes);
+            self.confine(id, sizable, &mut desired_sizes, notes);
+            let outcome = self.admission.resize(&id.namespace, &sizable.spec, &desired_sizes);
             remarks::on_resizing(id, &outcome, self.has_old_snapshot, notes);
             if let Some(resized) = outcome.ok().filter(|it| it.spec != sizable.spec) {
                 specs.insert(id.clone(), resized.spec);
@@ -173,29 +174,29 @@ impl Workloads {
         &self,
         id: &WorkloadId,
         sizable: &Sizable,
-        wishes: &mut BTreeMap<Text, Wish>,
+        desired_sizes: &mut BTreeMap<Text, DesiredSize>,
         notes: &mut Notes,
     ) {
-        let is_limited = |wish: &Wish| wish.needed_limits != Size::default();
-        let node = wishes.values().any(is_limited).then(|| self.largest_node(&sizable.spec));
+        let is_limited = |desired: &DesiredSize| desired.needed_limits != Size::default();
+        let node = desired_sizes.values().any(is_limited).then(|| self.largest_node(&sizable.spec));
         let (spec, _) = self.admission.admitted(&id.namespace, &sizable.spec);
-        for (container, wish) in wishes {
-            wish.node = node.flatten();
+        for (container, desired) in desired_sizes {
+            desired.node = node.flatten();
             for resource in Resource::ALL {
-                if sizable.horizontals.iter().any(|it| it.steers_by(container, resource.name())) {
-                    *wish.request_mut(resource) = None;
+                if sizable.horizontals.iter().any(|hpa| hpa.steers_by(container, resource.name())) {
+                    *desired.request_mut(resource) = None;
                     tell(notes, SizingRemark::Steered(resource), remarks::container(id, container));
                 }
             }
             let own = spec.running_containers().find(|it| it.name == *container);
-            let limits = workloads::limits_over(&spec, own.map(|it| &it.limits));
-            if wish.node.is_some_and(|node| limits::keep_within(node, wish, &spec, limits)) {
+            let limits = workloads::limits_over(&spec, own.map(|container| &container.limits));
+            if desired.node.is_some_and(|node| limits::keep_within(node, desired, &spec, limits)) {
                 tell(notes, SizingRemark::HeldByNode, remarks::container(id, container));
             }
         }
     }
 
-    fn limit_changes(&self, id: &WorkloadId, new: &PodSpec) -> Vec<limits::Change> {
+    fn limit_changes(&self, id: &WorkloadId, new: &PodSpec) -> Vec<limits::LimitChange> {
         let [old, new] =
             [&self.all[id].spec, new].map(|spec| self.admission.admitted(&id.namespace, spec).0);
         limits::changes(&old, &new)
@@ -220,7 +221,7 @@ impl Workloads {
         specs: &Specs,
         notes: &mut Notes,
     ) -> Result<Option<Plan>, Error> {
-        let has_nodes = question.cluster.iter().any(|it| matches!(it, Object::Node(_)));
+        let has_nodes = question.cluster.iter().any(|object| matches!(object, Object::Node(_)));
         if !has_nodes && !question.unlisted.contains(&Kind::Node) {
             notes.add(Remark::Fit);
             question.input_notes.iter().for_each(|note| notes.add(Remark::Input(note.clone())));
@@ -243,6 +244,6 @@ impl Workloads {
     }
 
     fn plan_with(&self, question: Question, specs: &Specs) -> Result<Plan, Error> {
-        plan_resized(question, &|scene| self.roll_out(scene, specs))
+        plan_resized(question, &|simulation| self.roll_out(simulation, specs))
     }
 }

@@ -4,8 +4,8 @@ use std::collections::BTreeMap;
 use std::fmt;
 
 use kubefit_model::{
-    ANNOTATION_PREFIX, CPU, Container, Kind, MEMORY, PodSpec, RAISED_ANNOTATION, Resources,
-    SIZED_ANNOTATION, Text, WorkloadKind,
+    ANNOTATION_PREFIX, CPU, CollectSorted, Container, Kind, MEMORY, PodSpec, RAISED_ANNOTATION,
+    Resources, SIZED_ANNOTATION, Text, WorkloadKind,
 };
 
 use kubefit_simulate::WorkloadId;
@@ -105,7 +105,7 @@ impl Patch {
             metadata: Metadata {
                 name: &id.name,
                 namespace: (!old.namespace_assumed).then_some(&id.namespace),
-                annotations: annotations.iter().filter_map(annotation).collect(),
+                annotations: annotations.iter().filter_map(annotation).collect_sorted(),
             },
             spec,
         });
@@ -133,7 +133,7 @@ fn changes(old: [&Resources; 2], new: [&Resources; 2]) -> Option<Requirements> {
         |name: &&str| old.map(|amounts| amounts.get(name)) != new.map(|amounts| amounts.get(name));
     let [requests, limits] = new.map(|amounts| {
         let changed = [CPU, MEMORY].into_iter().filter(has_changed);
-        changed.filter_map(|name| Some((name, amounts.get(name)?.exact(name)))).collect()
+        changed.filter_map(|name| Some((name, amounts.get(name)?.exact(name)))).collect_sorted()
     });
     (old != new).then_some(Requirements { requests, limits })
 }

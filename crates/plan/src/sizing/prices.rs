@@ -1,7 +1,7 @@
 //! What requests cost.
 
 use hashbrown::HashMap;
-use kubefit_model::{Object, Size};
+use kubefit_model::{Object, Size, StableSort};
 
 use super::answer::Saving;
 use crate::question::NodeType;
@@ -22,14 +22,16 @@ impl Prices {
     /// Those of the cluster's median node, or else of the median type. A median passes over the
     /// few nodes whose price is mostly that of their GPUs.
     pub fn of_types(types: &[NodeType], cluster: &[Object]) -> Option<Self> {
-        let of_type = |it: &NodeType| {
-            let Size { cpu_millis, memory_bytes } = Size::of(&it.node.allocatable);
+        let of_type = |node_type: &NodeType| {
+            let Size { cpu_millis, memory_bytes } = Size::of(&node_type.node.allocatable);
             let worth =
                 cpu_millis as f64 / 1000.0 * GIBIBYTES_LIKE_A_CORE + memory_bytes as f64 / GIBIBYTE;
-            Some(it.price / worth).filter(|price| price.is_finite())
+            Some(node_type.price / worth).filter(|price| price.is_finite())
         };
-        let by_name: HashMap<_, _> =
-            types.iter().filter_map(|it| Some((it.node.name.as_str(), of_type(it)?))).collect();
+        let by_name: HashMap<_, _> = types
+            .iter()
+            .filter_map(|node_type| Some((node_type.node.name.as_str(), of_type(node_type)?)))
+            .collect();
         let of_node = |object: &Object| match object {
             Object::Node(node) => by_name.get(node.instance_type()?.as_str()).copied(),
             _ => None,
@@ -38,7 +40,7 @@ impl Prices {
         if prices.is_empty() {
             prices.extend(by_name.values());
         }
-        prices.sort_by(f64::total_cmp);
+        prices.stable_sort_by(f64::total_cmp);
         let gibibyte = *prices.get(prices.len().saturating_sub(1) / 2)?;
         Some(Self { core: gibibyte * GIBIBYTES_LIKE_A_CORE, gibibyte })
     }

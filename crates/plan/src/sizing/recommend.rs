@@ -2,7 +2,9 @@
 
 use std::collections::{BTreeMap, HashMap};
 
-use kubefit_model::{ContainerId, Size, Text, Tuning, Usage, Wish};
+use kubefit_model::{
+    CollectSorted, ContainerId, DesiredSize, Size, StableSort, Text, Tuning, Usage,
+};
 use kubefit_simulate::{HistoryRemark, Remark, SizingRemark, Unknown, Verdict, WorkloadId};
 use kubefit_size::{DAY, History, OomBump, Policy};
 
@@ -33,7 +35,7 @@ impl Siblings {
 
 struct Recommended {
     containers: Vec<ContainerAdvice>,
-    wishes: BTreeMap<ContainerId, Wish>,
+    desired_sizes: BTreeMap<ContainerId, DesiredSize>,
     notes: Vec<Note>,
 }
 
@@ -50,7 +52,7 @@ fn bad_annotation(workload: &WorkloadId, cause: &str) -> Error {
 
 /// Adds what follows from the limits that the usage ran under.
 fn apply_limits_in_force(
-    wish: &mut Wish,
+    desired: &mut DesiredSize,
     history: &History,
     current: &Current,
 ) -> Result<(), Error> {
@@ -60,10 +62,10 @@ fn apply_limits_in_force(
         .needed_limits_since(current.limits_in_force, raised.filter(|_| current.is_in_force));
     let after_kill = current.killed_under.map(|limit| OomBump::default().limit_after(limit));
     let needed = needed.max(Size::new(0, after_kill.unwrap_or(0)));
-    if needed != wish.needed_limits {
-        wish.hit_until = history.basis().span.map(|(_, last)| last);
+    if needed != desired.needed_limits {
+        desired.hit_until = history.basis().span.map(|(_, last)| last);
     }
-    wish.needed_limits = needed;
+    desired.needed_limits = needed;
     Ok(())
 }
 
@@ -75,15 +77,17 @@ pub fn advise(
     workloads: &mut Workloads,
     question: Option<Question>,
 ) -> Result<Advice, Error> {
-    let Recommended { containers, wishes, mut notes } = recommend(usage, policy, flags, workloads)?;
-    let sizing = question.map(|question| workloads.size(question, &wishes)).transpose()?;
+    let Recommended { containers, desired_sizes, mut notes } =
+        recommend(usage, policy, flags, workloads)?;
+    let sizing = question.map(|question| workloads.size(question, &desired_sizes)).transpose()?;
     if let Some(sizing) = &sizing {
         notes.extend_from_slice(&sizing.notes);
         notes.extend(sizing.fit.iter().flat_map(|plan| plan.notes.clone()));
     }
-    notes.sort_by_key(|note| note.kind);
+    notes.stable_sort_by_key(|note| note.kind);
     let tracks = usage.containers.iter_mut();
-    let traces = tracks.filter_map(|(id, track)| Some((id.clone(), track.trace.take()?))).collect();
+    let traces =
+        tracks.filter_map(|(id, track)| Some((id.clone(), track.trace.take()?))).collect_sorted();
     let is_partial = usage.is_partial;
     Ok(Advice { policy, containers, sizing, prices: None, replay: None, is_partial, traces, notes })
 }
@@ -96,8 +100,8 @@ pub fn plan_as_advised(
     workloads: &mut Workloads,
     question: Question,
 ) -> Result<Plan, Error> {
-    let Recommended { wishes, notes, .. } = recommend(usage, policy, flags, workloads)?;
-    let mut plan = workloads.plan(question, &wishes)?;
+    let Recommended { desired_sizes, notes, .. } = recommend(usage, policy, flags, workloads)?;
+    let mut plan = workloads.plan(question, &desired_sizes)?;
     if usage.is_partial {
         plan.verdict = plan.verdict.max(Verdict::CannotTell);
     }
@@ -105,7 +109,7 @@ pub fn plan_as_advised(
     if plan.verdict != Verdict::Fits {
         plan.notes.push(Remark::Sizing(SizingRemark::ExplainLacksUsage).into());
     }
-    plan.notes.sort_by_key(|note| note.kind);
+    plan.notes.stable_sort_by_key(|note| note.kind);
     Ok(plan)
 }
 
@@ -116,27 +120,27 @@ fn recommend(
     workloads: &mut Workloads,
 ) -> Result<Recommended, Error> {
     let siblings = Siblings::count(&usage.containers);
-    let (mut containers, mut wishes) = (Vec::new(), BTreeMap::new());
+    let (mut containers, mut desired_sizes) = (Vec::new(), BTreeMap::new());
     for (id, Track { history, .. }) in &usage.containers {
         let current = workloads.find(id)?;
         let tuning = tuning_of(current.as_ref(), flags)?;
         let recommendation = policy.recommend(history, siblings.of(id), &tuning);
-        let mut wish = policy.wish(history, &recommendation, Size::default(), &tuning);
+        let mut desired = policy.desired(history, &recommendation, Size::default(), &tuning);
         if let Some(current) = &current {
-            apply_limits_in_force(&mut wish, history, current)?;
+            apply_limits_in_force(&mut desired, history, current)?;
         }
-        wish.is_thin |= usage.is_partial;
-        let (needed_limits, grounds) = (wish.needed_limits, policy.grounds(history, &tuning));
+        desired.is_thin |= usage.is_partial;
+        let (needed_limits, grounds) = (desired.needed_limits, policy.grounds(history, &tuning));
         workloads.count_replicas(id, grounds.basis.replicas)?;
         containers.push(ContainerAdvice { id: id.clone(), recommendation, needed_limits, grounds });
-        wishes.insert(id.clone(), wish);
+        desired_sizes.insert(id.clone(), desired);
     }
     let mut notes = weaknesses(&containers, usage, policy);
     notes.extend(usage.notes.iter().map(|it| Remark::UsageRead(it.clone()).into()));
     if usage.is_partial {
         notes.push(Unknown::PartialUsage.into());
     }
-    Ok(Recommended { containers, wishes, notes })
+    Ok(Recommended { containers, desired_sizes, notes })
 }
 
 fn weaknesses(containers: &[ContainerAdvice], usage: &Usage<Track>, policy: Policy) -> Vec<Note> {

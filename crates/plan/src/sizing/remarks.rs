@@ -2,10 +2,10 @@
 
 use std::collections::BTreeMap;
 
-use kubefit_model::{Departure, LeftAlone, Resized, Text, Wish};
+use kubefit_model::{Departure, DesiredSize, LeftAlone, Resized, Text};
 use kubefit_simulate::{Notes, Remark, SizingRemark, WorkloadId};
 
-use super::limits::Change;
+use super::limits::LimitChange;
 use super::workloads::{Origin, Sizable};
 
 /// `Deployment shop/web (app)`
@@ -20,13 +20,15 @@ pub(super) fn tell(notes: &mut Notes, remark: SizingRemark, subject: WorkloadId)
 pub(super) fn on_missing_usage(
     id: &WorkloadId,
     sizable: &Sizable,
-    wishes: &BTreeMap<Text, Wish>,
+    desired_sizes: &BTreeMap<Text, DesiredSize>,
     notes: &mut Notes,
 ) {
-    if wishes.is_empty() {
+    if desired_sizes.is_empty() {
         return tell(notes, SizingRemark::NoUsage, id.clone());
     }
-    for lacking in sizable.spec.running_containers().filter(|it| !wishes.contains_key(&it.name)) {
+    for lacking in
+        sizable.spec.running_containers().filter(|it| !desired_sizes.contains_key(&it.name))
+    {
         tell(notes, SizingRemark::NoUsage, container(id, &lacking.name));
     }
 }
@@ -57,13 +59,13 @@ pub(super) fn on_resizing(
 
 pub(super) fn on_limits<'a>(
     id: &WorkloadId,
-    changes: impl IntoIterator<Item = &'a Change>,
+    changes: impl IntoIterator<Item = &'a LimitChange>,
     notes: &mut Notes,
 ) {
-    for Change { container: name, resource, from, to } in changes {
+    for LimitChange { container: name, resource, from, to } in changes {
         let (holder, resource) =
             (container(id, name.as_deref().unwrap_or("the whole pod")), resource.name());
-        let [from, to] = [from, to].map(|it| it.exact(resource));
+        let [from, to] = [from, to].map(|amount| amount.exact(resource));
         let name = format!("{} {resource} {from} -> {to}", holder.name).into();
         tell(notes, SizingRemark::LimitsChange, WorkloadId { name, ..holder });
     }

@@ -8,11 +8,15 @@ use kubefit_simulate::load::Maker;
 use kubefit_simulate::{Remark, WorkloadId};
 
 use super::workloads::{Origin, Workloads};
-use crate::scene::Scene;
+use crate::simulation::Simulation;
 
 impl Workloads {
-    pub(super) fn roll_out(&self, scene: &mut Scene, specs: &BTreeMap<WorkloadId, PodSpec>) {
-        let Scene { cp, steps, occasional, resized, .. } = scene;
+    pub(super) fn roll_out(
+        &self,
+        simulation: &mut Simulation,
+        specs: &BTreeMap<WorkloadId, PodSpec>,
+    ) {
+        let Simulation { cp, steps, occasional, resized, .. } = simulation;
         resized.extend(specs.keys().cloned());
         let mut unapplied = specs.clone();
         for maker in steps.makers.iter_mut().chain(&mut *occasional) {
@@ -48,7 +52,7 @@ impl Workloads {
             copy_sizes(&mut shape, spec);
             steps.reshaped.push((pod, shape));
             without_template.extend(
-                Some(id).filter(|it| matches!(it.kind.as_str(), "Deployment" | "StatefulSet")),
+                Some(id).filter(|id| matches!(id.kind.as_str(), "Deployment" | "StatefulSet")),
             );
         }
         without_template.into_iter().for_each(|id| cp.notes.about(Remark::EndOfRollout, id));

@@ -57,7 +57,7 @@ impl<E: From<Error>> Source<'_, E> {
             // An ambiguous name is refused later, where it is looked up again.
             let current = workloads.find(id).ok().flatten();
             let memory_request =
-                current.as_ref().map_or(0, |it| it.amounts(Resource::Memory).request);
+                current.as_ref().map_or(0, |current| current.amounts(Resource::Memory).request);
             Track {
                 setting: Setting { memory_request, ..Setting::default() },
                 overlap: history.basis().span.map(|span| Overlap {
@@ -104,7 +104,7 @@ impl Track {
     }
 
     pub fn has_checkpoint_beyond_its_usage(&self) -> bool {
-        self.overlap.as_ref().is_some_and(|it| it.span.1 - it.end > DAY)
+        self.overlap.as_ref().is_some_and(|overlap| overlap.span.1 - overlap.end > DAY)
     }
 
     pub fn add(&mut self, sample: &Sample) {

@@ -4,8 +4,8 @@ use std::collections::BTreeMap;
 
 use hashbrown::HashMap;
 use kubefit_model::{
-    Admission, Container, Heap, HorizontalAutoscaler, Node, Object, OwnAnnotations, Pod, PodSpec,
-    Resources, Size, Text, Workload, WorkloadKind,
+    Admission, CollectSorted, Container, Heap, HorizontalAutoscaler, Node, Object, OwnAnnotations,
+    Pod, PodSpec, Resources, Size, Text, Workload, WorkloadKind,
 };
 
 use kubefit_simulate::controllers::daemon_set::nodes_served;
@@ -112,24 +112,26 @@ impl Workloads {
         let mut add =
             |id: WorkloadId, mut sizable: Sizable, pods: &Members, stored, is_applied: bool| {
                 let named = horizontals.get(&id.name).into_iter().flat_map(BTreeMap::values);
-                let aimed = named.filter(|it| {
-                    let is_near = it.namespace == id.namespace || it.namespace_assumed;
-                    it.target.kind == id.kind && (is_near || sizable.namespace_assumed)
+                let aimed = named.filter(|hpa| {
+                    let is_near = hpa.namespace == id.namespace || hpa.namespace_assumed;
+                    hpa.target.kind == id.kind && (is_near || sizable.namespace_assumed)
                 });
                 sizable.horizontals = aimed.cloned().collect();
                 sizable.follow_autoscaler(Some(pods.len()).filter(|live| *live > 0).or(stored));
                 sizable.killed_under = kills(pods);
                 let running = pods.values().filter(|pod| pod.node.is_some());
                 if let Some(pod) = running.max_by_key(|pod| pod.created) {
-                    let limits = |it: &Container| (it.name.clone(), in_force(pod, it));
-                    sizable.limits_in_force = pod.spec().running_containers().map(limits).collect();
+                    let limits =
+                        |container: &Container| (container.name.clone(), in_force(pod, container));
+                    sizable.limits_in_force =
+                        pod.spec().running_containers().map(limits).collect_sorted();
                 }
                 if question.has_old_snapshot && !is_applied {
                     let PodSpec { init_containers, containers, .. } = &mut sizable.spec;
                     init_containers
                         .iter_mut()
                         .chain(containers)
-                        .for_each(|it| it.heap = Some(Heap::Unsized));
+                        .for_each(|container| container.heap = Some(Heap::Unsized));
                 }
                 it.all.insert(id, sizable);
             };
@@ -181,7 +183,10 @@ impl Sizable {
         let running = pod.into_iter().flat_map(|pod| pod.spec().running_containers());
         Self {
             origin: if workload.owner.is_some() { Origin::Operated } else { Origin::Object },
-            injected: running.map(|it| it.name.clone()).filter(|it| !has(&spec, it)).collect(),
+            injected: running
+                .map(|container| container.name.clone())
+                .filter(|it| !has(&spec, it))
+                .collect(),
             spec,
             replicas,
             annotations: workload.annotations.clone(),
@@ -241,8 +246,11 @@ fn in_force(pod: &Pod, container: &Container) -> Size {
 fn kills(pods: &Members) -> BTreeMap<Text, u64> {
     let mut limits = BTreeMap::new();
     for pod in pods.values() {
-        let is_killed =
-            |name| pod.restarts().iter().any(|it| it.oom_kill.is_some() && it.name == name);
+        let is_killed = |name| {
+            pod.restarts()
+                .iter()
+                .any(|restarts| restarts.oom_kill.is_some() && restarts.name == name)
+        };
         for container in pod.spec().running_containers().filter(|it| is_killed(it.name.clone())) {
             let highest = limits.entry(container.name.clone()).or_default();
             *highest = in_force(pod, container).memory_bytes.max(*highest);

@@ -10,7 +10,7 @@ pub fn question(cluster: &[String], apply: &[String]) -> Question {
         }
         let options = kubefit_input::Options::default();
         let text = documents.join("\n---\n");
-        kubefit_input::read_text("test.yaml", &text, &options)
+        kubefit_input::read_stream("test.yaml", text.as_bytes(), &options)
             .unwrap_or_else(|it| panic!("{it}"))
             .objects
     };

@@ -65,7 +65,7 @@ fn a_budget_lets_pods_go_in_waves_while_their_replacements_run() {
     assert_eq!(short, [Fate::Moved, Fate::Stuck, Fate::Blocked]);
 
     let strict = with(4, "minAvailable: 3");
-    assert_eq!(drain(&strict, &[], "a").outage.unwrap().moves[0].budgets, ["web"]);
+    assert_eq!(drain(&strict, &[], "a").outage.unwrap().moves[0].pdbs, ["web"]);
     assert_eq!(of(fail(&strict, "a")), [Fate::Moved; 3]);
 }
 

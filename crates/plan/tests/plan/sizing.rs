@@ -1,25 +1,25 @@
 use std::collections::BTreeMap;
 
-use kubefit_model::{ContainerId, Millicores, Wish};
+use kubefit_model::{ContainerId, DesiredSize, Millicores};
 use kubefit_plan::{Error, Sizing, Verdict, Workloads};
 use kubefit_report::Worded;
 
 use crate::manifests::*;
 
 /// Each is `namespace:workload:container`, and millicores.
-fn wishes(usage: &[(&str, u64)]) -> BTreeMap<ContainerId, Wish> {
-    let wish = |&(name, millis): &(&str, u64)| {
+fn desired_sizes(usage: &[(&str, u64)]) -> BTreeMap<ContainerId, DesiredSize> {
+    let desired = |&(name, millis): &(&str, u64)| {
         let mut parts = name.split(':');
         let [namespace, workload, container] = [(); 3].map(|()| parts.next().unwrap().into());
-        let wish = Wish { cpu_millis: Some(millis), ..Wish::default() };
-        (ContainerId { namespace, workload, container }, wish)
+        let desired = DesiredSize { cpu_millis: Some(millis), ..DesiredSize::default() };
+        (ContainerId { namespace, workload, container }, desired)
     };
-    usage.iter().map(wish).collect()
+    usage.iter().map(desired).collect()
 }
 
 fn size(cluster: &[String], apply: &[String], usage: &[(&str, u64)]) -> Sizing {
     let asked = question(cluster, apply);
-    Workloads::of(&asked, None).size(asked, &wishes(usage)).unwrap()
+    Workloads::of(&asked, None).size(asked, &desired_sizes(usage)).unwrap()
 }
 
 fn verdict(sizing: &Sizing) -> Verdict {
@@ -53,7 +53,7 @@ fn namesakes_are_refused_until_a_kind_or_a_namespace_tells_them_apart() {
     let other = with_meta(workload("StatefulSet", "web", "1", "", ""), "namespace: shop");
     let asked = question(&[], &[deployment("web", 1, "1", ""), other]);
     let found = |usage, namespace| {
-        let (id, _) = wishes(&[(usage, 1)]).pop_first().unwrap();
+        let (id, _) = desired_sizes(&[(usage, 1)]).pop_first().unwrap();
         Workloads::of(&asked, namespace).find(&id).map(|it| it.unwrap().workload.kind)
     };
     let choices = vec!["Deployment default/web".into(), "StatefulSet shop/web".into()];
@@ -128,7 +128,8 @@ fn shrinking_what_runs_makes_room_in_a_plan() {
     let apply = [deployment("web", 2, "1", "")];
     assert_eq!(plan(&cluster, &apply).verdict, Verdict::DoesNotFit);
     let asked = question(&cluster, &apply);
-    let resized = Workloads::of(&asked, None).plan(asked, &wishes(&[(":db:", 2000)])).unwrap();
+    let resized =
+        Workloads::of(&asked, None).plan(asked, &desired_sizes(&[(":db:", 2000)])).unwrap();
     assert_eq!(resized.verdict, Verdict::Fits);
 }
 
@@ -167,7 +168,8 @@ fn pods_without_their_workload_are_held_to_quotas_too() {
 fn a_new_size_does_not_save_a_bare_pod_from_a_drain() {
     let mut asked = question(&[node("a", 4), node("b", 8), running("solo", "1", "a")], &[]);
     asked.asks.outages.drain.push("a".into());
-    let plan = Workloads::of(&asked, None).plan(asked, &wishes(&[(":solo:", 2000)])).unwrap();
+    let plan =
+        Workloads::of(&asked, None).plan(asked, &desired_sizes(&[(":solo:", 2000)])).unwrap();
     assert_eq!(plan.verdict, Verdict::DoesNotFit);
 }
 

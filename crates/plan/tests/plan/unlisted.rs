@@ -31,5 +31,5 @@ fn a_new_pod_is_in_doubt_without_the_limit_ranges() {
 
 #[test]
 fn a_pod_too_large_for_any_volume_to_help_is_surely_refused() {
-    assert_eq!(without(Kind::Claim, pod("p", "9", USES_DATA)).verdict, Verdict::DoesNotFit);
+    assert_eq!(without(Kind::Pvc, pod("p", "9", USES_DATA)).verdict, Verdict::DoesNotFit);
 }

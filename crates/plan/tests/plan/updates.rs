@@ -1,5 +1,5 @@
 use kubefit_model::Quantity;
-use kubefit_plan::{Change, NoteKind, Plan};
+use kubefit_plan::{NoteKind, Plan, WorkloadChange};
 
 use crate::manifests::*;
 
@@ -9,7 +9,7 @@ fn two_web_pods() -> Vec<String> {
 }
 
 /// The change, and how many pods were kept, removed and placed.
-fn effect(plan: &Plan) -> (Change, usize, usize, usize) {
+fn effect(plan: &Plan) -> (WorkloadChange, usize, usize, usize) {
     let workload = &plan.workloads[0];
     (workload.change, workload.kept, workload.removed, workload.pods.len())
 }
@@ -21,10 +21,10 @@ fn an_update_is_the_same_with_or_without_the_workloads_own_object() {
     for cluster in [two_web_pods(), with_object] {
         let apply =
             |own, cpu| effect(&plan(&cluster, &[workload("Deployment", "web", cpu, own, "")]));
-        assert_eq!(apply("", "1"), (Change::Unchanged, 2, 0, 0));
-        assert_eq!(apply("replicas: 3", "1"), (Change::Scaled, 2, 0, 1));
-        assert_eq!(apply("replicas: 1", "1"), (Change::Scaled, 1, 1, 0));
-        assert_eq!(apply("strategy: {type: Recreate}", "2"), (Change::Replaced, 0, 2, 2));
+        assert_eq!(apply("", "1"), (WorkloadChange::Unchanged, 2, 0, 0));
+        assert_eq!(apply("replicas: 3", "1"), (WorkloadChange::Scaled, 2, 0, 1));
+        assert_eq!(apply("replicas: 1", "1"), (WorkloadChange::Scaled, 1, 1, 0));
+        assert_eq!(apply("strategy: {type: Recreate}", "2"), (WorkloadChange::Replaced, 0, 2, 2));
     }
 }
 
@@ -34,9 +34,18 @@ fn any_change_of_the_template_replaces_the_pods() {
     let mut cluster = two_web_pods();
     cluster.push(web("image: app, imagePullPolicy: Always, env: [{name: MODE, value: a}]"));
     let apply = |container| effect(&plan(&cluster, &[web(container)]));
-    assert_eq!(apply("image: app, env: [{name: MODE, value: a}]"), (Change::Unchanged, 2, 0, 0));
-    assert_eq!(apply("image: app, env: [{name: MODE, value: b}]"), (Change::Replaced, 0, 2, 2));
-    assert_eq!(apply("image: next, env: [{name: MODE, value: a}]"), (Change::Replaced, 0, 2, 2));
+    assert_eq!(
+        apply("image: app, env: [{name: MODE, value: a}]"),
+        (WorkloadChange::Unchanged, 2, 0, 0)
+    );
+    assert_eq!(
+        apply("image: app, env: [{name: MODE, value: b}]"),
+        (WorkloadChange::Replaced, 0, 2, 2)
+    );
+    assert_eq!(
+        apply("image: next, env: [{name: MODE, value: a}]"),
+        (WorkloadChange::Replaced, 0, 2, 2)
+    );
 }
 
 #[test]
@@ -50,7 +59,7 @@ fn replaced_pods_give_back_their_room() {
 fn a_namesake_in_another_namespace_is_not_updated() {
     let plan =
         plan(&two_web_pods(), &[with_meta(deployment("web", 1, "1", ""), "namespace: shop")]);
-    assert_eq!((effect(&plan), plan.nodes[0].pods), ((Change::Created, 0, 0, 1), 3));
+    assert_eq!((effect(&plan), plan.nodes[0].pods), ((WorkloadChange::Created, 0, 0, 1), 3));
 }
 
 #[test]
@@ -59,7 +68,7 @@ fn an_injected_sidecar_is_no_change_and_new_pods_get_it_too() {
     let meshed =
         member("ReplicaSet", "web", "web-5d8f-x", "1", "a").replace("containers: [", sidecar);
     let plan = plan(&[node("a", 4), meshed], &[deployment("web", 2, "1", "")]);
-    assert_eq!(effect(&plan), (Change::Scaled, 1, 0, 1));
+    assert_eq!(effect(&plan), (WorkloadChange::Scaled, 1, 0, 1));
     assert_eq!(plan.nodes[0].requested.amount("cpu"), Quantity::from_units(3));
     assert_noted(&plan, NoteKind::Assumed, "(mesh) count as injected");
 }
@@ -81,7 +90,7 @@ fn a_stateful_set_fills_its_gaps_and_drops_its_highest_ordinals() {
     );
     assert_eq!(
         (effect(&plan), placed(&plan)),
-        ((Change::Scaled, 1, 1, 1), vec!["db-1@a".to_owned()])
+        ((WorkloadChange::Scaled, 1, 1, 1), vec!["db-1@a".to_owned()])
     );
 }
 
@@ -107,7 +116,7 @@ fn a_job_that_has_succeeded_does_not_run_again() {
 #[test]
 fn a_bare_pod_applied_again_stays_where_it_is() {
     let plan = plan(&[node("a", 1), running("solo", "1", "a")], &[pod("solo", "1", "")]);
-    assert_eq!(effect(&plan), (Change::Unchanged, 1, 0, 0));
+    assert_eq!(effect(&plan), (WorkloadChange::Unchanged, 1, 0, 0));
 }
 
 #[test]
@@ -116,6 +125,6 @@ fn applying_again_in_the_middle_of_a_rollout_frees_no_room() {
     cluster.push(deployment("web", 1, "1", ""));
     assert_eq!(
         effect(&plan(&cluster, &[deployment("web", 1, "1", "")])),
-        (Change::Unchanged, 2, 0, 0)
+        (WorkloadChange::Unchanged, 2, 0, 0)
     );
 }

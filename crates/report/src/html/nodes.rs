@@ -3,7 +3,7 @@
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
 
-use kubefit_model::{CPU, MEMORY, PODS, Quantity, printable};
+use kubefit_model::{CPU, MEMORY, PODS, Quantity, StableSort, printable};
 use kubefit_plan::NodeUse;
 
 use crate::text::loads::{NEARLY_FULL_PERCENT, percent, remarks, resources_in_use};
@@ -106,7 +106,7 @@ fn card(node: &NodeUse, resources: &[&str]) -> Card {
 
 fn chart(resource: &str, nodes: &[&NodeUse]) -> Chart {
     let mut percents = Vec::from_iter(nodes.iter().map(|node| percent(node, resource)));
-    percents.sort_by_key(|&percent| Reverse(percent));
+    percents.stable_sort_by_key(|&percent| Reverse(percent));
     let column = |nodes: &[i128]| format!("V{}h{}", 100 - nodes[0].clamp(0, 100), nodes.len());
     Chart {
         label: label(resource),

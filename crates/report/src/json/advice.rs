@@ -12,6 +12,7 @@ use super::{List, notes, placement, write};
 use crate::Answer;
 use crate::advice::{amounts, contender_name};
 use crate::text::grounds;
+use kubefit_model::CollectSorted;
 
 pub fn advice(advice: &Advice, out: &mut dyn Write) -> io::Result<()> {
     #[derive(Serialize)]
@@ -55,20 +56,21 @@ fn totals(sizing: &Sizing) -> impl Serialize {
 
     // Usage under two names may match one container.
     let all = sizing.containers.values();
-    let distinct: BTreeMap<_, _> =
-        all.map(|it| ((&it.current.workload, &it.current.container), it)).collect();
+    let distinct: BTreeMap<_, _> = all
+        .map(|resizing| ((&resizing.current.workload, &resizing.current.container), resizing))
+        .collect_sorted();
     let sum = |requests: fn(&Resizing) -> [Option<u64>; 2]| {
         let total = |at: usize| {
-            let held = |it: &&Resizing| {
-                requests(it)[at].unwrap_or(0).saturating_mul(it.current.replicas as u64)
+            let held = |resizing: &&Resizing| {
+                requests(resizing)[at].unwrap_or(0).saturating_mul(resizing.current.replicas as u64)
             };
             distinct.values().map(held).fold(0, u64::saturating_add)
         };
         [Some(total(0)), Some(total(1))].into()
     };
     Totals {
-        current: sum(|it| amounts(&it.current.requests)),
-        patched: sum(|it| amounts(&it.requests)),
+        current: sum(|resizing| amounts(&resizing.current.requests)),
+        patched: sum(|resizing| amounts(&resizing.requests)),
         saved: saved(sizing.saved),
     }
 }

@@ -77,24 +77,24 @@ impl<'a> Fields<'a> {
                 workload: Shown(id),
             }),
         });
-        let headroom = plan.headroom.iter().map(|it| Headroom {
-            namespace: &it.id.namespace,
-            workload: Shown(&it.id),
-            replicas: it.replicas,
-            more: it.more,
-            runs_out: runs_out(it),
-            message: it.obstacle.as_ref().map(|obstacle| obstacle.message()),
+        let headroom = plan.headroom.iter().map(|headroom| Headroom {
+            namespace: &headroom.id.namespace,
+            workload: Shown(&headroom.id),
+            replicas: headroom.replicas,
+            more: headroom.more,
+            runs_out: runs_out(headroom),
+            message: headroom.obstacle.as_ref().map(|obstacle| obstacle.message()),
         });
         Self { trials, headroom: headroom.collect(), shrink: plan.shrink.as_ref().map(shrink) }
     }
 }
 
 fn shrink(shrink: &kubefit_plan::Shrink) -> Shrink<'_> {
-    let removed = shrink.removed.iter().map(|it| Removal {
-        name: &it.node,
-        moved: it.moved,
-        allocatable: Amounts::of(&it.allocatable),
-        price: it.price,
+    let removed = shrink.removed.iter().map(|removal| Removal {
+        name: &removal.node,
+        moved: removal.moved,
+        allocatable: Amounts::of(&removal.allocatable),
+        price: removal.price,
     });
     Shrink {
         saved: Amounts::of(&shrink.saved()),

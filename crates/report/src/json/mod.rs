@@ -226,10 +226,10 @@ fn notes(notes: &[Note]) -> impl Serialize {
         NoteKind::NotChecked => "not-checked",
     };
     List(move || {
-        notes.iter().map(move |it| Entry {
-            kind: name(it.kind),
-            code: it.topic.code(),
-            message: it.message(),
+        notes.iter().map(move |note| Entry {
+            kind: name(note.kind),
+            code: note.topic.code(),
+            message: note.message(),
         })
     })
 }

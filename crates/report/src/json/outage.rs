@@ -80,15 +80,15 @@ fn moves(moves: &[Move]) -> impl Serialize {
     }
 
     List(move || {
-        moves.iter().map(|it| Entry {
-            namespace: &it.workload.namespace,
-            name: &it.pod.name,
-            workload: Shown(&it.workload),
-            fate: it.fate.name(),
-            from: &it.from,
-            node: it.pod.outcome.as_deref().ok(),
-            message: it.pod.outcome.as_ref().err().map(|obstacle| obstacle.message()),
-            budgets: names(&it.budgets),
+        moves.iter().map(|moved| Entry {
+            namespace: &moved.workload.namespace,
+            name: &moved.pod.name,
+            workload: Shown(&moved.workload),
+            fate: moved.fate.name(),
+            from: &moved.from,
+            node: moved.pod.outcome.as_deref().ok(),
+            message: moved.pod.outcome.as_ref().err().map(|obstacle| obstacle.message()),
+            budgets: names(&moved.pdbs),
         })
     })
 }

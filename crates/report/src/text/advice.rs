@@ -2,7 +2,7 @@
 
 use std::cmp::Reverse;
 
-use kubefit_model::{CPU, ContainerId, MEMORY, Quantity};
+use kubefit_model::{CPU, ContainerId, MEMORY, Quantity, StableSort};
 use kubefit_plan::{Advice, ContainerAdvice, NoteKind, Plan, Resizing, Sizing, Verdict};
 
 use super::grounds::{self, bytes, cores, duration};
@@ -131,7 +131,7 @@ fn requests(page: &mut Page, advice: &Advice) {
         let style = if container.is_short_for(advice.policy) { WARNING } else { PLAIN };
         table.row([
             title(&container.id),
-            Cell::new(resizing.map_or(String::new(), |it| number(it.current.replicas))),
+            Cell::new(resizing.map_or(String::new(), |resizing| number(resizing.current.replicas))),
             request(container, resizing, 0, cores),
             request(container, resizing, 1, bytes),
             Cell::new(duration(grounds.basis.seconds())).styled(style),
@@ -150,13 +150,15 @@ fn title(id: &ContainerId) -> Cell {
 fn limits(page: &mut Page, advice: &Advice) {
     let mut rows = ranked(advice);
     let has_current = rows.iter().any(|(_, resizing)| resizing.is_some());
-    let is_limited = |it: &Resizing| amounts(&it.current.limits) != [None; 2];
+    let is_limited = |resizing: &Resizing| amounts(&resizing.current.limits) != [None; 2];
     rows.retain(|(_, resizing)| !has_current || resizing.is_some_and(is_limited));
     if rows.is_empty() {
         return page.heading("Limits: no container has one, and none is added");
     }
     // Those that change come first, so that none of them is among those left out.
-    rows.sort_by_key(|(_, resizing)| resizing.is_some_and(|it| it.limits == it.current.limits));
+    rows.stable_sort_by_key(|(_, resizing)| {
+        resizing.is_some_and(|resizing| resizing.limits == resizing.current.limits)
+    });
     page.heading(if has_current {
         "Limits, current -> patched"
     } else {
@@ -222,7 +224,7 @@ fn request(
     let advised = target.as_deref().unwrap_or("unknown");
     let Some(resizing) = resizing else { return Cell::new(advised) };
     let [current, patched] = [&resizing.current.requests, &resizing.requests]
-        .map(|it| amounts(it)[resource].map_or("none".to_owned(), show));
+        .map(|resources| amounts(resources)[resource].map_or("none".to_owned(), show));
     let departs = target.as_ref().is_some_and(|target| *target != patched);
     let departure = departs
         .then(|| if patched == current { "stays".into() } else { format!("patch: {patched}") });
@@ -235,5 +237,8 @@ fn weight(container: &ContainerAdvice, resizing: Option<&Resizing>) -> (bool, u6
     let current = resizing.map(|it| amounts(&it.current.requests)).unwrap_or_default();
     let change = |at: usize| target[at].map_or(0, |it| it.abs_diff(current[at].unwrap_or(0)));
     let each = change(0).saturating_add(change(1) / BYTES_LIKE_A_MILLICORE);
-    (resizing.is_some(), each.saturating_mul(resizing.map_or(1, |it| it.current.replicas as u64)))
+    (
+        resizing.is_some(),
+        each.saturating_mul(resizing.map_or(1, |resizing| resizing.current.replicas as u64)),
+    )
 }

@@ -10,7 +10,7 @@ use crate::wording::{Worded, runs_out};
 
 /// For the headline.
 pub fn tally(all: &[Headroom]) -> Option<String> {
-    let least = all.iter().min_by_key(|it| it.more)?;
+    let least = all.iter().min_by_key(|headroom| headroom.more)?;
     Some(format!("{} has {}", workload(&least.id), room(least)))
 }
 

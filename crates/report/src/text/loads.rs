@@ -3,7 +3,7 @@
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
 
-use kubefit_model::{CPU, MEMORY, PODS, Quantity, Resources, is_extended_resource};
+use kubefit_model::{CPU, MEMORY, PODS, Quantity, Resources, StableSort, is_extended_resource};
 use kubefit_plan::NodeUse;
 
 use super::page::Page;
@@ -51,7 +51,7 @@ fn print_groups(page: &mut Page, nodes: &[NodeUse], in_use: &[&str]) {
         groups = like_nodes(nodes, |_| None);
     }
     if groups.len() > MOST_GROUPS {
-        groups.sort_by_key(|group| Reverse(group.len()));
+        groups.stable_sort_by_key(|group| Reverse(group.len()));
     }
     let mut table = table("LIKE NODES");
     for group in groups.iter().take(MOST_GROUPS) {

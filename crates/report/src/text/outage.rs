@@ -10,6 +10,7 @@ use super::table::{Align, Cell, Table};
 use super::unplaced::details;
 use super::words::{count, list, number};
 use crate::wording::Worded;
+use kubefit_model::CollectSorted;
 
 const MOST_NAMES: usize = 3;
 const MOST_MOVES: usize = 30;
@@ -24,7 +25,7 @@ pub fn tallies(plan: &Plan) -> Vec<String> {
         return parts;
     }
     let moves = plan.outage.iter().flat_map(|it| &it.moves);
-    let moved: HashSet<_> = moves.map(|it| (&it.workload, &it.pod.name)).collect();
+    let moved: HashSet<_> = moves.map(|moved| (&moved.workload, &moved.pod.name)).collect();
     let others = plan.pods().filter(|&(id, pod)| !moved.contains(&(id, &pod.name)));
     match others.filter(|(_, pod)| pod.outcome.is_err()).count() {
         0 => {}
@@ -58,7 +59,7 @@ fn outcome(Outage { drained, failed, moves, .. }: &Outage) -> String {
 
 fn survival(failures: &Failures) -> String {
     let (unit, verdict) = (unit(failures), failures.verdict());
-    let alike = failures.cases.iter().filter(|it| it.verdict == verdict).count();
+    let alike = failures.cases.iter().filter(|failure| failure.verdict == verdict).count();
     let share = format!("{} of {}", number(alike), number(failures.cases.len()));
     match verdict {
         _ if failures.cases.is_empty() => format!("no {unit} is left to fail"),
@@ -80,9 +81,10 @@ fn unit(failures: &Failures) -> String {
 /// The budgets that block a drain belong right under the verdict.
 pub fn warn(page: &mut Page, plan: &Plan) {
     let moves = plan.outage.iter().flat_map(|it| &it.moves);
-    let named = moves.flat_map(|it| it.budgets.iter().map(|name| (&it.workload.namespace, name)));
+    let named =
+        moves.flat_map(|moved| moved.pdbs.iter().map(|name| (&moved.workload.namespace, name)));
     let budgets: BTreeSet<_> =
-        named.map(|(namespace, name)| format!("{namespace}/{name}")).collect();
+        named.map(|(namespace, name)| format!("{namespace}/{name}")).collect_sorted();
     if !budgets.is_empty() {
         let budgets = Vec::from_iter(budgets);
         let (all, names) = (count(budgets.len(), "disruption budget"), list(&budgets, MOST_NAMES));
@@ -101,7 +103,7 @@ pub fn print(page: &mut Page, plan: &Plan) {
 }
 
 fn print_moves(page: &mut Page, moves: &[Move]) {
-    let moved = moves.iter().filter_map(|it| Some((it, it.pod.outcome.as_ref().ok()?)));
+    let moved = moves.iter().filter_map(|moved| Some((moved, moved.pod.outcome.as_ref().ok()?)));
     let moved = Vec::from_iter(moved);
     if moved.is_empty() {
         return;

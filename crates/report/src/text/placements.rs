@@ -3,11 +3,12 @@
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
 
-use kubefit_plan::{Change, NodeUse, Plan, WorkloadPlan};
+use kubefit_plan::{NodeUse, Plan, WorkloadChange, WorkloadPlan};
 
 use super::page::Page;
 use super::table::{Align, Cell, Table};
 use super::words::{count, number, workload};
+use kubefit_model::StableSort;
 
 const MOST_WORKLOADS: usize = 30;
 /// What is shown of a list that is too long to read anyway.
@@ -16,21 +17,25 @@ const MOST_ZONES: usize = 4;
 const MOST_NODES_IN_A_ZONE: usize = 4;
 
 pub fn print(page: &mut Page, plan: &Plan) {
-    let has_news = |it: &&WorkloadPlan| changed(it) + it.kept > 0 || it.pods.is_empty();
-    let mut workloads: Vec<&WorkloadPlan> =
-        plan.workloads.iter().filter(|it| it.change != Change::Moved).filter(has_news).collect();
+    let has_news = |plan: &&WorkloadPlan| changed(plan) + plan.kept > 0 || plan.pods.is_empty();
+    let mut workloads: Vec<&WorkloadPlan> = plan
+        .workloads
+        .iter()
+        .filter(|plan| plan.change != WorkloadChange::Moved)
+        .filter(has_news)
+        .collect();
     if workloads.is_empty() {
         return;
     }
     let all = workloads.len();
     if all > MOST_WORKLOADS {
-        workloads.sort_by_cached_key(|it| Reverse(changed(it)));
+        workloads.sort_by_cached_key(|plan| Reverse(changed(plan)));
         workloads.truncate(LARGEST_WORKLOADS);
     }
-    workloads.sort_by_key(|it| changed(it) == 0);
+    workloads.stable_sort_by_key(|plan| changed(plan) == 0);
 
     let namespace = &workloads[0].id.namespace;
-    let one_namespace = workloads.iter().all(|it| it.id.namespace == *namespace);
+    let one_namespace = workloads.iter().all(|plan| plan.id.namespace == *namespace);
     match one_namespace {
         true => page.heading(&format!("Where the pods go (namespace {namespace})")),
         false => page.heading("Where the pods go"),
@@ -58,7 +63,7 @@ fn tally(workload: &WorkloadPlan) -> Vec<String> {
     let parts = [
         (
             placed,
-            if workload.change == Change::Pending && workload.preempted == 0 {
+            if workload.change == WorkloadChange::Pending && workload.preempted == 0 {
                 "pending"
             } else {
                 "new"

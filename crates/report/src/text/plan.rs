@@ -72,7 +72,7 @@ fn summary(plan: &Plan) -> String {
         answers.insert(0, purchase::qualify(placing(plan), plan.purchase.as_ref()));
     }
     if !refused.is_empty() {
-        let objects = count(refused.iter().map(|it| it.subjects.len()).sum(), "object");
+        let objects = count(refused.iter().map(|note| note.subjects.len()).sum(), "object");
         answers.insert(0, format!("the API server refuses {objects} of -f"));
     }
     let all = answers.join("; ");

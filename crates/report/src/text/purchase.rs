@@ -10,6 +10,7 @@ use super::style::{FAINT, PLAIN, WARNING};
 use super::table::Align::{Left, Right};
 use super::table::{Cell, Table};
 use super::words::{count, number, price};
+use kubefit_model::StableSort;
 
 const MOST_ROWS: usize = 20;
 
@@ -50,7 +51,7 @@ fn lots(page: &mut Page, packed: &Basket, unpacked: Option<&Basket>) {
         }
     }
     let mut rows: Vec<(&Lot, [usize; 2])> = rows.into_values().collect();
-    rows.sort_by_key(|(_, nodes)| Reverse(*nodes));
+    rows.stable_sort_by_key(|(_, nodes)| Reverse(*nodes));
     let mut table = Table::new([
         ("TYPE", Left),
         ("ZONE", Left),

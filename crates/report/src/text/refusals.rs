@@ -3,7 +3,7 @@
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
 
-use kubefit_model::{PODS, Quantity};
+use kubefit_model::{PODS, Quantity, StableSort};
 use kubefit_place::plugins::{AttachLimit, Insufficient, SpreadReason, VolumeBindingReason};
 use kubefit_place::{NodeVerdict, Reason};
 
@@ -24,7 +24,8 @@ pub fn print(page: &mut Page, nodes: &[NodeVerdict]) {
         return;
     }
     // The nodes with the fewest objections are the nearest to taking the pod.
-    groups.sort_by_key(|group| (group[0].reasons.len(), Reverse(group.len()), &group[0].name));
+    groups
+        .stable_sort_by_key(|group| (group[0].reasons.len(), Reverse(group.len()), &group[0].name));
 
     page.heading("Nodes that refuse it");
     for group in groups.iter().take(MOST_GROUPS) {
@@ -33,7 +34,8 @@ pub fn print(page: &mut Page, nodes: &[NodeVerdict]) {
         page.paragraph("  ", BAD, &title);
         for (at, first) in group[0].reasons.iter().enumerate() {
             let reasons = group.iter().map(|node| &node.reasons[at]);
-            let (least, most) = reasons.fold((first, first), |(a, b), it| (a.min(it), b.max(it)));
+            let (least, most) =
+                reasons.fold((first, first), |(a, b), reason| (a.min(reason), b.max(reason)));
             let mut text = match least {
                 Reason::Misaligned(_) if least != most => format!("nearest: {}", least.detail()),
                 _ => span(&least.detail(), &most.detail()),

@@ -48,8 +48,8 @@ pub fn print(page: &mut Page, rollouts: &[RolloutPlan]) {
     }
     page.left_out(troubled.len(), MOST_ROLLOUTS, "rollouts that do not finish");
     for (is_change, lead) in [(true, "This change"), (false, "The next rollout")] {
-        let these = smooth.iter().filter(|it| it.is_change == is_change);
-        let names: Vec<_> = these.map(|it| workload(&it.id)).collect();
+        let these = smooth.iter().filter(|rollout| rollout.is_change == is_change);
+        let names: Vec<_> = these.map(|rollout| workload(&rollout.id)).collect();
         if !names.is_empty() {
             page.paragraph(
                 "  ",

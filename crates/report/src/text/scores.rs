@@ -2,7 +2,7 @@
 
 use std::cmp::Reverse;
 
-use kubefit_model::Plugin;
+use kubefit_model::{Plugin, StableSort};
 use kubefit_place::NodeVerdict;
 
 use super::page::Page;
@@ -16,7 +16,7 @@ const MOST_NAMES: usize = 2;
 pub fn print(page: &mut Page, nodes: &[NodeVerdict], chosen: Option<&str>) {
     let is_chosen = |node: &NodeVerdict| Some(node.name.as_str()) == chosen;
     let mut ranked: Vec<&NodeVerdict> = nodes.iter().filter(|it| it.reasons.is_empty()).collect();
-    ranked.sort_by_key(|node| (!is_chosen(node), Reverse(total(node)), &node.scores));
+    ranked.stable_sort_by_key(|node| (!is_chosen(node), Reverse(total(node)), &node.scores));
     let Some(&best) = ranked.first() else { return };
     let rows: Vec<&[&NodeVerdict]> =
         ranked.chunk_by(|a, b| a.scores == b.scores && !is_chosen(a)).collect();

@@ -6,13 +6,14 @@ use std::sync::Arc;
 
 use kubefit_place::plugins::{NodeAffinityReason, UnqueuedReason, VolumeBindingReason};
 use kubefit_place::{Reason, Refusal};
-use kubefit_plan::{Change, Note, Obstacle, Plan, WorkloadPlan};
+use kubefit_plan::{Note, Obstacle, Plan, WorkloadChange, WorkloadPlan};
 
 use super::notes::MOST_NOTES;
 use super::page::Page;
 use super::style::{BAD, FAINT, PLAIN, WARNING};
 use super::words::{count, list, number, workload};
 use crate::wording::Worded;
+use kubefit_model::StableSort;
 
 const MOST_CAUSES: usize = 10;
 const MOST_WORKLOADS_OF_A_CAUSE: usize = 6;
@@ -55,14 +56,20 @@ pub fn print_causes<'a>(page: &mut Page, plan: &'a Plan) -> Option<(&'a str, &'a
         print_cause(page, cause, &plan.notes);
     }
     let hidden = causes.iter().skip(MOST_CAUSES).flat_map(|cause| &cause.sufferers);
-    page.left_out(hidden.map(|it| it.pods.len()).sum(), 0, "of the pods without a node");
+    page.left_out(
+        hidden.map(|replicas| replicas.pods.len()).sum(),
+        0,
+        "of the pods without a node",
+    );
     Some((&first.workload.id.namespace, first.pods[0]))
 }
 
 fn causes(plan: &Plan) -> Vec<Cause<'_>> {
     let mut all: Vec<Replicas> = plan.workloads.iter().flat_map(replicas).collect();
     // What the user is applying matters more than what was pending before.
-    all.sort_by_key(|it| (!it.obstacle.sure, it.workload.change == Change::Pending));
+    all.stable_sort_by_key(|replicas| {
+        (!replicas.obstacle.sure, replicas.workload.change == WorkloadChange::Pending)
+    });
 
     let mut causes = Vec::new();
     let mut positions = HashMap::new();
@@ -104,7 +111,7 @@ fn print_cause(page: &mut Page, Cause { details, sufferers }: &Cause, notes: &[N
         page.paragraph("  ", style, &title(replicas));
     }
     if let Some(others @ [_, ..]) = sufferers.get(MOST_WORKLOADS_OF_A_CAUSE..) {
-        let pods = count(others.iter().map(|it| it.pods.len()).sum(), "pod");
+        let pods = count(others.iter().map(|replicas| replicas.pods.len()).sum(), "pod");
         let workloads = count(others.len(), "more workload");
         page.paragraph("  ", style, &format!("and {pods} of {workloads} (see -o json)"));
     }
@@ -128,7 +135,7 @@ fn title(Replicas { workload: plan, obstacle, pods }: &Replicas) -> String {
     }
     if plan.preempted > 0 {
         title += ", after preemption";
-    } else if plan.change == Change::Pending {
+    } else if plan.change == WorkloadChange::Pending {
         title += ", already pending";
     }
     if !obstacle.sure {
@@ -150,7 +157,7 @@ pub fn details(refusal: &Refusal) -> Vec<String> {
         None => {}
     }
     let mut reasons: Vec<&(Reason, usize)> = refusal.reasons.iter().collect();
-    reasons.sort_by_key(|(_, nodes)| Reverse(*nodes));
+    reasons.stable_sort_by_key(|(_, nodes)| Reverse(*nodes));
     let line = |(reason, nodes): &(Reason, usize)| {
         let example = if *nodes > 1 && differs_by_node(reason) { ", e.g." } else { ":" };
         format!("{}{example} {}", count(*nodes, "node"), reason.detail())

@@ -8,6 +8,7 @@ use super::page::Page;
 use super::style::{BAD, PLAIN, WARNING};
 use super::table::{Align, Cell, Table};
 use super::words::{count, list, number};
+use kubefit_model::StableSort;
 
 const MOST_VICTIMS: usize = 20;
 const MOST_NAMES: usize = 3;
@@ -50,7 +51,7 @@ pub fn print(page: &mut Page, mut victims: Vec<(&Victim, String)>) {
         victim.violated_budget.is_none()
             && victim.replacement.as_ref().is_some_and(|it| it.node.is_some())
     };
-    victims.sort_by_key(|(victim, _)| is_harmless(victim));
+    victims.stable_sort_by_key(|(victim, _)| is_harmless(victim));
     page.heading("What is preempted");
     let mut table = Table::new(["POD", "FOR", "THEN"].map(|title| (title, Align::Left)));
     for (victim, preemptor) in victims.iter().take(MOST_VICTIMS) {

@@ -61,7 +61,13 @@ impl Worded for Stay {
             Self::Preempts => "Its pods would have to preempt others.".into(),
             Self::Doubt(note) => note.message(),
             Self::Pod(it) => {
-                let why = it.pod.outcome.as_ref().err().map(|it| it.message()).unwrap_or_default();
+                let why = it
+                    .pod
+                    .outcome
+                    .as_ref()
+                    .err()
+                    .map(|obstacle| obstacle.message())
+                    .unwrap_or_default();
                 format!("{}/{}: {why}", it.workload.namespace, it.pod.name)
             }
         }

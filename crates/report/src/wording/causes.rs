@@ -34,7 +34,7 @@ impl Worded for Cause {
             Self::TiedToNode(node) => format!("Its nodeName ties it to {node}."),
             Self::NoController => "It has no controller to make it again, and is lost.".into(),
             Self::JobFails => "Losing it fails its Job (backoffLimit or podFailurePolicy), and no pod replaces it.".into(),
-            Self::Budgets(names, blocked) => {
+            Self::Pdbs(names, blocked) => {
                 let why = match blocked {
                     Blocked::NoneAllowed => "it allows no eviction",
                     Blocked::EarlierPodsDown => "the pods that left before this one do not run again",
@@ -55,19 +55,19 @@ fn quota(Denial { quota, unstated, exceeded, .. }: &Denial) -> String {
         return format!("failed quota: {quota}: must specify {}", lacks.join("; "));
     }
     let amounts = |of: fn(&Excess) -> Quantity| {
-        let spelled = exceeded.iter().map(|it| {
-            let name = it.resource.as_str();
+        let spelled = exceeded.iter().map(|excess| {
+            let name = excess.resource.as_str();
             let in_bytes =
                 name.ends_with(MEMORY) || name.ends_with("storage") || name.contains("hugepages-");
-            format!("{name}={}", of(it).exact(if in_bytes { MEMORY } else { name }))
+            format!("{name}={}", of(excess).exact(if in_bytes { MEMORY } else { name }))
         });
         Vec::from_iter(spelled).join(",")
     };
     format!(
         "exceeded quota: {quota}, requested: {}, used: {}, limited: {}",
-        amounts(|it| it.requested),
-        amounts(|it| it.used),
-        amounts(|it| it.hard)
+        amounts(|excess| excess.requested),
+        amounts(|excess| excess.used),
+        amounts(|excess| excess.hard)
     )
 }
 

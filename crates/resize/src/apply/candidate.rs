@@ -8,7 +8,7 @@ use kubefit_size::AutoscalerId;
 
 use super::need::{self, Cause, Need};
 use super::new_pod;
-use super::steps::{self, Step};
+use super::steps::{self, ResourceChange};
 use super::waiting::Wait;
 use crate::state::{State, Vertical};
 
@@ -17,7 +17,7 @@ pub(super) struct Candidate {
     pub autoscaler: AutoscalerId,
     pub update: UpdatePolicy,
     /// From its spec to the targets. There may be none while a resize is unfinished.
-    pub steps: Vec<Step>,
+    pub steps: Vec<ResourceChange>,
     pub needs: Vec<Need>,
     pub cause: Option<Cause>,
     pub replicas: Replicas,
@@ -64,7 +64,7 @@ pub(super) fn current_steps(
     vertical: &Vertical,
     pod: &Pod,
     needs: &[Need],
-) -> Result<Vec<Step>, Wait> {
+) -> Result<Vec<ResourceChange>, Wait> {
     let (spec, _) = state.admission.admitted(pod.namespace(), pod.spec());
     let node = || match pod.node.as_ref().and_then(|name| state.cluster.node(name)) {
         // A Guaranteed pod that needs more than its node has can move to a larger one.
@@ -76,7 +76,7 @@ pub(super) fn current_steps(
     let mut steps = steps::to_targets(state, vertical, &spec, node)?;
     steps.retain(|step| pod.node.is_none() || !step.shrinks_to_the_cap(vertical));
     steps.retain(|step| {
-        vertical.advice.container(&step.container).is_some_and(|it| it.is_current)
+        vertical.advice.container(&step.container).is_some_and(|advice| advice.is_current)
             || need::met(needs, std::slice::from_ref(step)).is_some()
     });
     Ok(steps)
@@ -106,7 +106,7 @@ pub(super) fn gather(
                 found.extend((cause.is_some() || is_resizing).then(|| Ticket {
                     pod: pod.clone(),
                     autoscaler: vertical.id.clone(),
-                    grows: steps.iter().any(Step::grows),
+                    grows: steps.iter().any(ResourceChange::grows),
                     cause,
                     replicas: Replicas::default(),
                 }));
@@ -116,7 +116,7 @@ pub(super) fn gather(
     }
     if found.len() > first {
         let mut by_owner: HashMap<_, Replicas> = HashMap::new();
-        for pod in state.pods_of(vertical).filter(|it| !it.terminating && !it.is_finished()) {
+        for pod in state.pods_of(vertical).filter(|pod| !pod.terminating && !pod.is_finished()) {
             let replicas = by_owner.entry(&pod.shape.owner).or_default();
             replicas.live += 1;
             replicas.unready += usize::from(!pod.ready);

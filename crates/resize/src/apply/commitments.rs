@@ -7,8 +7,6 @@ use kubefit_model::{Ledger, Pod, Resources, Text};
 use kubefit_place::Cluster;
 use kubefit_size::AutoscalerId;
 
-use super::quotas::Charges;
-
 /// How long after its answer a write may take to show.
 const WATCH_LAG: Duration = Duration::from_secs(60);
 /// How long room is kept for a replacement once the evicted pod has been told to end.
@@ -39,13 +37,13 @@ impl Commitment {
     }
 
     fn current<'a>(&self, cluster: &'a Cluster) -> Option<&'a Pod> {
-        cluster.pod(self.pod.namespace(), &self.pod.name).filter(|it| it.uid == self.pod.uid)
+        cluster.pod(self.pod.namespace(), &self.pod.name).filter(|pod| pod.uid == self.pod.uid)
     }
 
     /// An eviction also ends when its replacement gets a node.
     pub fn is_over(&self, cluster: &Cluster, ledger: &Ledger, now: Duration) -> bool {
         let Some(waited) = self.answered.map(|at| now.saturating_sub(at)) else { return false };
-        let is_leaving = self.current(cluster).is_none_or(|it| it.terminating);
+        let is_leaving = self.current(cluster).is_none_or(|pod| pod.terminating);
         match self.kind {
             Kind::Resize { restarts: false } if !ledger.is_promised(&self.pod.uid) => true,
             Kind::Eviction { .. } if is_leaving => waited >= REPLACEMENT_TIME,
@@ -95,3 +93,6 @@ impl Promised {
         }
     }
 }
+
+/// By the name of the quota.
+pub(super) type Charges = Vec<(Text, Resources)>;

@@ -40,10 +40,10 @@ impl Pass<'_> {
         let disrupted = self.promised.disrupted.get(pod.namespace()).map_or(&[][..], Vec::as_slice);
         // A pod that is down already makes no workload less available.
         if pod.ready {
-            for budget in self.state.cluster.budgets(pod.namespace()).filter(|it| it.selects(pod)) {
-                let spent = disrupted.iter().filter(|(_, other)| budget.selects(other)).count();
-                if usize::try_from(budget.allowed.unwrap_or(0)).unwrap_or(0) <= spent {
-                    return Err(Wait::Budget(budget.name.clone()));
+            for pdb in self.state.cluster.pdbs(pod.namespace()).filter(|pdb| pdb.selects(pod)) {
+                let spent = disrupted.iter().filter(|(_, other)| pdb.selects(other)).count();
+                if usize::try_from(pdb.allowed.unwrap_or(0)).unwrap_or(0) <= spent {
+                    return Err(Wait::Pdb(pdb.name.clone()));
                 }
             }
         }

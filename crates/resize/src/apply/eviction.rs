@@ -8,9 +8,9 @@ use kubefit_model::{
 
 use super::candidate::{Candidate, in_effect};
 use super::commitments::{Commitment, Kind};
-use super::steps::{self, Step};
+use super::steps::{self, ResourceChange};
 use super::waiting::Wait;
-use super::{Change, Pass, need, new_pod, quotas};
+use super::{Pass, PodChange, need, new_pod, quotas};
 use crate::state::Vertical;
 
 /// No real node has a slash in its name.
@@ -42,7 +42,7 @@ impl Pass<'_> {
         self.applier
             .records
             .get(&pod.uid)
-            .map_or(Ok(()), |it| it.eviction.check(self.now, false))?;
+            .map_or(Ok(()), |record| record.eviction.check(self.now, false))?;
         self.may_disrupt(candidate)?;
 
         let (spec, steps) = self.replacement(pod)?;
@@ -62,7 +62,7 @@ impl Pass<'_> {
         let commitment = Commitment { pod, autoscaler, kind, charges, answered: None };
         let stand_in = commitment.stand_in(&self.state.cluster);
         let summary = format!("{}; {place} has room", steps::summary(&steps));
-        self.commit(commitment, Change::Evict, summary);
+        self.commit(commitment, PodChange::Evict, summary);
         if let Some((stand_in, _)) = stand_in {
             self.state.cluster.put(stand_in);
         }
@@ -70,7 +70,7 @@ impl Pass<'_> {
     }
 
     /// The spec that the webhook would give it, if that is worth an eviction.
-    fn replacement(&self, pod: &Pod) -> Result<(PodSpec, Vec<Step>), Wait> {
+    fn replacement(&self, pod: &Pod) -> Result<(PodSpec, Vec<ResourceChange>), Wait> {
         let (state, types) = (&*self.state, self.node_types);
         let vertical = state.vertical_of(pod).ok_or(Wait::SameSize)?;
         let (spec, _) = state.admission.admitted(pod.namespace(), &in_effect(pod));
@@ -89,7 +89,7 @@ impl Pass<'_> {
             )?;
             return Err(admit(&steps::applied(&spec, &all)).err().unwrap_or(Wait::SameSize));
         }
-        if pod.node.is_some() && steps.iter().any(|it| it.shrinks_to_the_cap(vertical)) {
+        if pod.node.is_some() && steps.iter().any(|change| change.shrinks_to_the_cap(vertical)) {
             return Err(Wait::Capped);
         }
         let mut sized = steps::applied(&spec, &steps);
@@ -105,8 +105,10 @@ impl Pass<'_> {
         if replacement.node.is_none() {
             cluster.remove(&evicted.key());
         }
-        let found =
-            cluster.choose(replacement, profile).map(|it| Some(it.node)).or_else(|refusal| {
+        let found = cluster
+            .choose(replacement, profile)
+            .map(|placement| Some(placement.node))
+            .or_else(|refusal| {
                 let takes = |kind: &Node| {
                     let mark = cluster.mark();
                     cluster.put(kind.new_like(&ADDED_NODE.into()));
@@ -127,8 +129,11 @@ fn back_to_template(vertical: &Vertical, spec: &mut PodSpec) {
     let written = vertical.aim.requests.as_deref().unwrap_or_default();
     for container in spec.init_containers.iter_mut().chain(&mut spec.containers) {
         let Some((name, size)) = written.iter().find(|it| it.0 == container.name) else { continue };
-        let ranges = vertical.advice.container(name).map(|it| it.ranges).unwrap_or_default();
-        for resource in Resource::ALL.into_iter().filter(|it| ranges[*it as usize].is_none()) {
+        let ranges =
+            vertical.advice.container(name).map(|advice| advice.ranges).unwrap_or_default();
+        for resource in
+            Resource::ALL.into_iter().filter(|resource| ranges[*resource as usize].is_none())
+        {
             if resource.of(*size) > resource.of(Size::of(&container.requests)) {
                 container.requests.set(resource.name(), resource.quantity(resource.of(*size)));
             }
@@ -137,10 +142,12 @@ fn back_to_template(vertical: &Vertical, spec: &mut PodSpec) {
 }
 
 fn holds(requirement: &EvictionRequirement, vertical: &Vertical, spec: &PodSpec) -> bool {
-    let named =
-        Resource::ALL.into_iter().filter(|it| requirement.resources.contains(&it.name().into()));
-    named.flat_map(|resource| spec.running_containers().map(move |it| (it, resource))).any(
-        |(container, resource)| {
+    let named = Resource::ALL
+        .into_iter()
+        .filter(|resource| requirement.resources.contains(&resource.name().into()));
+    named
+        .flat_map(|resource| spec.running_containers().map(move |container| (container, resource)))
+        .any(|(container, resource)| {
             let request = resource.of(Size::of(&container.requests));
             let advice = vertical.advice.container(&container.name);
             advice.and_then(|it| it.ranges[resource as usize]).is_some_and(
@@ -149,6 +156,5 @@ fn holds(requirement: &EvictionRequirement, vertical: &Vertical, spec: &PodSpec)
                     TargetChange::LowerThanRequests => range.target < request,
                 },
             )
-        },
-    )
+        })
 }

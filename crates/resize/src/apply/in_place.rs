@@ -5,11 +5,11 @@ use std::time::Duration;
 use kubefit_model::{Pod, PodSpec, ResizePending, Resources, Unpromised};
 
 use super::candidate::Candidate;
-use super::commitments::{Commitment, Kind};
+use super::commitments::{Charges, Commitment, Kind};
 use super::need::{self, Cause};
-use super::steps::{self, Step};
+use super::steps::{self, ResourceChange};
 use super::waiting::Wait;
-use super::{Change, Pass, quotas};
+use super::{Pass, PodChange, quotas};
 
 /// How long the kubelet is given before the pod is moved instead, as in VPA.
 pub(super) const DEFERRED_TIME: Duration = Duration::from_secs(5 * 60);
@@ -27,10 +27,11 @@ impl Pass<'_> {
     pub(super) fn resize_in_place(&mut self, candidate: &Candidate) -> Result<(), Wait> {
         let Candidate { pod, needs, .. } = candidate;
         // A container is not restarted for a change that it does not need.
-        let is_wanted = |step: &&Step| {
+        let is_wanted = |step: &&ResourceChange| {
             !step.restarts || need::met(needs, std::slice::from_ref(*step)).is_some()
         };
-        let steps: Vec<Step> = candidate.steps.iter().filter(is_wanted).cloned().collect();
+        let steps: Vec<ResourceChange> =
+            candidate.steps.iter().filter(is_wanted).cloned().collect();
         if pod.shape.resize.is_some() && !supersedes(candidate) {
             return Err(self.follow_kubelet(pod));
         }
@@ -44,7 +45,7 @@ impl Pass<'_> {
         }
         // What can be had here is taken meanwhile; a move is then left to a later pass.
         let mut parts = steps::choices(&steps);
-        parts.push(steps.iter().filter(|it| !it.restarts).cloned().collect());
+        parts.push(steps.iter().filter(|change| !change.restarts).cloned().collect());
         let is_urgent = candidate.cause == Some(Cause::Killed) && candidate.update.mode.evicts();
         let helps = |cause| !is_urgent || cause == Cause::Killed;
         parts.retain(|part| *part != steps && need::met(needs, part).is_some_and(helps));
@@ -57,7 +58,12 @@ impl Pass<'_> {
     pub(super) fn is_resizable(&self, pod: &Pod, is_killed: bool) -> Result<(), Wait> {
         let (admitted, _) = self.state.admission.admitted(pod.namespace(), pod.spec());
         let sizes = |spec: &PodSpec| {
-            Vec::from_iter(spec.init_containers.iter().chain(&spec.containers).map(|it| it.size()))
+            Vec::from_iter(
+                spec.init_containers
+                    .iter()
+                    .chain(&spec.containers)
+                    .map(|container| container.size()),
+            )
         };
         if pod.shape.mirror {
             return Err(Wait::Static);
@@ -65,13 +71,13 @@ impl Pass<'_> {
             return Err(Wait::NewDefaults);
         }
         let record = self.applier.records.get(&pod.uid);
-        record.map_or(Ok(()), |it| it.resize.check(self.now, is_killed))
+        record.map_or(Ok(()), |record| record.resize.check(self.now, is_killed))
     }
 
-    fn try_resize(&mut self, candidate: &Candidate, steps: &[Step]) -> Result<(), Wait> {
+    fn try_resize(&mut self, candidate: &Candidate, steps: &[ResourceChange]) -> Result<(), Wait> {
         let Candidate { pod, autoscaler, cause, .. } = candidate;
         let is_down = *cause == Some(Cause::Killed) && !pod.ready;
-        let restarts = steps.iter().any(|it| it.restarts) && !is_down;
+        let restarts = steps.iter().any(|change| change.restarts) && !is_down;
         if restarts {
             self.may_disrupt(candidate)?;
         }
@@ -80,7 +86,7 @@ impl Pass<'_> {
         let note = if *cause == Some(Cause::Killed) { ", after an OOM kill" } else { "" };
         self.commit(
             Commitment { pod, autoscaler, kind, charges, answered: None },
-            Change::Resize(steps::sizes(steps)),
+            PodChange::Resize(steps::sizes(steps)),
             steps::summary(steps) + note,
         );
         Ok(())
@@ -89,8 +95,8 @@ impl Pass<'_> {
     pub(super) fn promise_resize(
         &mut self,
         pod: &Pod,
-        steps: &[Step],
-    ) -> Result<quotas::Charges, Wait> {
+        steps: &[ResourceChange],
+    ) -> Result<Charges, Wait> {
         let spec = steps::applied(pod.spec(), steps);
         let charges = quotas::admit_change(self.state, &self.promised, pod, &spec)?;
         let room = self.room_on_node_of(pod).ok_or(Wait::Kubelet)?;
@@ -136,7 +142,9 @@ impl Pass<'_> {
 fn supersedes(candidate: &Candidate) -> bool {
     match (candidate.cause, candidate.pod.shape.resize_pending()) {
         (None, _) => false,
-        (Some(_), Some(_)) => candidate.steps.iter().any(|it| it.to.request < it.from.request),
+        (Some(_), Some(_)) => {
+            candidate.steps.iter().any(|change| change.to.request < change.from.request)
+        }
         (Some(cause), None) => cause != Cause::TooLarge && cause != Cause::Drifted,
     }
 }

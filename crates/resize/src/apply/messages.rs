@@ -9,13 +9,13 @@ pub struct Action {
     pub name: Text,
     /// A precondition of the write, as a name may be used again.
     pub uid: Text,
-    pub change: Change,
+    pub change: PodChange,
     /// What changes and why, for the log.
     pub summary: String,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub enum Change {
+pub enum PodChange {
     /// A strategic merge patch of the `resize` subresource.
     Resize(Vec<ContainerSize>),
     /// Through the Eviction API.

@@ -39,12 +39,13 @@ const MOST_WRITES_UNDER_WAY: usize = 1000;
 /// In one pass, so that a full cluster does not make it slow. The other pods come first next time.
 const MOST_VAIN_SEARCHES: usize = 200;
 
+type PodUid = Text;
+
 #[derive(Default)]
 pub(crate) struct Applier {
-    /// These three go by the pod's UID.
-    commitments: BTreeMap<Text, Commitment>,
-    records: HashMap<Text, Record>,
-    said: HashMap<Text, Said>,
+    commitments: BTreeMap<PodUid, Commitment>,
+    records: HashMap<PodUid, Record>,
+    said: HashMap<PodUid, Said>,
     /// The VPAs whose last eviction changed nothing.
     futile: HashMap<AutoscalerId, Pause>,
     controllers: HashMap<Key, Controller>,
@@ -148,7 +149,7 @@ impl Pass<'_> {
             return;
         }
         moves.sort_by_cached_key(|(Ticket { pod, cause, .. }, _)| {
-            let unplaced = self.applier.records.get(&pod.uid).and_then(|it| it.unplaced);
+            let unplaced = self.applier.records.get(&pod.uid).and_then(|record| record.unplaced);
             (*cause != Some(Cause::Killed), unplaced)
         });
         let (mark, mut vain_searches) = (self.state.cluster.mark(), 0);
@@ -172,7 +173,7 @@ impl Pass<'_> {
         self.state.cluster.rollback(mark);
     }
 
-    fn commit(&mut self, commitment: Commitment, change: Change, summary: String) {
+    fn commit(&mut self, commitment: Commitment, change: PodChange, summary: String) {
         if !matches!(commitment.kind, Kind::Resize { restarts: false }) {
             self.applier.rate.count(self.now);
         }

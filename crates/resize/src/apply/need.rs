@@ -3,7 +3,7 @@
 use kubefit_model::{Amounts, Container, Pod, PodSpec, Resource, Text, is_far};
 use kubefit_size::{HOUR, Policy};
 
-use super::steps::Step;
+use super::steps::ResourceChange;
 use crate::advice::Range;
 use crate::state::Vertical;
 
@@ -82,7 +82,7 @@ fn need(
 fn was_killed_quickly(vertical: &Vertical, pod: &Pod, container: &Container, now: i64) -> bool {
     let quick = vertical.object.update.evict_after_oom_seconds.unwrap_or(QUICK_KILL);
     let own = pod.restarts().iter().filter(|it| it.name == container.name);
-    own.filter_map(|it| it.oom_kill).any(|kill| {
+    own.filter_map(|restarts| restarts.oom_kill).any(|kill| {
         kill.finished.is_some_and(|end| {
             now - end <= RECENT_KILL && end - kill.started.unwrap_or(end) < quick.into()
         })
@@ -91,7 +91,7 @@ fn was_killed_quickly(vertical: &Vertical, pod: &Pod, container: &Container, now
 
 impl Need {
     /// A step that other rules keep short of the bounds must at least be a long one.
-    fn is_met_by(&self, step: &Step) -> bool {
+    fn is_met_by(&self, step: &ResourceChange) -> bool {
         let (from, to) = (step.from.request, step.to.request);
         (&step.container, step.resource) == (&self.container, self.resource)
             && match self.cause {
@@ -105,7 +105,7 @@ impl Need {
 }
 
 /// The most pressing of the needs that the steps meet.
-pub(super) fn met(needs: &[Need], steps: &[Step]) -> Option<Cause> {
+pub(super) fn met(needs: &[Need], steps: &[ResourceChange]) -> Option<Cause> {
     let met = needs.iter().filter(|need| steps.iter().any(|step| need.is_met_by(step)));
     met.map(|need| need.cause).min()
 }

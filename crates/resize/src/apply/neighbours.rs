@@ -6,14 +6,14 @@ use kubefit_size::AutoscalerId;
 use super::candidate::{current_steps, is_settled};
 use super::commitments::{Commitment, Kind};
 use super::in_place::DEFERRED_TIME;
-use super::steps::{self, Step};
-use super::{Change, Pass};
+use super::steps::{self, ResourceChange};
+use super::{Pass, PodChange};
 
 /// What a pod could give up without a restart.
 pub(super) struct Offer {
     pod: Pod,
     autoscaler: AutoscalerId,
-    steps: Vec<Step>,
+    steps: Vec<ResourceChange>,
 }
 
 impl Pass<'_> {
@@ -27,10 +27,10 @@ impl Pass<'_> {
             return true;
         }
         let offers = self.offers.remove(node).unwrap_or_else(|| self.offers_on(node));
-        let mut useful: Vec<(&Offer, Vec<Step>, Resources)> = Vec::new();
+        let mut useful: Vec<(&Offer, Vec<ResourceChange>, Resources)> = Vec::new();
         for offer in &offers {
-            let steps = offer.steps.iter().filter(|it| is_lacking(it.resource.name()));
-            let steps: Vec<Step> = steps.cloned().collect();
+            let steps = offer.steps.iter().filter(|change| is_lacking(change.resource.name()));
+            let steps: Vec<ResourceChange> = steps.cloned().collect();
             let uid = &offer.pod.uid;
             if !steps.is_empty() && *uid != pod.uid && !self.applier.commitments.contains_key(uid) {
                 let freed = freed_by(&offer.pod, &steps);
@@ -54,13 +54,13 @@ impl Pass<'_> {
         has_asked
     }
 
-    fn shrink(&mut self, offer: &Offer, steps: &[Step], needy: &Pod) -> bool {
+    fn shrink(&mut self, offer: &Offer, steps: &[ResourceChange], needy: &Pod) -> bool {
         let Ok(charges) = self.promise_resize(&offer.pod, steps) else { return false };
         let (pod, autoscaler) = (offer.pod.clone(), offer.autoscaler.clone());
         let (summary, kind) = (steps::summary(steps), Kind::Resize { restarts: false });
         self.commit(
             Commitment { pod, autoscaler, kind, charges, answered: None },
-            Change::Resize(steps::sizes(steps)),
+            PodChange::Resize(steps::sizes(steps)),
             format!("{summary}, to make room for {}/{}", needy.namespace(), needy.name),
         );
         true
@@ -88,14 +88,14 @@ impl Pass<'_> {
                 && self.is_resizable(pod, false).is_ok();
             let mut steps =
                 can_shrink.then(|| current_steps(self.state, vertical, pod, &[]))?.ok()?;
-            steps.retain(|it| !it.grows() && !it.restarts);
+            steps.retain(|change| !change.grows() && !change.restarts);
             Some(Offer { pod: pod.clone(), autoscaler: vertical.id.clone(), steps })
         };
         self.state.cluster.pods_on(node).filter_map(offer).collect()
     }
 }
 
-fn freed_by(pod: &Pod, steps: &[Step]) -> Resources {
+fn freed_by(pod: &Pod, steps: &[ResourceChange]) -> Resources {
     let after = PodShape { spec: steps::applied(pod.spec(), steps), ..PodShape::default() };
     pod.shape.requests().beyond(&after.requests())
 }

@@ -2,7 +2,7 @@
 
 use kubefit_model::{Node, Pod, PodShape, PodSpec, Size};
 
-use super::steps::{self, Step};
+use super::steps::{self, ResourceChange};
 use super::{Applier, ContainerSize, quotas};
 use crate::state::{State, Vertical};
 
@@ -15,9 +15,11 @@ impl Applier {
         };
         let (spec, _) = state.admission.admitted(pod.namespace(), pod.spec());
         let evictions = self.commitments.values().filter(|it| it.is_eviction());
-        let evicted = evictions.filter(|it| it.autoscaler == vertical.id).map(|it| &it.pod);
+        let evicted = evictions
+            .filter(|commitment| commitment.autoscaler == vertical.id)
+            .map(|commitment| &commitment.pod);
         let ending = state.pods_of(vertical).filter(|it| it.terminating);
-        let leaving = ending.filter(|it| !self.commitments.contains_key(&it.uid)).chain(evicted);
+        let leaving = ending.filter(|pod| !self.commitments.contains_key(&pod.uid)).chain(evicted);
         let leaving: Vec<&Pod> = leaving.collect();
         let is_allowed = |spec: &PodSpec| {
             quotas::admit_new(state, pod.namespace(), spec, &leaving)
@@ -34,16 +36,16 @@ pub(super) fn first_steps(
     vertical: &Vertical,
     spec: &PodSpec,
     is_allowed: impl Fn(&PodSpec) -> bool,
-) -> Vec<Step> {
+) -> Vec<ResourceChange> {
     let all = steps::to_targets(state, vertical, spec, largest_node(state, types, spec))
         .unwrap_or_default();
-    let fits = |choice: &Vec<Step>| {
+    let fits = |choice: &Vec<ResourceChange>| {
         let shape = PodShape { spec: steps::applied(spec, choice), ..PodShape::default() };
         let (spec, requests) = (&shape.spec, shape.requests());
         let mut nodes = state.cluster.nodes().map(|load| load.node).chain(types);
         let holds =
             |node: &Node| requests.beyond(&node.allocatable).is_empty() && spec.may_use(node);
-        (!choice.iter().any(Step::grows) || nodes.any(holds)) && is_allowed(spec)
+        (!choice.iter().any(ResourceChange::grows) || nodes.any(holds)) && is_allowed(spec)
     };
     steps::choices(&all).into_iter().find(fits).unwrap_or_default()
 }
@@ -58,7 +60,7 @@ pub(super) fn largest_node<'a>(
         let nodes = state.cluster.nodes().map(|load| load.node).chain(types);
         nodes
             .filter(|node| spec.may_use(node))
-            .map(|it| Size::of(&it.allocatable))
+            .map(|node| Size::of(&node.allocatable))
             .reduce(Size::max)
     }
 }
@@ -67,5 +69,5 @@ pub(super) fn largest_node<'a>(
 fn has_room(state: &State, node: &str, spec: &PodSpec) -> bool {
     let mut held = PodShape { spec: spec.clone(), ..PodShape::default() }.requests();
     held.add(&state.ledger.held_on(node));
-    state.cluster.node(node).is_some_and(|it| held.beyond(&it.node.allocatable).is_empty())
+    state.cluster.node(node).is_some_and(|load| held.beyond(&load.node.allocatable).is_empty())
 }

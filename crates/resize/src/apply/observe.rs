@@ -45,7 +45,7 @@ impl Applier {
         if let Some(replaced) = known.take_if(|it| it.uid != pod.uid) {
             self.records.remove(&replaced.uid);
         }
-        if pod.node.is_some() && known.is_none_or(|it| it.node.is_none()) {
+        if pod.node.is_some() && known.is_none_or(|pod| pod.node.is_none()) {
             self.arrived(state, pod, now);
         }
         if pod.shape.resize.is_some() {
@@ -62,8 +62,12 @@ impl Applier {
     fn arrived(&mut self, state: &State, pod: &Pod, now: Duration) {
         let mut evictions = self.commitments.values().filter(|it| it.is_eviction()).peekable();
         let Some(vertical) = evictions.peek().and_then(|_| state.vertical_of(pod)) else { return };
-        let own = evictions.filter(|it| it.autoscaler == vertical.id && it.pod.uid != pod.uid);
-        let Some(evicted) = own.min_by_key(|it| it.pod.name != pod.name) else { return };
+        let own = evictions.filter(|commitment| {
+            commitment.autoscaler == vertical.id && commitment.pod.uid != pod.uid
+        });
+        let Some(evicted) = own.min_by_key(|commitment| commitment.pod.name != pod.name) else {
+            return;
+        };
         let (old, uid) = (in_effect(&evicted.pod), evicted.pod.uid.clone());
         let sizes = old.running_containers().map(|it| it.size());
         if sizes.eq(pod.spec().running_containers().map(|it| it.size())) {
@@ -79,7 +83,7 @@ impl Applier {
         commitment.answered = Some(now);
         let is_eviction = commitment.is_eviction();
         let known = state.pod(commitment.pod.namespace(), &commitment.pod.name);
-        let exists = known.is_some_and(|it| it.uid == uid);
+        let exists = known.is_some_and(|pod| pod.uid == uid);
         let may_be_made = matches!(outcome, Outcome::Done | Outcome::Failed(_));
         // An evicted pod that is gone already is replaced all the same.
         if !(may_be_made || is_eviction && outcome == Outcome::Gone) {
@@ -103,7 +107,7 @@ impl Applier {
     }
 
     pub(super) fn time_resizing(&self, uid: &Text, now: Duration) -> Duration {
-        let since = self.records.get(uid).and_then(|it| it.resizing_since);
+        let since = self.records.get(uid).and_then(|record| record.resizing_since);
         now.saturating_sub(since.unwrap_or(now))
     }
 

@@ -2,12 +2,9 @@
 
 use kubefit_model::{OverQuota, Pod, PodSpec, Quota, Resources, Text};
 
-use super::commitments::Promised;
+use super::commitments::{Charges, Promised};
 use super::waiting::Wait;
 use crate::state::State;
-
-/// By the name of the quota.
-pub(super) type Charges = Vec<(Text, Resources)>;
 
 /// What it takes from the quotas to give the pod `spec`, or to replace it with one that has it.
 pub(super) fn admit_change(

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::fmt;
 
-use kubefit_model::{Amounts, Container, LeftAlone, PodSpec, Resource, Size, Text, Wish};
+use kubefit_model::{Amounts, Container, DesiredSize, LeftAlone, PodSpec, Resource, Size, Text};
 
 use super::ContainerSize;
 use super::waiting::Wait;
@@ -11,7 +11,7 @@ use crate::state::{State, Vertical};
 
 /// The change of one resource of one container. Any choice among a pod's steps keeps its QoS class.
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub(super) struct Step {
+pub(super) struct ResourceChange {
     pub container: Text,
     sidecar: bool,
     pub resource: Resource,
@@ -21,7 +21,7 @@ pub(super) struct Step {
     pub restarts: bool,
 }
 
-impl Step {
+impl ResourceChange {
     pub fn grows(&self) -> bool {
         self.to.request > self.from.request || self.to.limit > self.from.limit
     }
@@ -42,22 +42,24 @@ pub(super) fn to_targets(
     vertical: &Vertical,
     spec: &PodSpec,
     node: impl FnOnce() -> Option<Size>,
-) -> Result<Vec<Step>, Wait> {
+) -> Result<Vec<ResourceChange>, Wait> {
     if !spec.requests.is_empty() || !spec.limits.is_empty() {
         return Err(Wait::PodLevelResources);
     }
     let may_rise = |container: &Container| {
-        let wish = wish(vertical, container);
-        Resource::ALL.into_iter().any(|it| {
-            let needed = it.of(wish.needed_limits).max(wish.request(it).unwrap_or(0));
-            it.among(&container.limits).is_some_and(|limit| limit < needed)
+        let desired = desired(vertical, container);
+        Resource::ALL.into_iter().any(|resource| {
+            let needed =
+                resource.of(desired.needed_limits).max(desired.request(resource).unwrap_or(0));
+            resource.among(&container.limits).is_some_and(|limit| limit < needed)
         })
     };
     let node = spec.running_containers().any(may_rise).then(node).flatten();
-    let wishes =
-        spec.running_containers().map(|it| (it.name.clone(), Wish { node, ..wish(vertical, it) }));
+    let desired_sizes = spec.running_containers().map(|container| {
+        (container.name.clone(), DesiredSize { node, ..desired(vertical, container) })
+    });
     let resized =
-        state.admission.resize(&vertical.id.namespace, spec, &BTreeMap::from_iter(wishes));
+        state.admission.resize(&vertical.id.namespace, spec, &BTreeMap::from_iter(desired_sizes));
     let resized = resized.map_err(|cause| match cause {
         LeftAlone::BestEffort | LeftAlone::ClassWouldChange => Wait::QosClass,
         LeftAlone::Refused(refusal) => Wait::Forbidden(refusal),
@@ -66,8 +68,11 @@ pub(super) fn to_targets(
     Ok(pairs.flat_map(|(old, new)| between(old, new)).collect())
 }
 
-pub(super) fn between(old: &Container, new: &Container) -> impl Iterator<Item = Step> + use<> {
-    let steps = Resource::ALL.map(|resource| Step {
+pub(super) fn between(
+    old: &Container,
+    new: &Container,
+) -> impl Iterator<Item = ResourceChange> + use<> {
+    let steps = Resource::ALL.map(|resource| ResourceChange {
         container: old.name.clone(),
         sidecar: old.sidecar,
         resource,
@@ -78,11 +83,13 @@ pub(super) fn between(old: &Container, new: &Container) -> impl Iterator<Item = 
     steps.into_iter().filter(|step| step.from != step.to)
 }
 
-fn wish(vertical: &Vertical, container: &Container) -> Wish {
-    let Some(advice) = vertical.advice.container(&container.name) else { return Wish::default() };
+fn desired(vertical: &Vertical, container: &Container) -> DesiredSize {
+    let Some(advice) = vertical.advice.container(&container.name) else {
+        return DesiredSize::default();
+    };
     let [cpu_millis, memory_bytes] = advice.ranges.map(|range| Some(range?.target));
     let [most_cpu_millis, most_memory_bytes] = advice.most.map(|it| it.map(u64::from));
-    Wish {
+    DesiredSize {
         cpu_millis,
         memory_bytes,
         most_cpu_millis,
@@ -90,18 +97,22 @@ fn wish(vertical: &Vertical, container: &Container) -> Wish {
         needed_limits: advice.needed_limits,
         keeps_limits: advice.keeps_limits,
         is_thin: !advice.may_shrink,
-        ..Wish::default()
+        ..DesiredSize::default()
     }
 }
 
 /// All the steps, then those without the growth of CPU, of memory, and of both.
-pub(super) fn choices(steps: &[Step]) -> Vec<Vec<Step>> {
+pub(super) fn choices(steps: &[ResourceChange]) -> Vec<Vec<ResourceChange>> {
     let without = |dropped: &[Resource]| {
-        steps.iter().filter(|it| !(it.grows() && dropped.contains(&it.resource))).cloned().collect()
+        steps
+            .iter()
+            .filter(|change| !(change.grows() && dropped.contains(&change.resource)))
+            .cloned()
+            .collect()
     };
-    let mut choices: Vec<Vec<Step>> = Vec::new();
+    let mut choices: Vec<Vec<ResourceChange>> = Vec::new();
     for dropped in [&[][..], &[Resource::Cpu], &[Resource::Memory], &Resource::ALL] {
-        let choice: Vec<Step> = without(dropped);
+        let choice: Vec<ResourceChange> = without(dropped);
         if !choice.is_empty() && !choices.contains(&choice) {
             choices.push(choice);
         }
@@ -109,10 +120,12 @@ pub(super) fn choices(steps: &[Step]) -> Vec<Vec<Step>> {
     choices
 }
 
-pub(super) fn applied(spec: &PodSpec, steps: &[Step]) -> PodSpec {
+pub(super) fn applied(spec: &PodSpec, steps: &[ResourceChange]) -> PodSpec {
     let mut spec = spec.clone();
     for container in spec.init_containers.iter_mut().chain(&mut spec.containers) {
-        for Step { resource, to, .. } in steps.iter().filter(|it| it.container == container.name) {
+        for ResourceChange { resource, to, .. } in
+            steps.iter().filter(|change| change.container == container.name)
+        {
             container.requests.set(resource.name(), resource.quantity(to.request));
             if let Some(limit) = to.limit {
                 container.limits.set(resource.name(), resource.quantity(limit));
@@ -122,27 +135,31 @@ pub(super) fn applied(spec: &PodSpec, steps: &[Step]) -> PodSpec {
     spec
 }
 
-pub(super) fn sizes(steps: &[Step]) -> Vec<ContainerSize> {
-    let size = |steps: &[Step]| {
-        let amounts = |amount: fn(&Step) -> Option<u64>| {
-            let stated = |it: &Step| Some((it.resource.name(), it.resource.quantity(amount(it)?)));
+pub(super) fn sizes(steps: &[ResourceChange]) -> Vec<ContainerSize> {
+    let size = |steps: &[ResourceChange]| {
+        let amounts = |amount: fn(&ResourceChange) -> Option<u64>| {
+            let stated = |change: &ResourceChange| {
+                Some((change.resource.name(), change.resource.quantity(amount(change)?)))
+            };
             steps.iter().filter_map(stated).collect()
         };
         ContainerSize {
             name: steps[0].container.clone(),
             sidecar: steps[0].sidecar,
-            requests: amounts(|it| Some(it.to.request)),
-            limits: amounts(|it| it.to.limit.filter(|_| it.to.limit != it.from.limit)),
+            requests: amounts(|change| Some(change.to.request)),
+            limits: amounts(|change| {
+                change.to.limit.filter(|_| change.to.limit != change.from.limit)
+            }),
         }
     };
     steps.chunk_by(|one, other| one.container == other.container).map(size).collect()
 }
 
-pub(super) fn summary(steps: &[Step]) -> String {
-    steps.iter().map(Step::to_string).collect::<Vec<_>>().join(", ")
+pub(super) fn summary(steps: &[ResourceChange]) -> String {
+    steps.iter().map(ResourceChange::to_string).collect::<Vec<_>>().join(", ")
 }
 
-impl fmt::Display for Step {
+impl fmt::Display for ResourceChange {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let Self { container, resource, from, to, .. } = self;
         let show = |amount| resource.quantity(amount).show(resource.name());

@@ -30,7 +30,7 @@ pub(super) enum Wait {
     Capped,
     FutileEviction,
     FewReplicas(u32),
-    Budget(Text),
+    Pdb(Text),
     Turn,
     NoNode(String),
 }
@@ -68,7 +68,7 @@ impl fmt::Display for Wait {
             Self::FewReplicas(least) => {
                 return write!(f, "it has fewer replicas than minReplicas ({least})");
             }
-            Self::Budget(name) => return write!(f, "PodDisruptionBudget {name:?} protects it"),
+            Self::Pdb(name) => return write!(f, "PodDisruptionBudget {name:?} protects it"),
             Self::Turn => "other pods are being replaced, or are not ready",
             Self::NoNode(why) => return write!(f, "no node would take its replacement: {why}"),
         })

@@ -4,7 +4,7 @@ use kubefit_model::ResizePending::*;
 use kubefit_model::UpdateMode::{self, *};
 use kubefit_model::{Effect, Object, PodShape, PodTemplate, Taint, Workload, WorkloadKind};
 use kubefit_resize::Settings;
-use kubefit_resize::apply::Change;
+use kubefit_resize::apply::PodChange;
 
 use crate::world::*;
 
@@ -159,7 +159,7 @@ fn no_node_is_promised_more_than_it_has() {
             world.advise(apps[random.usize(..4)], mode, target);
             let due = std::mem::take(&mut replacements);
             for action in world.decide() {
-                if let Change::Resize(sizes) = &action.change {
+                if let PodChange::Resize(sizes) = &action.change {
                     let mut resized = world.pods[&action.name].clone();
                     give(&mut resized, sizes);
                     let shape = world.pods[&action.name].shape.resizing_to(resized.spec().clone());

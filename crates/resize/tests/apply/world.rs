@@ -5,7 +5,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use kubefit_model::{self as model, *};
-use kubefit_resize::apply::{Action, Answer, Change, ContainerSize, Outcome};
+use kubefit_resize::apply::{Action, Answer, ContainerSize, Outcome, PodChange};
 use kubefit_resize::{Autoscaler, Decision, Event, PodUsage, Settings};
 use kubefit_size::Policy;
 
@@ -74,9 +74,7 @@ pub fn quota(hard: Pair, used: Pair) -> Object {
 
 pub fn budget(allowed: i32) -> Object {
     let (namespace, name, selector) = ("shop".into(), "all".into(), Some(Selector::default()));
-    Object::Budget(
-        Budget { namespace, name, selector, allowed: Some(allowed), ..Budget::default() }.into(),
-    )
+    Object::Pdb(Pdb { namespace, name, selector, allowed: Some(allowed), ..Pdb::default() }.into())
 }
 
 impl World {
@@ -233,11 +231,11 @@ impl World {
     pub fn pass(&mut self) -> Vec<String> {
         let (actions, is_made) = (self.decide(), self.outcome == Outcome::Done);
         let play = |Action { name, change, .. }| match change {
-            Change::Resize(sizes) => {
+            PodChange::Resize(sizes) => {
                 is_made.then(|| self.edit(&name, |pod| give(pod, &sizes)));
                 format!("resize {name}")
             }
-            Change::Evict => {
+            PodChange::Evict => {
                 is_made.then(|| self.delete(&name));
                 format!("evict {name}")
             }

@@ -3,10 +3,10 @@
 //! [`admit`] does what depends on the shape alone, once for all replicas. [`create`] and [`delete`]
 //! do the rest for one pod.
 
-pub mod claims;
 mod namespace_selector;
 mod pod_security;
 mod provider;
+pub mod pvcs;
 mod quota;
 mod sidecars;
 mod vertical;
@@ -149,7 +149,7 @@ pub(crate) fn create(cp: &mut ControlPlane, id: PodId) {
 fn admit_one(cp: &mut ControlPlane, id: PodId) -> Result<(), Cause> {
     let PodRecord { pod, controller, .. } = cp.pod(id);
     let (shape, name) = (Arc::clone(&pod.shape), pod.name.clone());
-    let controller = controller.map(|it| cp.controller(it));
+    let controller = controller.map(|id| cp.controller(id));
     let object = controller.and_then(|it| it.object.clone());
     if controller.is_some_and(|it| it.has_failed_create)
         && !cp.hopes(Unknown::FailedCreate, &cp.workload_of(id))
@@ -159,10 +159,10 @@ fn admit_one(cp: &mut ControlPlane, id: PodId) -> Result<(), Cause> {
     if cp.find(&shape.namespace, &name).is_some() {
         return Err(Cause::NameTaken(name));
     }
-    for (volume, template) in object.iter().flat_map(|it| &it.claim_templates) {
+    for (volume, template) in object.iter().flat_map(|workload| &workload.claim_templates) {
         let claim = smol_str::format_smolstr!("{volume}-{name}");
         if cp.cluster.claim(&shape.namespace, &claim).is_none() {
-            claims::create_from(cp, &shape.namespace, claim, template, None)?;
+            pvcs::create_from(cp, &shape.namespace, claim, template, None)?;
         }
     }
     quota::check_pod(cp, &shape)?;
@@ -171,7 +171,7 @@ fn admit_one(cp: &mut ControlPlane, id: PodId) -> Result<(), Cause> {
             && let Some(claim) = volume.claim_name(&name)
         {
             let uid = smol_str::format_smolstr!("new-{}", id.0);
-            claims::create_from(cp, &shape.namespace, claim, template, Some(uid.clone()))?;
+            pvcs::create_from(cp, &shape.namespace, claim, template, Some(uid.clone()))?;
             cp.edit(id, |record| record.pod.uid = uid);
         }
     }
@@ -218,7 +218,7 @@ pub(crate) fn remove(cp: &mut ControlPlane, id: PodId) {
         let changes = cp.cluster.remove(&pod.key());
         let node = pod.node.as_ref().and_then(|name| cp.cluster.node(name));
         // Room on a closed node helps no pod, but one neighbour fewer may.
-        let is_closed = node.is_some_and(|it| it.node.cordoned || it.node.is_unreachable());
+        let is_closed = node.is_some_and(|load| load.node.cordoned || load.node.is_unreachable());
         cp.work.changes |= match is_closed && pod.spec().volumes.is_empty() && !pod.is_daemon() {
             true => Changes::POD_RELABELLED,
             false => changes,

@@ -14,7 +14,8 @@ pub(super) fn admit(
     cp: &mut ControlPlane,
     Request { shape, workload, source }: &mut Request,
 ) -> Result<(), Cause> {
-    let Some(labels) = cp.facts.namespaces.get(&shape.namespace).map(|it| &it.labels) else {
+    let Some(labels) = cp.facts.namespaces.get(&shape.namespace).map(|namespace| &namespace.labels)
+    else {
         return Ok(());
     };
     let Some(level) = labels.get(LEVEL).filter(|it| *it != "privileged").cloned() else {

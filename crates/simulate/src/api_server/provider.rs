@@ -19,7 +19,8 @@ pub(super) fn tolerate_extended_resources(
 ) -> Result<(), Cause> {
     let Some(provider) = cp.facts.provider else { return Ok(()) };
     let containers = shape.spec.containers.iter().chain(&shape.spec.init_containers);
-    let asked = containers.flat_map(|it| it.requests.iter().chain(it.limits.iter()));
+    let asked =
+        containers.flat_map(|container| container.requests.iter().chain(container.limits.iter()));
     let names: Vec<Text> =
         asked.map(|(name, _)| name).filter(|it| is_extended_resource(it)).cloned().collect();
     for key in names {
@@ -44,10 +45,10 @@ pub(super) fn limit_critical_pods(
         return Ok(());
     };
     let mut scopes =
-        cp.quotas.get(&shape.namespace).into_iter().flatten().flat_map(|it| &it.scopes);
-    let is_covered = scopes.any(|it| {
-        it.name == "PriorityClass"
-            && (it.values.is_empty() || it.values.contains(class)) != it.negated
+        cp.quotas.get(&shape.namespace).into_iter().flatten().flat_map(|quota| &quota.scopes);
+    let is_covered = scopes.any(|scope| {
+        scope.name == "PriorityClass"
+            && (scope.values.is_empty() || scope.values.contains(class)) != scope.negated
     });
     // GKE gives its own namespaces such a quota, so an input without any quota lacks them all.
     let is_its_own =

@@ -1,6 +1,6 @@
 //! ResourceQuota: what is used of each, and which new pods and claims they refuse.
 
-use kubefit_model::{Claim, Kind, Pod, PodShape, PodVolume, Quantity, Quota, Resources};
+use kubefit_model::{Kind, Pod, PodShape, PodVolume, Pvc, Quantity, Quota, Resources};
 
 use crate::cause::{Cause, Denial, Excess};
 use crate::control_plane::ControlPlane;
@@ -13,7 +13,7 @@ pub(crate) fn count_quotas(
     cp: &mut ControlPlane,
     quotas: Vec<Quota>,
     pods: &[Pod],
-    claims: &[Claim],
+    claims: &[Pvc],
 ) {
     cp.quotas.clear();
     for quota in quotas {
@@ -72,7 +72,7 @@ pub(super) fn release(cp: &mut ControlPlane, pod: &Pod) {
     }
     let own = pod.spec().volumes.iter().filter(|it| matches!(it, PodVolume::Ephemeral { .. }));
     let names = own.filter_map(|volume| volume.claim_name(&pod.name));
-    let claims: Vec<Claim> =
+    let claims: Vec<Pvc> =
         names.filter_map(|it| cp.cluster.claim(pod.namespace(), &it)).cloned().collect();
     cp.book(pod.namespace(), |quota| {
         let (mut used, mut charge) = (quota.used.clone(), quota.pod_charge(pod.spec()));
@@ -85,16 +85,12 @@ pub(super) fn release(cp: &mut ControlPlane, pod: &Pod) {
     cp.work.has_freed_quota = true;
 }
 
-pub(crate) fn admit_claim(cp: &mut ControlPlane, claim: &Claim) -> Result<(), Cause> {
+pub(crate) fn admit_claim(cp: &mut ControlPlane, claim: &Pvc) -> Result<(), Cause> {
     admit_storage(cp, claim, |quota| claim_charge(quota, claim))
 }
 
 /// Charges what a claim that exists asks for beyond its size.
-pub(crate) fn grow_claim(
-    cp: &mut ControlPlane,
-    stored: &Claim,
-    size: Quantity,
-) -> Result<(), Cause> {
+pub(crate) fn grow_claim(cp: &mut ControlPlane, stored: &Pvc, size: Quantity) -> Result<(), Cause> {
     admit_storage(cp, stored, |quota| {
         quota.claim_charge(stored.class(), size).beyond(&claim_charge(quota, stored))
     })
@@ -102,7 +98,7 @@ pub(crate) fn grow_claim(
 
 fn admit_storage(
     cp: &mut ControlPlane,
-    claim: &Claim,
+    claim: &Pvc,
     charge: impl Fn(&Quota) -> Resources,
 ) -> Result<(), Cause> {
     let mut quotas = cp.quotas.get(&claim.namespace).into_iter().flatten();
@@ -111,7 +107,7 @@ fn admit_storage(
     Ok(())
 }
 
-fn claim_charge(quota: &Quota, claim: &Claim) -> Resources {
+fn claim_charge(quota: &Quota, claim: &Pvc) -> Resources {
     quota.claim_charge(claim.class(), claim.spec.size)
 }
 

@@ -96,10 +96,12 @@ pub(super) fn admit(
     // Each with whether both the labels and the running pods show it.
     let mut added: Vec<(Container, bool)> = Vec::new();
     for mesh in wanted {
-        let example = seen.iter().find(|it| it.name == mesh.proxy);
+        let example = seen.iter().find(|container| container.name == mesh.proxy);
         added.push((mesh.sized(example, &shape.spec.mesh, namespace), example.is_some()));
     }
-    added.extend(seen.iter().filter(|_| *source != Source::Pod).map(|it| (it.clone(), false)));
+    added.extend(
+        seen.iter().filter(|_| *source != Source::Pod).map(|container| (container.clone(), false)),
+    );
     let mut names = HashSet::new();
     added.retain(|(it, _)| {
         names.insert(it.name.clone())
@@ -169,7 +171,8 @@ pub(crate) fn find_sidecars(cp: &ControlPlane) -> HashMap<Text, Vec<Container>> 
     for (_, record) in cp.pods().filter(|(_, it)| it.is_bound() && !it.pod.spec().host_network) {
         let (spec, seen) =
             (record.pod.spec(), namespaces.entry(record.pod.namespace()).or_default());
-        let is_proxy = |it: &&Container| MESHES.iter().any(|mesh| mesh.proxy == it.name);
+        let is_proxy =
+            |container: &&Container| MESHES.iter().any(|mesh| mesh.proxy == container.name);
         if seen.proxies.is_empty() && spec.running_containers().count() > 1 {
             seen.proxies.extend(spec.running_containers().filter(is_proxy));
         }
@@ -177,13 +180,13 @@ pub(crate) fn find_sidecars(cp: &ControlPlane) -> HashMap<Text, Vec<Container>> 
         if common.is_empty() {
             continue;
         }
-        let template = record.controller.and_then(|it| cp.controller(it).object.as_ref());
+        let template = record.controller.and_then(|id| cp.controller(id).object.as_ref());
         common.retain(|one| {
             spec.running_containers().count() > 1
                 && spec
                     .running_containers()
-                    .any(|it| (&it.name, &it.image) == (&one.name, &one.image))
-                && !template.is_some_and(|it| has(&it.template.spec, &one.name))
+                    .any(|container| (&container.name, &container.image) == (&one.name, &one.image))
+                && !template.is_some_and(|workload| has(&workload.template.spec, &one.name))
         });
         seen.owners.insert(record.controller);
         seen.has_template |= template.is_some();

@@ -32,7 +32,8 @@ pub(super) fn admit(
     };
     for container in &mut Arc::make_mut(shape).spec.containers {
         let name = &container.name;
-        let Some(advice) = vertical.status.recommendations.iter().find(|it| it.container == *name)
+        let Some(advice) =
+            vertical.status.recommendations.iter().find(|entry| entry.container == *name)
         else {
             continue;
         };
@@ -70,12 +71,15 @@ fn has_sized_pods(cp: &ControlPlane, workload: &WorkloadId) -> bool {
     else {
         return false;
     };
-    let pods = cp.members(controller).all_live().map(|id| cp.pod(id)).filter(|it| it.is_stored);
-    pods.flat_map(|it| it.pod.spec().containers.iter().zip(&object.template.spec.containers)).any(
-        |(own, written)| {
-            written.requests.iter().any(|(name, amount)| {
-                own.name == written.name && own.requests.amount(name) != amount
-            })
-        },
-    )
+    let pods =
+        cp.members(controller).all_live().map(|id| cp.pod(id)).filter(|record| record.is_stored);
+    pods.flat_map(|record| {
+        record.pod.spec().containers.iter().zip(&object.template.spec.containers)
+    })
+    .any(|(own, written)| {
+        written
+            .requests
+            .iter()
+            .any(|(name, amount)| own.name == written.name && own.requests.amount(name) != amount)
+    })
 }

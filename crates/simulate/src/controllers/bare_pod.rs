@@ -41,8 +41,10 @@ pub fn apply(cp: &mut ControlPlane, given: &Pod) {
 
 /// Whether a live pod has its name, and differs in more than an update may change.
 pub(crate) fn changes(cp: &ControlPlane, given: &Pod) -> bool {
-    let found = cp.find(given.namespace(), &given.name).map(|it| cp.pod(it));
-    let Some(old) = found.filter(|it| it.state.is_live()).map(|it| &it.pod) else { return false };
+    let found = cp.find(given.namespace(), &given.name).map(|id| cp.pod(id));
+    let Some(old) = found.filter(|record| record.state.is_live()).map(|record| &record.pod) else {
+        return false;
+    };
     let mut shape = (*given.shape).clone();
     for (new, old) in shape.spec.containers.iter_mut().zip(&old.spec().containers) {
         new.image = old.image.clone();

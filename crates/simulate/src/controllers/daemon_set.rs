@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use hashbrown::HashSet;
-use kubefit_model::{Effect, Node, PodSpec, Text, Workload, WorkloadKind};
+use kubefit_model::{CollectSorted, Effect, Node, PodSpec, Text, Workload, WorkloadKind};
 
 use super::pods::{self, only_node};
 use super::revision::{add_tolerations, revise};
@@ -68,7 +68,7 @@ pub(super) fn begin(cp: &mut ControlPlane, id: ControllerId) {
             api_server::delete(cp, pod, End::Deleted);
         }
     }
-    let nodes = cp.cluster.nodes().map(|load| load.node.name.clone()).collect();
+    let nodes = cp.cluster.nodes().map(|load| load.node.name.clone()).collect_sorted();
     serve(cp, id, &nodes);
     if cp.members(id).count_live() == 0 {
         cp.notes.about(Remark::NoNodeSuits, cp.controller(id).id.clone());
@@ -100,9 +100,9 @@ pub fn serve_nodes(cp: &mut ControlPlane, nodes: &BTreeSet<Text>) {
 fn serve(cp: &mut ControlPlane, id: ControllerId, nodes: &BTreeSet<Text>) {
     let reach = Reach::of_applied(cp, id);
     let served: HashSet<&Text> =
-        cp.members(id).all_live().filter_map(|it| only_node(&cp.pod(it).pod)).collect();
+        cp.members(id).all_live().filter_map(|id| only_node(&cp.pod(id).pod)).collect();
     let lacks = |name: &&Text| {
-        !served.contains(name) && cp.cluster.node(name).is_some_and(|it| reach.adds_to(it.node))
+        !served.contains(name) && cp.cluster.node(name).is_some_and(|load| reach.adds_to(load.node))
     };
     let lacking: Vec<&Text> = nodes.iter().filter(lacks).collect();
     drop(served);
@@ -125,7 +125,7 @@ pub(super) fn reconcile(cp: &mut ControlPlane, id: ControllerId) {
         roll(cp, id, surge, unavailable);
     }
     for pod in pods::in_states(cp, id, &[State::Planned]) {
-        if cp.pod(pod).predecessor.is_none_or(|it| cp.pod(it).state != State::Terminating) {
+        if cp.pod(pod).predecessor.is_none_or(|id| cp.pod(id).state != State::Terminating) {
             api_server::create(cp, pod);
         }
     }

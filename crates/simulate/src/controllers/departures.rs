@@ -5,7 +5,7 @@
 use std::cmp::Reverse;
 
 use hashbrown::HashMap;
-use kubefit_model::{CPU, MEMORY, Size, Text};
+use kubefit_model::{CPU, MEMORY, Size, StableSort, Text};
 
 use crate::api_server;
 use crate::control_plane::ControlPlane;
@@ -39,7 +39,7 @@ pub(super) fn delete_ready(
     let mut ranked = cp.work.departures.remove(&id).unwrap_or_default();
     for _ in 0..count.min(cp.members(id).count(revision, State::Ready)) {
         while ranked
-            .pop_if(|it| (cp.pod(*it).state, cp.pod(*it).revision) != (State::Ready, revision))
+            .pop_if(|id| (cp.pod(*id).state, cp.pod(*id).revision) != (State::Ready, revision))
             .is_some()
         {}
         if ranked.is_empty() {
@@ -65,7 +65,7 @@ fn rank(cp: &ControlPlane, id: ControllerId, revision: Revision, goes_singly: bo
         *crowds.entry(&cp.pod(pod).pod.node).or_default() += 1;
     }
     let room = |node: &Option<Text>| {
-        let load = cp.cluster.node(node.as_ref()?).filter(|it| !it.node.cordoned)?;
+        let load = cp.cluster.node(node.as_ref()?).filter(|load| !load.node.cordoned)?;
         let free = [CPU, MEMORY]
             .map(|name| (name, load.node.allocatable.amount(name) - load.requested(name)));
         Some(Size::of(&free.into_iter().collect()))
@@ -81,6 +81,6 @@ fn rank(cp: &ControlPlane, id: ControllerId, revision: Revision, goes_singly: bo
         *crowd -= usize::from(goes_singly);
         (rank, pod)
     }));
-    ranked.sort_by_key(|(rank, _)| *rank);
+    ranked.stable_sort_by_key(|(rank, _)| *rank);
     ranked.into_iter().rev().map(|(_, pod)| pod).collect()
 }

@@ -3,8 +3,8 @@
 use std::sync::Arc;
 
 use kubefit_model::{
-    CORDON_TAINT, Effect, Key, Kind, PODS, Phase, Quantity, Taint, Text, UNREACHABLE_TAINT,
-    WorkloadKind,
+    CORDON_TAINT, Effect, Key, Kind, PODS, Phase, Quantity, StableSort, Taint, Text,
+    UNREACHABLE_TAINT, WorkloadKind,
 };
 
 use super::successor::lose;
@@ -22,7 +22,7 @@ fn taint(key: &'static str, effect: Effect) -> Taint {
 /// The pods on the node that are neither static nor a DaemonSet's, by name.
 fn tenants(cp: &ControlPlane, node: &str) -> Vec<PodId> {
     let mut pods = Vec::from_iter(cp.cluster.pods_on(node).filter(|pod| !pod.is_daemon()));
-    pods.sort_by_key(|pod| (pod.namespace(), &pod.name));
+    pods.stable_sort_by_key(|pod| (pod.namespace(), &pod.name));
     pods.into_iter().filter_map(|pod| cp.find(pod.namespace(), &pod.name)).collect()
 }
 
@@ -54,13 +54,12 @@ pub fn drain(cp: &mut ControlPlane, node: &str) {
     let cordon = taint(CORDON_TAINT, Effect::NoSchedule);
     let pods = close(cp, node, std::slice::from_ref(&cordon));
     cp.notes.add(Remark::Drain);
-    if cp.facts.unlisted.contains(&Kind::Budget) {
-        cp.doubt(Unknown::Unlisted, &WorkloadId::named(Kind::Budget.name()));
-    } else if cp.facts.is_partial && cp.budgets.all.is_empty() && !pods.is_empty() {
+    if cp.facts.unlisted.contains(&Kind::Pdb) {
+        cp.doubt(Unknown::Unlisted, &WorkloadId::named(Kind::Pdb.name()));
+    } else if cp.facts.is_partial && cp.pdbs.all.is_empty() && !pods.is_empty() {
         cp.doubt(Unknown::AbsentBudgets, &WorkloadId::default());
     }
-    for (object, _) in cp.facts.unreadable.clone().iter().filter(|(_, it)| it.kind == Kind::Budget)
-    {
+    for (object, _) in cp.facts.unreadable.clone().iter().filter(|(_, it)| it.kind == Kind::Pdb) {
         cp.doubt(Unknown::Unreadable, object);
     }
     for id in pods {
@@ -86,7 +85,7 @@ pub fn fail(cp: &mut ControlPlane, nodes: &[Text]) {
             api_server::remove(cp, id);
             continue;
         }
-        let kind = controller.map(|it| cp.controller(it).kind);
+        let kind = controller.map(|id| cp.controller(id).kind);
         if kind.is_some() && (outlasts(cp, id, &taints[1]) || pod.spec().tolerates(&taints[0])) {
             cp.doubt(Unknown::ToleratesUnreachable, &workload);
         }
@@ -118,7 +117,7 @@ fn outlasts(cp: &ControlPlane, id: PodId, taint: &Taint) -> bool {
         .tolerations
         .iter()
         .find(|it| it.tolerates(taint))
-        .is_some_and(|it| !it.expires)
+        .is_some_and(|toleration| !toleration.expires)
 }
 
 /// The taint manager evicts the pods that do not tolerate a node's `NoExecute` taints for good. On
@@ -131,7 +130,7 @@ pub fn evict_by_taints(cp: &mut ControlPlane, name: &Text) {
     );
     for id in tenants(cp, name) {
         use WorkloadKind::{Deployment, ReplicaSet, ReplicationController, Rollout};
-        let kind = cp.pod(id).controller.and_then(|it| cp.controller(it).kind);
+        let kind = cp.pod(id).controller.and_then(|id| cp.controller(id).kind);
         let matters = unreachable.is_none()
             || matches!(kind, Some(Deployment | ReplicaSet | ReplicationController | Rollout));
         if matters && cp.pod(id).state.is_live() && taints.iter().any(|it| !outlasts(cp, id, it)) {
@@ -148,11 +147,11 @@ pub(crate) fn evict_allowed(cp: &mut ControlPlane) -> bool {
         if !cp.pod(id).state.is_live() {
             continue;
         }
-        let budgets = cp.pod(id).budgets.clone().unwrap_or_default();
-        for &at in budgets.iter() {
-            let counted = &cp.budgets.all[at];
-            let is_custom = counted.owners.keys().any(|it| cp.controller(*it).kind.is_none());
-            if is_custom && counted.budget.needs_scale() && counted.budget.allowed.is_none() {
+        let pdbs = cp.pod(id).pdbs.clone().unwrap_or_default();
+        for &at in pdbs.iter() {
+            let counted = &cp.pdbs.all[at];
+            let is_custom = counted.owners.keys().any(|id| cp.controller(*id).kind.is_none());
+            if is_custom && counted.pdb.needs_scale() && counted.pdb.allowed.is_none() {
                 cp.doubt(Unknown::BudgetScale, &cp.workload_of(id));
             }
         }
@@ -160,7 +159,7 @@ pub(crate) fn evict_allowed(cp: &mut ControlPlane) -> bool {
             cp.work.draining.push(id);
             continue;
         }
-        cp.work.spent.extend(budgets.iter());
+        cp.work.spent.extend(pdbs.iter());
         lose(cp, id, End::Drained, false);
     }
     cp.work.draining.len() < before
@@ -168,14 +167,14 @@ pub(crate) fn evict_allowed(cp: &mut ControlPlane) -> bool {
 
 /// Why the Eviction API does not let the pod go.
 pub(crate) fn refusal(cp: &ControlPlane, id: PodId) -> Option<Arc<Cause>> {
-    let PodRecord { pod, state, budgets, .. } = cp.pod(id);
+    let PodRecord { pod, state, pdbs, .. } = cp.pod(id);
     let is_unready = *state == State::Unready;
     // A pod that has not started may go, whatever its budgets say.
-    let budgets = budgets
+    let pdbs = pdbs
         .as_ref()
         .filter(|_| !(is_unready && cp.pod(id).was_running() && pod.phase == Phase::Pending))?;
-    let blocked = match budgets[..] {
-        [at] if is_unready && cp.budgets.all[at].budget.lets_unready_go => return None,
+    let blocked = match pdbs[..] {
+        [at] if is_unready && cp.pdbs.all[at].pdb.lets_unready_go => return None,
         [at] => match cp.allowance(at) {
             Some(1..) => return None,
             Some(0) if is_unready && cp.desired_healthy(at) > Some(0) => return None,
@@ -185,8 +184,8 @@ pub(crate) fn refusal(cp: &ControlPlane, id: PodId) -> Option<Arc<Cause>> {
         },
         _ => Blocked::Several,
     };
-    Some(Arc::new(Cause::Budgets(
-        budgets.iter().map(|&at| cp.budgets.all[at].budget.name.clone()).collect(),
+    Some(Arc::new(Cause::Pdbs(
+        pdbs.iter().map(|&at| cp.pdbs.all[at].pdb.name.clone()).collect(),
         blocked,
     )))
 }

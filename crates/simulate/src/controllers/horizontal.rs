@@ -10,14 +10,14 @@ pub fn replicas(cp: &ControlPlane, id: &WorkloadId, stated: usize) -> usize {
     let Some(autoscalers) = cp.facts.horizontals.get(id).filter(|_| stated > 0) else {
         return stated;
     };
-    let present = cp.find_controller(id).map_or(0, |it| cp.controller(it).replicas);
-    let each = autoscalers.iter().map(|it| {
-        let most = Some(it.max_replicas as usize).filter(|most| *most > 0).unwrap_or(usize::MAX);
+    let present = cp.find_controller(id).map_or(0, |id| cp.controller(id).replicas);
+    let each = autoscalers.iter().map(|hpa| {
+        let most = Some(hpa.max_replicas as usize).filter(|most| *most > 0).unwrap_or(usize::MAX);
         stated
             .max(present)
-            .max(it.current_replicas.unwrap_or(0) as usize)
+            .max(hpa.current_replicas.unwrap_or(0) as usize)
             .min(most)
-            .max(it.min_replicas as usize)
+            .max(hpa.min_replicas as usize)
     });
     each.max().unwrap_or(stated)
 }

@@ -20,7 +20,8 @@ pub(super) fn wanted(cp: &ControlPlane, id: Option<ControllerId>, workload: &Wor
     let same = old.map(|old| same_template(old, workload));
     if job.suspended
         || job.finished
-        || same == Some(true) && old.and_then(|it| it.job.as_ref()).is_some_and(|it| it.finished)
+        || same == Some(true)
+            && old.and_then(|workload| workload.job.as_ref()).is_some_and(|job| job.finished)
     {
         return 0;
     }
@@ -42,7 +43,7 @@ pub(super) fn begin(cp: &mut ControlPlane, id: ControllerId) {
     let (controller, live) = (cp.controller(id), cp.members(id).live(Revision::Current));
     let replicas = controller.replicas;
     if controller.kind == Some(WorkloadKind::Job)
-        && controller.object.iter().flat_map(|it| &it.job).any(|it| it.suspended)
+        && controller.object.iter().flat_map(|workload| &workload.job).any(|job| job.suspended)
     {
         cp.notes.about(Remark::SuspendedJobs, controller.id.clone());
     }
@@ -57,7 +58,7 @@ pub(super) fn survives_loss(cp: &mut ControlPlane, id: ControllerId) -> bool {
     cp.controller_mut(id).failures += 1;
     let controller = cp.controller(id);
     let (name, lost) = (controller.id.clone(), controller.failures);
-    let Some(job) = controller.object.as_ref().and_then(|it| it.job.clone()) else {
+    let Some(job) = controller.object.as_ref().and_then(|workload| workload.job.clone()) else {
         return cp.hopes(Unknown::JobFailure, &name);
     };
     if cp.facts.has_old_snapshot && controller.goal.is_none() {

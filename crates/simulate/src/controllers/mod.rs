@@ -33,7 +33,7 @@ use crate::record::ControllerId;
 /// Gives a workload to its controller, which acts on it in the next run.
 pub fn apply(cp: &mut ControlPlane, workload: Arc<Workload>) -> ControllerId {
     let (id, replicas) = (cp.controller_for(&WorkloadId::of(&workload)), wanted(cp, &workload));
-    let had = cp.controller(id).object.as_ref().and_then(|it| it.replicas);
+    let had = cp.controller(id).object.as_ref().and_then(|workload| workload.replicas);
     revision::revise(cp, id, Arc::clone(&workload));
     cp.controller_mut(id).replicas = replicas;
     match workload.kind {
@@ -62,12 +62,12 @@ pub fn wanted(cp: &ControlPlane, workload: &Workload) -> usize {
     let known = cp.find_controller(&WorkloadId::of(workload));
     match workload.kind {
         WorkloadKind::DaemonSet => {
-            daemon_set::nodes_served(workload, cp.cluster.nodes().map(|it| it.node))
+            daemon_set::nodes_served(workload, cp.cluster.nodes().map(|load| load.node))
         }
         WorkloadKind::Job | WorkloadKind::CronJob => job::wanted(cp, known, workload),
         _ => {
-            let stored = known.and_then(|it| cp.controller(it).object.as_ref()?.replicas);
-            let live = || known.map_or(0, |it| cp.members(it).count_live()).max(1);
+            let stored = known.and_then(|id| cp.controller(id).object.as_ref()?.replicas);
+            let live = || known.map_or(0, |id| cp.members(id).count_live()).max(1);
             workload.replicas.or(stored).map_or_else(live, |count| count as usize)
         }
     }

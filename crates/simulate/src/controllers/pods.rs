@@ -70,8 +70,9 @@ pub fn only_node(pod: &Pod) -> Option<&Text> {
         else {
             return None;
         };
-        let named =
-            names.iter().find(|it| it.key == NODE_NAME_FIELD && it.operator == Operator::In)?;
+        let named = names.iter().find(|requirement| {
+            requirement.key == NODE_NAME_FIELD && requirement.operator == Operator::In
+        })?;
         named.values.first().filter(|_| named.values.len() == 1)
     })
 }

@@ -16,7 +16,7 @@ use crate::api_server::{self, Source};
 use crate::control_plane::ControlPlane;
 use crate::notes::{Remark, Unknown};
 use crate::owners::{TEMPLATE_HASH_LABEL, WorkloadId};
-use crate::record::{Change, ControllerId, Goal, PodId, Revision, State};
+use crate::record::{ApplyResult, ControllerId, Goal, PodId, Revision, State};
 
 pub(super) fn revise(cp: &mut ControlPlane, id: ControllerId, mut workload: Arc<Workload>) {
     let (name, old) = (WorkloadId::of(&workload), cp.controller(id).object.clone());
@@ -27,12 +27,12 @@ pub(super) fn revise(cp: &mut ControlPlane, id: ControllerId, mut workload: Arc<
         !outdated.is_empty() || old.as_ref().is_some_and(|old| !same_template(old, &workload));
     if !is_replaced
         && !current.is_empty()
-        && old.as_ref().is_none_or(|it| it.template_hash.is_none())
+        && old.as_ref().is_none_or(|workload| workload.template_hash.is_none())
     {
         cp.notes.about(Remark::UnchangedPods, name.clone());
     }
     let newest = |pods: &[PodId]| {
-        pods.iter().map(|&it| &cp.pod(it).pod).max_by_key(|it| it.created).cloned()
+        pods.iter().map(|&it| &cp.pod(it).pod).max_by_key(|pod| pod.created).cloned()
     };
     let (sibling, elder) = (newest(&current), newest(&outdated));
     let mut shape = shape_of(&workload);
@@ -41,7 +41,7 @@ pub(super) fn revise(cp: &mut ControlPlane, id: ControllerId, mut workload: Arc<
         let injected = copy_injected(
             &mut shape.spec,
             pod.spec(),
-            old.as_ref().map(|it| &it.template.spec),
+            old.as_ref().map(|workload| &workload.template.spec),
             &opted_out,
         );
         if !injected.is_empty() {
@@ -72,15 +72,16 @@ pub(super) fn revise(cp: &mut ControlPlane, id: ControllerId, mut workload: Arc<
             cp.edit(pod, |record| record.revision = Revision::Outdated);
         }
     }
-    if let Some(paused) =
-        old.and_then(|it| it.rollout.paused).filter(|_| workload.rollout.paused.is_none())
+    if let Some(paused) = old
+        .and_then(|workload| workload.rollout.paused)
+        .filter(|_| workload.rollout.paused.is_none())
     {
         Arc::make_mut(&mut workload).rollout.paused = Some(paused);
     }
     let change = match (exists, is_replaced) {
-        (false, _) => Change::Created,
-        (_, true) => Change::Replaced,
-        _ => Change::Kept,
+        (false, _) => ApplyResult::Created,
+        (_, true) => ApplyResult::Replaced,
+        _ => ApplyResult::Kept,
     };
     let controller = cp.controller_mut(id);
     controller.goal =

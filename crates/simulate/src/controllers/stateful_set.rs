@@ -4,7 +4,7 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use hashbrown::HashSet;
-use kubefit_model::{PodSpec, PodVolume, Workload};
+use kubefit_model::{PodSpec, PodVolume, StableSort, Workload};
 
 use super::pods;
 use super::strategy::Pace;
@@ -71,7 +71,7 @@ pub(super) fn make(cp: &ControlPlane, id: ControllerId, ordinal: u32) -> PodReco
 pub(super) fn add_claims(spec: &mut PodSpec, set: &Workload, pod: &str) {
     let claims =
         set.claim_templates.iter().map(|(volume, _)| smol_str::format_smolstr!("{volume}-{pod}"));
-    spec.volumes.extend(claims.map(PodVolume::Claim));
+    spec.volumes.extend(claims.map(PodVolume::Pvc));
 }
 
 /// The pod of the lowest ordinal that is not ready, for which an ordered set waits.
@@ -95,7 +95,7 @@ pub(super) fn reconcile(cp: &mut ControlPlane, id: ControllerId) {
         Some(set) => set.parallel,
         None => {
             let is_held_up =
-                waits.is_some_and(|it| cp.pod(it).state == State::Unready && cp.pod(it).is_stored);
+                waits.is_some_and(|id| cp.pod(id).state == State::Unready && cp.pod(id).is_stored);
             is_held_up
                 && cp.members(id).count(Current, State::Planned) > 0
                 && cp.hopes(Unknown::AbsentStrategy, &cp.controller(id).id.clone())
@@ -124,7 +124,7 @@ pub(super) fn reconcile(cp: &mut ControlPlane, id: ControllerId) {
     let mut surplus = Vec::from_iter(members.live_of(Surplus));
     if !is_parallel && (!surplus.is_empty() || members.count(Surplus, State::Terminating) > 0) {
         // The last goes first; one that is not ready, only if none before it is unready too.
-        surplus.sort_by_key(|&it| cp.pod(it).ordinal);
+        surplus.stable_sort_by_key(|&it| cp.pod(it).ordinal);
         let leaving = Vec::from_iter(members.of(Surplus, State::Terminating).map(|(_, pod)| pod));
         let is_ready = |pod: &PodId| cp.pod(*pod).state == State::Ready;
         let next = surplus

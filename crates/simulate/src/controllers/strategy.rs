@@ -57,6 +57,9 @@ impl Pace {
 impl Controller {
     /// `None` until it is applied.
     pub fn pace(&self) -> Option<Pace> {
-        self.goal.as_ref().and(self.object.as_ref()).map(|it| Pace::of(it, self.replicas))
+        self.goal
+            .as_ref()
+            .and(self.object.as_ref())
+            .map(|workload| Pace::of(workload, self.replicas))
     }
 }

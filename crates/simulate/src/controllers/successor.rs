@@ -38,7 +38,7 @@ pub(crate) fn lose(cp: &mut ControlPlane, id: PodId, end: End, is_at_once: bool)
         return;
     }
     let name = cp.pod(id).pod.name.clone();
-    let name = match controller.map(|it| (it, cp.controller(it).kind)) {
+    let name = match controller.map(|id| (id, cp.controller(id).kind)) {
         Some((_, Some(WorkloadKind::StatefulSet))) => name,
         _ if is_unborn || cp.pod(id).pod.shape.mirror => name,
         Some((controller, _)) if is_preempted => pods::free_names(cp, controller, 1).remove(0),
@@ -80,7 +80,7 @@ fn why_lost(cp: &mut ControlPlane, id: PodId) -> Option<Cause> {
     let (PodRecord { pod, controller, .. }, subject) = (cp.pod(id), cp.workload_of(id));
     let may_give_up =
         pod.shape.owner.as_ref().is_some_and(|it| MAY_GIVE_UP.contains(&it.kind.as_str()));
-    match controller.map(|it| (it, cp.controller(it).kind)) {
+    match controller.map(|id| (id, cp.controller(id).kind)) {
         _ if pod.shape.mirror => None,
         _ if may_give_up => {
             (!cp.hopes(Unknown::Remade, &subject)).then_some(Cause::Unknown(Unknown::Remade, None))
@@ -119,13 +119,13 @@ pub(super) fn copy(cp: &mut ControlPlane, model: PodId, name: Text) -> PodRecord
         Arc::make_mut(&mut shape).resize = None;
     }
     let maker = cp.facts.owners.chain(&shape).find_map(|id| cp.facts.stored.get(&id));
-    let is_in_force = |it: &&Arc<Workload>| {
-        it.rollout.paused != Some(true)
-            && record.ordinal >= it.first_ordinal.saturating_add(it.rollout.partition)
+    let is_in_force = |workload: &&Arc<Workload>| {
+        workload.rollout.paused != Some(true)
+            && record.ordinal >= workload.first_ordinal.saturating_add(workload.rollout.partition)
     };
-    let Some(maker) =
-        maker.filter(|it| record.is_stored && is_in_force(it) && is_outgrown(&record.pod, it))
-    else {
+    let Some(maker) = maker.filter(|workload| {
+        record.is_stored && is_in_force(workload) && is_outgrown(&record.pod, workload)
+    }) else {
         return admit(cp, model, name, shape, Source::Pod);
     };
     let mut spec = maker.template.spec.clone();
@@ -156,13 +156,13 @@ fn admit(
     source: Source,
 ) -> PodRecord {
     let (old, workload) = (cp.pod(model).clone(), cp.workload_of(model));
-    let object = old.controller.and_then(|it| cp.controller(it).object.as_ref());
+    let object = old.controller.and_then(|id| cp.controller(id).object.as_ref());
     // A static pod goes on running, whatever happens to its mirror.
     let is_named = shape.mirror || old.names_node;
     let node = if is_named {
         old.pod.node.clone()
     } else {
-        object.and_then(|it| it.template.node.clone())
+        object.and_then(|workload| workload.template.node.clone())
     };
     let mut template = api_server::admit(cp, shape, node, &workload, source);
     template.rejection.take_if(|_| old.pod.shape.mirror);

@@ -13,7 +13,10 @@ pub(super) fn comparable(spec: &PodSpec) -> PodSpec {
     spec.scheduler_name = spec.scheduler().into();
     // An old snapshot lacks these.
     (spec.os, spec.security, spec.mesh) = Default::default();
-    spec.init_containers.iter_mut().chain(&mut spec.containers).for_each(|it| it.heap = None);
+    spec.init_containers
+        .iter_mut()
+        .chain(&mut spec.containers)
+        .for_each(|container| container.heap = None);
     let unmerge = |selector: &mut Option<Selector>, keys: &[Text]| {
         if let Some(selector) = selector {
             selector.requirements.retain(|requirement| !keys.contains(&requirement.key));
@@ -68,7 +71,7 @@ impl<'a> Pattern<'a> {
             template,
             specs: [comparable(&template.spec), comparable(admitted)],
             daemon: workload.is_some_and(|it| it.kind == WorkloadKind::DaemonSet),
-            claim_templates: workload.map_or(0, |it| it.claim_templates.len()),
+            claim_templates: workload.map_or(0, |workload| workload.claim_templates.len()),
         }
     }
 
@@ -82,7 +85,7 @@ impl<'a> Pattern<'a> {
     fn spec_made(&self, spec: &PodSpec, pod: &PodSpec) -> bool {
         let written = &self.specs[0];
         let claims = |spec: &PodSpec| {
-            spec.volumes.iter().filter(|it| matches!(it, PodVolume::Claim(_))).count()
+            spec.volumes.iter().filter(|it| matches!(it, PodVolume::Pvc(_))).count()
         };
         spec.containers.iter().all(|it| pod.containers.contains(it))
             && spec.init_containers.iter().all(|it| pod.init_containers.contains(it))
@@ -107,16 +110,18 @@ pub(super) fn copy_injected(
     old: Option<&PodSpec>,
     opted_out: &dyn Fn(&str) -> bool,
 ) -> Vec<Text> {
-    let has = |spec: &PodSpec, it: &Container| {
-        spec.containers.iter().chain(&spec.init_containers).any(|have| have.name == it.name)
+    let has = |spec: &PodSpec, container: &Container| {
+        spec.containers.iter().chain(&spec.init_containers).any(|have| have.name == container.name)
     };
     let written = spec.clone();
     // Where names differ, a container was more likely renamed than injected.
     if !old.unwrap_or(&written).containers.iter().all(|container| has(pod, container)) {
         return Vec::new();
     }
-    let injected = |it: &&Container| {
-        !has(&written, it) && !old.is_some_and(|old| has(old, it)) && !opted_out(&it.name)
+    let injected = |container: &&Container| {
+        !has(&written, container)
+            && !old.is_some_and(|old| has(old, container))
+            && !opted_out(&container.name)
     };
     let (init, main) =
         (pod.init_containers.iter().filter(injected), pod.containers.iter().filter(injected));

@@ -3,11 +3,11 @@
 use std::sync::Arc;
 
 use hashbrown::{HashMap, HashSet};
-use kubefit_model::{Claim, Effect, Node, Object, Other, Text, WorkloadKind};
+use kubefit_model::{Effect, Node, Object, Other, Pvc, Text, WorkloadKind};
 
 use super::inventory::id_of;
 use super::{Maker, Release};
-use crate::api_server::{self, claims};
+use crate::api_server::{self, pvcs};
 use crate::control_plane::ControlPlane;
 use crate::controllers::{bare_pod, same_template};
 use crate::notes::{Remark, Unknown};
@@ -22,8 +22,8 @@ pub(super) fn validate(
 ) -> Vec<Object> {
     let updated = cluster
         .iter()
-        .filter(|it| !apply.is_empty() && !matches!(it, Object::Pod(_) | Object::Node(_)));
-    let stored: HashMap<_, _> = updated.map(|it| (it.key(), it)).collect();
+        .filter(|object| !apply.is_empty() && !matches!(object, Object::Pod(_) | Object::Node(_)));
+    let stored: HashMap<_, _> = updated.map(|object| (object.key(), object)).collect();
     apply.retain(|object| {
         let key = object.key();
         let field = match (object, stored.get(&key)) {
@@ -55,7 +55,7 @@ pub(super) fn validate(
 pub(super) fn apply(
     cp: &mut ControlPlane,
     objects: Vec<Object>,
-    unbound: Vec<Claim>,
+    unbound: Vec<Pvc>,
     release: &mut Release,
 ) {
     let (mut claims, mut supplied, mut touched) = (Vec::new(), HashSet::new(), HashSet::new());
@@ -78,17 +78,17 @@ pub(super) fn apply(
                     &it.target.name,
                 ));
             }
-            Object::Budget(_) => {}
+            Object::Pdb(_) => {}
             Object::Namespace(it) => {
                 _ = cp.cluster.put(Object::Namespace(cp.facts.namespaces[&it.name].clone()))
             }
-            Object::Claim(claim) => claims.push(*claim),
+            Object::Pvc(claim) => claims.push(*claim),
             // Applying a volume again does not undo its binding.
             Object::Volume(volume) if cp.cluster.volume(&volume.name).is_some() => {}
             Object::Volume(mut volume) => {
                 volume.available |= volume.claim.is_none();
                 supplied.insert(volume.class.clone());
-                claims::learn_volume(&mut cp.facts, &volume);
+                pvcs::learn_volume(&mut cp.facts, &volume);
                 cp.cluster.put(*volume);
             }
             Object::StorageClass(class) => {
@@ -105,7 +105,7 @@ pub(super) fn apply(
         if cp.facts.admission.admit_claim(&claim.namespace, &mut claim.spec).is_ok()
             && supplied.contains(claim.class())
         {
-            claims::settle(cp, claim);
+            pvcs::settle(cp, claim);
         }
     }
     for claim in claims {
@@ -115,7 +115,7 @@ pub(super) fn apply(
                 api_server::grow_claim(cp, &stored, claim.spec.size)
             }
             Some(_) => Ok(()),
-            None => claims::create(cp, claim),
+            None => pvcs::create(cp, claim),
         };
         if let Err(cause) = outcome {
             release.refused_claims.push((id, Arc::new(cause)));
@@ -125,7 +125,7 @@ pub(super) fn apply(
         .iter()
         .filter_map(|it| cp.quotas.get(it))
         .flatten()
-        .filter(|it| it.counts_other_objects())
+        .filter(|quota| quota.counts_other_objects())
     {
         cp.notes.about(Remark::OtherQuotas, WorkloadId::new("", &quota.namespace, &quota.name));
     }
@@ -173,7 +173,9 @@ fn apply_node(cp: &mut ControlPlane, given: Node, release: &mut Release) {
         }
     };
     if known.as_ref().is_some_and(|old| {
-        node.taints.iter().any(|it| it.effect == Effect::NoExecute && !old.taints.contains(it))
+        node.taints
+            .iter()
+            .any(|taint| taint.effect == Effect::NoExecute && !old.taints.contains(taint))
     }) {
         release.evicting_nodes.insert(name.clone());
     }

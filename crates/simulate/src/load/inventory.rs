@@ -46,7 +46,7 @@ pub(super) fn take(cp: &mut ControlPlane, input: &Input) {
             used.insert(namespace);
         }
         facts.terms_by_namespace.extend(
-            spec.anti_affinity.required.iter().filter(|it| needs_namespace_labels(it)).cloned(),
+            spec.anti_affinity.required.iter().filter(|term| needs_namespace_labels(term)).cloned(),
         );
     }
     // A namespace that the input lacks gets the one label that is sure.
@@ -162,7 +162,7 @@ pub(super) fn survey_nodes(cp: &mut ControlPlane, release: &mut Release) {
         .filter(|(_, it)| it.kind == Kind::Pod)
         .filter_map(|(_, it)| it.node.as_ref())
     {
-        let Some(mut node) = cluster.node(name).map(|it| it.node.clone()) else { continue };
+        let Some(mut node) = cluster.node(name).map(|load| load.node.clone()) else { continue };
         let taint = Taint {
             key: "kubefit/unreadable-pod".into(),
             value: "".into(),

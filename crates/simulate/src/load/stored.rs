@@ -5,11 +5,10 @@ use std::sync::Arc;
 
 use hashbrown::{HashMap, HashSet};
 use kubefit_model::{
-    Budget, Claim, Object, Phase, Pod, PodShape, Quota, Text, Workload, WorkloadKind,
-    apply_defaults,
+    Object, Pdb, Phase, Pod, PodShape, Pvc, Quota, Text, Workload, WorkloadKind, apply_defaults,
 };
 
-use crate::api_server::{self, claims};
+use crate::api_server::{self, pvcs};
 use crate::control_plane::ControlPlane;
 use crate::owners::WorkloadId;
 use crate::record::{ControllerId, PodRecord, State};
@@ -19,29 +18,29 @@ use crate::scheduler::{could_run, nominated_node, recorded_refusal};
 const STARTING: [&str; 2] = ["ContainerCreating", "PodInitializing"];
 
 /// The policies of `apply` are in force afterwards. Returns the claims that are not bound.
-pub(super) fn load(cp: &mut ControlPlane, objects: Vec<Object>, apply: &[Object]) -> Vec<Claim> {
+pub(super) fn load(cp: &mut ControlPlane, objects: Vec<Object>, apply: &[Object]) -> Vec<Pvc> {
     add_budgets(cp, &objects, apply);
     let (mut pods, mut claims, mut quotas, mut reports) =
         (Vec::new(), Vec::new(), Vec::new(), Vec::new());
     apply
         .iter()
-        .filter(|it| matches!(it, Object::PriorityClass(_)))
-        .for_each(|it| cp.facts.admission.learn(it));
+        .filter(|object| matches!(object, Object::PriorityClass(_)))
+        .for_each(|object| cp.facts.admission.learn(object));
     for object in objects {
         cp.facts.admission.learn(&object);
         match &object {
             Object::Workload(it) => {
                 _ = cp.facts.stored.insert(WorkloadId::of(it), Arc::new((**it).clone()))
             }
-            Object::Claim(claim) => claims.push((**claim).clone()),
-            Object::Volume(volume) => claims::learn_volume(&mut cp.facts, volume),
+            Object::Pvc(claim) => claims.push((**claim).clone()),
+            Object::Volume(volume) => pvcs::learn_volume(&mut cp.facts, volume),
             Object::Quota(quota) => quotas.push((**quota).clone()),
             _ => {}
         }
         match object {
             Object::Pod(pod) => pods.push(pod),
             Object::NodeTopology(_) => reports.push(object),
-            Object::Budget(_) => {}
+            Object::Pdb(_) => {}
             object => _ = cp.cluster.put(object),
         }
     }
@@ -69,13 +68,13 @@ pub(super) fn load(cp: &mut ControlPlane, objects: Vec<Object>, apply: &[Object]
     add_pods(cp, pods, shapes);
     // After the pods, so that a report can include those that were written by hand.
     reports.into_iter().for_each(|report| _ = cp.cluster.put(report));
-    for at in 0..cp.budgets.all.len() {
+    for at in 0..cp.pdbs.all.len() {
         // A status stops at zero, however many pods are wanting.
-        let (Some(recorded), Some(counted)) = (cp.budgets.all[at].budget.allowed, cp.allowance(at))
+        let (Some(recorded), Some(counted)) = (cp.pdbs.all[at].pdb.allowed, cp.allowance(at))
         else {
             continue;
         };
-        cp.budgets.all[at].offset =
+        cp.pdbs.all[at].offset =
             if recorded == 0 { -counted.max(0) } else { i64::from(recorded) - counted };
     }
     cp.publish_budgets();
@@ -87,19 +86,19 @@ pub(super) fn load(cp: &mut ControlPlane, objects: Vec<Object>, apply: &[Object]
 
 /// Applying sets no status: the one that exists lasts only if the spec is the same.
 fn add_budgets(cp: &mut ControlPlane, stored: &[Object], apply: &[Object]) {
-    let mut all: BTreeMap<(&Text, &Text), Budget> = BTreeMap::new();
+    let mut all: BTreeMap<(&Text, &Text), Pdb> = BTreeMap::new();
     for (at, object) in stored.iter().chain(apply).enumerate() {
-        let Object::Budget(new) = object else { continue };
-        let budget = match all.get(&(&new.namespace, &new.name)) {
+        let Object::Pdb(new) = object else { continue };
+        let pdb = match all.get(&(&new.namespace, &new.name)) {
             _ if at < stored.len() => (**new).clone(),
             Some(old) if (&old.selector, &old.limit) == (&new.selector, &new.limit) => {
-                Budget { lets_unready_go: new.lets_unready_go, ..old.clone() }
+                Pdb { lets_unready_go: new.lets_unready_go, ..old.clone() }
             }
-            _ => Budget { allowed: None, disrupted_pods: Vec::new(), ..(**new).clone() },
+            _ => Pdb { allowed: None, disrupted_pods: Vec::new(), ..(**new).clone() },
         };
-        all.insert((&new.namespace, &new.name), budget);
+        all.insert((&new.namespace, &new.name), pdb);
     }
-    all.into_values().for_each(|budget| cp.budgets.add(budget));
+    all.into_values().for_each(|pdb| cp.pdbs.add(pdb));
 }
 
 /// Returns those that record a failure to create pods, each with the object that does.
@@ -126,7 +125,8 @@ fn add_controllers(cp: &mut ControlPlane) -> Vec<(ControllerId, Arc<Workload>)> 
 
 /// Pods written by hand lack the defaults. Returns the controller of each pod.
 fn complete_shapes(cp: &mut ControlPlane, pods: &mut [Pod]) -> Vec<Option<ControllerId>> {
-    let kinds: HashSet<WorkloadKind> = cp.facts.stored.values().map(|it| it.kind).collect();
+    let kinds: HashSet<WorkloadKind> =
+        cp.facts.stored.values().map(|workload| workload.kind).collect();
     // The old shape is kept so that its address stays its own.
     let mut known: HashMap<*const PodShape, ([Arc<PodShape>; 2], Option<ControllerId>)> =
         HashMap::new();
@@ -143,7 +143,7 @@ fn complete_shapes(cp: &mut ControlPlane, pods: &mut [Pod]) -> Vec<Option<Contro
             }
             let kind = shape.owner.as_ref().and_then(|it| it.built_in_kind());
             cp.facts.is_partial |= kind.is_some_and(|it| !kinds.contains(&it));
-            let controller = cp.facts.owners.controller(&shape).map(|it| cp.controller_for(&it));
+            let controller = cp.facts.owners.controller(&shape).map(|id| cp.controller_for(&id));
             let shape = if shape == *pod.shape { Arc::clone(&pod.shape) } else { Arc::new(shape) };
             ([Arc::clone(&pod.shape), shape], controller)
         });
@@ -157,8 +157,10 @@ fn add_pods(cp: &mut ControlPlane, pods: Vec<Pod>, controllers: Vec<Option<Contr
     // Pods written by hand have no status, and count as ready.
     let knows_readiness = pods.iter().any(|pod| pod.ready);
     for (pod, controller) in pods.into_iter().zip(controllers) {
-        let node =
-            pod.node.as_ref().map(|name| cp.cluster.node(name).map(|it| it.node.is_unreachable()));
+        let node = pod
+            .node
+            .as_ref()
+            .map(|name| cp.cluster.node(name).map(|load| load.node.is_unreachable()));
         let is_unready = !pod.ready && (knows_readiness || pod.unready || pod.waiting().is_some());
         let state = match node {
             _ if pod.is_finished() || pod.terminating && node.is_none() => State::Gone,
@@ -177,7 +179,7 @@ fn add_pods(cp: &mut ControlPlane, pods: Vec<Pod>, controllers: Vec<Option<Contr
             && pod.waiting().is_none_or(|(_, reason)| STARTING.contains(&reason.as_str()));
         let is_unhealthy = state == State::Unready && !is_starting && node != Some(Some(true));
         let is_ordinal =
-            controller.is_some_and(|it| cp.controller(it).kind == Some(WorkloadKind::StatefulSet));
+            controller.is_some_and(|id| cp.controller(id).kind == Some(WorkloadKind::StatefulSet));
         let ordinal =
             is_ordinal.then(|| pod.name.rsplit('-').next()?.parse().ok()).flatten().unwrap_or(0);
         let has_succeeded = pod.phase == Phase::Succeeded;
@@ -192,7 +194,7 @@ fn add_pods(cp: &mut ControlPlane, pods: Vec<Pod>, controllers: Vec<Option<Contr
         }
     }
     for id in Vec::from_iter(cp.controllers().map(|(id, _)| id)) {
-        let stated = cp.controller(id).object.as_ref().and_then(|it| it.replicas);
+        let stated = cp.controller(id).object.as_ref().and_then(|workload| workload.replicas);
         cp.controller_mut(id).replicas =
             stated.map_or(cp.members(id).count_live(), |count| count as usize);
     }

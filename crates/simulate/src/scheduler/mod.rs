@@ -39,13 +39,14 @@ pub(crate) fn step(cp: &mut ControlPlane) -> bool {
         Ok((node, cause)) => {
             let state = if node.is_some() { State::Unready } else { State::Ready };
             cp.work.for_kubelets.extend(node.as_ref().map(|_| id));
-            cp.edit(id, |it| {
-                (it.state, it.pod.node, it.cause, it.turn) = (state, node, cause, turn)
+            cp.edit(id, |record| {
+                (record.state, record.pod.node, record.cause, record.turn) =
+                    (state, node, cause, turn)
             });
         }
         Err(cause) => {
             cp.work.unschedulable.push(id);
-            cp.edit(id, |it| (it.cause, it.turn) = (Some(cause), turn));
+            cp.edit(id, |record| (record.cause, record.turn) = (Some(cause), turn));
         }
     }
     true

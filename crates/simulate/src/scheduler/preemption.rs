@@ -67,7 +67,7 @@ fn evict_until_it_fits(cp: &mut ControlPlane, pod: &Pod) -> Result<Room, Option<
                 let node = cluster.nomination(pod.namespace(), &pod.name);
                 let there = node.into_iter().flat_map(|node| cluster.pods_on(node));
                 let leaving = there.filter(|it| it.terminating && it.priority() < pod.priority());
-                leaving.map(|it| (it.clone(), None)).collect()
+                leaving.map(|pod| (pod.clone(), None)).collect()
             }
             Err(reason) => return Err(Some(reason)),
         };

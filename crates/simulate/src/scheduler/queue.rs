@@ -54,7 +54,7 @@ fn ticket(cp: &ControlPlane, id: PodId) -> Ticket {
     let PodRecord { pod, is_stored, predecessor, revision, .. } = cp.pod(id);
     let workload = cp.workload_of(id);
     let is_late = cp.order.trial == 0
-        && predecessor.is_some_and(|it| matches!(cp.pod(it).end, Some(End::Preempted(..))));
+        && predecessor.is_some_and(|id| matches!(cp.pod(id).end, Some(End::Preempted(..))));
     // A packing leaves room for the daemons of its nodes.
     let unplanned = if pod.is_daemon() && !cp.planned.is_empty() { 0 } else { usize::MAX };
     Ticket {

@@ -13,7 +13,7 @@ use kubefit_place::{Reason, may_need_alignment};
 use super::gaps::GKE_SCHEDULERS;
 use super::preemption::could_run;
 use crate::api_server::TOP_USER_PRIORITY;
-use crate::api_server::claims::claims_of;
+use crate::api_server::pvcs::claims_of;
 use crate::cause::Cause;
 use crate::control_plane::ControlPlane;
 use crate::controllers::only_node;
@@ -34,7 +34,7 @@ pub fn recorded_refusal(pod: &Pod) -> Option<&str> {
 /// What casts doubt on a pod wherever it lands. Replicas share it.
 pub(super) fn review(cp: &mut ControlPlane, id: PodId) {
     let (pod, is_new) = (&cp.pod(id).pod, !cp.pod(id).is_stored);
-    if is_new && cp.work.reviewed.as_ref().is_some_and(|it| Arc::ptr_eq(it, &pod.shape)) {
+    if is_new && cp.work.reviewed.as_ref().is_some_and(|shape| Arc::ptr_eq(shape, &pod.shape)) {
         return;
     }
     let (pod, subject) = (pod.clone(), cp.subject(id));
@@ -53,7 +53,7 @@ pub(super) fn review(cp: &mut ControlPlane, id: PodId) {
     }
     // A missing node could hold pods that count against this one.
     let is_wide = spec.spread.iter().any(|it| it.required)
-        || spec.anti_affinity.required.iter().any(|it| it.topology_key != HOSTNAME_LABEL);
+        || spec.anti_affinity.required.iter().any(|term| term.topology_key != HOSTNAME_LABEL);
     if let Some(unknown) = missing_nodes(cp).filter(|_| is_wide || pod.is_daemon()) {
         cp.doubt(unknown, &subject);
     }
@@ -75,11 +75,11 @@ pub(super) fn review(cp: &mut ControlPlane, id: PodId) {
         Kind::NodeTopology => object.is_none() && may_need_alignment(spec),
         Kind::Workload(_) => {
             is_new
-                && object.is_some_and(|it| (&it.kind, &it.name) == (&workload.kind, &workload.name))
+                && object.is_some_and(|id| (&id.kind, &id.name) == (&workload.kind, &workload.name))
                 && is_in(object, &pod)
         }
         // A pod that names one of these finds it missing, which is an unknown already.
-        Kind::Claim | Kind::Volume if object.is_some() => false,
+        Kind::Pvc | Kind::Volume if object.is_some() => false,
         _ => is_in(object, &pod) && matters_to_volumes(cp, kind, &pod),
     });
 }
@@ -100,7 +100,7 @@ pub(super) fn review_placement(cp: &mut ControlPlane, id: PodId, node: &Text) {
 pub(super) fn review_preemption(cp: &mut ControlPlane, id: PodId) {
     let takes_default = takes_default_priority(cp, id);
     doubt_lacking(cp, &|_, kind, _| {
-        *kind == Kind::Budget || *kind == Kind::PriorityClass && takes_default
+        *kind == Kind::Pdb || *kind == Kind::PriorityClass && takes_default
     });
 }
 
@@ -146,7 +146,8 @@ pub(super) fn excuse_refusal(cp: &mut ControlPlane, id: PodId, pod: &Pod, cause:
         && reasons.clone().all(is_only_full)
     {
         own.push(Unknown::KubeletEvicts);
-    } else if reasons.any(|it| matches!(it, Reason::Misaligned(it) if !it.is_sure)) {
+    } else if reasons.any(|reason| matches!(reason, Reason::Misaligned(reason) if !reason.is_sure))
+    {
         own.push(Unknown::Numa);
     }
     let mut favoured = pod.clone();
@@ -176,7 +177,7 @@ pub(super) fn excuse_refusal(cp: &mut ControlPlane, id: PodId, pod: &Pod, cause:
     }));
     hidden.extend(own.into_iter().map(|unknown| (unknown, cp.subject(id))));
     if let Some(Reason::VolumeBinding(VolumeBindingReason::PvcUnbound(name))) = &refusal.blocker
-        && cp.cluster.claim(pod.namespace(), name).is_some_and(|it| it.spec.class.is_none())
+        && cp.cluster.claim(pod.namespace(), name).is_some_and(|pvc| pvc.spec.class.is_none())
     {
         cp.notes.about(Remark::NoDefaultClass(cp.facts.has_storage), cp.subject(id));
     }
@@ -189,7 +190,7 @@ fn missing_nodes(cp: &ControlPlane) -> Option<Unknown> {
 }
 
 fn is_in(object: Option<&WorkloadId>, pod: &Pod) -> bool {
-    object.is_none_or(|it| it.namespace.is_empty() || it.namespace == *pod.namespace())
+    object.is_none_or(|id| id.namespace.is_empty() || id.namespace == *pod.namespace())
 }
 
 fn takes_default_priority(cp: &ControlPlane, id: PodId) -> bool {
@@ -207,7 +208,7 @@ fn counts_pods(pod: &Pod) -> bool {
 fn matters_to_volumes(cp: &ControlPlane, kind: &Kind, pod: &Pod) -> bool {
     let volumes = &pod.spec().volumes;
     match kind {
-        Kind::Claim | Kind::Volume => volumes.iter().any(|it| it.claim_name(&pod.name).is_some()),
+        Kind::Pvc | Kind::Volume => volumes.iter().any(|it| it.claim_name(&pod.name).is_some()),
         Kind::CsiNode | Kind::Attachment => !volumes.is_empty(),
         Kind::StorageClass | Kind::CsiDriver | Kind::StorageCapacity => {
             volumes.iter().any(|it| matches!(it, PodVolume::Ephemeral { .. }))
@@ -232,7 +233,8 @@ fn unknown_namespace(cp: &ControlPlane, pod: &Pod) -> Option<Text> {
     let own = pod.spec().affinity.required.iter().chain(&pod.spec().anti_affinity.required);
     let bound = || cp.pods().filter(|(_, it)| it.is_bound()).map(|(_, it)| &it.pod);
     let own = own.filter(|term| needs_namespace_labels(term));
-    let neighbours = own.flat_map(|term| bound().chain([pod]).filter(move |it| selects(term, it)));
+    let neighbours =
+        own.flat_map(|term| bound().chain([pod]).filter(move |pod| selects(term, pod)));
     let itself = cp.facts.terms_by_namespace.iter().any(|term| selects(term, pod)).then_some(pod);
     neighbours.chain(itself).map(Pod::namespace).min().cloned()
 }

@@ -3,7 +3,7 @@
 use kubefit_model::Pod;
 use kubefit_place::{Changes, Placement};
 
-use crate::api_server::claims::{confine, may_be_in, provision_shared, unzoned_volumes};
+use crate::api_server::pvcs::{confine, may_be_in, provision_shared, unzoned_volumes};
 use crate::control_plane::ControlPlane;
 
 /// A provisioner that does not wait for the pod picks any zone. This supposes the node's, and for

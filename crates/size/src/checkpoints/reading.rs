@@ -42,7 +42,7 @@ impl Checkpoints {
             }
             let (kind, workload) = kind_and_name(&id.workload);
             let kind =
-                kind.map(Text::from).or(targets.of(&checkpoint).map(|it| it.target.kind.clone()));
+                kind.map(Text::from).or(targets.of(&checkpoint).map(|vpa| vpa.target.kind.clone()));
             let Checkpoint { namespace, name, autoscaler, .. } = checkpoint;
             let origin = Origin { id: id.clone(), kind, namespace, name, autoscaler };
             found.origins.entry(workload.into()).or_default().push(origin);
@@ -91,10 +91,10 @@ impl<'a> Targets<'a> {
     }
 
     fn identify(&self, checkpoint: &Checkpoint) -> ContainerId {
-        let target = self.of(checkpoint).map(|it| {
-            match self.kinds[&(&*it.namespace, &*it.target.name)].len() {
-                1 => it.target.name.clone(),
-                _ => format!("{}/{}", it.target.kind, it.target.name).into(),
+        let target = self.of(checkpoint).map(|vpa| {
+            match self.kinds[&(&*vpa.namespace, &*vpa.target.name)].len() {
+                1 => vpa.target.name.clone(),
+                _ => format!("{}/{}", vpa.target.kind, vpa.target.name).into(),
             }
         });
         let Checkpoint { source_namespace, source_workload, .. } = checkpoint;
@@ -108,19 +108,20 @@ impl<'a> Targets<'a> {
 
 /// They describe the same pods, so adding them up would count samples twice.
 fn choose(mut rivals: Vec<Restored>, notes: &mut Vec<String>) -> Option<Restored> {
-    let end = |it: &Restored| it.history.basis().span.map_or(0, |(_, last)| last);
+    let end = |restored: &Restored| restored.history.basis().span.map_or(0, |(_, last)| last);
     let latest = rivals.iter().map(end).max()?;
     if rivals.len() > 1 {
-        rivals.sort_by_cached_key(|it| {
-            let is_current = end(it) >= latest - DAY;
-            let tie_break = (it.fidelity == Fidelity::Exact, format!("{:?}", it.checkpoint));
-            (is_current, it.checkpoint.stored.samples, end(it), tie_break)
+        rivals.sort_by_cached_key(|restored| {
+            let is_current = end(restored) >= latest - DAY;
+            let tie_break =
+                (restored.fidelity == Fidelity::Exact, format!("{:?}", restored.checkpoint));
+            (is_current, restored.checkpoint.stored.samples, end(restored), tie_break)
         });
     }
     let chosen = rivals.pop()?;
     rivals.retain(|rival| rival.history != chosen.history);
-    let describe = |it: &Restored| {
-        format!("{} ({} samples)", title(&it.checkpoint), it.checkpoint.stored.samples)
+    let describe = |restored: &Restored| {
+        format!("{} ({} samples)", title(&restored.checkpoint), restored.checkpoint.stored.samples)
     };
     if !rivals.is_empty() {
         let others: Vec<_> = rivals.iter().map(describe).collect();

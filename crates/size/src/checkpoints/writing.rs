@@ -3,7 +3,7 @@
 use std::collections::{HashMap, HashSet};
 use std::io::{self, BufWriter, Write};
 
-use kubefit_model::{Checkpoint, ContainerId, Text};
+use kubefit_model::{Checkpoint, ContainerId, StableSort, Text};
 
 use super::{Checkpoints, Origin, kind_and_name};
 use crate::{History, checkpoint_name, is_namespace_name, object_name};
@@ -54,7 +54,7 @@ impl Checkpoints {
 
         // Names that exist come first. An object without a namespace may be applied to any.
         let mut in_turn: Vec<_> = checkpoints.iter_mut().collect();
-        in_turn.sort_by_key(|it| it.name.is_empty());
+        in_turn.stable_sort_by_key(|checkpoint| checkpoint.name.is_empty());
         let mut taken = HashMap::<Text, HashSet<Text>>::new();
         for it in in_turn {
             let is_free = |name: &str| {

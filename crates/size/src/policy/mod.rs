@@ -4,7 +4,7 @@ mod follow;
 mod steady;
 mod vpa;
 
-use kubefit_model::{Size, Tuning, Wish};
+use kubefit_model::{DesiredSize, Size, Tuning};
 
 use crate::{Basis, DAY, HOUR, History, MIB};
 
@@ -60,22 +60,22 @@ impl Policy {
     }
 
     /// What to ask of the rule for limits. `limits` are those that the usage was measured under.
-    pub fn wish(
+    pub fn desired(
         self,
         history: &History,
         advice: &Recommendation,
         limits: Size,
         tuning: &Tuning,
-    ) -> Wish {
+    ) -> DesiredSize {
         let basis = history.basis();
-        Wish {
+        DesiredSize {
             cpu_millis: basis.has_cpu.then_some(advice.target.cpu_millis),
             memory_bytes: basis.has_memory.then_some(advice.target.memory_bytes),
             good_enough: Some([advice.lower_bound, advice.upper_bound]),
             needed_limits: history.needed_limits(limits),
             keeps_limits: tuning.keeps_limits == Some(true),
             is_thin: self.finds_thin(&basis) || history.is_damaged(),
-            ..Wish::default()
+            ..DesiredSize::default()
         }
     }
 
@@ -158,5 +158,19 @@ impl Recommendation {
         let whole =
             |size: Size| Size { memory_bytes: size.memory_bytes.next_multiple_of(MIB), ..size };
         self.map(whole)
+    }
+}
+
+impl History {
+    /// Whether damage to a checkpoint may have cost it a peak that it has not seen again.
+    pub fn is_damaged(&self) -> bool {
+        self.since_v2.was_damaged && !self.makes_up_for_damage()
+    }
+
+    /// Whether it has a week of samples of its own, and so has seen what a lost history had.
+    pub fn makes_up_for_damage(&self) -> bool {
+        let (basis, last) = (self.basis(), self.span.map_or(0, |(_, last)| last));
+        let own = self.inherited_until.map_or(basis.coverage, |until| last - until);
+        !Policy::Steady.finds_thin(&Basis { coverage: own, ..basis })
     }
 }

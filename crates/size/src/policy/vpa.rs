@@ -17,7 +17,9 @@ const DRIFT: f64 = 0.1;
 pub(super) fn estimate(history: &History, tuning: &Tuning) -> Recommendation {
     let margins = [tuning.cpu_margin, tuning.memory_margin].map(|it| it.unwrap_or(MARGIN));
     let with_margin = |usage: Size| {
-        let margin = |it: Resource| scaled(it.of(usage), f64::from(margins[it as usize]) / 100.0);
+        let margin = |resource: Resource| {
+            scaled(resource.of(usage), f64::from(margins[resource as usize]) / 100.0)
+        };
         usage.saturating_add(Size::each(margin))
     };
     let usual = usual(history, tuning);

@@ -59,18 +59,18 @@ fn with_changes(containers: &str) -> Writer {
 #[track_caller]
 fn take(writer: &mut Writer, at: u64) -> Vec<Write> {
     match writer.next(minute(at)) {
-        Step::Write(writes) => writes,
+        NextWrites::Write(writes) => writes,
         other => panic!("{other:?}"),
     }
 }
 
 /// The names attempted in one pass, and how it ended.
-fn run_failing(writer: &mut Writer, pass: Pass, at: u64, failing: &str) -> (Vec<Text>, Step) {
+fn run_failing(writer: &mut Writer, pass: Pass, at: u64, failing: &str) -> (Vec<Text>, NextWrites) {
     writer.begin(pass, minute(at));
     let mut names = Vec::new();
     loop {
         let writes = match writer.next(minute(at)) {
-            Step::Write(writes) => writes,
+            NextWrites::Write(writes) => writes,
             end => return (names, end),
         };
         for write in writes {

@@ -33,10 +33,10 @@ impl Container {
         self.history.add_with(&sample, setting);
         self.history.settle_limits(limits);
         let advice = self.policy.recommend(&self.history, 1, &tuning);
-        let wish = self.policy.wish(&self.history, &advice, Size::default(), &tuning);
+        let desired = self.policy.desired(&self.history, &advice, Size::default(), &tuning);
         let constraints = Constraints { is_guaranteed: self.is_guaranteed, ..Default::default() };
         self.size =
-            Resource::ALL.map(|it| self.size[it as usize].resized(it, &wish, &constraints).0);
+            Resource::ALL.map(|it| self.size[it as usize].resized(it, &desired, &constraints).0);
         used
     }
 }

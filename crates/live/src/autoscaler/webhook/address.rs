@@ -3,7 +3,7 @@
 use std::str::FromStr;
 
 use http::Uri;
-use kubefit_model::Text;
+use kubefit_model::{StableSort, Text};
 use kubefit_size::is_namespace_name;
 use serde_json::{Value, json};
 
@@ -91,7 +91,7 @@ impl WebhookOptions {
                 usual.into_iter().flatten().map(Text::new).collect()
             }
         };
-        names.sort();
+        names.stable_sort();
         names.dedup();
         names
     }

@@ -2,7 +2,7 @@
 
 use crate::decode::fault::{Fault, Read, require};
 use crate::decode::reader::{Reader, fields};
-use crate::{MAX_PLUGIN_WEIGHT, Plugin, Profile, Text};
+use crate::{MAX_PLUGIN_WEIGHT, Plugin, Profile, StableSort, Text};
 
 const MULTI_POINT: &str = "multiPoint";
 const POINTS: [&str; 12] = [
@@ -135,7 +135,8 @@ impl PluginSet {
 
     /// A default that is enabled again keeps its place, unless it is disabled too.
     fn over_defaults(&self) -> Vec<Entry> {
-        let weighted = Plugin::ALL.map(|it| (it.name(), it.default_weight().unwrap_or(0)));
+        let weighted =
+            Plugin::ALL.map(|plugin| (plugin.name(), plugin.default_weight().unwrap_or(0)));
         let defaults = weighted.into_iter().chain(OTHER_BUILT_INS.map(|(name, _)| (name, 0)));
         let mut merged: Vec<Entry> = defaults
             .filter(|(name, _)| !self.disables(name))
@@ -174,7 +175,8 @@ impl Plugins {
     /// Leaves out VolumeBinding, which scores only behind a feature gate.
     fn weights(&self) -> impl Iterator<Item = (Plugin, i64)> {
         self.at("score").into_iter().filter_map(|entry| {
-            let plugin = modelled(&entry.name).filter(|it| it.default_weight().is_some())?;
+            let plugin =
+                modelled(&entry.name).filter(|plugin| plugin.default_weight().is_some())?;
             Some((plugin, entry.weight))
         })
     }
@@ -185,7 +187,7 @@ impl Plugins {
             .filter(|entry| extends(&entry.name, MULTI_POINT).is_none())
             .map(|entry| format!("the plugin {}", entry.name.escape_debug()))
             .collect();
-        lacks.sort();
+        lacks.stable_sort();
         lacks.dedup();
         for (name, point) in [("PrioritySort", "queueSort"), ("DefaultBinder", "bind")] {
             // A foreign plugin in its place has been named already.

@@ -26,11 +26,11 @@ pub struct Row {
     pub fields: &'static [(&'static str, &'static str)],
     /// The operator's own containers, with the paths of their resources.
     pub containers: &'static [(&'static str, &'static str)],
-    pub claims: &'static [Claims],
+    pub claims: &'static [Pvcs],
     pub apart: Option<Apart>,
 }
 
-pub struct Claims {
+pub struct Pvcs {
     pub parts: &'static str,
     pub name: &'static str,
     pub size: &'static str,
@@ -60,8 +60,8 @@ const ROW: Row = Row {
     apart: None,
 };
 
-const fn prometheus_claims(name: &'static str) -> Claims {
-    Claims {
+const fn prometheus_claims(name: &'static str) -> Pvcs {
+    Pvcs {
         parts: "/storage/volumeClaimTemplate",
         name,
         size: "/spec/resources/requests/storage",
@@ -96,8 +96,8 @@ const PROMETHEUS: Row = Row {
     ..ROW
 };
 
-const fn postgres_claims(parts: &'static str, name: &'static str) -> Claims {
-    Claims {
+const fn postgres_claims(parts: &'static str, name: &'static str) -> Pvcs {
+    Pvcs {
         parts,
         name,
         size: "/size|/pvcTemplate/resources/requests/storage",
@@ -118,13 +118,8 @@ const STRIMZI: Row = Row {
     ],
     labels: &[("strimzi.io/cluster", "{name}"), ("strimzi.io/kind", "Kafka")],
     claims: &[
-        Claims { parts: "/storage", name: "data", size: "/size", class: "/class" },
-        Claims {
-            parts: "/storage/volumes/*",
-            name: "data-{/id|0}",
-            size: "/size",
-            class: "/class",
-        },
+        Pvcs { parts: "/storage", name: "data", size: "/size", class: "/class" },
+        Pvcs { parts: "/storage/volumes/*", name: "data-{/id|0}", size: "/size", class: "/class" },
     ],
     ..ROW
 };

@@ -4,7 +4,7 @@
 //! claims are added up, and volumes that are still being made are taken off the report.
 
 use hashbrown::HashMap;
-use kubefit_model::{Claim, Quantity, Text};
+use kubefit_model::{Pvc, Quantity, Text};
 use smallvec::SmallVec;
 
 use crate::Reason;
@@ -26,8 +26,8 @@ pub(super) struct Capacity {
 
 impl Capacity {
     /// For each class of these claims whose driver reports its capacity.
-    pub fn of_classes(state: &mut State, claims: &[Claim]) -> Vec<Self> {
-        let mut classes: Vec<&str> = claims.iter().map(Claim::class).collect();
+    pub fn of_classes(state: &mut State, claims: &[Pvc]) -> Vec<Self> {
+        let mut classes: Vec<&str> = claims.iter().map(Pvc::class).collect();
         classes.sort_unstable();
         classes.dedup();
         let storage = &state.storage;
@@ -37,7 +37,7 @@ impl Capacity {
         classes.into_iter().map(|class| Self::new(state, class, claims)).collect()
     }
 
-    fn new(state: &mut State, class: &str, own_claims: &[Claim]) -> Self {
+    fn new(state: &mut State, class: &str, own_claims: &[Pvc]) -> Self {
         let State { storage, nodes, topology, .. } = state;
         let mut in_flight: HashMap<NodeId, Quantity> = HashMap::new();
         for claim in storage.provisioning(class).filter(|claim| !own_claims.contains(claim)) {
@@ -66,7 +66,7 @@ impl Capacity {
     pub fn check<'a>(
         &self,
         node: NodeId,
-        claims: impl Iterator<Item = &'a Claim>,
+        claims: impl Iterator<Item = &'a Pvc>,
     ) -> Result<(), Reason> {
         let (mut needs, mut largest, mut last) = (Quantity::ZERO, Quantity::ZERO, None);
         for claim in claims {

@@ -4,7 +4,7 @@ mod capacity;
 mod offers;
 mod reason;
 
-use kubefit_model::{Claim, NodeSelector, PodVolume, Text};
+use kubefit_model::{NodeSelector, PodVolume, Pvc, StableSort, Text};
 use smallvec::SmallVec;
 
 pub use self::reason::VolumeBindingReason;
@@ -17,7 +17,7 @@ use offers::Offers;
 /// Whether each node is one of a set, by id.
 struct NodeSet(Vec<bool>);
 
-struct BoundClaim {
+struct BoundPvc {
     volume: Text,
     exists: bool,
     /// `None` if every node reaches it.
@@ -25,8 +25,8 @@ struct BoundClaim {
 }
 
 /// A claim that waits for its first consumer.
-struct WaitingClaim {
-    claim: Claim,
+struct WaitingPvc {
+    claim: Pvc,
     offers: Offers,
     can_provision: bool,
     /// Where its class provisions; `None` for everywhere.
@@ -34,9 +34,9 @@ struct WaitingClaim {
 }
 
 struct VolumesAvailable {
-    bound: Vec<BoundClaim>,
+    bound: Vec<BoundPvc>,
     /// Those already sent to a node, then the smallest first: the order in which they pick volumes.
-    waiting: Vec<WaitingClaim>,
+    waiting: Vec<WaitingPvc>,
     /// For each class whose driver reports it.
     capacities: Vec<Capacity>,
 }
@@ -59,15 +59,15 @@ pub(super) fn prepare(setup: &mut Setup<'_>) {
     if !setup.filters() || (bound_to.is_empty() && waiting.is_empty()) {
         return;
     }
-    let bound = bound_to.into_iter().map(|volume| BoundClaim::new(setup, volume)).collect();
-    waiting.sort_by_key(|claim| claim.selected_node.is_none().then_some(claim.spec.size));
+    let bound = bound_to.into_iter().map(|volume| BoundPvc::new(setup, volume)).collect();
+    waiting.stable_sort_by_key(|claim| claim.selected_node.is_none().then_some(claim.spec.size));
     let capacities = Capacity::of_classes(setup.state, &waiting);
-    let waiting = waiting.into_iter().map(|it| WaitingClaim::new(setup.state, it)).collect();
+    let waiting = waiting.into_iter().map(|pvc| WaitingPvc::new(setup.state, pvc)).collect();
     setup.add_filter(VolumesAvailable { bound, waiting, capacities });
 }
 
 /// The pod's distinct claims. One that is missing or unusable blocks the pod instead.
-fn usable_claims(setup: &mut Setup<'_>) -> Vec<Claim> {
+fn usable_claims(setup: &mut Setup<'_>) -> Vec<Pvc> {
     let (pod, mut claims) = (setup.pod, Vec::new());
     for volume in &pod.spec().volumes {
         let Some(name) = volume.claim_name(&pod.name) else { continue };
@@ -77,13 +77,13 @@ fn usable_claims(setup: &mut Setup<'_>) -> Vec<Claim> {
                 Reason::VolumeBinding(VolumeBindingReason::EphemeralPvcMissing(name))
             }
             None => Reason::VolumeBinding(VolumeBindingReason::PvcMissing(name)),
-            Some(Claim { lost: true, spec, .. }) => {
+            Some(Pvc { lost: true, spec, .. }) => {
                 Reason::VolumeBinding(VolumeBindingReason::PvcLost {
                     claim: name,
                     volume: spec.volume.clone().unwrap_or_default(),
                 })
             }
-            Some(Claim { deleting: true, .. }) => {
+            Some(Pvc { deleting: true, .. }) => {
                 Reason::VolumeBinding(VolumeBindingReason::PvcDeleting(name))
             }
             Some(claim) if ephemeral && claim.owner_uid.as_ref() != Some(&pod.uid) => {
@@ -121,7 +121,7 @@ impl NodeSet {
     }
 }
 
-impl BoundClaim {
+impl BoundPvc {
     fn new(setup: &mut Setup<'_>, volume: Text) -> Self {
         let affinity = setup.state.storage.volume(&volume).map(|it| it.node_affinity.clone());
         let exists = affinity.is_some();
@@ -135,12 +135,13 @@ impl BoundClaim {
     }
 }
 
-impl WaitingClaim {
-    fn new(state: &mut State, claim: Claim) -> Self {
+impl WaitingPvc {
+    fn new(state: &mut State, claim: Pvc) -> Self {
         let class = state.storage.class(claim.class());
         let can_provision = class.is_some_and(|class| class.can_provision());
-        let topologies =
-            class.and_then(|class| class.topologies.clone()).map(|it| NodeSet::within(state, &it));
+        let topologies = class
+            .and_then(|class| class.topologies.clone())
+            .map(|selector| NodeSet::within(state, &selector));
         Self { offers: Offers::to(state, &claim), claim, can_provision, topologies }
     }
 }
@@ -153,7 +154,7 @@ impl VolumesAvailable {
         node: NodeId,
     ) -> Result<SmallVec<[Option<&'a Text>; 2]>, Reason> {
         let mut taken: SmallVec<[Option<&Text>; 2]> = SmallVec::new();
-        for WaitingClaim { claim, offers, .. } in &self.waiting {
+        for WaitingPvc { claim, offers, .. } in &self.waiting {
             if claim.selected_node.as_ref().is_some_and(|name| *name != view.node(node).name) {
                 return Err(Reason::VolumeBinding(VolumeBindingReason::NoVolume(
                     claim.name.clone(),
@@ -163,7 +164,7 @@ impl VolumesAvailable {
             taken.push(volume);
         }
         let to_make = || self.waiting.iter().zip(&taken).filter(|it| it.1.is_none()).map(|it| it.0);
-        for (made, WaitingClaim { claim, can_provision, topologies, .. }) in (1..).zip(to_make()) {
+        for (made, WaitingPvc { claim, can_provision, topologies, .. }) in (1..).zip(to_make()) {
             if !can_provision || topologies.as_ref().is_some_and(|it| !it.contains(node)) {
                 return Err(Reason::VolumeBinding(VolumeBindingReason::NoVolume(
                     claim.name.clone(),
@@ -188,7 +189,7 @@ impl Filter for VolumesAvailable {
     }
 
     fn check(&self, view: View<'_>, node: NodeId, objections: &mut Objections<'_>) {
-        for BoundClaim { volume, exists, reach } in &self.bound {
+        for BoundPvc { volume, exists, reach } in &self.bound {
             if !exists {
                 objections.raise(|| {
                     Reason::VolumeBinding(VolumeBindingReason::BoundVolumeMissing(volume.clone()))
@@ -213,8 +214,9 @@ impl Filter for VolumesAvailable {
             self.waiting.first().filter(|_| self.waiting.len() == 1 && self.bound.is_empty());
         let open = (first as u32..).map(NodeId).zip(totals).filter(|(_, total)| **total != OUT);
         for (node, total) in open {
-            let is_served = lone.is_some_and(|it| it.offers.has_any(view.state, node));
-            if !is_served && (lone.is_some_and(|it| !it.can_provision) || !self.passes(view, node))
+            let is_served = lone.is_some_and(|pvc| pvc.offers.has_any(view.state, node));
+            if !is_served
+                && (lone.is_some_and(|pvc| !pvc.can_provision) || !self.passes(view, node))
             {
                 *total = OUT;
             }

@@ -1,9 +1,9 @@
 //! The existing volumes that an unbound claim could take.
 
-use kubefit_model::{Claim, Quantity, Text};
+use kubefit_model::{Pvc, Quantity, Text};
 
 use super::NodeSet;
-use crate::state::{NodeId, State, StockId};
+use crate::state::{NodeId, State, VolumeIndexId};
 
 pub(super) enum Offers {
     /// A volume is already being made for it.
@@ -14,26 +14,27 @@ pub(super) enum Offers {
         reach: Option<NodeSet>,
     },
     Free {
-        stock: StockId,
+        index: VolumeIndexId,
         size: Quantity,
     },
 }
 
 impl Offers {
-    pub fn to(state: &mut State, claim: &Claim) -> Self {
+    pub fn to(state: &mut State, claim: &Pvc) -> Self {
         if claim.selected_node.is_some() {
             return Self::None;
         }
-        let (stock, size) = (state.stock_for(claim), claim.spec.size);
-        let named = state.storage.stock(stock).promised_to(claim);
+        let (index, size) = (state.index_for(claim), claim.spec.size);
+        let named = state.storage.index(index).promised_to(claim);
         let promised = named.filter_map(|name| state.storage.volume(name)).find(|volume| {
             volume.size >= size && volume.claim.as_ref().is_some_and(|owner| owner.names(claim))
         });
         match promised.map(|volume| (volume.name.clone(), volume.node_affinity.clone())) {
-            Some((volume, affinity)) => {
-                Self::Promised { volume, reach: affinity.map(|it| NodeSet::within(state, &it)) }
-            }
-            None => Self::Free { stock, size },
+            Some((volume, affinity)) => Self::Promised {
+                volume,
+                reach: affinity.map(|selector| NodeSet::within(state, &selector)),
+            },
+            None => Self::Free { index, size },
         }
     }
 
@@ -41,7 +42,7 @@ impl Offers {
         match self {
             Self::None => false,
             Self::Promised { reach, .. } => reach.as_ref().is_none_or(|it| it.contains(node)),
-            Self::Free { stock, size } => state.storage.stock(*stock).has(node, *size),
+            Self::Free { index, size } => state.storage.index(*index).has(node, *size),
         }
     }
 
@@ -56,8 +57,8 @@ impl Offers {
             _ if !self.has_any(state, node) => None,
             Self::None => None,
             Self::Promised { volume, .. } => Some(volume),
-            Self::Free { stock, size } => {
-                state.storage.stock(*stock).best(node, *size, |it| taken.contains(&Some(it)))
+            Self::Free { index, size } => {
+                state.storage.index(*index).best(node, *size, |it| taken.contains(&Some(it)))
             }
         }
     }

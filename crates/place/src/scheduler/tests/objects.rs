@@ -1,6 +1,6 @@
 //! The objects that the tests are made of.
 
-use kubefit_model::{Claim, ClaimRef, Kind, Object, Pod, Volume, decode};
+use kubefit_model::{Kind, Object, Pod, Pvc, PvcRef, Volume, decode};
 use serde_json::json;
 
 use crate::scheduler::{Condition, Record};
@@ -34,9 +34,9 @@ pub fn on(node: &str, pod: &Pod) -> Pod {
     Pod { node: Some(node.into()), version: pod.version + 1, ..pod.clone() }
 }
 
-pub fn owned_by(claim: &Claim, volume: Volume) -> Volume {
-    let Claim { namespace, name, uid, .. } = claim.clone();
-    Volume { claim: Some(ClaimRef { namespace, name, uid }), version: volume.version + 1, ..volume }
+pub fn owned_by(claim: &Pvc, volume: Volume) -> Volume {
+    let Pvc { namespace, name, uid, .. } = claim.clone();
+    Volume { claim: Some(PvcRef { namespace, name, uid }), version: volume.version + 1, ..volume }
 }
 
 /// The pod as the watch shows it once the record is written.
@@ -72,14 +72,12 @@ pub fn late_class(provisioner: &str) -> Object {
     decoded(Kind::StorageClass, &class.to_string())
 }
 
-pub fn claim(name: &str) -> Claim {
+pub fn claim(name: &str) -> Pvc {
     let claim = json!({
         "metadata": {"name": name, "uid": name, "resourceVersion": "1"},
         "spec": {"storageClassName": "late", "resources": {"requests": {"storage": "1Gi"}}},
     });
-    let Object::Claim(claim) = decoded(Kind::Claim, &claim.to_string()) else {
-        panic!("not a claim")
-    };
+    let Object::Pvc(claim) = decoded(Kind::Pvc, &claim.to_string()) else { panic!("not a claim") };
     *claim
 }
 
@@ -100,8 +98,8 @@ pub fn volume(name: &str, node: &str) -> Volume {
     *volume
 }
 
-pub fn bound_to(volume: &str, claim: &Claim) -> Claim {
-    let mut bound = Claim { bind_completed: true, version: claim.version + 1, ..claim.clone() };
+pub fn bound_to(volume: &str, claim: &Pvc) -> Pvc {
+    let mut bound = Pvc { bind_completed: true, version: claim.version + 1, ..claim.clone() };
     bound.spec.volume = Some(volume.into());
     bound
 }

@@ -1,9 +1,9 @@
-use kubefit_model::Claim;
+use kubefit_model::Pvc;
 
 use super::*;
 
-fn versioned(claim: &Claim, version: u64, node: Option<&str>) -> Claim {
-    Claim { version, selected_node: node.map(Into::into), ..claim.clone() }
+fn versioned(claim: &Pvc, version: u64, node: Option<&str>) -> Pvc {
+    Pvc { version, selected_node: node.map(Into::into), ..claim.clone() }
 }
 
 impl Bench {
@@ -40,7 +40,7 @@ fn provisioning() -> Bench {
 #[test]
 fn a_pod_is_bound_only_once_its_claim_is() {
     let mut bench = contest();
-    let target = ClaimTarget::Volume { name: "disk".into(), version: 1 };
+    let target = PvcTarget::Volume { name: "disk".into(), version: 1 };
     assert_eq!(bench.volume_writes[0].1.target, target);
     bench.answer_volume_write(Ok(())).put(pod("plain", 1)).expect(&["bind plain a"]);
     bench.put(owned_by(&claim("one"), volume("disk", "a"))).expect(&["failed q"]);
@@ -168,7 +168,7 @@ fn an_ephemeral_volume_waits_for_the_pods_own_claim() {
     let volumes =
         r#""volumes": [{"name": "tmp", "ephemeral": {"volumeClaimTemplate": {"spec": {}}}}],"#;
     bench.put(late_class("csi")).put(pod_with("p", 1, volumes)).expect(&["failed p"]);
-    bench.put(Claim { owner_uid: Some("old".into()), ..claim("p-tmp") }).expect(&["failed p"]);
-    bench.put(Claim { owner_uid: Some("p".into()), version: 2, ..claim("p-tmp") });
+    bench.put(Pvc { owner_uid: Some("old".into()), ..claim("p-tmp") }).expect(&["failed p"]);
+    bench.put(Pvc { owner_uid: Some("p".into()), version: 2, ..claim("p-tmp") });
     bench.expect(&["give p-tmp a"]);
 }

@@ -3,14 +3,14 @@
 //! The pod keeps its room but no place in the queue, and moves on only when the watch shows a
 //! change. Every write is guarded by a version, so of two that want one volume only one can land.
 
-mod step;
+mod pvc_binding;
 mod waits;
 
 use std::time::Instant;
 
-use kubefit_model::{Key, Kind};
+use kubefit_model::{Key, Kind, StableSort};
 
-use self::step::{Fault, Progress, Step};
+use self::pvc_binding::{Fault, Progress, PvcBinding};
 use self::waits::Phase;
 pub(super) use self::waits::Waits;
 use super::{Decision, Effect, PodId, Scheduler, VolumeWrite, WriteError};
@@ -20,12 +20,12 @@ impl Scheduler {
     pub(super) fn await_volumes(&mut self, id: PodId, placement: Placement, now: Instant) {
         let (Placement { node, volumes }, namespace) =
             (placement, self.pending[id].pod.namespace());
-        let step = |choice| Step::new(&self.cluster, namespace, choice, &node);
-        let mut steps: Vec<Step> = volumes.iter().map(step).collect();
+        let step = |choice| PvcBinding::new(&self.cluster, namespace, choice, &node);
+        let mut steps: Vec<PvcBinding> = volumes.iter().map(step).collect();
         // One at a time, and provisioning last: no volume is made on a node that is then lost.
-        steps.sort_by_key(Step::provisions);
+        steps.stable_sort_by_key(PvcBinding::provisions);
         // A volume made there is of no use elsewhere, so the room must outlast a restart.
-        if steps.iter().any(Step::provisions) {
+        if steps.iter().any(PvcBinding::provisions) {
             self.nominate(id, Some(node.clone()));
             self.conditions.review(id);
         }
@@ -158,9 +158,9 @@ impl Scheduler {
     }
 
     /// A reservation stays while a pod that shares the claim still counts on it.
-    fn end_wait(&mut self, id: PodId, is_released: impl Fn(&Step) -> bool) {
+    fn end_wait(&mut self, id: PodId, is_released: impl Fn(&PvcBinding) -> bool) {
         let Some(wait) = self.waits.remove(id) else { return };
-        for key in wait.steps.iter().filter(|step| is_released(step)).map(Step::written_key) {
+        for key in wait.steps.iter().filter(|step| is_released(step)).map(PvcBinding::written_key) {
             if self.waits.followers(&key).next().is_none() {
                 self.queue.wake(self.cluster.release(&key));
             }

@@ -6,7 +6,7 @@ use std::time::Instant;
 use hashbrown::HashMap;
 use kubefit_model::{Key, Text};
 
-use super::step::Step;
+use super::pvc_binding::PvcBinding;
 use crate::scheduler::PodId;
 
 #[derive(Default)]
@@ -20,7 +20,7 @@ pub(in crate::scheduler) struct Waits {
 
 pub(super) struct Wait {
     pub node: Text,
-    pub steps: Vec<Step>,
+    pub steps: Vec<PvcBinding>,
     pub phase: Phase,
     followed: Vec<Key>,
     deadline: Option<Instant>,
@@ -39,7 +39,7 @@ pub(super) enum Phase {
 }
 
 impl Waits {
-    pub(super) fn insert(&mut self, id: PodId, node: Text, steps: Vec<Step>) {
+    pub(super) fn insert(&mut self, id: PodId, node: Text, steps: Vec<PvcBinding>) {
         let wait = Wait { node, steps, phase: Phase::New, followed: Vec::new(), deadline: None };
         self.of_pod.insert(id, wait);
     }

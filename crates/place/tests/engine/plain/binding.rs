@@ -1,13 +1,13 @@
 //! Finding or making a volume for each of a pod's claims.
 
-use kubefit_model::{Claim, Kind, Node, Object, PodVolume, Quantity, StorageCapacity, Volume};
+use kubefit_model::{Kind, Node, Object, PodVolume, Pvc, Quantity, StorageCapacity, Volume};
 use kubefit_place::VolumeChoice;
 
 use super::{Filter, Question};
 
 const NO_VOLUME: &str = "node(s) didn't find available persistent volumes to bind";
 
-fn claims<'a>(question: &Question<'a>) -> Vec<&'a Claim> {
+fn claims<'a>(question: &Question<'a>) -> Vec<&'a Pvc> {
     let pod = question.pod;
     let names = pod.spec().volumes.iter().filter_map(|volume| volume.claim_name(&pod.name));
     names.filter_map(|name| question.claim(pod, &name)).collect()
@@ -36,7 +36,7 @@ fn unusable(question: &Question, volume: &PodVolume) -> Option<String> {
 }
 
 pub fn blocker(question: &Question) -> Option<String> {
-    let ready = |claim: &Claim| match claim.spec.volume {
+    let ready = |claim: &Pvc| match claim.spec.volume {
         Some(_) => claim.bind_completed,
         None => question.class(claim).is_some_and(|class| class.waits_for_consumer),
     };
@@ -48,7 +48,7 @@ pub fn blocker(question: &Question) -> Option<String> {
 
 pub fn filter<'a>(question: &'a Question) -> Filter<'a> {
     Box::new(|host| {
-        let mut bound = claims(question).into_iter().filter_map(Claim::bound_volume);
+        let mut bound = claims(question).into_iter().filter_map(Pvc::bound_volume);
         let of_bound = bound.find_map(|name| match question.volume(name) {
             None => {
                 Some("node(s) unavailable due to one or more pvc(s) bound to non-existent pv(s)")
@@ -68,7 +68,7 @@ fn reaches(volume: &Volume, node: &Node) -> bool {
 /// What the pod's unbound claims would get on the node.
 pub fn volumes_on(question: &Question, node: &Node) -> Result<Vec<VolumeChoice>, &'static str> {
     let unbound = claims(question).into_iter().filter(|claim| claim.bound_volume().is_none());
-    let (mut to_make, mut open): (Vec<&Claim>, Vec<&Claim>) =
+    let (mut to_make, mut open): (Vec<&Pvc>, Vec<&Pvc>) =
         unbound.partition(|claim| claim.selected_node.is_some());
     if to_make.iter().any(|claim| claim.selected_node.as_ref() != Some(&node.name)) {
         return Err(NO_VOLUME);
@@ -101,7 +101,7 @@ pub fn volumes_on(question: &Question, node: &Node) -> Result<Vec<VolumeChoice>,
 
 fn existing_volume<'a>(
     question: &Question<'a>,
-    claim: &Claim,
+    claim: &Pvc,
     node: &Node,
     taken: &[&Volume],
 ) -> Option<&'a Volume> {
@@ -135,7 +135,7 @@ fn existing_volume<'a>(
 }
 
 /// Whether one pool has room for the claim on top of the pod's `earlier` ones.
-fn has_room(question: &Question, claim: &Claim, earlier: &[&Claim], node: &Node) -> bool {
+fn has_room(question: &Question, claim: &Pvc, earlier: &[&Pvc], node: &Node) -> bool {
     let siblings = earlier.iter().filter(|other| other.class() == claim.class());
     let needs = siblings.fold(claim.spec.size, |sum, other| sum + other.spec.size);
     question.all(Kind::StorageCapacity).any(|object| {
@@ -154,8 +154,8 @@ fn serves(pool: &StorageCapacity, node: &Node) -> bool {
 /// The size of other pods' volumes that are being made in the pool.
 fn spoken_for(question: &Question, pool: &StorageCapacity) -> Quantity {
     let (own, mut total) = (claims(question), Quantity::ZERO);
-    for object in question.all(Kind::Claim) {
-        if let Object::Claim(claim) = object
+    for object in question.all(Kind::Pvc) {
+        if let Object::Pvc(claim) = object
             && claim.class() == pool.class
             && claim.bound_volume().is_none()
             && !own.contains(&&**claim)

@@ -64,22 +64,23 @@ pub fn filter<'a>(question: &'a Question) -> Filter<'a> {
 }
 
 /// Preferred terms, with anti-affinity's weights negative.
-fn wishes(pod: &Pod) -> impl Iterator<Item = (&PodTerm, i32)> {
+fn desired_sizes(pod: &Pod) -> impl Iterator<Item = (&PodTerm, i32)> {
     let towards = pod.spec().affinity.preferred.iter().map(|it| (&it.term, it.weight));
     towards.chain(pod.spec().anti_affinity.preferred.iter().map(|it| (&it.term, -it.weight)))
 }
 
 pub fn scores(question: &Question, feasible: &[&Host]) -> Vec<i64> {
     let (pod, profile) = (question.pod, question.profile);
-    if profile.ignore_preferred_terms_of_existing_pods && wishes(pod).next().is_none() {
+    if profile.ignore_preferred_terms_of_existing_pods && desired_sizes(pod).next().is_none() {
         return Vec::new();
     }
     let mut pull = BTreeMap::<Domain, i64>::new();
     for (node, other) in question.residents() {
         let needs = other.spec().affinity.required.iter();
         let needs = needs.map(|term| (term, profile.hard_pod_affinity_weight));
-        let theirs = wishes(other).chain(needs).filter(|it| concerns(question, other, it.0, pod));
-        let ours = wishes(pod).filter(|it| concerns(question, pod, it.0, other));
+        let theirs =
+            desired_sizes(other).chain(needs).filter(|it| concerns(question, other, it.0, pod));
+        let ours = desired_sizes(pod).filter(|it| concerns(question, pod, it.0, other));
         for (term, weight) in theirs.chain(ours) {
             if let Some(domain) = domain(term, node) {
                 *pull.entry(domain).or_default() += i64::from(weight);

@@ -88,7 +88,7 @@ fn domain<'a>(constraint: &Spread, node: &'a Node) -> &'a str {
 }
 
 /// Matching pods in each domain, on the nodes that count. Those have all of `needed`'s keys.
-fn census<'a>(
+fn pod_counts<'a>(
     question: &Question<'a>,
     constraint: &Spread,
     needed: &[Spread],
@@ -108,7 +108,7 @@ fn census<'a>(
 
 pub fn filter<'a>(question: &'a Question) -> Filter<'a> {
     let hard = constraints(question, true);
-    let counts: Vec<_> = hard.iter().map(|it| census(question, it, &hard)).collect();
+    let counts: Vec<_> = hard.iter().map(|it| pod_counts(question, it, &hard)).collect();
     first_of(move |host| {
         hard.iter().zip(&counts).find_map(|(constraint, counts)| {
             let Some(domain) = host.node.labels.get(&constraint.topology_key) else {
@@ -143,7 +143,7 @@ pub fn scores(question: &Question, feasible: &[&Host]) -> Vec<i64> {
         let by_node = constraint.topology_key == HOSTNAME_LABEL;
         let domains: BTreeSet<&str> = ranked.iter().map(|it| domain(constraint, it.node)).collect();
         let weight = (if by_node { ranked.len() } else { domains.len() } as f64 + 2.0).ln();
-        let counts = census(question, constraint, needed);
+        let counts = pod_counts(question, constraint, needed);
         for (host, crowding) in ranked.iter().zip(&mut crowding) {
             let Some(domain) = host.node.labels.get(&constraint.topology_key) else { continue };
             let in_domain = counts.get(domain.as_str()).copied().unwrap_or(0);

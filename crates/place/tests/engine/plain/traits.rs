@@ -79,10 +79,10 @@ pub fn taint_scores(question: &Question, feasible: &[&Host]) -> Vec<i64> {
 
 pub fn affinity_scores(question: &Question, feasible: &[&Host]) -> Vec<i64> {
     let own = &question.pod.spec().node_affinity.preferred;
-    let wishes = own.iter().chain(&question.profile.added_affinity.preferred);
+    let desired_sizes = own.iter().chain(&question.profile.added_affinity.preferred);
     let granted = |host: &&Host| {
-        let met = wishes.clone().filter(|wish| wish.term.matches(host.node));
-        met.map(|wish| i64::from(wish.weight)).sum()
+        let met = desired_sizes.clone().filter(|desired| desired.term.matches(host.node));
+        met.map(|desired| i64::from(desired.weight)).sum()
     };
     percent_of_highest(feasible.iter().map(granted).collect()).collect()
 }

@@ -1,8 +1,8 @@
 //! Volumes that cannot be shared, and volumes labelled with a zone.
 
 use kubefit_model::{
-    AccessMode, Claim, DiskKind, InlineDisk, Kind, OLD_REGION_LABEL, OLD_ZONE_LABEL, Object, Pod,
-    PodVolume, REGION_LABEL, StorageClass, Text, Volume, ZONE_LABEL,
+    AccessMode, DiskKind, InlineDisk, Kind, OLD_REGION_LABEL, OLD_ZONE_LABEL, Object, Pod,
+    PodVolume, Pvc, REGION_LABEL, StorageClass, Text, Volume, ZONE_LABEL,
 };
 
 use super::{Filter, Question, first_of, refuse_if};
@@ -16,8 +16,8 @@ const PLACES: [(&str, &str); 4] = [
 ];
 
 impl<'a> Question<'a> {
-    pub fn claim(&self, pod: &Pod, name: &str) -> Option<&'a Claim> {
-        let Object::Claim(claim) = self.find(Kind::Claim, pod.namespace(), name)? else {
+    pub fn claim(&self, pod: &Pod, name: &str) -> Option<&'a Pvc> {
+        let Object::Pvc(claim) = self.find(Kind::Pvc, pod.namespace(), name)? else {
             return None;
         };
         Some(claim)
@@ -28,7 +28,7 @@ impl<'a> Question<'a> {
         Some(volume)
     }
 
-    pub fn class(&self, claim: &Claim) -> Option<&'a StorageClass> {
+    pub fn class(&self, claim: &Pvc) -> Option<&'a StorageClass> {
         let Object::StorageClass(class) = self.find(Kind::StorageClass, "", claim.class())? else {
             return None;
         };
@@ -36,14 +36,14 @@ impl<'a> Question<'a> {
     }
 
     /// The pod's claims that exist, ephemeral ones aside.
-    fn named_claims(&self) -> impl Iterator<Item = &'a Claim> {
+    fn named_claims(&self) -> impl Iterator<Item = &'a Pvc> {
         claim_names(self.pod).filter_map(|name| self.claim(self.pod, name))
     }
 }
 
 fn claim_names(pod: &Pod) -> impl Iterator<Item = &Text> {
     pod.spec().volumes.iter().filter_map(|volume| match volume {
-        PodVolume::Claim(name) => Some(name),
+        PodVolume::Pvc(name) => Some(name),
         _ => None,
     })
 }

@@ -74,10 +74,10 @@ fn affinity_to_a_missing_node_is_refused() {
 
 #[test]
 fn preferences_score_in_proportion_to_their_weights() {
-    let wishes = [("north", 10), ("south", 40)].map(|(zone, weight)| {
+    let desired_sizes = [("north", 10), ("south", 40)].map(|(zone, weight)| {
         json!({"weight": weight, "preference": nodes_with(ZONE, zone)["nodeSelectorTerms"][0]})
     });
-    let affinity = json!({"preferredDuringSchedulingIgnoredDuringExecution": wishes});
+    let affinity = json!({"preferredDuringSchedulingIgnoredDuringExecution": desired_sizes});
     let choosy = pod("p").spec(json!({"affinity": {"nodeAffinity": affinity}}));
     assert_eq!(two_zones().scores(&choosy, Plugin::NodeAffinity), [50, 50, 200]);
 }

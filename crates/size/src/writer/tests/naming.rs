@@ -79,7 +79,7 @@ fn a_forgotten_autoscaler_is_not_written_and_its_late_outcome_counts_for_no_succ
     let old = take(&mut writer, 0).remove(0);
     assert_eq!(writer.forget(&vpa("a")), ["a-x"]);
     assert_eq!(writer.forget(&vpa("b")), NOTHING);
-    assert_eq!(writer.next(minute(0)), Step::Wait);
+    assert_eq!(writer.next(minute(0)), NextWrites::Wait);
 
     writer.deleted(SHOP, &"a-x".into());
     change(&mut writer, "a/x", Urgent);

@@ -26,7 +26,7 @@ fn what_has_not_changed_is_skipped() {
     run(&mut writer, UNHURRIED, 0);
     change(&mut writer, "a/y", Routine);
     assert_eq!(run(&mut writer, FLUSH, 60), ["a-y"]);
-    assert_eq!(run_failing(&mut writer, late(0), 120, ""), (vec![], Step::Done));
+    assert_eq!(run_failing(&mut writer, late(0), 120, ""), (vec![], NextWrites::Done));
 }
 
 #[test]
@@ -34,7 +34,7 @@ fn the_deadline_is_checked_between_autoscalers_and_reported() {
     let mut writer = with_changes("a/x a/y b/x c/x");
     assert_eq!(writer.begin(Pass { deadline: minute(1), ..UNHURRIED }, minute(0)), 3);
     assert_eq!(take(&mut writer, 0).len(), 2);
-    assert_eq!(writer.next(minute(1)), Step::DeadlineMet { autoscalers_left: 2 });
+    assert_eq!(writer.next(minute(1)), NextWrites::DeadlineMet { autoscalers_left: 2 });
 }
 
 #[test]
@@ -42,14 +42,14 @@ fn a_minimum_of_checkpoints_is_attempted_after_the_deadline() {
     let mut writer = with_changes("a/x a/y b/x b/y c/x");
     let (names, end) = run_failing(&mut writer, late(3), 0, "a-x");
     assert_eq!(names, ["a-x", "a-y", "b-x", "b-y"]);
-    assert_eq!(end, Step::DeadlineMet { autoscalers_left: 1 });
+    assert_eq!(end, NextWrites::DeadlineMet { autoscalers_left: 1 });
 }
 
 #[test]
 fn one_failure_stops_no_other_and_its_autoscaler_counts_as_unwritten() {
     let mut writer = with_changes("a/x b/x b/y c/x");
     let (names, end) = run_failing(&mut writer, UNHURRIED, 0, "b-x");
-    assert_eq!((names.join(" "), end), ("a-x b-x b-y c-x".to_owned(), Step::Done));
+    assert_eq!((names.join(" "), end), ("a-x b-x b-y c-x".to_owned(), NextWrites::Done));
     change(&mut writer, "a/x c/x", Routine);
     assert_eq!(run(&mut writer, UNHURRIED, 10), ["b-x", "a-x", "c-x"]);
 }
@@ -103,7 +103,7 @@ fn a_change_during_a_write_is_written_after_it_and_not_beside_it() {
         change(&mut writer, "a/x", urgency);
         writer.begin(pass, minute(0));
         writer.finished(b, true, minute(0));
-        assert_eq!(writer.next(minute(0)), Step::Wait);
+        assert_eq!(writer.next(minute(0)), NextWrites::Wait);
         assert!(!a.exists);
         writer.finished(a, true, minute(0));
         assert_eq!(writer.may_publish(&vpa("a")), urgency == Routine);
@@ -111,7 +111,7 @@ fn a_change_during_a_write_is_written_after_it_and_not_beside_it() {
         let again = take(&mut writer, 0).remove(0);
         assert_eq!((again.name.as_str(), again.exists), ("a-x", true));
         writer.finished(again, true, minute(0));
-        assert_eq!(writer.next(minute(0)), Step::Done);
+        assert_eq!(writer.next(minute(0)), NextWrites::Done);
     }
 }
 

@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use fastrand::Rng;
-use kubefit_model::Claim;
+use kubefit_model::Pvc;
 use serde_json::{Value, json};
 
 use super::*;
@@ -28,9 +28,7 @@ pub fn change(server: &mut Server, random: &mut Rng, mix: &Range<u8>) {
                 true,
             )
         }
-        13..15 => {
-            (Claim { uid: uid.into(), ..claim(&format!("c{}", random.u8(..2))) }.into(), false)
-        }
+        13..15 => (Pvc { uid: uid.into(), ..claim(&format!("c{}", random.u8(..2))) }.into(), false),
         15 => (volume(&format!("v{}", random.u8(..3)), host).into(), false),
         16 => (late_class(["csi", "csi", "kubernetes.io/no-provisioner"][random.usize(..3)]), true),
         17 => {

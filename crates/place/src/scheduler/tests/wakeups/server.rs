@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, VecDeque};
 
-use kubefit_model::{Claim, ClaimRef, Key, Text, Volume};
+use kubefit_model::{Key, Pvc, PvcRef, Text, Volume};
 
 use super::*;
 
@@ -20,7 +20,7 @@ impl Server {
         self.version += 1;
         match &mut object {
             Object::Pod(it) => it.version = self.version,
-            Object::Claim(it) => it.version = self.version,
+            Object::Pvc(it) => it.version = self.version,
             Object::Volume(it) => it.version = self.version,
             _ => {}
         }
@@ -42,10 +42,10 @@ impl Server {
             .filter_map(|it| if let Object::Pod(it) = it { Some(it) } else { None })
     }
 
-    fn claims(&self) -> impl Iterator<Item = &Claim> {
+    fn claims(&self) -> impl Iterator<Item = &Pvc> {
         self.objects
             .values()
-            .filter_map(|it| if let Object::Claim(it) = it { Some(&**it) } else { None })
+            .filter_map(|it| if let Object::Pvc(it) = it { Some(&**it) } else { None })
     }
 
     fn volumes(&self) -> impl Iterator<Item = &Volume> {
@@ -87,17 +87,18 @@ impl Server {
     }
 
     fn write_volume(&mut self, write: &VolumeWrite) -> Option<()> {
-        let VolumeWrite { namespace, claim: name, uid, version, target } = write.clone();
+        let VolumeWrite { pvc, target } = write.clone();
+        let crate::scheduler::PvcVersion { namespace, name, uid, version } = pvc;
         match target {
-            ClaimTarget::Volume { version, .. } => {
+            PvcTarget::Volume { version, .. } => {
                 let volume = self.volumes().find(|it| it.version == version)?.clone();
                 assert_eq!(volume.claim, None, "{} is given twice", volume.name);
-                self.store(Volume { claim: Some(ClaimRef { namespace, name, uid }), ..volume });
+                self.store(Volume { claim: Some(PvcRef { namespace, name, uid }), ..volume });
             }
-            ClaimTarget::Node(node) => {
+            PvcTarget::Node(node) => {
                 let claim = self.claims().find(|it| it.version == version)?.clone();
                 assert_eq!(claim.selected_node, None, "{name} is provisioned twice");
-                self.store(Claim { selected_node: Some(node), ..claim });
+                self.store(Pvc { selected_node: Some(node), ..claim });
             }
         }
         Some(())
@@ -122,7 +123,7 @@ impl Server {
             let its = self.volumes().find(is_its).map(|volume| volume.name.clone());
             match (its, &claim.selected_node) {
                 (Some(volume), _) => self.store(bound_to(&volume, &claim)),
-                (None, Some(_)) if gives_up => self.store(Claim { selected_node: None, ..claim }),
+                (None, Some(_)) if gives_up => self.store(Pvc { selected_node: None, ..claim }),
                 (None, Some(node)) => {
                     self.store(owned_by(&claim, volume(&format!("made{}", self.version), node)));
                 }

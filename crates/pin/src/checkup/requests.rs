@@ -1,0 +1,39 @@
+//! What the kubelet has allocated to each container.
+
+use std::collections::BTreeMap;
+
+use kubefit_model::{CPU, MEMORY, Quantity};
+use serde_json::Value;
+
+use super::findings::Holder;
+use super::{Root, StateFile};
+use crate::state::{AllocationState, Checksum};
+
+/// How many CPUs of its own each container is due, if a sound file tells.
+pub(super) fn exclusive_requests(root: &Root) -> BTreeMap<Holder, usize> {
+    let parsed =
+        root.files.get(&StateFile::Allocated).and_then(|it| AllocationState::parse(it).ok());
+    let sound = parsed.filter(|it| it.checksum == Checksum::Holds);
+    let data: Value =
+        sound.and_then(|parsed| serde_json::from_str(&parsed.state.data).ok()).unwrap_or_default();
+    let guaranteed = |container: &Value, resource: &str| {
+        let amount = |kind: &str| container[kind][resource].as_str()?.parse::<Quantity>().ok();
+        amount("requests").filter(|it| Some(*it) == amount("limits"))
+    };
+    let mut requests = BTreeMap::new();
+    for (pod, entry) in data["entries"].as_object().into_iter().flatten() {
+        let containers = entry["ContainerResources"].as_object().into_iter().flatten();
+        let cpus = containers.map(|(name, it)| {
+            guaranteed(it, MEMORY)?;
+            Some((Holder::new(pod, name), guaranteed(it, CPU)?.millis()))
+        });
+        for (holder, millis) in cpus.collect::<Option<Vec<_>>>().unwrap_or_default() {
+            if let (Ok(count @ 1..), 0) = (usize::try_from(millis / 1000), millis % 1000)
+                && !root.is_gone(&holder)
+            {
+                requests.insert(holder, count);
+            }
+        }
+    }
+    requests
+}

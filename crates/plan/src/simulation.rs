@@ -1,0 +1,181 @@
+//! A question before its first run: `-c` as a control plane, and `-f` as the changes to apply.
+
+use std::collections::BTreeSet;
+use std::sync::Arc;
+
+use hashbrown::HashMap;
+use kubefit_model::{Object, PodShape, Share, StableSort, Text, Workload, WorkloadKind};
+use kubefit_simulate::controllers::{self, bare_pod, custom, daemon_set, disruption};
+use kubefit_simulate::load::{Input, Maker, load};
+use kubefit_simulate::{
+    ControlPlane, Failing, Notes, PodId, Remark, StrategyFix, WorkloadId, run, scheduler,
+};
+
+use crate::answer::Note;
+use crate::error::Error;
+use crate::question::{MAX_NODES, MAX_PODS, Question};
+
+pub(crate) struct Simulation {
+    /// Its notes are those of the answer as a whole.
+    pub cp: ControlPlane,
+    pub steps: Steps,
+    /// CronJobs and hooks.
+    pub occasional: Vec<Maker>,
+    /// The targets of the autoscalers of `-f`.
+    pub autoscaled: BTreeSet<WorkloadId>,
+    pub resized: BTreeSet<WorkloadId>,
+    /// The notes that quote a cause.
+    pub quoting: Vec<Note>,
+    /// Some part of the question has surely failed.
+    pub is_refused: bool,
+}
+
+/// What a run of the plan applies.
+pub(crate) struct Steps {
+    pub makers: Vec<Maker>,
+    /// Pods that are made again with another shape, where no template is known.
+    pub reshaped: Vec<(PodId, Arc<PodShape>)>,
+    operated: Vec<(WorkloadId, Workload)>,
+    pub new_nodes: BTreeSet<Text>,
+    pub evicting_nodes: BTreeSet<Text>,
+}
+
+/// Other strategies to try, by workload.
+pub(crate) type Strategies = HashMap<WorkloadId, StrategyFix>;
+
+impl Simulation {
+    pub fn new(question: Question) -> Result<Self, Error> {
+        let Question {
+            cluster,
+            apply,
+            input_notes,
+            unlisted,
+            has_old_snapshot,
+            misspelt,
+            config,
+            accepted,
+            seed,
+            asks: _,
+        } = question;
+        let names = cluster.iter().chain(&apply).filter_map(|object| {
+            if let Object::Node(node) = object { Some(&node.name) } else { None }
+        });
+        let nodes = BTreeSet::from_iter(names).len();
+        if nodes > MAX_NODES {
+            return Err(Error::TooManyNodes { nodes, limit: MAX_NODES });
+        }
+        let (mut cp, release) = load(Input {
+            cluster,
+            apply,
+            unlisted,
+            has_old_snapshot,
+            misspelt,
+            config,
+            accepted,
+            seed,
+        });
+        input_notes.into_iter().for_each(|note| cp.notes.add(Remark::Input(note)));
+        let (occasional, makers) =
+            release.makers.into_iter().partition(|it| it.occasion().is_some());
+        let (operated, new_nodes, evicting_nodes) =
+            (release.operated, release.new_nodes, release.evicting_nodes);
+        let is_refused = release.is_refused || !release.refused_claims.is_empty();
+        let claims = release.refused_claims.into_iter();
+        Ok(Self {
+            cp,
+            steps: Steps { makers, reshaped: Vec::new(), operated, new_nodes, evicting_nodes },
+            occasional,
+            autoscaled: release.autoscaled,
+            resized: BTreeSet::new(),
+            quoting: claims
+                .map(|(claim, cause)| Note::quoting(Remark::RefusedClaim, claim, cause))
+                .collect(),
+            is_refused,
+        })
+    }
+
+    /// Before any pod is made.
+    pub fn check_size(&self) -> Result<(), Error> {
+        let (cp, mut pods) = (&self.cp, self.cp.pods().len() as u64);
+        let operated = Vec::from_iter(
+            self.steps.operated.iter().map(|it| Maker::Workload(Arc::new(it.1.clone()))),
+        );
+        for maker in self.steps.makers.iter().chain(&self.occasional).chain(&operated) {
+            let live =
+                || cp.find_controller(&maker.id()).map_or(0, |id| cp.members(id).count_live());
+            pods += match maker {
+                Maker::Pod(_) => 1,
+                Maker::Workload(workload) => {
+                    controllers::wanted(cp, workload).saturating_sub(live()) as u64
+                }
+            };
+            if pods > MAX_PODS {
+                return Err(Error::TooManyPods {
+                    workload: maker.id().in_full(),
+                    pods,
+                    limit: MAX_PODS,
+                });
+            }
+        }
+        Ok(())
+    }
+
+    /// In the order of their kinds.
+    pub fn take_notes(&mut self) -> Vec<Note> {
+        let mut notes = Note::list(std::mem::take::<Notes>(&mut self.cp.notes));
+        notes.append(&mut self.quoting);
+        notes.stable_sort_by_key(|note| note.kind);
+        notes
+    }
+}
+
+impl Steps {
+    pub fn is_empty(&self) -> bool {
+        let Self { makers, reshaped, operated, new_nodes, evicting_nodes } = self;
+        makers.len() + reshaped.len() + operated.len() + new_nodes.len() + evicting_nodes.len() == 0
+    }
+
+    pub fn run(&self, cp: &mut ControlPlane) -> Vec<Failing> {
+        self.run_with(cp, &Strategies::new())
+    }
+
+    pub fn run_with(&self, cp: &mut ControlPlane, strategies: &Strategies) -> Vec<Failing> {
+        scheduler::admit_pending(cp);
+        self.evicting_nodes.iter().for_each(|node| disruption::evict_by_taints(cp, node));
+        self.reshaped
+            .iter()
+            .for_each(|(id, shape)| controllers::replace(cp, *id, Arc::clone(shape)));
+        // Pods whose names are fixed take them first.
+        let mut makers = Vec::from_iter(&self.makers);
+        makers.stable_sort_by_key(|maker| match maker {
+            Maker::Pod(_) => 0,
+            Maker::Workload(it) => 1 + u8::from(it.kind != WorkloadKind::StatefulSet),
+        });
+        makers.into_iter().for_each(|maker| apply(cp, maker, strategies));
+        for (resource, set) in &self.operated {
+            let added = custom::revise(cp, resource, set);
+            controllers::apply(cp, Arc::new(added));
+        }
+        daemon_set::serve_nodes(cp, &self.new_nodes);
+        run(cp)
+    }
+}
+
+pub(crate) fn apply(cp: &mut ControlPlane, maker: &Maker, strategies: &Strategies) {
+    let mut workload = match maker {
+        Maker::Pod(pod) => return bare_pod::apply(cp, pod),
+        Maker::Workload(workload) => Arc::clone(workload),
+    };
+    if let Some(fix) = strategies.get(&maker.id()) {
+        let strategy = &mut Arc::make_mut(&mut workload).rollout;
+        match *fix {
+            StrategyFix::Recreate | StrategyFix::DeleteAll => strategy.recreate = true,
+            StrategyFix::Unavailable(count) => strategy.max_unavailable = Some(Share::Count(count)),
+            StrategyFix::UnavailableWithoutSurge(count) => {
+                (strategy.max_surge, strategy.max_unavailable) =
+                    (Some(Share::Count(0)), Some(Share::Count(count)));
+            }
+        }
+    }
+    controllers::apply(cp, workload);
+}
