@@ -1,5 +1,6 @@
 //! Carries out decisions, a few at a time, or only logs them.
 
+use std::pin::Pin;
 use std::sync::Arc;
 
 use hashbrown::HashMap;
@@ -107,7 +108,9 @@ impl Writer {
     }
 
     fn spawn(&mut self, request: impl Future<Output = Event> + Send + 'static) {
-        self.in_flight.spawn(async move { (request.await, 0) });
+        // Boxed, so that tokio's task code is compiled once for all requests.
+        let task: Pin<Box<dyn Future<Output = _> + Send>> = Box::pin(async { (request.await, 0) });
+        self.in_flight.spawn(task);
     }
 }
 

@@ -1,5 +1,6 @@
 //! Carries out decisions, within the limits on rate and concurrency.
 
+use std::pin::Pin;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
@@ -143,7 +144,10 @@ impl Writer {
         now: Instant,
     ) {
         self.tokens.take(now);
-        self.in_flight.spawn(async move { (now, Answer::Decision(request.await)) });
+        // Boxed, so that tokio's task code is compiled once for all requests.
+        let task: Pin<Box<dyn Future<Output = _> + Send>> =
+            Box::pin(async move { (now, Answer::Decision(request.await)) });
+        self.in_flight.spawn(task);
     }
 
     fn start_event(&mut self, now: Instant) -> bool {
