@@ -43,7 +43,7 @@ pub enum QosClass {
 pub struct Resized {
     /// As it was written, with both the request and the limit of each resource that changes.
     pub spec: PodSpec,
-    /// Why a container's request is not the one wished for, by container.
+    /// Why a container's request is not the desired one, by container.
     pub departures: Vec<(Text, Departure)>,
 }
 

@@ -54,8 +54,10 @@ impl Cluster {
         }
     }
 
-    /// Breaks ties by another seed from now on. A rollback does not undo it.
-    pub fn reseed(&mut self, seed: u64) {
+    /// Breaks ties by another seed from now on: between nodes, and if `shuffles_victims`, between
+    /// equally important victims. A rollback does not undo it.
+    pub fn reseed(&mut self, seed: u64, shuffles_victims: bool) {
+        self.state.victim_seed = shuffles_victims.then_some(seed);
         self.state.nodes.reseed(seed);
         self.searches = Searches::default();
     }

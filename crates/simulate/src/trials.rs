@@ -140,7 +140,7 @@ impl Trials {
             let order =
                 Order { trial, seed: fastrand::Rng::with_seed(self.seed ^ trial as u64).u64(..) };
             if reseeds {
-                cp.cluster.reseed(order.seed);
+                cp.cluster.reseed(order.seed, true);
             }
             let worst = attempt(cp, order, Outlook::Worst, script);
             last = tally.add(cp, worst, order, script);
@@ -149,7 +149,7 @@ impl Trials {
         if others > 0 || has_unknowns && !is_refused {
             cp.rollback(last.mark);
             if others > 0 && reseeds {
-                cp.cluster.reseed(self.seed);
+                cp.cluster.reseed(self.seed, false);
             }
             last =
                 attempt(cp, usual, if is_refused { Outlook::Best } else { Outlook::Worst }, script);

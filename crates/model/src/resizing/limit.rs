@@ -1,6 +1,6 @@
 //! The one rule that gives a resource its new request and limit.
 //!
-//! A request is a forecast, and follows the wish. A limit throttles or kills, so it rises as far as
+//! A request is a forecast, and follows the advice. A limit throttles or kills, so it rises as far as
 //! need requires, and falls only where the QoS class or a LimitRange ties it to the request.
 
 use super::{Departure, DesiredSize};
@@ -44,7 +44,7 @@ impl Amounts {
         }
     }
 
-    /// With what kept the request from the one wished for.
+    /// With what kept the request from the desired one.
     pub fn resized(
         self,
         resource: Resource,

@@ -22,7 +22,7 @@ pub use answer::{NoPreemption, Preemption};
 
 use crate::nominations::Nominations;
 use crate::search::{Attempt, ReasonCounts};
-use crate::state::{NodeId, importance};
+use crate::state::{NodeId, start_time};
 use harm::Harm;
 use pdbs::Allowances;
 use prospects::Prospect;
@@ -119,7 +119,7 @@ fn least_harmful(
     {
         let Some(victims) = examine(attempt, node, false) else { continue };
         let violations = victims.iter().filter(|it| it.violated_budget.is_some()).count();
-        let pods = victims.iter().map(|victim| (victim.pod.priority(), importance(&victim.pod).1));
+        let pods = victims.iter().map(|victim| (victim.pod.priority(), start_time(&victim.pod)));
         if let Some(harm) = Harm::of(pods, violations, attempt.state.nodes.luck()[node.index()])
             && best.as_ref().is_none_or(|(least, ..)| harm < *least)
         {

@@ -42,7 +42,8 @@ pub(super) fn select(
     let mut outranked = state.nodes.slot(node).pods.clone();
     outranked.retain(|&id| state.pods.pod(id).priority() < priority);
     let mut suspects: Vec<Victim> = outranked.iter().map(|&id| Victim::new(attempt, id)).collect();
-    suspects.stable_sort_by(|a, b| importance(&a.pod).cmp(&importance(&b.pod)));
+    let seed = attempt.state.victim_seed;
+    suspects.stable_sort_by(|a, b| importance(&a.pod, seed).cmp(&importance(&b.pod, seed)));
     let pods: Vec<&Pod> = suspects.iter().map(|suspect| &suspect.pod).collect();
     let violations = allowances.violations(attempt.state, &pods);
     suspects.iter_mut().zip(violations).for_each(|(it, pdb)| it.violated_budget = pdb);
@@ -63,7 +64,7 @@ pub(super) fn select(
         });
     }
     suspects.iter().for_each(|suspect| clearing.put_back(suspect));
-    suspects.stable_sort_by(|a, b| importance(&a.pod).cmp(&importance(&b.pod)));
+    suspects.stable_sort_by(|a, b| importance(&a.pod, seed).cmp(&importance(&b.pod, seed)));
     if emptied.refuses() { Err(emptied) } else { Ok(suspects) }
 }
 

@@ -6,6 +6,7 @@ use kubefit_model::{Pod, Quantity, StableSort, Text};
 
 use super::State;
 use super::ids::NodeId;
+use super::nodes::hash_of;
 
 /// Made when preemption first asks, and again for the nodes that were touched since.
 #[derive(Default)]
@@ -25,9 +26,15 @@ pub(crate) struct NodePods {
     pub lowest_protected: Option<i32>,
 }
 
-/// The most important sorts first. A pod that has not started counts as the newest.
-pub(crate) fn importance(pod: &Pod) -> (Reverse<i32>, i64, &Text, &Text) {
-    (Reverse(pod.priority()), pod.started.unwrap_or(i64::MAX), pod.namespace(), &pod.name)
+/// A pod that has not started counts as the newest.
+pub(crate) fn start_time(pod: &Pod) -> i64 {
+    pod.started.unwrap_or(i64::MAX)
+}
+
+/// The most important sorts first. Equals go by name, or are shuffled by `seed`.
+pub(crate) fn importance(pod: &Pod, seed: Option<u64>) -> impl Ord + use<'_> {
+    let rank = seed.map(|seed| hash_of(seed, &pod.name));
+    (Reverse(pod.priority()), start_time(pod), rank, pod.namespace(), &pod.name)
 }
 
 impl PodsByPriority {
@@ -77,7 +84,7 @@ impl State {
     fn node_pods(&self, node: NodeId) -> NodePods {
         let slot = self.nodes.slot(node);
         let mut placed: Vec<_> = slot.pods.iter().map(|&id| self.pods.placed(id)).collect();
-        placed.stable_sort_by_key(|it| importance(&it.pod));
+        placed.stable_sort_by_key(|it| importance(&it.pod, self.victim_seed));
         let column = |resource: &Text| {
             let demands = placed.iter().map(|it| &self.shapes.entry(it.shape).demand);
             (resource.clone(), demands.map(|it| it.requests.amount(resource)).collect())
@@ -87,7 +94,7 @@ impl State {
         NodePods {
             pods: placed
                 .iter()
-                .map(|placed| (placed.pod.priority(), importance(&placed.pod).1))
+                .map(|placed| (placed.pod.priority(), start_time(&placed.pod)))
                 .collect(),
             requests: slot.requested.iter().map(|(resource, _)| column(resource)).collect(),
             lowest_protected: placed

@@ -21,7 +21,7 @@ mod volume_indexes;
 
 use kubefit_model::{Key, Kind, Node, NodeSelector, Object, Pod, Pvc, Text};
 
-pub(crate) use by_priority::{NodePods, importance};
+pub(crate) use by_priority::{NodePods, importance, start_time};
 pub(crate) use columns::{Column, ColumnId, Measure};
 pub(crate) use demand::{countable, whole};
 pub(crate) use ids::{CounterId, NodeId, PodId};
@@ -56,6 +56,8 @@ pub(crate) struct State {
     pub by_priority: PodsByPriority,
     /// Rises with each change that a prepared search cannot follow node by node.
     pub epoch: u64,
+    /// Shuffles equally important victims, which otherwise go by name.
+    pub victim_seed: Option<u64>,
 }
 
 /// What one key held, for putting back.
@@ -80,6 +82,7 @@ impl State {
             reports: Reports::default(),
             by_priority: PodsByPriority::default(),
             epoch: 0,
+            victim_seed: None,
         }
     }
 

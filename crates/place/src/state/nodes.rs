@@ -236,7 +236,7 @@ fn remove_one<T: PartialEq>(items: &mut Vec<T>, item: &T) {
     }
 }
 
-fn hash_of(seed: u64, name: &str) -> u64 {
+pub(super) fn hash_of(seed: u64, name: &str) -> u64 {
     name.bytes().fold(mix(seed), |hash, byte| mix(hash ^ u64::from(byte)))
 }
 

@@ -45,7 +45,7 @@ pub struct Saving {
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Resizing {
     pub current: Current,
-    /// What the patch gives it. Where that is not what was wished for, a note says why.
+    /// What the patch gives it. Where that is not the recommended size, a note says why.
     pub requests: Resources,
     pub limits: Resources,
 }

@@ -169,7 +169,7 @@ impl Workloads {
         Ok(specs)
     }
 
-    /// Adds to the wishes what only the cluster can tell.
+    /// Adds to the desired sizes what only the cluster can tell.
     fn confine(
         &self,
         id: &WorkloadId,

@@ -1,4 +1,4 @@
-//! The scene as it stands once the patches are applied.
+//! The simulation as it stands once the patches are applied.
 
 use std::collections::BTreeMap;
 use std::sync::Arc;

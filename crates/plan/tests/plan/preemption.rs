@@ -108,3 +108,16 @@ fn explain_gives_the_refusal_the_victims_and_ways_round_them() {
     assert_eq!(answer.victims[0].name, "x");
     assert_eq!(answer.fixes[0].steps, ["lower the cpu request from 2 to 1"]);
 }
+
+/// kube-scheduler orders victims of the same priority and start time in no fixed way.
+#[test]
+fn equal_victims_of_which_one_can_move_are_luck() {
+    let stuck = |app| replica(app, 0, "3", "a");
+    let movable = |app| replica(app, 0, "2", "a");
+    let urgent = pod("p", "2", &format!("{URGENT}, nodeSelector: {{kubernetes.io/hostname: a}}"));
+    for [first, second] in [[stuck("db"), movable("web")], [movable("api"), stuck("db")]] {
+        let plan =
+            plan(&[node("a", 5), node("b", 2), first, second], std::slice::from_ref(&urgent));
+        assert_eq!(plan.verdict, Verdict::CannotTell);
+    }
+}
