@@ -19,6 +19,35 @@ const SHARES: [&str; 3] = ["RAMPercentage", "RAMFraction", "AUTOMEMLIMIT="];
 const OPTIONS: [&str; 6] = ["_OPTS", "_OPTIONS", "JVM_", "JAVA_ARGS", "JAVA_FLAGS", "GOMEMLIMIT"];
 /// In the names of variables from which an image's start script or .NET takes the heap.
 const AMOUNTS: [&str; 5] = ["HEAP", "GCHeapHardLimit", "XMX", "MAX_MEM", "RAM_PERCENT"];
+/// Whatever declares a heap holds one of these.
+const MARKS: [&str; 15] = [
+    "-X",
+    "--max",
+    "MEMLIMIT",
+    "RAMPercentage",
+    "RAMFraction",
+    "_OPTS",
+    "_OPTIONS",
+    "JVM_",
+    "JAVA_",
+    "limits.memory",
+    "HEAP",
+    "GCHeapHardLimit",
+    "XMX",
+    "MAX_MEM",
+    "RAM_PERCENT",
+];
+/// By a mark's first byte, a bit for its second. Variables are most of a real dump, and one pass
+/// with this table is several times faster than a search for each mark.
+const MARK_STARTS: [u64; 256] = {
+    let (mut table, mut at) = ([0; 256], 0);
+    while at < MARKS.len() {
+        let mark = MARKS[at].as_bytes();
+        table[mark[0] as usize] |= 1 << (mark[1] % 64);
+        at += 1;
+    }
+    table
+};
 
 /// The order is that of the limits that they call for.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -31,8 +60,11 @@ pub enum Heap {
 impl Heap {
     /// Whether any of this JSON could declare a heap. Nearly none does, and is then not decoded.
     pub(crate) fn may_be_in(json: &str) -> bool {
-        let marks = ["-X", "MEMLIMIT", "--max", "_OPT", "JVM_", "JAVA_", "limits.memory"];
-        marks.iter().chain(&AMOUNTS).any(|it| json.contains(it))
+        let bytes = json.as_bytes();
+        bytes.windows(2).enumerate().any(|(at, pair)| {
+            MARK_STARTS[usize::from(pair[0])] >> (pair[1] % 64) & 1 == 1
+                && MARKS.iter().any(|mark| bytes[at..].starts_with(mark.as_bytes()))
+        })
     }
 
     /// The largest that a command line, or a variable written as `NAME=value`, declares.
@@ -92,5 +124,18 @@ impl Heap {
             (Self::Bytes(one), Self::Bytes(other)) => Self::Bytes(one.saturating_add(other)),
             _ => Self::Unsized,
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::{AMOUNTS, Heap, OPTIONS, SHARES, SIZES};
+
+    #[test]
+    fn nothing_that_declares_a_heap_is_passed_over() {
+        for text in SIZES.iter().chain(&SHARES).chain(&OPTIONS).chain(&AMOUNTS) {
+            assert!(Heap::may_be_in(text), "{text}");
+        }
+        assert!(!Heap::may_be_in(r#"{"name":"MAX_OPTION","value":"--verbose é"}"#));
     }
 }

@@ -57,6 +57,11 @@ fn heap(r: &mut Reader) -> Read<Option<Heap>> {
         if r.peek() != b'{' {
             return r.string_or_skip().map(|word| words += &format!("{word} "));
         }
+        let mut variable = r.defer()?;
+        if !Heap::may_be_in(variable.up_to(r.offset())) {
+            return Ok(());
+        }
+        let r = &mut variable;
         let (mut name, mut value, mut source) = ("".into(), "".into(), None);
         fields!(r {
             "name" => name = r.string_or_skip()?,
