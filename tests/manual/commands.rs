@@ -44,7 +44,7 @@ fn the_output_that_is_shown_is_the_real_one() {
             checked += 1;
         }
     }
-    assert!(checked >= 12, "{checked}");
+    assert!(checked >= 15, "{checked}");
 }
 
 /// A command on the reader's files runs on the example's. One that would reach for a cluster or a

@@ -1,7 +1,7 @@
 //! Sorting that is compiled once.
 //!
 //! The standard stable sort is compiled anew for each caller, and so is the one inside each
-//! `collect` into a B-tree. Those copies were an eighth of all our machine code, and of its build.
+//! `collect` into a B-tree. Those copies were an eighth of our machine code.
 
 use std::cmp::Ordering;
 
