@@ -16,6 +16,7 @@ items:
       pool: general
   status:
     allocatable: {cpu: 3920m, memory: 14Gi, ephemeral-storage: 90Gi, pods: "58"}
+    nodeInfo: {kubeletVersion: v1.36.3}
 - apiVersion: v1
   kind: Node
   metadata:
@@ -27,6 +28,7 @@ items:
       pool: general
   status:
     allocatable: {cpu: 3920m, memory: 14Gi, ephemeral-storage: 90Gi, pods: "58"}
+    nodeInfo: {kubeletVersion: v1.36.3}
 - apiVersion: v1
   kind: Node
   metadata:
@@ -38,6 +40,7 @@ items:
       pool: general
   status:
     allocatable: {cpu: 3920m, memory: 14Gi, ephemeral-storage: 90Gi, pods: "58"}
+    nodeInfo: {kubeletVersion: v1.36.3}
 - apiVersion: v1
   kind: Node
   metadata:
@@ -49,6 +52,7 @@ items:
       pool: general
   status:
     allocatable: {cpu: 3920m, memory: 14Gi, ephemeral-storage: 90Gi, pods: "58"}
+    nodeInfo: {kubeletVersion: v1.36.3}
 - apiVersion: v1
   kind: Node
   metadata:
@@ -60,6 +64,7 @@ items:
       pool: general
   status:
     allocatable: {cpu: 3920m, memory: 14Gi, ephemeral-storage: 90Gi, pods: "58"}
+    nodeInfo: {kubeletVersion: v1.36.3}
 - apiVersion: v1
   kind: Node
   metadata:
@@ -71,6 +76,7 @@ items:
       pool: general
   status:
     allocatable: {cpu: 3920m, memory: 14Gi, ephemeral-storage: 90Gi, pods: "58"}
+    nodeInfo: {kubeletVersion: v1.36.3}
 - apiVersion: v1
   kind: Node
   metadata:
@@ -84,6 +90,7 @@ items:
     taints: [{key: dedicated, value: data, effect: NoSchedule}]
   status:
     allocatable: {cpu: 7910m, memory: 60Gi, ephemeral-storage: 90Gi, pods: "58"}
+    nodeInfo: {kubeletVersion: v1.36.3}
 - apiVersion: v1
   kind: Node
   metadata:
@@ -97,6 +104,7 @@ items:
     taints: [{key: dedicated, value: data, effect: NoSchedule}]
   status:
     allocatable: {cpu: 7910m, memory: 60Gi, ephemeral-storage: 90Gi, pods: "58"}
+    nodeInfo: {kubeletVersion: v1.36.3}
 - apiVersion: v1
   kind: Node
   metadata:
@@ -110,6 +118,7 @@ items:
     taints: [{key: dedicated, value: data, effect: NoSchedule}]
   status:
     allocatable: {cpu: 7910m, memory: 60Gi, ephemeral-storage: 90Gi, pods: "58"}
+    nodeInfo: {kubeletVersion: v1.36.3}
 
 # Storage: each volume is made in the zone of its first pod, and stays there.
 - apiVersion: storage.k8s.io/v1

@@ -16,6 +16,7 @@ use crate::failure::Failure;
 use crate::flag_values::interval;
 use crate::operations::{ElectionFlags, OperationFlags};
 use crate::prometheus_flags::PrometheusFlags;
+use crate::release_flags::ReleaseFlags;
 use crate::serving_flags::Component;
 use crate::size::tuning::{TuningFlags, policy_name};
 use crate::webhook_flags::WebhookFlags;
@@ -75,6 +76,9 @@ struct AutoscalerFlags {
     prometheus: PrometheusFlags,
     #[command(flatten)]
     webhook: WebhookFlags,
+    #[command(flatten, next_help_heading = "Release")]
+    release: ReleaseFlags,
+
     #[command(flatten)]
     election: ElectionFlags,
 }
@@ -83,7 +87,8 @@ pub fn run(Arguments { autoscaler, operations }: Arguments) -> Result<ExitCode, 
     if autoscaler.print_crds {
         return deliver_text(include_str!("../charts/kubefit/definitions/autoscaler.json"));
     }
-    operations.run(COMPONENT, |operations| {
+    operations.run(COMPONENT, |mut operations| {
+        (operations.overrides, operations.without_effect) = autoscaler.release.read();
         Ok(kubefit_live::run_autoscaler(autoscaler.options()?, operations)?)
     })
 }

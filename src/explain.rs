@@ -22,9 +22,9 @@ Exit codes: 0 fits, 1 does not fit, 2 bad input or usage, 3 cannot tell.";
 
 /// Tell why a pod fits or not on each node, and what would make it fit
 #[derive(clap::Args)]
-#[command(after_help = AFTER_HELP)]
+#[command(after_help = AFTER_HELP, next_line_help = true)]
 pub struct Arguments {
-    /// A pod or a workload, as `web` or `Deployment/web`. Sought in every namespace, or that of -n
+    /// A pod or a workload, as `web` or `Deployment/web`, in any namespace or that of -n
     pod: String,
 
     #[command(flatten)]

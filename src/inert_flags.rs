@@ -13,12 +13,10 @@ const SWITCHES: [&str; 7] = [
     "profiling",
 ];
 
-const WITH_VALUES: [&str; 19] = [
+const WITH_VALUES: [&str; 17] = [
     "allow-metric-labels",
     "allow-metric-labels-manifest",
     "disabled-metrics",
-    "emulated-version",
-    "feature-gates",
     "http2-max-streams-per-connection",
     "kube-api-content-type",
     "log-flush-frequency",

@@ -11,6 +11,7 @@ use kubefit_plan::{Acceptance, Question, Unknown};
 use crate::connection::Connection;
 use crate::failure::Failure;
 use crate::progress::Progress;
+use crate::release_flags::ReleaseFlags;
 
 #[derive(clap::Args)]
 #[command(group = clap::ArgGroup::new("existing").args(["cluster", "live"]).required(true))]
@@ -33,6 +34,9 @@ pub struct Inputs {
     /// A KubeSchedulerConfiguration, in place of kube-scheduler's defaults
     #[arg(long, value_name = "FILE")]
     config: Option<PathBuf>,
+
+    #[command(flatten)]
+    release: ReleaseFlags,
 
     /// For objects that name none, in place of "default" or the context's
     #[arg(short, long, value_name = "NAME", value_parser = namespace_name)]
@@ -98,13 +102,18 @@ impl Inputs {
             Some(source) => read_live(source, &options)?,
             None => read(&self.cluster, &options)?,
         };
+        let (overrides, others) = self.release.read();
+        let others =
+            others.iter().map(|flag| format!("{flag} has no effect in kubefit.")).collect();
         let question = Question {
             cluster: cluster.objects,
             apply: apply.objects,
-            input_notes: [cluster.notes, apply.notes].concat(),
+            input_notes: [cluster.notes, apply.notes, others].concat(),
             unlisted: cluster.unlisted,
             has_old_snapshot: cluster.has_old_snapshot,
             misspelt: apply.misspelt,
+            server_version: cluster.server_version,
+            overrides,
             config,
             accepted: self.accept.clone(),
             seed: self.seed,

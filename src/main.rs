@@ -17,6 +17,7 @@ mod operations;
 mod plan;
 mod progress;
 mod prometheus_flags;
+mod release_flags;
 mod replacement;
 mod scheduler;
 mod serving_flags;

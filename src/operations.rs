@@ -95,7 +95,7 @@ impl OperationFlags {
             context: self.context,
             master: self.master.filter(|address| !address.is_empty()),
             serving: self.serving.settle(component)?,
-            without_effect: Vec::new(),
+            ..Operations::default()
         })
     }
 }

@@ -3,12 +3,13 @@
 use std::process::ExitCode;
 
 use kubefit_live::{Operations, SchedulerOptions};
-use kubefit_model::SchedulerConfig;
+use kubefit_model::{NotAVersion, SchedulerConfig, Version};
 
 use crate::failure::Failure;
 use crate::flag_values::path;
 use crate::inert_flags::InertFlags;
 use crate::operations::{ElectionFlags, OperationFlags};
+use crate::release_flags::ReleaseFlags;
 use crate::serving_flags::Component;
 
 const COMPONENT: Component = Component { name: "kube-scheduler", port: 10259 };
@@ -58,6 +59,12 @@ struct SchedulerFlags {
     #[arg(long, hide = true)]
     write_config_to: Option<String>,
 
+    #[arg(long, hide = true, value_parser = emulated_version)]
+    emulated_version: Option<Version>,
+
+    #[command(flatten, next_help_heading = "Release")]
+    release: ReleaseFlags,
+
     #[command(flatten)]
     election: ElectionFlags,
     #[command(flatten)]
@@ -78,7 +85,10 @@ impl SchedulerFlags {
         }
         let mut config = self.config(&mut operations)?;
         self.election.apply_to(&mut config.leader_election);
-        operations.without_effect.extend(self.inert.0);
+        let (mut overrides, other_gates) = self.release.read();
+        overrides.version = overrides.version.or(self.emulated_version);
+        operations.overrides = overrides;
+        operations.without_effect.extend(self.inert.0.into_iter().chain(other_gates));
         operations.without_effect.append(&mut config.ignored);
         if self.shadow {
             return Ok(kubefit_live::run_shadow(&config, operations)?);
@@ -109,4 +119,8 @@ impl SchedulerFlags {
         operations.without_effect.extend(names);
         Ok(config)
     }
+}
+
+fn emulated_version(text: &str) -> Result<Version, NotAVersion> {
+    text.trim_start_matches("kube=").parse()
 }

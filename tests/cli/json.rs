@@ -187,7 +187,8 @@ fn each_question_still_gives_the_fields_of_its_saved_answer() {
             serde_json::from_slice(&std::fs::read(&file).unwrap()).unwrap();
         let arguments = saved.remove("arguments").unwrap();
         let given: Value = serde_json::from_str(
-            &kubefit(&format!("{} -o json", arguments.as_str().unwrap())).stdout,
+            &kubefit(&format!("{} -o json --kubernetes-version 1.34", arguments.as_str().unwrap()))
+                .stdout,
         )
         .unwrap();
         for (field, value) in saved {

@@ -2,6 +2,7 @@
 
 mod numa;
 mod preemption;
+mod releases;
 mod scheduling;
 mod starting;
 mod volumes;

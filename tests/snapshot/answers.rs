@@ -40,6 +40,8 @@ fn generated_clusters_give_the_same_answers_in_every_form() {
         redacted.iter().zip(&whole).for_each(|(redacted, whole)| assert_eq!(redacted, whole));
 
         for question in ["plan", "plan -f app.json", "explain new-0", "explain new-1 -f app.json"] {
+            // Only a snapshot shows the server's version, and a note says so.
+            let question = format!("{question} --kubernetes-version 1.34");
             let expected = home.answer(&format!("{question} -c dump.json"));
             assert_eq!(home.answer(&format!("{question} -c snapshot.json")), expected);
             assert_eq!(home.answer(&format!("{question} --live")), expected);

@@ -25,10 +25,12 @@ fn home() -> Home {
 fn the_cluster_and_the_namespace_are_chosen_as_in_kubectl() {
     let home = home();
     home.write("pod.json", object("v1", "Pod", "web").spec(build::pod("web")["spec"].take()));
+    home.write("unset", json!({"current-context": ""}));
     for (variable, flags, node, namespace) in [
         ("", "", "usual", "usual"),
         ("", "-n shop", "usual", "shop"),
         ("absent:first:second", "", "first", "first"),
+        ("unset:second", "", "second", "second"),
         ("first:second", "--context second", "second", "second"),
         ("first", "--kubeconfig second", "second", "second"),
     ] {

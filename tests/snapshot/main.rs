@@ -2,6 +2,7 @@
 
 mod answers;
 mod contexts;
+mod credentials;
 mod faults;
 mod mock;
 mod redaction;

@@ -84,7 +84,7 @@ roleRef: {apiGroup: rbac.authorization.k8s.io, kind: Role, name: {{ include "kub
 {{ include "kubefit.subjects" . }}
 {{- end }}
 
-{{/* A pod's spec, up to its one container's `args`. It also takes `port`, `user` and `args`. */}}
+{{/* A pod's spec, up to its one container's `args`. It also takes `port`, `args` and `isRoot`. */}}
 {{- define "kubefit.pod" -}}
 {{- $values := index .root.Values .part -}}
 {{- $image := .root.Values.image -}}
@@ -102,8 +102,11 @@ containers:
     readinessProbe: {httpGet: {path: /readyz, port: https, scheme: HTTPS}, timeoutSeconds: 5}
     resources: {{ toJson $values.resources }}
     securityContext:
-      runAsUser: {{ .user }}
-      runAsNonRoot: {{ ne (int .user) 0 }}
+      {{- /* Otherwise the image's user, or the one that OpenShift assigns. */}}
+      {{- if .isRoot }}
+      runAsUser: 0
+      {{- end }}
+      runAsNonRoot: {{ not .isRoot }}
       readOnlyRootFilesystem: true
       allowPrivilegeEscalation: false
       capabilities: {drop: [ALL]}

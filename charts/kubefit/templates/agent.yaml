@@ -24,7 +24,7 @@ spec:
         - {name: config, hostPath: {path: {{ dir $config | quote }}, type: Directory}}
       {{- $args := list "node" "agent" "--node-name=$(NODE_NAME)" (printf "--kubelet-config=/etc/kubelet/%s" (base $config)) }}
       {{- /* Only root may read the state files. */}}
-      {{- include "kubefit.pod" (merge (dict "port" 10261 "user" "0" "args" $args) $it) | nindent 6 }}
+      {{- include "kubefit.pod" (merge (dict "port" 10261 "isRoot" true "args" $args) $it) | nindent 6 }}
           env: [{name: NODE_NAME, valueFrom: {fieldRef: {fieldPath: spec.nodeName}}}]
           # Without propagation, other pods' volumes would stay mounted here after they are released.
           volumeMounts:

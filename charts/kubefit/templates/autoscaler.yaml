@@ -76,5 +76,5 @@ spec:
         (printf "--leader-elect-resource-name=%s" $name)
         (printf "--secure-port=%d" (int .Values.autoscaler.port))
         ($dryRun | ternary "--dry-run" "")) }}
-      {{- include "kubefit.pod" (merge (dict "port" (int .Values.autoscaler.port) "user" 65532 "args" $args) $it) | nindent 6 }}
+      {{- include "kubefit.pod" (merge (dict "port" (int .Values.autoscaler.port) "args" $args) $it) | nindent 6 }}
 {{- end }}

@@ -17,6 +17,7 @@
 
 {{- include "kubefit.account" $it }}
   {{- include "kubefit.placementRules" . | nindent 2 }}
+  - {apiGroups: [resource.k8s.io], resources: [deviceclasses], verbs: [list, watch]}
   {{- if not $shadow }}
   - {apiGroups: [topology.node.k8s.io], resources: [noderesourcetopologies], verbs: [list, watch]}
   - {apiGroups: [""], resources: [pods], verbs: [get, delete]}
@@ -55,6 +56,6 @@ spec:
       {{- include "kubefit.spread" $it | nindent 6 }}
       volumes: [{name: config, configMap: {name: {{ $name }}}}]
       {{- $args := compact (list "scheduler" "--config=/etc/kubefit/config.yaml" ($shadow | ternary "--shadow" "")) }}
-      {{- include "kubefit.pod" (merge (dict "port" 10259 "user" 65532 "args" $args) $it) | nindent 6 }}
+      {{- include "kubefit.pod" (merge (dict "port" 10259 "args" $args) $it) | nindent 6 }}
           volumeMounts: [{name: config, mountPath: /etc/kubefit, readOnly: true}]
 {{- end }}

@@ -32,7 +32,7 @@ mod yaml;
 use std::io::Read;
 use std::path::{Path, PathBuf};
 
-use kubefit_model::{Key, Kind, KubeletConfig, Object, SchedulerConfig, Text};
+use kubefit_model::{Key, Kind, KubeletConfig, Object, SchedulerConfig, Text, Version};
 
 pub use checkpoints::read_checkpoints;
 pub use error::Error;
@@ -73,6 +73,8 @@ pub struct Loaded {
     pub unlisted: Vec<Kind>,
     /// Some of it is a snapshot of version 1.
     pub has_old_snapshot: bool,
+    /// That of the API server, where a snapshot tells it.
+    pub server_version: Option<Version>,
     /// Of manifests: each misspelt or misplaced field, by its object and its path, sorted.
     pub misspelt: Vec<(Key, String)>,
 }

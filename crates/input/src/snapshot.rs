@@ -1,7 +1,7 @@
 //! The two records that `kubefit snapshot` puts around a cluster's objects.
 
 use kubefit_model::{
-    Kind, SNAPSHOT_END, SNAPSHOT_START, SNAPSHOT_VERSION, SNAPSHOT_VERSION_1, decode,
+    Kind, SNAPSHOT_END, SNAPSHOT_START, SNAPSHOT_VERSION, SNAPSHOT_VERSION_1, Version, decode,
 };
 use serde::Deserialize;
 
@@ -15,11 +15,15 @@ pub struct Frame {
     open: Option<Place>,
     unlisted: Vec<Kind>,
     pub has_version_1: bool,
+    pub server_version: Option<Version>,
 }
 
 #[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
 struct End {
     unlisted: Vec<Unlisted>,
+    #[serde(default)]
+    kubernetes_version: serde_json::Value,
 }
 
 #[derive(Deserialize)]
@@ -45,7 +49,8 @@ impl Frame {
             (SNAPSHOT_START, Some(start)) => return Err(no_end(start)),
             (SNAPSHOT_END, None) => return refuse(Error::cut_short("the snapshot has no start")),
             (SNAPSHOT_END, Some(_)) => {
-                let Ok(End { unlisted }) = serde_json::from_slice(item.json) else {
+                let Ok(End { unlisted, kubernetes_version }) = serde_json::from_slice(item.json)
+                else {
                     return refuse(Error::new(
                         "`unlisted` must be a list, with an `apiVersion` and a `kind` in each item",
                     ));
@@ -57,6 +62,8 @@ impl Frame {
                     }
                     _ => decode::kind_of(Some(&it.api_version), &it.kind),
                 };
+                let version = kubernetes_version.as_str().and_then(|text| text.parse().ok());
+                self.server_version = self.server_version.max(version);
                 self.unlisted.extend(unlisted.iter().map(kind));
             }
             _ => return refuse(Error::new(format!("{api_version} has no kind {kind:?}"))),

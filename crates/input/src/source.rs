@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicBool, Ordering};
 
 use hashbrown::HashSet;
-use kubefit_model::{Kind, StableSort};
+use kubefit_model::{Kind, StableSort, Version};
 
 use crate::collect::{self, CheckpointSink, Collector};
 use crate::limits::ByteLimit;
@@ -60,6 +60,7 @@ pub struct Loader<'a> {
     notes: Notes,
     unlisted: BTreeSet<Kind>,
     has_old_snapshot: bool,
+    server_version: Option<Version>,
     limit: ByteLimit,
     /// How many files have held objects or lists.
     fruitful: usize,
@@ -75,6 +76,7 @@ impl<'a> Loader<'a> {
             notes,
             unlisted,
             has_old_snapshot,
+            server_version: None,
             limit,
             fruitful: 0,
             checkpoints: None,
@@ -86,7 +88,14 @@ impl<'a> Loader<'a> {
         let unlisted = self.unlisted.into_iter().collect();
         let misspelt = self.notes.misspelt.iter().cloned().collect();
         let notes = [self.notes.finish(&disputed), unreadable::notes(&objects)].concat();
-        Loaded { objects, notes, unlisted, has_old_snapshot: self.has_old_snapshot, misspelt }
+        Loaded {
+            objects,
+            notes,
+            unlisted,
+            has_old_snapshot: self.has_old_snapshot,
+            server_version: self.server_version,
+            misspelt,
+        }
     }
 
     pub fn named(&mut self, path: &Path) -> Result<(), Error> {
@@ -192,6 +201,7 @@ impl<'a> Loader<'a> {
             Err(error) => return Ok(Holds::Other(error)),
             Ok(()) => {
                 self.has_old_snapshot |= frame.has_version_1;
+                self.server_version = self.server_version.max(frame.server_version);
                 self.unlisted.extend(frame.finish()?);
             }
         }

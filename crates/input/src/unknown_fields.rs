@@ -84,7 +84,7 @@ const POD_SPEC: Schema = of(
      preemptionPolicy priority priorityClassName readinessGates resourceClaims restartPolicy \
      runtimeClassName schedulerName schedulingGates schedulingGroup securityContext \
      serviceAccount serviceAccountName setHostnameAsFQDN shareProcessNamespace subdomain \
-     terminationGracePeriodSeconds volumes",
+     terminationGracePeriodSeconds volumes workloadRef",
     &[
         ("affinity", &AFFINITY),
         ("containers", &CONTAINER),

@@ -27,7 +27,7 @@ pub fn outline(
         Kind::Workload(WorkloadKind::StatefulSet) => error.is_well_formed,
         // Whoever asks for these reports their damage.
         Kind::Autoscaler | Kind::Checkpoint => false,
-        _ => error.is_well_formed && is_stored(item),
+        _ => error.is_unknown_value || error.is_well_formed && is_stored(item),
     };
     if options.is_manifest || !could_be_stored || item.syntax_error().is_some() {
         return None;

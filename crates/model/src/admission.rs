@@ -5,10 +5,10 @@ mod validation;
 
 use std::collections::BTreeMap;
 
-use crate::defaults::default_resources;
+use crate::defaults::{default_all_but_pod_level, default_pod_level, default_resources};
 use crate::{
-    Key, Kind, LimitRange, Object, PodShape, PodSpec, PriorityClass, PvcSpec, RuntimeClass,
-    StorageClass, Text, apply_defaults,
+    Feature, Key, Kind, LimitRange, Object, PodShape, PodSpec, PriorityClass, PvcSpec, Release,
+    RuntimeClass, StorageClass, Text,
 };
 
 /// Every cluster has these, whether or not a dump shows them.
@@ -17,6 +17,7 @@ const SYSTEM_PRIORITIES: [(&str, i32); 2] =
 
 #[derive(Clone, Debug, Default)]
 pub struct Admission {
+    pub release: Release,
     /// By namespace, then by name.
     limit_ranges: BTreeMap<Text, BTreeMap<Text, LimitRange>>,
     runtime_classes: BTreeMap<Text, RuntimeClass>,
@@ -68,11 +69,18 @@ impl Admission {
     /// Every step that can be taken is taken, even if another fails, so a pod whose class is
     /// missing can still be tried on the nodes. A sure refusal is reported before a missing class.
     pub fn admit(&self, shape: &mut PodShape) -> Result<(), Rejection> {
-        apply_defaults(shape);
+        let is_late = self.release.has(Feature::LatePodLevelDefaults);
+        default_all_but_pod_level(shape);
+        if !is_late {
+            default_resources(&mut shape.spec);
+        }
         let (namespace, spec) = (&shape.namespace, &mut shape.spec);
         self.limit_ranges(namespace).for_each(|range| range.fill_in(spec));
         let priority = self.set_priority(spec);
         let runtime = self.apply_runtime_class(spec);
+        if is_late {
+            default_pod_level(spec, true);
+        }
         validation::check_resources(spec).map_err(Rejection::Forbidden)?;
         for range in self.limit_ranges(namespace) {
             range.check_pod(spec).map_err(Rejection::Forbidden)?;

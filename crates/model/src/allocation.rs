@@ -1,4 +1,4 @@
-//! The three sizes of a running container, and the one rule for what it holds on its node.
+//! The three sizes of a running container.
 
 use crate::{Container, PodShape, PodSpec, Resources, Text};
 
@@ -18,7 +18,7 @@ pub struct Allocation {
     pub in_effect: Requirements,
 }
 
-/// An in-place resize that the kubelet has not finished.
+/// What a pod's status says of its size, where that is not just its spec.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
 pub struct Resize {
     /// `PodResizePending`, unless it speaks of an earlier spec.
@@ -27,6 +27,13 @@ pub struct Resize {
     pub in_progress: bool,
     /// Containers and sidecars whose status has `resources`.
     pub containers: Vec<ContainerAllocation>,
+    /// Plain init containers, and those whose status has only `allocatedResources`.
+    pub others: Vec<ContainerAllocation>,
+    /// The pod's own `status.allocatedResources` and `status.resources.requests`.
+    pub pod_allocated: Option<Resources>,
+    pub pod_in_effect: Option<Resources>,
+    /// What its device claims take of the node's own resources.
+    pub claimed: Resources,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -51,6 +58,13 @@ impl Container {
 }
 
 impl PodShape {
+    /// Whether the kubelet has yet to finish a resize of its running containers.
+    pub fn is_resizing(&self) -> bool {
+        self.resize.as_ref().is_some_and(|resize| {
+            resize.pending.is_some() || resize.in_progress || !resize.containers.is_empty()
+        })
+    }
+
     pub fn resize_pending(&self) -> Option<ResizePending> {
         self.resize.as_ref()?.pending
     }
@@ -75,23 +89,12 @@ impl PodShape {
             let Allocation { allocated, in_effect, .. } = self.allocation(container);
             ContainerAllocation { name: container.name.clone(), allocated, in_effect }
         });
-        let in_progress = self.resize_in_progress();
-        let resize = Resize { pending: None, in_progress, containers: containers.collect() };
+        let before = self.resize.as_deref().cloned().unwrap_or_default();
+        let resize = Resize { pending: None, containers: containers.collect(), ..before };
         Self { spec, resize: Some(Box::new(resize)), ..self.clone() }
     }
 
-    /// Room is held from when it is asked for, unless it can never be granted, until it is given up.
-    pub(crate) fn held_by(&self, container: &Container) -> Resources {
-        let Some(status) = self.status_of(container) else { return container.requests.clone() };
-        let mut held = status.in_effect.requests.clone();
-        held.raise_to(&status.allocated.requests);
-        if self.resize_pending() != Some(ResizePending::Infeasible) {
-            held.raise_to(&container.requests);
-        }
-        held
-    }
-
-    fn status_of(&self, container: &Container) -> Option<&ContainerAllocation> {
+    pub(crate) fn status_of(&self, container: &Container) -> Option<&ContainerAllocation> {
         self.resize.as_ref()?.containers.iter().find(|status| status.name == container.name)
     }
 }

@@ -10,6 +10,7 @@ mod checkpoint;
 mod config;
 mod container;
 mod container_status;
+mod device;
 mod envelope;
 mod fault;
 mod field_path;
@@ -149,6 +150,7 @@ fn read_value(r: &mut Reader, kind: &Kind, options: &Options) -> Read<Object> {
         Kind::CsiDriver => Object::CsiDriver(storage::csi_driver(r)?),
         Kind::StorageCapacity => Object::StorageCapacity(storage::capacity(r, options)?.into()),
         Kind::Attachment => Object::Attachment(storage::attachment(r)?),
+        Kind::DeviceClass => Object::DeviceClass(device::class(r)?),
         Kind::LimitRange => Object::LimitRange(policy::limit_range(r, options)?),
         Kind::RuntimeClass => Object::RuntimeClass(policy::runtime_class(r)?),
         Kind::PriorityClass => Object::PriorityClass(policy::priority_class(r)?),

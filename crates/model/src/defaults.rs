@@ -8,27 +8,43 @@ use crate::{
 const TOLERATED_FOR_A_WHILE: [&str; 2] =
     ["node.kubernetes.io/not-ready", "node.kubernetes.io/unreachable"];
 
-/// Changes nothing in a pod that has been through it, or through a 1.34 API server.
+/// Changes nothing in a pod that has been through it, or through an API server.
 pub fn apply_defaults(shape: &mut PodShape) {
+    default_all_but_pod_level(shape);
     default_resources(&mut shape.spec);
+}
+
+pub(crate) fn default_all_but_pod_level(shape: &mut PodShape) {
+    default_containers(&mut shape.spec);
     add_default_tolerations(&mut shape.spec);
     merge_label_keys(shape);
 }
 
-pub(crate) fn default_resources(spec: &mut PodSpec) {
+/// As whenever the API server decodes a pod, before [`crate::Feature::LatePodLevelDefaults`].
+pub fn default_resources(spec: &mut PodSpec) {
+    default_containers(spec);
+    default_pod_level(spec, false);
+}
+
+fn default_containers(spec: &mut PodSpec) {
     for container in spec.containers.iter_mut().chain(&mut spec.init_containers) {
         container.requests.fill_from(&container.limits);
     }
+}
+
+/// `is_late` stands for [`crate::Feature::LatePodLevelDefaults`].
+pub(crate) fn default_pod_level(spec: &mut PodSpec, is_late: bool) {
     if spec.requests.is_empty() && spec.limits.is_empty() {
         return;
     }
-    for (name, limit) in spec.sum_containers(|container| container.limits.clone()).iter() {
+    let limits = spec.sum_containers(|container| container.limits.clone());
+    for (name, limit) in limits.iter() {
         let is_unset = spec.limits.get(name).or(spec.requests.get(name)).is_none();
         if is_huge_pages(name) && is_unset {
             spec.limits.set(name, limit);
         }
     }
-    if spec.limits.is_empty() {
+    if spec.limits.is_empty() && !is_late {
         return;
     }
     // Huge pages cannot be overcommitted, so their request comes from the pod's limit alone.
@@ -37,6 +53,14 @@ pub(crate) fn default_resources(spec: &mut PodSpec) {
     for (name, amount) in summed.chain(spec.limits.iter()) {
         if is_pod_level_resource(name) && spec.requests.get(name).is_none() {
             spec.requests.set(name, amount);
+        }
+    }
+    for (name, request) in spec.requests.iter().filter(|_| is_late) {
+        let mut containers = spec.containers.iter().chain(&spec.init_containers);
+        if spec.limits.get(name).is_none()
+            && containers.all(|container| container.limits.get(name).is_some())
+        {
+            spec.limits.set(name, request.max(limits.amount(name)));
         }
     }
 }
@@ -49,7 +73,12 @@ fn add_default_tolerations(spec: &mut PodSpec) {
         };
         if !spec.tolerations.iter().any(covers) {
             let (key, effect) = (Text::new_static(key), Some(Effect::NoExecute));
-            spec.tolerations.push(Toleration { key, value: None, effect, expires: true });
+            spec.tolerations.push(Toleration {
+                key,
+                effect,
+                expires: true,
+                ..Toleration::default()
+            });
         }
     }
 }

@@ -5,6 +5,7 @@ use crate::Text;
 pub const AUTOSCALING_GROUP: &str = "autoscaling.k8s.io";
 pub const TOPOLOGY_GROUP: &str = "topology.node.k8s.io";
 const STORAGE: &str = "storage.k8s.io";
+const RESOURCE: &str = "resource.k8s.io";
 const NAMESPACED: bool = true;
 const CLUSTER_SCOPED: bool = false;
 
@@ -23,6 +24,7 @@ pub enum Kind {
     CsiDriver,
     StorageCapacity,
     Attachment,
+    DeviceClass,
     LimitRange,
     RuntimeClass,
     PriorityClass,
@@ -66,7 +68,7 @@ pub struct ApiKind {
 
 /// Where two rows share a [`Kind`], the first is the one that it stands for.
 #[rustfmt::skip]
-pub static API_KINDS: [ApiKind; 29] = [
+pub static API_KINDS: [ApiKind; 30] = [
     row(Kind::Pod, "Pod", "", &["v1"], ["pods", "po"], NAMESPACED),
     row(Kind::Workload(WorkloadKind::ReplicaSet), "ReplicaSet", "apps", &["v1"], ["replicasets", "rs"], NAMESPACED),
     row(Kind::Workload(WorkloadKind::Deployment), "Deployment", "apps", &["v1"], ["deployments", "deploy"], NAMESPACED),
@@ -86,6 +88,7 @@ pub static API_KINDS: [ApiKind; 29] = [
     row(Kind::CsiDriver, "CSIDriver", STORAGE, &["v1", "v1beta1"], ["csidrivers", "csidriver"], CLUSTER_SCOPED),
     row(Kind::StorageCapacity, "CSIStorageCapacity", STORAGE, &["v1", "v1beta1"], ["csistoragecapacities", "csistoragecapacity"], NAMESPACED),
     row(Kind::Attachment, "VolumeAttachment", STORAGE, &["v1", "v1beta1"], ["volumeattachments", "volumeattachment"], CLUSTER_SCOPED),
+    row(Kind::DeviceClass, "DeviceClass", RESOURCE, &["v1", "v1beta2", "v1beta1"], ["deviceclasses", "deviceclass"], CLUSTER_SCOPED),
     row(Kind::LimitRange, "LimitRange", "", &["v1"], ["limitranges", "limits"], NAMESPACED),
     row(Kind::Quota, "ResourceQuota", "", &["v1"], ["resourcequotas", "quota"], NAMESPACED),
     row(Kind::RuntimeClass, "RuntimeClass", "node.k8s.io", &["v1", "v1beta1"], ["runtimeclasses", "runtimeclass"], CLUSTER_SCOPED),
@@ -131,7 +134,8 @@ impl ApiKind {
 
 /// Its kinds are served only where their CustomResourceDefinitions are installed.
 pub fn is_custom_group(group: &str) -> bool {
-    group.contains('.') && !matches!(group, STORAGE | "node.k8s.io" | "scheduling.k8s.io")
+    group.contains('.')
+        && !matches!(group, STORAGE | RESOURCE | "node.k8s.io" | "scheduling.k8s.io")
 }
 
 impl Kind {

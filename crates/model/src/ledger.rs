@@ -6,19 +6,20 @@ use std::sync::Arc;
 use hashbrown::HashMap;
 
 use crate::{
-    Allocation, CollectSorted, ContainerAllocation, Pod, PodShape, PodSpec, Quantity, Resources,
-    Text,
+    Allocation, CollectSorted, ContainerAllocation, Pod, PodShape, PodSpec, Quantity, Release,
+    Resources, Text,
 };
 
 /// By container name.
 pub type PodAllocation = BTreeMap<Text, Allocation>;
 
-/// By pod UID. It keeps the pods' shared shapes and counts with [`PodShape::requests`], as the
+/// By pod UID. It keeps the pods' shared shapes and counts with [`PodShape::held`], as the
 /// scheduler does.
 #[derive(Clone, Debug, Default)]
 pub struct Ledger {
     pods: HashMap<Text, Entry>,
     held_by_node: HashMap<Text, Resources>,
+    release: Release,
 }
 
 #[derive(Clone, Debug)]
@@ -45,6 +46,12 @@ pub enum Unpromised {
 }
 
 impl Ledger {
+    /// Counts every pod again.
+    pub fn set_release(&mut self, release: Release) {
+        let before = std::mem::replace(self, Self { release, ..Self::default() });
+        before.pods.into_iter().for_each(|(uid, entry)| self.put(uid, entry));
+    }
+
     /// Sets a whole pod from the API's account of it. A pod that holds no room is removed.
     pub fn observe(&mut self, pod: &Pod) {
         let promise = self.take(&pod.uid).and_then(|entry| entry.promise);
@@ -124,12 +131,12 @@ impl Ledger {
     /// allocation needs room, so a pod can shrink on a node that is overfull.
     pub fn lacks(&self, uid: &str, spec: &PodSpec, allocatable: &Resources) -> Option<Resources> {
         let entry = self.pods.get(uid)?;
-        let (on_node, held) = (self.held_on(&entry.node), entry.held());
+        let (on_node, held) = (self.held_on(&entry.node), entry.held(self.release));
         let shape = &entry.shape;
         let granted =
             shape.spec.sum_containers(|container| shape.allocation(container).allocated.requests);
         let asked = spec.sum_containers(|container| container.requests.clone());
-        let wanted = shape.resizing_to(spec.clone()).requests();
+        let wanted = shape.resizing_to(spec.clone()).held(self.release);
         let grows = |name: &str| match spec.requests.get(name) {
             Some(pod_level) => pod_level > shape.spec.requests.amount(name),
             None => asked.amount(name) > granted.amount(name),
@@ -182,13 +189,13 @@ impl Ledger {
     }
 
     fn put(&mut self, uid: Text, entry: Entry) {
-        self.held_by_node.entry(entry.node.clone()).or_default().add(&entry.held());
+        self.held_by_node.entry(entry.node.clone()).or_default().add(&entry.held(self.release));
         self.pods.insert(uid, entry);
     }
 
     fn take(&mut self, uid: &str) -> Option<Entry> {
         let entry = self.pods.remove(uid)?;
-        let freed = entry.held();
+        let freed = entry.held(self.release);
         self.held_by_node.entry(entry.node.clone()).and_replace_entry_with(|_, held| {
             let left = held.iter().map(|(name, amount)| (name, amount - freed.amount(name)));
             let left: Resources = left.filter(|(_, amount)| *amount != Quantity::ZERO).collect();
@@ -203,9 +210,9 @@ impl Entry {
         Some(self.shape.resizing_to(self.promise.as_ref()?.spec.clone()))
     }
 
-    fn held(&self) -> Resources {
-        let mut held = self.shape.requests();
-        self.promised().iter().for_each(|promised| held.raise_to(&promised.requests()));
+    fn held(&self, release: Release) -> Resources {
+        let mut held = self.shape.held(release);
+        self.promised().iter().for_each(|promised| held.raise_to(&promised.held(release)));
         held
     }
 

@@ -1,8 +1,11 @@
 //! Nodes, their taints, and the tolerations that answer them.
 
+use std::cmp::Ordering;
 use std::fmt;
 
-use crate::{HOSTNAME_LABEL, Labels, OLD_ZONE_LABEL, Resources, Text, ZONE_LABEL};
+use crate::{
+    Feature, HOSTNAME_LABEL, Labels, OLD_ZONE_LABEL, Resources, Text, Version, ZONE_LABEL,
+};
 
 /// The taint that a pod must tolerate to land on a cordoned node.
 pub const CORDON_TAINT: &str = "node.kubernetes.io/unschedulable";
@@ -25,6 +28,11 @@ pub struct Node {
     pub ready: Option<bool>,
     /// That condition is `Unknown`: its kubelet has stopped reporting.
     pub readiness_unknown: bool,
+    pub kubelet_version: Option<Version>,
+    /// Those of `status.declaredFeatures` that are known, in order.
+    pub features: Vec<Feature>,
+    /// It has a `podPreemptionPolicy`.
+    pub has_preemption_policy: bool,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -53,6 +61,8 @@ pub struct Toleration {
     pub key: Text,
     /// `None` for the operator `Exists`.
     pub value: Option<Text>,
+    /// For `Gt` and `Lt`: how the taint's number must compare with `value`.
+    pub comparison: Option<Ordering>,
     /// `None` for every effect.
     pub effect: Option<Effect>,
     /// It has `tolerationSeconds`, after which a `NoExecute` taint evicts the pod.
@@ -113,7 +123,8 @@ impl Node {
         labels.set(HOSTNAME_LABEL, name.clone());
         let taints = self.taints.iter().filter(|it| !is_passing_taint(&it.key)).cloned().collect();
         let allocatable = self.allocatable.clone();
-        Node { name: name.clone(), labels, taints, allocatable, ..Node::default() }
+        let features = self.features.clone();
+        Node { name: name.clone(), labels, taints, allocatable, features, ..Node::default() }
     }
 }
 
@@ -121,8 +132,18 @@ impl Toleration {
     pub fn tolerates(&self, taint: &Taint) -> bool {
         self.effect.is_none_or(|effect| effect == taint.effect)
             && (self.key.is_empty() || self.key == taint.key)
-            && self.value.as_ref().is_none_or(|value| *value == taint.value)
+            && self.value.as_ref().is_none_or(|value| match self.comparison {
+                None => *value == taint.value,
+                wanted => {
+                    decimal(&taint.value).zip(decimal(value)).map(|(a, b)| a.cmp(&b)) == wanted
+                }
+            })
     }
+}
+
+/// Kubernetes takes no plus sign and no leading zero here.
+fn decimal(text: &str) -> Option<i64> {
+    text.parse().ok().filter(|number: &i64| number.to_string() == text)
 }
 
 /// As `kubectl taint` takes it.

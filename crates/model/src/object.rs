@@ -1,9 +1,9 @@
 //! Any object that kubefit reads, and its identity.
 
 use crate::{
-    Attachment, Autoscaler, Checkpoint, CsiDriver, CsiNode, HorizontalAutoscaler, Kind, LimitRange,
-    Namespace, Node, NodeTopology, Pdb, Pod, PriorityClass, Pvc, Quota, RuntimeClass, Service,
-    StorageCapacity, StorageClass, Text, Volume, Workload,
+    Attachment, Autoscaler, Checkpoint, CsiDriver, CsiNode, DeviceClass, Feature,
+    HorizontalAutoscaler, Kind, LimitRange, Namespace, Node, NodeTopology, Pdb, Pod, PriorityClass,
+    Pvc, Quota, RuntimeClass, Service, StorageCapacity, StorageClass, Text, Volume, Workload,
 };
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -21,6 +21,7 @@ pub enum Object {
     CsiDriver(CsiDriver),
     StorageCapacity(Box<StorageCapacity>),
     Attachment(Attachment),
+    DeviceClass(DeviceClass),
     LimitRange(LimitRange),
     RuntimeClass(RuntimeClass),
     PriorityClass(PriorityClass),
@@ -94,6 +95,29 @@ impl Pod {
 }
 
 impl Object {
+    /// Those that it uses or declares. In a stored object, each shows that its gate is on.
+    pub fn features(&self) -> Vec<Feature> {
+        let only = |feature, is_used: bool| is_used.then_some(feature);
+        match self {
+            Self::Pod(pod) => pod.spec().features().collect(),
+            Self::Workload(workload) => {
+                workload.features().chain(workload.template.spec.features()).collect()
+            }
+            Self::Node(node) => {
+                let implied = [
+                    only(Feature::DeclaredFeatures, !node.features.is_empty()),
+                    only(Feature::ResizePreemption, node.has_preemption_policy),
+                ];
+                node.features.iter().copied().chain(implied.into_iter().flatten()).collect()
+            }
+            Self::DeviceClass(class) => Vec::from_iter(only(
+                Feature::DeviceClassResources,
+                class.extended_resource.is_some(),
+            )),
+            _ => Vec::new(),
+        }
+    }
+
     pub fn key(&self) -> Key {
         let (kind, namespace, name, _) = self.identity();
         Key::new(kind, namespace.cloned().unwrap_or_default(), name.clone())
@@ -123,6 +147,7 @@ impl Object {
                 (Kind::StorageCapacity, Some(&it.namespace), &it.name, it.version)
             }
             Self::Attachment(it) => (Kind::Attachment, None, &it.name, it.version),
+            Self::DeviceClass(it) => (Kind::DeviceClass, None, &it.name, it.version),
             Self::LimitRange(it) => (Kind::LimitRange, Some(&it.namespace), &it.name, it.version),
             Self::RuntimeClass(it) => (Kind::RuntimeClass, None, &it.name, it.version),
             Self::PriorityClass(it) => (Kind::PriorityClass, None, &it.name, it.version),

@@ -32,7 +32,7 @@ plugins! {
     NodeResourcesFit: AtPreFilter, Some(1), [filter needs preFilter];
     VolumeRestrictions: AtPreFilter, None, [filter needs preFilter];
     NodeVolumeLimits: AtPreFilter, None, [];
-    VolumeBinding: AtPreFilter, None, [
+    VolumeBinding: AtPreFilter, Some(1), [
         filter needs preFilter, filter needs reserve, filter needs preBind,
         reserve needs preFilter, preBind needs preFilter
     ];
@@ -41,6 +41,7 @@ plugins! {
     InterPodAffinity: AtPreFilter, Some(2), [filter needs preFilter, score needs preScore];
     NodeResourcesBalancedAllocation: Never, Some(1), [];
     ImageLocality: Never, Some(1), [];
+    NodeDeclaredFeatures: AtPreFilter, None, [];
 }
 
 struct Row {

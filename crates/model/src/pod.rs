@@ -3,8 +3,8 @@
 use std::sync::Arc;
 
 use crate::{
-    CPU, Effect, Heap, Hook, Labels, MEMORY, Node, NodeAffinity, PodAffinity, PodVolume, Resize,
-    Resources, Security, Spread, Taint, Text, Toleration, is_passing_taint,
+    CPU, Effect, Feature, Heap, Hook, Labels, MEMORY, Node, NodeAffinity, PodAffinity, PodVolume,
+    Resize, Resources, Security, Spread, Taint, Text, Toleration, is_passing_taint,
 };
 
 pub const DEFAULT_SCHEDULER: &str = "default-scheduler";
@@ -74,7 +74,7 @@ pub struct PodShape {
     pub mirror: bool,
     pub hook: Option<Hook>,
     pub spec: PodSpec,
-    /// Present only while the containers' statuses differ from their spec, or a condition says so.
+    /// Present only while its status differs from its spec, or a condition says so.
     pub resize: Option<Box<Resize>>,
 }
 
@@ -115,6 +115,12 @@ pub struct PodSpec {
     pub scheduling_gates: Vec<Text>,
     /// The names in `spec.resourceClaims`.
     pub resource_claims: Vec<Text>,
+    /// It belongs to a PodGroup of Kubernetes' own, by `schedulingGroup` or `workloadRef`.
+    pub has_scheduling_group: bool,
+    /// The references of its image volumes.
+    pub image_volumes: Vec<Text>,
+    /// What its node must declare, in order. Each goes by the name of its gate.
+    pub node_features: Vec<Feature>,
     /// `os.name`.
     pub os: Option<Text>,
     pub security: Security,
@@ -220,6 +226,19 @@ impl Container {
 impl PodSpec {
     pub fn scheduler(&self) -> &str {
         if self.scheduler_name.is_empty() { DEFAULT_SCHEDULER } else { &self.scheduler_name }
+    }
+
+    /// Those of its features that a release may lack.
+    pub fn features(&self) -> impl Iterator<Item = Feature> {
+        let compares = self.tolerations.iter().any(|toleration| toleration.comparison.is_some());
+        let others = [
+            (Feature::NumericTolerations, compares),
+            (Feature::ImageVolumes, !self.image_volumes.is_empty()),
+        ];
+        self.node_features
+            .iter()
+            .copied()
+            .chain(others.into_iter().filter(|it| it.1).map(|it| it.0))
     }
 
     pub fn tolerates(&self, taint: &Taint) -> bool {

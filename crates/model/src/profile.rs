@@ -3,7 +3,9 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use crate::{CPU, DEFAULT_SCHEDULER, MEMORY, NodeAffinity, Plugin, Spread, Text, Weighted};
+use crate::{
+    CPU, DEFAULT_SCHEDULER, Feature, MEMORY, NodeAffinity, Plugin, Release, Spread, Text, Weighted,
+};
 
 /// The largest plugin weight. Totals must fit the engine's sort keys.
 pub const MAX_PLUGIN_WEIGHT: i64 = 1_000_000;
@@ -60,6 +62,8 @@ pub struct Profile {
     pub hard_pod_affinity_weight: i32,
     pub ignore_preferred_terms_of_existing_pods: bool,
     pub volume_bind_timeout: Duration,
+    /// VolumeBinding's `shape`, with points as in [`Strategy::RequestedToCapacityRatio`].
+    pub volume_shape: Option<Vec<(i32, i32)>>,
     /// What the profile needs and kubefit lacks, such as `the plugin Coscheduling` or an extender.
     pub unsupported: Vec<String>,
 }
@@ -81,9 +85,15 @@ pub enum Strategy {
 }
 
 impl Profile {
-    /// Zero where the plugin does not score.
-    pub fn weight(&self, plugin: Plugin) -> i64 {
-        self.scores.iter().find(|(have, _)| *have == plugin).map_or(0, |&(_, weight)| weight)
+    /// Those that score in the release, with their weights. kube-scheduler takes a `shape` only
+    /// where VolumeBinding scores.
+    pub fn scores_in(&self, release: Release) -> impl Iterator<Item = (Plugin, i64)> {
+        let scores_storage =
+            release.has(Feature::StorageCapacityScore) || self.volume_shape.is_some();
+        self.scores
+            .iter()
+            .copied()
+            .filter(move |&(plugin, _)| plugin != Plugin::VolumeBinding || scores_storage)
     }
 }
 
@@ -104,6 +114,7 @@ impl Default for Profile {
             hard_pod_affinity_weight: 1,
             ignore_preferred_terms_of_existing_pods: false,
             volume_bind_timeout: Duration::from_secs(600),
+            volume_shape: None,
             unsupported: Vec::new(),
         }
     }

@@ -137,6 +137,7 @@ pub struct CsiNode {
     pub version: u64,
     /// The most volumes that each driver can attach, for drivers that say.
     pub limits: Vec<(Text, u32)>,
+    pub drivers: Vec<Text>,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -145,6 +146,8 @@ pub struct CsiDriver {
     pub version: u64,
     /// `spec.storageCapacity`.
     pub reports_capacity: bool,
+    /// `spec.preventPodSchedulingIfMissing`.
+    pub must_be_installed: bool,
 }
 
 /// A CSIStorageCapacity.

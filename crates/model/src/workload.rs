@@ -1,6 +1,8 @@
 //! Controllers that make pods.
 
-use crate::{Labels, OwnAnnotations, Owner, PodSpec, PvcSpec, Selector, Text, WorkloadKind};
+use crate::{
+    Feature, Labels, OwnAnnotations, Owner, PodSpec, PvcSpec, Selector, Text, WorkloadKind,
+};
 
 /// When a Helm or Argo CD hook runs, beside the release's other objects.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -125,6 +127,18 @@ impl Default for JobSettings {
 }
 
 impl Workload {
+    /// Those of its strategy that a release may lack. Releases that had `maxUnavailable` for a while
+    /// have left its default behind.
+    pub fn features(&self) -> impl Iterator<Item = Feature> {
+        let has_maximum =
+            self.rollout.max_unavailable.is_some_and(|share| share != Share::Count(1));
+        let all = [
+            (Feature::StatefulSetRecreate, self.rollout.recreate),
+            (Feature::StatefulSetMaxUnavailable, has_maximum),
+        ];
+        all.into_iter().filter(|it| it.1 && self.kind == WorkloadKind::StatefulSet).map(|it| it.0)
+    }
+
     /// Whether a pod of an old template stays until someone deletes it.
     pub fn replaces_on_delete(&self) -> bool {
         use WorkloadKind::{ReplicaSet, ReplicationController};

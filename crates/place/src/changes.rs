@@ -5,7 +5,7 @@ bitflags::bitflags! {
     pub struct Changes: u16 {
         const NODE_ADDED = 1;
         const NODE_REMOVED = 1 << 1;
-        /// A node's labels, taints or cordon.
+        /// A node's labels, taints, cordon or declared features.
         const NODE_TRAITS = 1 << 2;
         /// A node's allocatable resources.
         const NODE_ROOM = 1 << 3;

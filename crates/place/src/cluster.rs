@@ -8,7 +8,8 @@ pub use digest::fingerprint;
 use std::sync::Arc;
 
 use kubefit_model::{
-    Key, Kind, Object, Pdb, Pod, Profile, Pvc, PvcRef, StorageClass, Text, Volume,
+    DeviceClass, Key, Kind, Object, Pdb, Pod, Profile, Pvc, PvcRef, Release, StorageClass, Text,
+    Volume,
 };
 
 use crate::nominations::Nominations;
@@ -52,6 +53,21 @@ impl Cluster {
             journal: Vec::new(),
             open_marks: 0,
         }
+    }
+
+    pub fn release(&self) -> Release {
+        self.state.release
+    }
+
+    /// A rollback does not undo it.
+    pub fn set_release(&mut self, release: Release) -> Changes {
+        self.state.set_release(release)
+    }
+
+    /// A DeviceClass that serves one of the pod's extended resources. Only the nodes that list
+    /// the resource take the pod here, though kube-scheduler may find it devices on others.
+    pub fn device_class_for(&self, pod: &Pod) -> Option<&DeviceClass> {
+        self.state.device_class_for(pod)
     }
 
     /// Breaks ties by another seed from now on: between nodes, and if `shuffles_victims`, between
@@ -188,7 +204,7 @@ impl Cluster {
     }
 
     /// Drops what was assumed of a claim or a volume, whoever uses it.
-    pub fn release(&mut self, key: &Key) -> Changes {
+    pub fn unreserve(&mut self, key: &Key) -> Changes {
         self.save(key);
         self.state.storage.restore(key)
     }

@@ -7,9 +7,9 @@ use kubefit_model::{HostPort, Plugin, Taint, Text};
 
 use crate::Misalignment;
 use crate::plugins::{
-    AttachLimit, Cordoned, Insufficient, InterPodReason, NodeAffinityReason, OtherNodeNamed,
-    PluginReason, ReasonKind, SpreadReason, UnqueuedReason, VolumeBindingReason, VolumeInUse,
-    VolumeZoneReason,
+    AttachLimit, Cordoned, DriverMissing, FeatureMissing, Insufficient, InterPodReason,
+    NodeAffinityReason, OtherNodeNamed, PluginReason, ReasonKind, SpreadReason, UnqueuedReason,
+    VolumeBindingReason, VolumeInUse, VolumeZoneReason,
 };
 
 /// It displays as kube-scheduler words it; [`Reason::detail`] says more.
@@ -23,11 +23,13 @@ pub enum Reason {
     PortInUse(HostPort),
     Insufficient(Insufficient),
     VolumeRestrictions(VolumeInUse),
+    DriverMissing(DriverMissing),
     AttachLimit(AttachLimit),
     VolumeBinding(VolumeBindingReason),
     VolumeZone(VolumeZoneReason),
     Spread(SpreadReason),
     InterPodAffinity(InterPodReason),
+    FeatureMissing(FeatureMissing),
     Misaligned(Box<Misalignment>),
 }
 
@@ -43,6 +45,8 @@ impl Reason {
             Self::Insufficient(reason) => reason,
             Self::VolumeRestrictions(reason) => reason,
             Self::AttachLimit(reason) => reason,
+            Self::DriverMissing(reason) => reason,
+            Self::FeatureMissing(reason) => reason,
             Self::VolumeBinding(reason) => reason,
             Self::VolumeZone(reason) => reason,
             Self::Spread(reason) => reason,

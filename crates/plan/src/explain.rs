@@ -124,6 +124,7 @@ pub fn explain(
             Some(
                 Reason::Unqueued(UnqueuedReason::Gated(_))
                     | Reason::Unqueued(UnqueuedReason::ResourceClaims(_))
+                    | Reason::Unqueued(UnqueuedReason::SchedulingGroup)
             )
         )
     });

@@ -28,7 +28,7 @@ pub use kubefit_place::{NodeVerdict, Reason, ReasonKind, Refusal};
 pub use kubefit_simulate::controllers::strategy::Pace;
 pub use kubefit_simulate::{
     Acceptance, Blocked, Cause, Denial, Excess, HistoryRemark, Luck, NoteKind, Remark,
-    SizingRemark, StrategyFix, Topic, Unknown, Verdict, WorkloadId,
+    SizingRemark, StrategyFix, Topic, Unknown, Verdict, VersionSource, WorkloadId,
 };
 pub use plan::plan;
 pub use question::*;

@@ -1,7 +1,7 @@
 //! What a plan is given, and what it is asked besides whether the pods fit.
 
-use kubefit_model::{Key, Kind, Node, Object, SchedulerConfig};
-use kubefit_simulate::Acceptance;
+use kubefit_model::{Key, Kind, Node, Object, Release, ReleaseOverrides, SchedulerConfig, Version};
+use kubefit_simulate::{Acceptance, Remark, VersionSource};
 
 pub const MAX_NODES: usize = 100_000;
 pub const MAX_PODS: u64 = 3_000_000;
@@ -21,6 +21,10 @@ pub struct Question {
     pub has_old_snapshot: bool,
     /// Objects of `apply`, each with the path of a field that the API server would refuse.
     pub misspelt: Vec<(Key, String)>,
+
+    /// That of the API server, where a snapshot tells it.
+    pub server_version: Option<Version>,
+    pub overrides: ReleaseOverrides,
     pub config: Option<SchedulerConfig>,
     /// The unknowns to take at their best.
     pub accepted: Vec<Acceptance>,
@@ -69,6 +73,26 @@ pub struct NodeType {
     /// Its name is the type's.
     pub node: Node,
     pub price: f64,
+}
+
+impl Question {
+    /// The rules that the answer follows, and the remark that says so.
+    pub(crate) fn release(&self) -> (Release, Remark) {
+        let kubelets = self.cluster.iter().chain(&self.apply).filter_map(|object| match object {
+            Object::Node(node) => node.kubelet_version,
+            _ => None,
+        });
+        let (shown, source) = match (self.server_version, kubelets.max()) {
+            (Some(version), _) => (version, VersionSource::Server),
+            (None, Some(version)) => (version, VersionSource::Kubelet),
+            (None, None) => (Version::NEWEST, VersionSource::Nothing),
+        };
+        let remark = match self.overrides.version {
+            Some(version) => Remark::Release(version, VersionSource::Flag),
+            None => Remark::Release(shown, source),
+        };
+        (self.overrides.release(shown, self.cluster.iter().flat_map(Object::features)), remark)
+    }
 }
 
 impl Outages {

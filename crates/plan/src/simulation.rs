@@ -45,6 +45,7 @@ pub(crate) type Strategies = HashMap<WorkloadId, StrategyFix>;
 
 impl Simulation {
     pub fn new(question: Question) -> Result<Self, Error> {
+        let (release, remark) = question.release();
         let Question {
             cluster,
             apply,
@@ -55,7 +56,7 @@ impl Simulation {
             config,
             accepted,
             seed,
-            asks: _,
+            ..
         } = question;
         let names = cluster.iter().chain(&apply).filter_map(|object| {
             if let Object::Node(node) = object { Some(&node.name) } else { None }
@@ -64,7 +65,7 @@ impl Simulation {
         if nodes > MAX_NODES {
             return Err(Error::TooManyNodes { nodes, limit: MAX_NODES });
         }
-        let (mut cp, release) = load(Input {
+        let (mut cp, applied) = load(Input {
             cluster,
             apply,
             unlisted,
@@ -73,19 +74,21 @@ impl Simulation {
             config,
             accepted,
             seed,
+            release,
         });
+        cp.notes.add(remark);
         input_notes.into_iter().for_each(|note| cp.notes.add(Remark::Input(note)));
         let (occasional, makers) =
-            release.makers.into_iter().partition(|it| it.occasion().is_some());
+            applied.makers.into_iter().partition(|it| it.occasion().is_some());
         let (operated, new_nodes, evicting_nodes) =
-            (release.operated, release.new_nodes, release.evicting_nodes);
-        let is_refused = release.is_refused || !release.refused_claims.is_empty();
-        let claims = release.refused_claims.into_iter();
+            (applied.operated, applied.new_nodes, applied.evicting_nodes);
+        let is_refused = applied.is_refused || !applied.refused_claims.is_empty();
+        let claims = applied.refused_claims.into_iter();
         Ok(Self {
             cp,
             steps: Steps { makers, reshaped: Vec::new(), operated, new_nodes, evicting_nodes },
             occasional,
-            autoscaled: release.autoscaled,
+            autoscaled: applied.autoscaled,
             resized: BTreeSet::new(),
             quoting: claims
                 .map(|(claim, cause)| Note::quoting(Remark::RefusedClaim, claim, cause))

@@ -136,6 +136,7 @@ fn lasts(reason: &Reason) -> bool {
         Reason::Taint(taint) => !is_passing_taint(&taint.key),
         Reason::Insufficient(Insufficient { needs, allocatable, .. }) => needs > allocatable,
         Reason::NodeAffinity(_)
+        | Reason::FeatureMissing(_)
         | Reason::VolumeBinding(VolumeBindingReason::VolumeElsewhere(_))
         | Reason::VolumeZone(VolumeZoneReason::OtherZone { .. }) => true,
         Reason::Unqueued(_)
@@ -144,6 +145,7 @@ fn lasts(reason: &Reason) -> bool {
         | Reason::PortInUse(_)
         | Reason::VolumeRestrictions(_)
         | Reason::AttachLimit(_)
+        | Reason::DriverMissing(_)
         | Reason::VolumeBinding(_)
         | Reason::VolumeZone(_)
         | Reason::Spread(_)
@@ -162,6 +164,7 @@ fn probe(pod: &Pod) -> Pod {
         node_affinity: spec.node_affinity.clone(),
         tolerations: spec.tolerations.clone(),
         volumes: spec.volumes.clone(),
+        node_features: spec.node_features.clone(),
         ..PodSpec::default()
     };
     let namespace = if spec.volumes.is_empty() { Text::default() } else { pod.namespace().clone() };

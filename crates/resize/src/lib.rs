@@ -78,6 +78,12 @@ impl Autoscaler {
                 Kind::Checkpoint => self.checkpoint_damaged(&key.namespace, &key.name, &cause),
                 _ => self.unreadable(&key),
             },
+            Event::Release(release) => {
+                self.state.cluster.set_release(release);
+                self.state.ledger.set_release(release);
+                self.state.admission.release = release;
+                self.caps.forget();
+            }
             Event::Synced => self.advance(true, self.is_leading),
             Event::Leading => self.advance(self.is_synced, true),
             Event::StockVpa(is_installed) => self.state.has_stock_vpa = is_installed,

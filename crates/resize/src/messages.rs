@@ -3,8 +3,8 @@
 use std::time::Duration;
 
 use kubefit_model::{
-    AutoscalerStatus, Checkpoint, ContainerId, DEFAULT_RECOMMENDER, Key, Node, Object, Sample,
-    Selector, Size, Target, Text, Tuning,
+    AutoscalerStatus, Checkpoint, ContainerId, DEFAULT_RECOMMENDER, Key, Node, Object, Release,
+    Sample, Selector, Size, Target, Text, Tuning,
 };
 use kubefit_size::{AutoscalerId, Policy, Write};
 
@@ -35,6 +35,8 @@ pub enum Event {
     Deleted(Key),
     /// A VPA or a checkpoint is there, and cannot be decoded.
     Unreadable(Key, String),
+    /// What the cluster runs, at first and after each change.
+    Release(Release),
     /// Every kind has been listed, checkpoints too. Nothing is recommended before.
     Synced,
     /// Until then it is a standby, which only answers the webhook.

@@ -21,6 +21,8 @@ pub enum Cause {
     /// In the API server's words.
     Invalid(String),
     Quota(Denial),
+    /// It uses what this feature gate guards, which is off.
+    GateOff(&'static str),
     /// The level that its namespace enforces, and the check that it fails.
     PodSecurity(Text, &'static str),
     /// The key on which its node selector contradicts its namespace's.
@@ -84,6 +86,7 @@ impl Cause {
                     && refusal.reasons.iter().all(is_hopeless)
             }
             Self::Invalid(_)
+            | Self::GateOff(_)
             | Self::PodSecurity(..)
             | Self::NodeSelectorConflict(_)
             | Self::CriticalClass(_) => true,

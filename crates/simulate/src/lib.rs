@@ -40,7 +40,7 @@ pub use control_plane::{ControlPlane, Mark, Options, Outlook};
 pub use facts::Facts;
 pub use notes::{
     Acceptance, HistoryRemark, NoteKind, Notes, Remark, SizingRemark, StrategyFix, Topic, Unknown,
-    Unscalable,
+    Unscalable, VersionSource,
 };
 pub use owners::{Owners, TEMPLATE_HASH_LABEL, WorkloadId};
 pub use record::{

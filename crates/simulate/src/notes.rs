@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::fmt;
 
-use kubefit_model::{CollectSorted, ContainerId, Departure, LeftAlone, Resource, Text};
+use kubefit_model::{CollectSorted, ContainerId, Departure, LeftAlone, Resource, Text, Version};
 
 use crate::owners::WorkloadId;
 
@@ -51,6 +51,10 @@ coded! {
             OldSnapshot(&'static str) = "old-snapshot",
             Gates(Vec<Text>) = "scheduling-gates",
             ResourceClaims = "resource-claims",
+            DeviceClass(Text) = "device-class",
+            SchedulingGroup = "scheduling-group",
+            FeatureGate(&'static str) = "feature-gate",
+            DeferredResize = "deferred-resize",
             Scheduler(Text) = "other-scheduler",
             Profile(Text, Vec<Text>) = "unsupported-profile",
             DefaultProfile = "no-default-profile",
@@ -94,6 +98,7 @@ coded! {
     Remark {
         Finding {
             Immutable(&'static str) = "immutable-field",
+            GateOff(&'static str) = "gate-off",
             RefusedClaim = "refused-claim",
             NoNodes = "empty-cluster",
             NodeAutoscaler = "node-autoscaler",
@@ -121,6 +126,7 @@ coded! {
             Usage(HistoryRemark, Vec<ContainerId>) = "usage",
         }
         Assumed {
+            Release(Version, VersionSource) = "release",
             DefaultScheduler = "default-scheduler",
             GkeScheduler = "gke-scheduler",
             IgnoredConfig = "ignored-config",
@@ -186,6 +192,15 @@ coded! {
             NodeUnchecked(String) = "node-unchecked",
         }
     }
+}
+
+/// What tells the cluster's version of Kubernetes.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum VersionSource {
+    Flag,
+    Server,
+    Kubelet,
+    Nothing,
 }
 
 /// A bolder strategy for a rollout.

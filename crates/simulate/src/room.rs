@@ -86,7 +86,7 @@ pub(crate) fn is_roomy(cp: &mut ControlPlane) -> bool {
             continue;
         };
         let at = *positions.entry(Arc::as_ptr(&record.pod.shape)).or_insert_with(|| {
-            let mut requests = record.pod.shape.requests();
+            let mut requests = record.pod.shape.held(cp.cluster.release());
             requests.set(PODS, Quantity::from_units(1));
             let size = load.size(&requests, &node);
             shapes.push((

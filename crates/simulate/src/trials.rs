@@ -129,12 +129,12 @@ impl Trials {
     pub fn ask(&mut self, cp: &mut ControlPlane, script: Script) -> Outcome {
         let (usual, before) = (Order { trial: 0, seed: self.seed }, cp.effort);
         let mut last = attempt(cp, usual, Outlook::Worst, script);
-        let cost = cp.effort - before;
+        let (cost, is_contested) = (cp.effort - before, cp.work.is_contested);
         let (mut tally, has_unknowns) =
             (Tally::default(), last.notes.has_unknowns(NoteKind::Finding));
         last = tally.add(cp, last, usual, script);
         let others = if tally.unknowns_matter { 0 } else { self.others(cp, cost, &last.failing) };
-        let reseeds = self.budget > 0;
+        let reseeds = self.budget > 0 || is_contested;
         for trial in 1..=others {
             cp.rollback(last.mark);
             let order =

@@ -11,6 +11,8 @@
 
 use serde_json::{Value, json};
 
+use crate::versions::KUBERNETES_VERSION;
+
 pub const HOSTNAME: &str = "kubernetes.io/hostname";
 pub const ZONE: &str = "topology.kubernetes.io/zone";
 
@@ -18,9 +20,11 @@ pub fn object(api_version: &str, kind: &str, name: &str) -> Value {
     json!({"apiVersion": api_version, "kind": kind, "metadata": {"name": name}})
 }
 
-/// With 4 CPUs, 8Gi, room for 110 pods, and its hostname label.
+/// With 4 CPUs, 8Gi, room for 110 pods, its hostname label, and the version of the real programs.
 pub fn node(name: &str) -> Value {
-    let node = object("v1", "Node", name).label(HOSTNAME, name);
+    let node = object("v1", "Node", name).label(HOSTNAME, name).with(
+        json!({"status": {"nodeInfo": {"kubeletVersion": format!("v{KUBERNETES_VERSION}")}}}),
+    );
     node.allocatable("cpu", "4").allocatable("memory", "8Gi").allocatable("pods", "110")
 }
 

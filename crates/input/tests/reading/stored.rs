@@ -56,9 +56,7 @@ fn a_toleration_or_a_preference_that_means_nothing_is_left_out() {
 
 #[test]
 fn a_stored_object_that_cannot_be_understood_gets_a_note() {
-    let mut odd = pod_with("preemptionPolicy", "Sometimes".into());
-    assert_says(&refusal(&odd.to_string()), &["Sometimes"]);
-    odd["metadata"]["resourceVersion"] = "7".into();
+    let odd = pod_with("preemptionPolicy", "Sometimes".into());
     let cause = r#"spec.preemptionPolicy cannot be "Sometimes""#;
     let note = format!("Skipped Pod a, which cannot be understood: {cause}.");
     assert_eq!(load(&odd.to_string()).notes, [note]);

@@ -33,7 +33,7 @@ pub fn run_agent(
 ) -> Result<(), Error> {
     operations.run(async |service| {
         let AgentOptions { node_name, interval } = options;
-        tracing::info!(node = node_name, "reporting to {}", service.server.cluster_url);
+        tracing::info!(node = node_name, "reporting to {}", service.server.config.cluster_url);
         let mut agent = Agent {
             service,
             publisher: Publisher::new(Client::new(&service.server)?, node_name),

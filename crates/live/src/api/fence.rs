@@ -67,8 +67,11 @@ mod tests {
         let listener = TcpListener::bind("127.0.0.1:0").unwrap();
         let url = format!("http://{}", listener.local_addr().unwrap());
         let fence = Fence::default();
-        let client =
-            Client::fenced(&kube::Config::new(url.parse().unwrap()), fence.clone()).unwrap();
+        let client = Client::fenced(
+            &crate::api::Server::new(kube::Config::new(url.parse().unwrap())).unwrap(),
+            fence.clone(),
+        )
+        .unwrap();
         std::thread::spawn(move || {
             for status in ["429 Too Many Requests", "201 Created"] {
                 let (mut stream, _) = listener.accept().unwrap();

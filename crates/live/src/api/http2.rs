@@ -21,7 +21,7 @@ use tokio::time::{sleep, timeout};
 use tokio_rustls::TlsConnector;
 use tower::BoxError;
 
-use super::{Failure, Fence};
+use super::{Failure, Fence, Server};
 use crate::error::describe;
 
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(10);
@@ -60,21 +60,17 @@ enum State {
 }
 
 impl Http2 {
-    pub fn new(config: &kube::Config, fence: Fence) -> Result<Self, BoxError> {
+    pub fn new(Server { config, tls, .. }: &Server, fence: Fence) -> Self {
         let url = &config.cluster_url;
-        let state = match url.scheme_str() {
-            Some("https") => State::New(Box::new(config.rustls_client_config()?)),
-            Some("http") => State::NotOffered,
-            _ => return Err("the server's address must start with https://".into()),
-        };
+        let state = tls.clone().map_or(State::NotOffered, |tls| State::New(Box::new(tls)));
         let base = url.to_string().trim_end_matches('/').into();
-        Ok(Self {
+        Self {
             config: config.clone(),
             base,
             fence,
             state: Mutex::new(state),
             connections: 0.into(),
-        })
+        }
     }
 
     pub fn connections(&self) -> u64 {

@@ -10,6 +10,7 @@ mod fence;
 mod http2;
 mod metrics;
 mod reply;
+mod server;
 mod token_file;
 
 use std::time::Duration;
@@ -24,13 +25,12 @@ use tokio::sync::OnceCell;
 use tower::{BoxError, ServiceBuilder};
 
 pub use self::call::Call;
-use self::credentials::Credentials;
-pub use self::credentials::{config_from, load_config, with_our_settings};
 pub use self::fence::Fence;
 use self::http2::Http2;
 pub use self::metrics::add_metrics_to;
 use self::reply::Body;
 pub use self::reply::{Failure, NO_TENANT, Reply};
+pub use self::server::{Server, config_from, load_config, with_our_settings};
 use crate::error::{Error, describe};
 
 /// Longer than the API server lets a write run, so that its own answer usually comes first.
@@ -40,8 +40,7 @@ const LONGEST_RETRY_AFTER: u64 = 60;
 
 /// One HTTP/2 connection, or a pool of HTTP/1.1 connections.
 pub struct Client {
-    config: kube::Config,
-    credentials: Credentials,
+    server: Server,
     fence: Fence,
     http2: Http2,
     /// Set once the server is known not to offer HTTP/2.
@@ -49,29 +48,22 @@ pub struct Client {
 }
 
 impl Client {
-    pub fn new(config: &kube::Config) -> Result<Self, Error> {
-        Self::fenced(config, Fence::default())
+    pub fn new(server: &Server) -> Result<Self, Error> {
+        Self::fenced(server, Fence::default())
     }
 
     /// A client that sends nothing once `fence` has closed, not even a request that was waiting.
-    pub fn fenced(config: &kube::Config, fence: Fence) -> Result<Self, Error> {
-        let unusable = |error: &dyn std::error::Error| Error::Connection {
-            server: config.cluster_url.to_string(),
-            cause: describe(error),
-        };
-        let mut config = config.clone();
-        // A write repeated behind our back would pass the fence, and hide a doubtful outcome.
-        config.default_retry = false;
-        let credentials = Credentials::new(&mut config).map_err(|error| unusable(&*error))?;
-        let is_direct =
-            config.proxy_url.is_none() && config.cluster_url.scheme_str() != Some("http");
-        let http1 = (!is_direct).then(|| kube::Client::try_from(config.clone()));
+    pub fn fenced(server: &Server, fence: Fence) -> Result<Self, Error> {
+        let config = &server.config;
+        let is_direct = config.proxy_url.is_none() && server.tls.is_some();
+        let http1 = (!is_direct).then(|| kube::Client::try_from(config.clone())).transpose();
         Ok(Self {
-            http1: OnceCell::new_with(http1.transpose().map_err(|error| unusable(&error))?),
-            http2: Http2::new(&config, fence.clone()).map_err(|error| unusable(&*error))?,
-            credentials,
+            http1: OnceCell::new_with(
+                http1.map_err(|error| server::unreachable(config, describe(&error)))?,
+            ),
+            http2: Http2::new(server, fence.clone()),
+            server: server.clone(),
             fence,
-            config,
         })
     }
 
@@ -81,16 +73,14 @@ impl Client {
     }
 
     /// Speaks HTTP/1.1 with these TLS settings, in place of those of its configuration.
-    pub fn with_tls(self, tls: rustls::ClientConfig) -> Result<Self, BoxError> {
+    pub fn with_tls(self, tls: rustls::ClientConfig) -> Self {
         let connector = hyper_rustls::HttpsConnectorBuilder::new().with_tls_config(tls);
         let connector = connector.https_or_http().enable_http1().build();
         let service = ServiceBuilder::new()
-            .layer(self.config.base_uri_layer())
-            .option_layer(self.config.auth_layer()?)
-            .layer(self.config.extra_headers_layer()?)
+            .layer(self.server.config.base_uri_layer())
             .map_err(BoxError::from)
             .service(legacy::Client::builder(TokioExecutor::new()).build(connector));
-        Ok(Self { http1: kube::Client::new(service, "").into(), ..self })
+        Self { http1: kube::Client::new(service, "").into(), ..self }
     }
 
     /// For small replies.
@@ -111,7 +101,7 @@ impl Client {
         loop {
             let started = metrics::start();
             let result = within_timeout(self.send(call)).await;
-            metrics::count(started, &self.config.cluster_url, &call.method, &result);
+            metrics::count(started, &self.server.config.cluster_url, &call.method, &result);
             let mut reply = result?;
             if reply.status.is_success() {
                 return Ok(reply);
@@ -134,7 +124,7 @@ impl Client {
             // Boxed, or every request would carry its large future.
             return Box::pin(self.send_http1(call)).await;
         };
-        let headers = self.credentials.headers().await?;
+        let headers = self.server.credentials.headers().await?;
         let uri = self.http2.uri(&call.path).map_err(Failure::not_sent)?;
         self.fence.check().map_err(Failure::not_sent)?;
         let response = http2::send(connection, call.head(uri, headers), call.body())?;
@@ -142,9 +132,9 @@ impl Client {
     }
 
     async fn send_http1(&self, call: &Call) -> Result<Reply, Failure> {
-        let make = || async { kube::Client::try_from(self.config.clone()) };
+        let make = || async { kube::Client::try_from(self.server.config.clone()) };
         let client = self.http1.get_or_try_init(make).await.map_err(Failure::not_sent)?;
-        let headers = self.credentials.token_file_header().await;
+        let headers = self.server.credentials.headers().await?;
         self.fence.check().map_err(Failure::not_sent)?;
         let head = call.head(call.path.parse().map_err(Failure::not_sent)?, headers);
         let request = head.map(|()| call.body().unwrap_or_default().into());

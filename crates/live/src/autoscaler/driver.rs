@@ -12,7 +12,7 @@ use super::stock_vpa::StockVpaObjects;
 use super::webhook::Admission;
 use super::writer::Writer;
 use crate::operations::log_state;
-use crate::watch::Update;
+use crate::watch::{ReleaseTracker, Update};
 
 /// Takes the events that no watch brings, and keeps them in order.
 pub type News = mpsc::Sender<Vec<Event>>;
@@ -33,6 +33,7 @@ pub struct Driver {
     pub admissions: mpsc::Receiver<Admission>,
     pub stock_vpa_objects: watch::Sender<StockVpaObjects>,
     pub progress: watch::Sender<Progress>,
+    pub releases: ReleaseTracker,
     pub interrupted_watches: usize,
     pub is_stopping: bool,
 }
@@ -92,6 +93,9 @@ impl Driver {
     fn update(&mut self, batch: Vec<Update>) {
         let now = now();
         for update in batch {
+            if let Some(release) = self.releases.observe(&update) {
+                self.autoscaler.observe(Event::Release(release), now);
+            }
             match update {
                 Update::Changed(object) => {
                     self.stock_vpa_objects.send_if_modified(|it| it.changed(&object));
@@ -113,7 +117,7 @@ impl Driver {
                 Update::Synced => self.progress.send_modify(|it| it.lists += 1),
                 Update::Interrupted => self.interrupted_watches += 1,
                 Update::Resumed => self.interrupted_watches -= 1,
-                Update::Outdated | Update::Relisted => {}
+                Update::Version(_) | Update::Outdated | Update::Relisted => {}
             }
         }
     }

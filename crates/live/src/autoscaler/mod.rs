@@ -90,7 +90,7 @@ async fn assemble<'a>(
     let AutoscalerOptions { mut settings, election, webhook, history, is_dry_run } = options;
     let (recommender, interval) = (settings.recommender.clone(), settings.interval);
     let server = &service.server;
-    tracing::info!(?recommender, "reading the cluster at {}", server.cluster_url);
+    tracing::info!(?recommender, "reading the cluster at {}", server.config.cluster_url);
     let webhook = webhook::start(service, &webhook, &recommender, is_dry_run).await?;
     settings.skipped_namespaces = webhook.skipped_namespaces;
 
@@ -115,6 +115,7 @@ async fn assemble<'a>(
         admissions: webhook.admissions,
         stock_vpa_objects: Default::default(),
         progress: Default::default(),
+        releases: watch::ReleaseTracker::new(service.overrides.clone()),
         interrupted_watches: 0,
         is_stopping: false,
     };
@@ -166,5 +167,6 @@ fn start_watches(client: &Arc<Client>, updates: &Updates) -> (JoinSet<Error>, Ve
             error
         });
     }
+    watches.spawn(watch::follow_version(Arc::clone(client), updates.clone()));
     (watches, relists)
 }

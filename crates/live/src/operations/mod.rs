@@ -21,7 +21,7 @@ pub use self::serving::{Access, Certificate, Mount, Serving, TlsLimits};
 use crate::api;
 use crate::error::{Error, describe};
 use crate::pacing::Pacing;
-use kubefit_model::printable;
+use kubefit_model::{ReleaseOverrides, printable};
 
 #[derive(Clone, Debug, Default)]
 pub struct Operations {
@@ -33,11 +33,12 @@ pub struct Operations {
     pub serving: Option<Serving>,
     /// Flags and fields to name at start.
     pub without_effect: Vec<String>,
+    pub overrides: ReleaseOverrides,
 }
 
 /// What a command's work is given.
 pub struct Service {
-    pub server: kube::Config,
+    pub server: api::Server,
     pub registry: Registry,
     pub health: Arc<Health>,
     pub pacing: Pacing,
@@ -45,6 +46,7 @@ pub struct Service {
     pub mount: Option<Arc<Mount>>,
     /// Known only in a pod.
     pub own_namespace: Option<String>,
+    pub overrides: ReleaseOverrides,
     stop: watch::Receiver<bool>,
 }
 
@@ -79,9 +81,17 @@ impl Operations {
             server.cluster_url = url.parse::<http::Uri>().map_err(unusable)?;
         }
         let own_namespace = self.kubeconfig.is_none().then(|| server.default_namespace.clone());
-        let registry = Registry::new();
-        let mut service =
-            Service { server, registry, health, pacing, mount: None, own_namespace, stop };
+        let (server, registry) = (api::Server::new(server)?, Registry::new());
+        let mut service = Service {
+            server,
+            registry,
+            health,
+            pacing,
+            mount: None,
+            own_namespace,
+            overrides: self.overrides,
+            stop,
+        };
         if let Some(serving) = self.serving {
             service.mount = Some(serving.start(&service).await?);
         }

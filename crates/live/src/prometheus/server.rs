@@ -34,16 +34,11 @@ pub(super) struct Server {
 impl Server {
     pub async fn connect(source: &Source) -> Result<Self, Error> {
         let config = source.config()?;
-        let mut client = Client::new(&config)?;
+        let mut client = Client::new(&crate::api::Server::new(config.clone())?)?;
         if let Some((path, certificates)) = source.ca_file.as_ref().zip(config.root_cert.as_ref()) {
-            client =
-                trusting(certificates).and_then(|tls| client.with_tls(tls)).map_err(|error| {
-                    crate::Error::File {
-                        role: "CA file",
-                        path: path.clone(),
-                        cause: error.to_string(),
-                    }
-                })?;
+            client = trusting(certificates).map(|tls| client.with_tls(tls)).map_err(|error| {
+                crate::Error::File { role: "CA file", path: path.clone(), cause: error.to_string() }
+            })?;
         }
         let headers = source.parsed_headers()?;
         let secrets = headers.iter().filter_map(|it| it.1.to_str().ok()?.rsplit(' ').next());

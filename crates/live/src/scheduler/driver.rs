@@ -10,7 +10,7 @@ use tokio::time::sleep_until;
 
 use super::metrics::Metrics;
 use super::writer::Writer;
-use crate::watch::Update;
+use crate::watch::{ReleaseTracker, Update};
 
 /// Batches of updates that may wait for the loop before the watches do.
 pub(super) const WAITING_BATCHES: usize = 256;
@@ -25,6 +25,7 @@ pub(super) struct Driver {
     pub updates: mpsc::Receiver<Vec<Update>>,
     /// Nothing is decided until these have all been listed again.
     pub outdated_kinds: usize,
+    pub releases: ReleaseTracker,
     pub metrics: Metrics,
 }
 
@@ -101,6 +102,9 @@ impl Driver {
     fn observe(&mut self, batch: Vec<Update>) {
         let now = Instant::now();
         for update in batch {
+            if let Some(release) = self.releases.observe(&update) {
+                self.scheduler.observe(Event::Release(release), now);
+            }
             match update {
                 Update::Changed(object) => self.scheduler.observe(Event::Changed(object), now),
                 Update::Deleted(key) => self.scheduler.observe(Event::Deleted(key), now),
@@ -111,8 +115,11 @@ impl Driver {
                         self.scheduler.observe(Event::Relisted, now);
                     }
                 }
-                Update::Unreadable(..) | Update::Synced | Update::Interrupted | Update::Resumed => {
-                }
+                Update::Unreadable(..)
+                | Update::Version(_)
+                | Update::Synced
+                | Update::Interrupted
+                | Update::Resumed => {}
             }
         }
     }

@@ -88,13 +88,17 @@ impl<'a> Replica<'a> {
                 watches.spawn(watch::follow(client, resource, sender));
             }
         }
-        watches.spawn(watch::follow_node_topologies(Arc::clone(&reader), sender));
+        for optional in [&watch::NODE_TOPOLOGIES, &watch::DEVICE_CLASSES] {
+            watches.spawn(watch::follow_optional(Arc::clone(&reader), optional, sender.clone()));
+        }
+        watches.spawn(watch::follow_version(Arc::clone(&reader), sender));
         let fence = Fence::default();
         let client = Client::fenced(&service.server, fence.clone())?;
         let driver = Driver {
             scheduler: Scheduler::new(config, SEED),
             writer: Writer::new(client, &config.connection, service.pacing.clone(), Instant::now()),
             updates,
+            releases: watch::ReleaseTracker::new(service.overrides.clone()),
             outdated_kinds: 0,
             metrics: Metrics::new(&service.registry, config),
         };
@@ -102,7 +106,7 @@ impl<'a> Replica<'a> {
             .map(|name| Election::new(service, &config.leader_election, name, fence))
             .transpose()?;
         let profiles: Vec<_> = config.profiles.iter().map(|profile| &profile.name).collect();
-        tracing::info!(?profiles, "reading the cluster at {}", service.server.cluster_url);
+        tracing::info!(?profiles, "reading the cluster at {}", service.server.config.cluster_url);
         Ok((Self { service, reader, driver, election, relists }, watches))
     }
 

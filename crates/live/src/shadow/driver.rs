@@ -9,7 +9,7 @@ use tokio::time::{sleep_until, timeout};
 
 use super::report::Report;
 use crate::operations::Service;
-use crate::watch::Update;
+use crate::watch::{ReleaseTracker, Update};
 
 /// Batches of updates that may wait for the loop before the watches do.
 pub(super) const WAITING_BATCHES: usize = 256;
@@ -21,6 +21,7 @@ const SUMMARY_EVERY: Duration = Duration::from_secs(60);
 pub(super) struct Driver {
     shadow: Shadow,
     report: Report,
+    releases: ReleaseTracker,
     updates: mpsc::Receiver<Vec<Update>>,
     /// The kinds that are still being listed.
     unsynced: usize,
@@ -32,12 +33,14 @@ impl Driver {
     pub fn new(
         shadow: Shadow,
         report: Report,
+        releases: ReleaseTracker,
         updates: mpsc::Receiver<Vec<Update>>,
         kinds: usize,
     ) -> Self {
         Self {
             shadow,
             report,
+            releases,
             updates,
             unsynced: kinds,
             last_turn: Instant::now(),
@@ -100,10 +103,15 @@ impl Driver {
     }
 
     fn observe(&mut self, update: Update, now: Instant) {
+        if let Some(release) = self.releases.observe(&update) {
+            self.shadow.observe(Event::Release(release), now);
+        }
         let event = match update {
             Update::Changed(object) => Event::Changed(object),
             Update::Deleted(key) => Event::Deleted(key),
-            Update::Unreadable(..) | Update::Outdated | Update::Relisted => return,
+            Update::Unreadable(..) | Update::Version(_) | Update::Outdated | Update::Relisted => {
+                return;
+            }
             Update::Interrupted => Event::Interrupted,
             Update::Resumed => Event::Resumed,
             Update::Synced => {

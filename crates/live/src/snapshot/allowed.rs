@@ -51,7 +51,8 @@ pub const METADATA: Keep = keep! {
 const CONDITION: Keep = keep! { "type", "status", "reason", "observedGeneration" };
 
 const CONTAINER: Keep = keep! {
-    "name", "image", "resources", "resizePolicy", "restartPolicy",
+    "name", "image", "resources", "resizePolicy", "restartPolicy", "restartPolicyRules",
+    "volumeMounts": Keep::Having("bindMountOptions"),
     "ports": keep! { "containerPort", "hostPort", "hostIP": Keep::Masked, "protocol" },
 };
 
@@ -82,10 +83,11 @@ const POD_SPEC: Keep = keep! {
     "containers": CONTAINER, "initContainers": CONTAINER, "resources", "overhead",
     "nodeName", "nodeSelector", "affinity", "topologySpreadConstraints", "tolerations",
     "schedulerName", "schedulingGates", "priority", "priorityClassName", "preemptionPolicy",
-    "runtimeClassName", "resourceClaims", "hostNetwork", "os", "restartPolicy",
+    "runtimeClassName", "resourceClaims", "hostNetwork", "hostUsers", "schedulingGroup", "workloadRef",
+    "os", "restartPolicy",
     "activeDeadlineSeconds", "terminationGracePeriodSeconds",
     "volumes": with_sources! {
-        "name", "persistentVolumeClaim", "emptyDir",
+        "name", "persistentVolumeClaim", "emptyDir", "image",
         "ephemeral": keep! { "volumeClaimTemplate": CLAIM_TEMPLATE },
     },
 };
@@ -111,7 +113,7 @@ pub const POD: Keep = keep! {
     "spec": POD_SPEC,
     "status": keep! {
         "phase", "reason", "qosClass", "startTime", "nominatedNodeName", "observedGeneration",
-        "resize", "resources", "allocatedResources",
+        "resize", "resources", "allocatedResources", "nodeAllocatableResourceClaimStatuses",
         "conditions": POD_CONDITION,
         "containerStatuses": CONTAINER_STATUS, "initContainerStatuses": CONTAINER_STATUS,
     },
@@ -123,7 +125,7 @@ const WORKLOAD_SPEC: Keep = keep! {
     "replicas", "selector", "strategy", "updateStrategy", "minReadySeconds", "paused",
     "progressDeadlineSeconds", "podManagementPolicy", "ordinals", "serviceName",
     "backoffLimit", "backoffLimitPerIndex", "podFailurePolicy",
-    "parallelism", "completions", "completionMode", "suspend", "activeDeadlineSeconds",
+    "parallelism", "completions", "completionMode", "scheduling", "suspend", "activeDeadlineSeconds",
     "template": POD_TEMPLATE, "volumeClaimTemplates": CLAIM_TEMPLATE,
 };
 
@@ -159,7 +161,7 @@ pub const CRON_JOB: Keep = keep! {
 };
 
 pub const NODE: Keep = keep! {
-    "spec": keep! { "taints", "unschedulable" },
+    "spec": keep! { "taints", "unschedulable", "podPreemptionPolicy" },
     "status": keep! {
         "allocatable", "capacity", "images", "declaredFeatures", "conditions": CONDITION,
         "nodeInfo": keep! { "kubeletVersion", "architecture", "operatingSystem" },
@@ -184,7 +186,7 @@ pub const STORAGE_CLASS: Keep =
     keep! { "provisioner", "volumeBindingMode", "allowedTopologies", "reclaimPolicy" };
 pub const CSI_NODE: Keep =
     keep! { "spec": keep! { "drivers": keep! { "name", "allocatable", "topologyKeys" } } };
-pub const CSI_DRIVER: Keep = keep! { "spec": keep! { "storageCapacity", "attachRequired" } };
+pub const CSI_DRIVER: Keep = keep! { "spec": keep! { "storageCapacity", "attachRequired", "preventPodSchedulingIfMissing" } };
 pub const STORAGE_CAPACITY: Keep =
     keep! { "storageClassName", "nodeTopology", "capacity", "maximumVolumeSize" };
 
@@ -234,3 +236,6 @@ pub const VERTICAL_AUTOSCALER: Keep = keep! {
 };
 
 pub const TOPOLOGY: Keep = keep! { "topologyPolicies", "attributes", "zones" };
+
+/// Its configuration is opaque, and may hold anything.
+pub const DEVICE_CLASS: Keep = keep! { "spec": keep! { "extendedResourceName", "selectors" } };

@@ -25,11 +25,18 @@ pub async fn find(
     };
     let merged = found.iter().try_fold(Kubeconfig::default(), |merged, &path| {
         Kubeconfig::read_from(path)
+            .map(without_empty_context)
             .and_then(|file| merged.merge(file))
             .map_err(|it| crate::Error::file("kubeconfig", path, &it))
     })?;
     let name = context.clone().or(merged.current_context.clone()).unwrap_or_default();
     Ok((config_from(merged, first, context).await?, name))
+}
+
+/// kubectl writes an empty name where it has none, and lets a later file choose.
+fn without_empty_context(mut file: Kubeconfig) -> Kubeconfig {
+    file.current_context.take_if(|name| name.is_empty());
+    file
 }
 
 fn usual_paths() -> Vec<PathBuf> {

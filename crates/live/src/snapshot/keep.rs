@@ -10,6 +10,8 @@ pub enum Keep {
     Masked,
     /// Only that it is there.
     Blank,
+    /// Of a list, that field of the items that have it.
+    Having(&'static str),
     /// A name that ends in `*` stands for all that start so.
     Fields(&'static [(&'static str, Keep)]),
     /// All of a value whose `type` is one of these.
@@ -33,6 +35,11 @@ impl Keep {
     pub fn apply(&self, value: &mut Value) {
         match (self, value) {
             (Self::Whole, _) => {}
+            (Self::Having(name), Value::Array(items)) => items.retain_mut(|item| {
+                let Some(kept) = item.get_mut(name).map(Value::take) else { return false };
+                *item = Value::from_iter([(*name, kept)]);
+                true
+            }),
             (_, Value::Array(items)) => items.iter_mut().for_each(|item| self.apply(item)),
             (Self::Masked, value) => {
                 *value = value.as_str().map(|it| masked(it).to_string()).into()
@@ -45,9 +52,12 @@ impl Keep {
             }
             (Self::Fields(allowed), Value::Object(fields)) => fields.retain(|key, value| {
                 let rule = allowed.iter().find(|(name, _)| covers(name, key));
-                rule.inspect(|(_, rule)| rule.apply(value)).is_some()
+                rule.is_some_and(|(_, rule)| {
+                    rule.apply(value);
+                    !matches!(rule, Self::Having(_)) || value.get(0).is_some()
+                })
             }),
-            (Self::Fields(_), unforeseen) => *unforeseen = Value::Null,
+            (Self::Fields(_) | Self::Having(_), unforeseen) => *unforeseen = Value::Null,
         }
     }
 }

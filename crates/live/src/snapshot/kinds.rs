@@ -15,7 +15,7 @@ pub struct Collection {
 }
 
 /// An object comes before those that it names, so that on a growing cluster they are there too.
-pub static COLLECTIONS: [Collection; 28] = [
+pub static COLLECTIONS: [Collection; 29] = [
     of("Pod", &POD),
     of("ReplicaSet", &WORKLOAD),
     of("ReplicationController", &WORKLOAD),
@@ -35,6 +35,7 @@ pub static COLLECTIONS: [Collection; 28] = [
     of("CSIStorageCapacity", &STORAGE_CAPACITY),
     of("StorageClass", &STORAGE_CLASS),
     of("CSIDriver", &CSI_DRIVER),
+    of("DeviceClass", &DEVICE_CLASS),
     of("RuntimeClass", &RUNTIME_CLASS),
     of("PriorityClass", &PRIORITY_CLASS),
     of("PodDisruptionBudget", &BUDGET),

@@ -15,7 +15,8 @@ use tokio::runtime::{Builder, Runtime};
 
 use self::kinds::COLLECTIONS;
 use self::listing::{Outcome, list};
-use crate::api::Client;
+use crate::api::{Client, Server};
+use crate::watch::server_version;
 
 #[derive(Debug, thiserror::Error)]
 pub enum Error {
@@ -66,7 +67,8 @@ impl Source {
     /// Writes a snapshot, and gives the resources that the user may not list. After an error,
     /// what was written is not valid JSON. `out` needs no buffer.
     pub fn write(&self, out: &mut dyn Write) -> Result<Vec<&'static str>, Error> {
-        self.runtime.block_on(async { write(&Client::new(&self.config)?, out).await })
+        self.runtime
+            .block_on(async { write(&Client::new(&Server::new(self.config.clone())?)?, out).await })
     }
 }
 
@@ -95,7 +97,12 @@ async fn write(client: &Client, out: &mut dyn Write) -> Result<Vec<&'static str>
     if !listed_any {
         return Err(Error::NoRights);
     }
-    add(&json!({"apiVersion": SNAPSHOT_VERSION, "kind": SNAPSHOT_END, "unlisted": unlisted}))?;
+    let mut end =
+        json!({"apiVersion": SNAPSHOT_VERSION, "kind": SNAPSHOT_END, "unlisted": unlisted});
+    if let Ok(Some(version)) = server_version(client).await {
+        end["kubernetesVersion"] = version.to_string().into();
+    }
+    add(&end)?;
     out.write_all(b"\n]}\n")?;
     out.flush()?;
     Ok(resources)

@@ -8,6 +8,7 @@
 
 mod mirror;
 mod optional;
+mod release;
 mod resource;
 mod stand_in;
 pub mod wire;
@@ -15,12 +16,13 @@ pub mod wire;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use kubefit_model::{Key, Object, Text};
+use kubefit_model::{Key, Object, Text, Version};
 use tokio::sync::{Notify, mpsc};
 use tokio::time::{sleep, timeout};
 
 use self::mirror::Mirror;
-pub use self::optional::follow_node_topologies;
+pub use self::optional::{DEVICE_CLASSES, NODE_TOPOLOGIES, follow_optional};
+pub use self::release::{ReleaseTracker, follow_version, server_version};
 pub use self::resource::{PLACEMENT, Resource, autoscaling};
 use crate::Error;
 use crate::api::{Call, Client, Failure};
@@ -38,6 +40,7 @@ pub enum Update {
     Deleted(Key),
     /// A VPA or a checkpoint exists, and this is why it cannot be decoded.
     Unreadable(Key, String),
+    Version(Version),
     /// The first list is complete. Sent once, and again for each list that is asked for.
     Synced,
     /// Changes will be late, or merged by a new list, until `Resumed`.

@@ -1,25 +1,44 @@
-//! Follows NodeResourceTopologies, which a cluster may lack, forbid, or gain at any time.
+//! Follows a kind that a cluster may lack, forbid, or gain at any time.
 
 use std::sync::Arc;
 
+use kubefit_model::{Kind, is_custom_group};
 use tokio::time::sleep;
 
-use super::resource::NODE_TOPOLOGIES;
+use super::resource::Resource;
 use super::{FIRST_PAUSE, LONGEST_PAUSE, Update, Updates, Watcher};
 use crate::Error;
 use crate::api::{Client, Failure};
 
+pub struct Optional {
+    /// The current version first.
+    versions: &'static [Resource],
+    /// What placement ignores without it.
+    subject: &'static str,
+}
+
+pub static NODE_TOPOLOGIES: Optional = Optional {
+    versions: &[Resource::at(Kind::NodeTopology, 0), Resource::at(Kind::NodeTopology, 1)],
+    subject: "NUMA nodes",
+};
+pub static DEVICE_CLASSES: Optional =
+    Optional { versions: &[Resource::at(Kind::DeviceClass, 0)], subject: "device classes" };
+
 /// Never returns. A kind that is closed to us counts as listed, and is asked for again.
-pub async fn follow_node_topologies(client: Arc<Client>, updates: Updates) -> Error {
-    let [current, _] = &NODE_TOPOLOGIES;
+pub async fn follow_optional(
+    client: Arc<Client>,
+    Optional { versions, subject }: &'static Optional,
+    updates: Updates,
+) -> Error {
+    let current = &versions[0];
+    let api = current.api();
     let mut watcher = Watcher::new(client, current, updates, Arc::default());
     let (mut pause, mut told, mut is_ignored) = (FIRST_PAUSE, None, false);
     loop {
-        let mut result =
-            if watcher.is_listed { Ok(()) } else { watcher.list_either_version().await };
+        let mut result = if watcher.is_listed { Ok(()) } else { watcher.list_any(versions).await };
         if result.is_ok() {
             if std::mem::take(&mut is_ignored) {
-                tracing::info!("placement now reads NUMA nodes");
+                tracing::info!("placement now reads {subject}");
             }
             result = watcher.watch().await;
         }
@@ -33,22 +52,22 @@ pub async fn follow_node_topologies(client: Arc<Client>, updates: Updates) -> Er
                 // An API server that has just started may forbid anything for a moment.
                 Some(403 | 404) if is_news && !watcher.mirror.is_empty() => {
                     tracing::warn!(
-                        "placement goes by the last NUMA reports that it read: {failure}"
+                        "placement goes by the last {} that it read: {failure}",
+                        api.plural
                     )
                 }
                 Some(403) if is_news => tracing::warn!(
-                    "placement ignores NUMA nodes until this user may list and watch \
-                     noderesourcetopologies.topology.node.k8s.io"
+                    "placement ignores {subject} until this user may list and watch {}.{}",
+                    api.plural,
+                    api.group
                 ),
-                Some(404) if is_news => tracing::info!(
-                    "placement ignores NUMA nodes until the NodeResourceTopology CRD is installed"
+                Some(404) if is_news && is_custom_group(api.group) => tracing::info!(
+                    "placement ignores {subject} until the {} CRD is installed",
+                    current.kind.name()
                 ),
                 Some(403 | 404) => {}
                 _ => {
-                    tracing::warn!(
-                        "cannot read {}, and will try again: {failure}",
-                        current.api().plural
-                    )
+                    tracing::warn!("cannot read {}, and will try again: {failure}", api.plural)
                 }
             }
             if matches!(status, Some(403 | 404)) && !std::mem::replace(&mut watcher.is_synced, true)
@@ -65,9 +84,9 @@ pub async fn follow_node_topologies(client: Arc<Client>, updates: Updates) -> Er
 }
 
 impl Watcher {
-    async fn list_either_version(&mut self) -> Result<(), Failure> {
+    async fn list_any(&mut self, versions: &'static [Resource]) -> Result<(), Failure> {
         let mut result = Ok(());
-        for resource in &NODE_TOPOLOGIES {
+        for resource in versions {
             self.resource = resource;
             result = self.list().await;
             if !result.as_ref().is_err_and(|failure| failure.status() == Some(404)) {

@@ -29,12 +29,6 @@ pub static PLACEMENT: [Resource; 15] = [
     Resource::new(Kind::Attachment),
 ];
 
-/// The current version, and the one that older definitions have alone.
-pub(super) static NODE_TOPOLOGIES: [Resource; 2] = [
-    Resource::new(Kind::NodeTopology),
-    Resource { kind: Kind::NodeTopology, version: 1, only_unfinished: false },
-];
-
 static RESIZING: [Resource; 12] = [
     Resource::new(Kind::Autoscaler),
     Resource::new(Kind::Checkpoint),
@@ -58,7 +52,11 @@ pub fn autoscaling() -> impl Iterator<Item = &'static Resource> {
 
 impl Resource {
     const fn new(kind: Kind) -> Self {
-        Self { kind, version: 0, only_unfinished: false }
+        Self::at(kind, 0)
+    }
+
+    pub(super) const fn at(kind: Kind, version: usize) -> Self {
+        Self { kind, version, only_unfinished: false }
     }
 
     pub fn api(&self) -> &'static ApiKind {

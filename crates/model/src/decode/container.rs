@@ -4,8 +4,8 @@ use super::fault::{Fault, Read, excerpt, require};
 use super::reader::{Reader, fields, loose_fields};
 use super::security::{Audit, Context};
 use crate::{
-    CPU, Container, EPHEMERAL_STORAGE, EVERY_ADDRESS, HEAP_FIELD, Heap, HostPort, MEMORY, Protocol,
-    Resources, is_huge_pages, masked,
+    CPU, Container, EPHEMERAL_STORAGE, EVERY_ADDRESS, Feature, HEAP_FIELD, Heap, HostPort, MEMORY,
+    Protocol, Resources, is_huge_pages, masked,
 };
 
 /// How a container's ports come to be on the host.
@@ -17,7 +17,13 @@ pub(super) enum Network {
     HostInInit,
 }
 
-pub(super) fn container(r: &mut Reader, network: Network, audit: &mut Audit) -> Read<Container> {
+/// Adds to `features` what its node must declare.
+pub(super) fn container(
+    r: &mut Reader,
+    network: Network,
+    audit: &mut Audit,
+    features: &mut Vec<Feature>,
+) -> Read<Container> {
     let (mut it, mut context) = (Container::default(), Context::default());
     fields!(r {
         "name" => it.name = r.text()?,
@@ -25,6 +31,12 @@ pub(super) fn container(r: &mut Reader, network: Network, audit: &mut Audit) -> 
         "resources" => (it.requests, it.limits) = requests_and_limits(r)?,
         "ports" => it.host_ports = r.filtered_list(|r| host_port(r, network))?,
         "restartPolicy" => it.sidecar = r.string()? == "Always",
+        "restartPolicyRules" => r.loose_items(|r| {
+            let restarts_all = r.loose_field("action")? == "RestartAllContainers";
+            features.extend(restarts_all.then_some(Feature::RestartAllContainers));
+            Ok(())
+        })?,
+        "volumeMounts" => r.loose_items(|r| mount(r, features))?,
         "resizePolicy" if r.peek() == b'[' => r.items(|r| resize_policy(r, &mut it))?,
         "command" | "args" | "env" => it.heap = it.heap.max(heap(r)?),
         // Any of its variables may declare one, and their values are in other objects.
@@ -76,6 +88,16 @@ fn heap(r: &mut Reader) -> Read<Option<Heap>> {
         Ok(())
     })?;
     Ok(heap.max(Heap::in_text(&words)))
+}
+
+fn mount(r: &mut Reader, features: &mut Vec<Feature>) -> Read<()> {
+    loose_fields!(r {
+        "bindMountOptions" => r.loose_items(|r| {
+            features.push(Feature::BindMountOptions);
+            r.skip()
+        })?,
+    });
+    Ok(())
 }
 
 fn resize_policy(r: &mut Reader, it: &mut Container) -> Read<()> {

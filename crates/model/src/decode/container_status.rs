@@ -4,7 +4,9 @@ use std::borrow::Cow;
 
 use super::fault::Read;
 use super::reader::{Reader, fields, loose_fields};
-use crate::{ContainerAllocation, ContainerRestarts, OomKill, PodSpec, Requirements, Resize, Text};
+use crate::{
+    ContainerAllocation, ContainerRestarts, OomKill, PodSpec, Requirements, Resize, Resources, Text,
+};
 
 #[derive(Default)]
 pub(super) struct Troubles {
@@ -13,12 +15,13 @@ pub(super) struct Troubles {
     pub waiting: Option<(u8, Box<(Text, Text)>)>,
 }
 
-/// Adds the container to `troubles` only if there is something to tell.
+/// Adds the container to `resize` and to `troubles` only if there is something to tell.
 pub(super) fn container_status(
     r: &mut Reader,
     is_init: bool,
+    resize: &mut Resize,
     troubles: &mut Troubles,
-) -> Read<Option<ContainerAllocation>> {
+) -> Read<()> {
     let (mut name, mut allocated, mut in_effect) = (Cow::from(""), Requirements::default(), None);
     let (mut count, mut current, mut last, mut waiting) = (0, None, None, None);
     fields!(r {
@@ -41,10 +44,20 @@ pub(super) fn container_status(
             troubles.waiting = Some((rank, Box::new((name.as_ref().into(), reason.into()))));
         }
     }
-    Ok(in_effect.map(|in_effect| ContainerAllocation { name: name.into(), allocated, in_effect }))
+    let statuses = match in_effect {
+        Some(_) => &mut resize.containers,
+        None if allocated.requests.is_empty() => return Ok(()),
+        None => &mut resize.others,
+    };
+    statuses.push(ContainerAllocation {
+        name: name.into(),
+        allocated,
+        in_effect: in_effect.unwrap_or_default(),
+    });
+    Ok(())
 }
 
-fn size(r: &mut Reader) -> Read<Requirements> {
+pub(super) fn size(r: &mut Reader) -> Read<Requirements> {
     let mut it = Requirements::default();
     fields!(r {
         "requests" => it.requests = r.reported_resources()?,
@@ -85,8 +98,13 @@ pub(super) fn unfinished(mut resize: Resize, spec: &PodSpec) -> Option<Box<Resiz
                     .any(|(name, limit)| container.limits.get(name) != Some(limit))
         })
     };
-    if resize.pending.is_none() && !resize.in_progress && !resize.containers.iter().any(differs) {
-        return None;
+    let is_resizing =
+        resize.pending.is_some() || resize.in_progress || resize.containers.iter().any(differs);
+    let ended = resize.containers.extract_if(.., |status| container(&status.name).is_none());
+    resize.others.extend(ended);
+    if !is_resizing {
+        resize.containers.clear();
+        return holds_more(&resize, spec).then(|| Box::new(resize));
     }
     resize.containers.retain_mut(|ContainerAllocation { name, allocated, in_effect }| {
         let Some(container) = container(name) else { return false };
@@ -99,4 +117,30 @@ pub(super) fn unfinished(mut resize: Resize, spec: &PodSpec) -> Option<Box<Resiz
         true
     });
     Some(Box::new(resize))
+}
+
+/// Whether a status that only some releases read has more than the spec.
+fn holds_more(resize: &Resize, spec: &PodSpec) -> bool {
+    let exceeds = |status: &Resources, asked: &Resources| {
+        status.iter().any(|(name, amount)| amount > asked.amount(name))
+    };
+    let container_does = |status: &ContainerAllocation| {
+        let own = spec
+            .init_containers
+            .iter()
+            .chain(&spec.containers)
+            .find(|container| container.name == status.name);
+        own.is_some_and(|own| {
+            exceeds(&status.allocated.requests, &own.requests)
+                || exceeds(&status.in_effect.requests, &own.requests)
+        })
+    };
+    let pod_does = |status: &Resources| {
+        let mut asked = spec.requests.clone();
+        asked.fill_from(&spec.sum_containers(|container| container.requests.clone()));
+        exceeds(status, &asked)
+    };
+    !resize.claimed.is_empty()
+        || resize.others.iter().any(container_does)
+        || resize.pod_allocated.iter().chain(&resize.pod_in_effect).any(pod_does)
 }

@@ -11,6 +11,8 @@ pub struct Error {
     pub context: Option<String>,
     /// It breaks only a rule of validation, which another release of the API server may lack.
     pub is_well_formed: bool,
+    /// It is a word that a later release may add to those of its field.
+    pub is_unknown_value: bool,
 }
 
 pub(super) type Read<T> = Result<T, Fault>;
@@ -27,7 +29,14 @@ impl Fault {
     #[cold]
     pub fn new(offset: usize, message: impl Into<String>) -> Self {
         let message = message.into();
-        let error = Error { message, help: None, offset, context: None, is_well_formed: false };
+        let error = Error {
+            message,
+            help: None,
+            offset,
+            context: None,
+            is_well_formed: false,
+            is_unknown_value: false,
+        };
         Self { error: Box::new(error), lacks_subject: false }
     }
 
@@ -45,6 +54,12 @@ impl Fault {
     pub fn well_formed(mut self, is_well_formed: bool) -> Self {
         self.error.is_well_formed = is_well_formed;
         self
+    }
+
+    /// See [`Error::is_unknown_value`].
+    pub fn unknown_value(mut self, is_unknown_value: bool) -> Self {
+        self.error.is_unknown_value = is_unknown_value;
+        self.well_formed(is_unknown_value)
     }
 
     pub fn is_well_formed(&self) -> bool {

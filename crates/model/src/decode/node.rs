@@ -1,9 +1,11 @@
 //! Nodes, taints and tolerations.
 
+use std::cmp::Ordering;
+
 use super::envelope::envelope;
 use super::fault::{Fault, Read, require};
 use super::reader::{Reader, fields};
-use crate::{Effect, Image, Node, Resources, Taint, Text, Toleration};
+use crate::{Effect, Feature, Image, Node, Resources, Taint, Text, Toleration};
 
 const EFFECTS: &[(&str, Effect)] = &[
     ("NoSchedule", Effect::NoSchedule),
@@ -12,36 +14,33 @@ const EFFECTS: &[(&str, Effect)] = &[
 ];
 
 pub(super) fn node(r: &mut Reader) -> Read<Node> {
-    let ((mut taints, mut cordoned), mut node) = <((Vec<Taint>, bool), Node)>::default();
+    let mut node = Node::default();
     let metadata = envelope!(r {
-        "spec" => (taints, cordoned) = spec(r)?,
-        "status" => node = status(r)?,
+        "spec" => fields!(r {
+            "taints" => node.taints = r.list(taint)?,
+            "unschedulable" => node.cordoned = r.boolean()?,
+            "podPreemptionPolicy" => node.has_preemption_policy = r.peek() == b'{',
+        }),
+        "status" => status(r, &mut node)?,
     });
-    let (name, version, labels) = (metadata.name, metadata.version, metadata.labels);
-    Ok(Node { name, version, labels, taints, cordoned, ..node })
+    Ok(Node { name: metadata.name, version: metadata.version, labels: metadata.labels, ..node })
 }
 
-fn spec(r: &mut Reader) -> Read<(Vec<Taint>, bool)> {
-    let (mut taints, mut cordoned) = Default::default();
-    fields!(r {
-        "taints" => taints = r.list(taint)?,
-        "unschedulable" => cordoned = r.boolean()?,
-    });
-    Ok((taints, cordoned))
-}
-
-fn status(r: &mut Reader) -> Read<Node> {
-    let (mut node, mut capacity) = (Node::default(), Resources::default());
+fn status(r: &mut Reader, node: &mut Node) -> Read<()> {
+    let mut capacity = Resources::default();
     fields!(r {
         "allocatable" => node.allocatable = r.resources()?,
         "capacity" => capacity = r.resources()?,
         "images" => node.images = images(r)?,
-        "conditions" => r.items(|r| readiness(r, &mut node))?,
+        "conditions" => r.items(|r| readiness(r, node))?,
+        "declaredFeatures" => node.features = r.filtered_list(|r| Ok(Feature::of_gate(&r.string()?)))?,
+        "nodeInfo" => node.kubelet_version = r.loose_field("kubeletVersion")?.parse().ok(),
     });
     if node.allocatable.is_empty() {
         node.allocatable = capacity;
     }
-    Ok(node)
+    node.features.sort_unstable();
+    Ok(())
 }
 
 fn readiness(r: &mut Reader, node: &mut Node) -> Read<()> {
@@ -95,25 +94,28 @@ fn taint(r: &mut Reader) -> Read<Taint> {
 
 pub(super) fn tolerations(r: &mut Reader) -> Read<Vec<Toleration>> {
     // To the scheduler, one that it does not understand tolerates nothing.
-    r.filtered_list(|r| r.if_valid(toleration).map(Option::flatten))
+    r.filtered_list(|r| r.if_valid(toleration))
 }
 
-/// `None` for the numeric operators that later API servers can serve: in 1.34 they tolerate nothing.
-fn toleration(r: &mut Reader) -> Read<Option<Toleration>> {
+fn toleration(r: &mut Reader) -> Read<Toleration> {
+    /// Each with whether it is `Exists`, and its comparison.
+    const OPERATORS: &[(&str, (bool, Option<Ordering>))] = &[
+        ("Equal", (false, None)),
+        ("Exists", (true, None)),
+        ("Gt", (false, Some(Ordering::Greater))),
+        ("Lt", (false, Some(Ordering::Less))),
+    ];
     let (at, mut it) = (r.offset(), Toleration::default());
-    let (mut value, mut exists, mut numeric) = (Text::default(), false, false);
+    let (mut value, mut exists) = (Text::default(), false);
     fields!(r {
         "key" => it.key = r.text()?,
         "value" => value = r.text()?,
         "effect" => it.effect = r.choice(EFFECTS)?,
         "tolerationSeconds" => it.expires = r.optional(|r| r.integer(i64::MIN..=i64::MAX))?.is_some(),
-        "operator" => {
-            numeric = matches!(&*r.clone().string()?, "Gt" | "Lt");
-            exists = !numeric && r.choice(&[("Equal", false), ("Exists", true)])? == Some(true);
-        },
+        "operator" => (exists, it.comparison) = r.choice(OPERATORS)?.unwrap_or_default(),
     });
     require(exists || !it.key.is_empty(), at, "needs a key, or the operator Exists")?;
     require(!exists || value.is_empty(), at, "cannot have a value with the operator Exists")?;
     it.value = (!exists).then_some(value);
-    Ok((!numeric).then_some(it))
+    Ok(it)
 }

@@ -4,7 +4,8 @@ use std::borrow::Cow;
 use std::sync::Arc;
 
 use super::Options;
-use super::container_status::{Troubles, container_status, unfinished};
+use super::container_status::{Troubles, container_status, size, unfinished};
+use super::device::claimed;
 use super::envelope::envelope;
 use super::fault::Read;
 use super::node::condition_holds;
@@ -81,22 +82,23 @@ pub(super) fn pod(r: &mut Reader, options: &Options) -> Read<Pod> {
 
 fn status(r: &mut Reader) -> Read<Status> {
     let mut it = Status::default();
-    let (mut init_containers, mut nominated_node) = (Vec::new(), None);
+    let mut nominated_node = None;
     fields!(r {
         "phase" => it.phase = phase(&r.string()?),
         "startTime" => it.started = r.time()?,
         "nominatedNodeName" => nominated_node = r.non_empty_text()?,
         "conditions" => r.items(|r| condition(r).map(|condition| it.note(condition)))?,
-        "containerStatuses" => {
-            it.resize.containers = r.filtered_list(|r| container_status(r, false, &mut it.troubles))?
+        key @ ("containerStatuses" | "initContainerStatuses") => {
+            let is_init = key != "containerStatuses";
+            r.items(|r| container_status(r, is_init, &mut it.resize, &mut it.troubles))?
         },
-        "initContainerStatuses" => {
-            init_containers = r.filtered_list(|r| container_status(r, true, &mut it.troubles))?
-        },
+        "allocatedResources" => it.resize.pod_allocated = r.optional(Reader::reported_resources)?,
+        "resources" => it.resize.pod_in_effect = r.optional(size)?.map(|size| size.requests),
+        "nodeAllocatableResourceClaimStatuses" => r.items(|r| claimed(r, &mut it.resize.claimed))?,
         // Before 1.33, this field did the job of the two conditions.
         "resize" => it.note_resize(&r.string()?),
     });
-    it.resize.containers.append(&mut init_containers);
+
     if nominated_node.is_some() {
         it.attempt.get_or_insert_default().nominated_node = nominated_node;
     }

@@ -7,7 +7,7 @@ use super::node::tolerations;
 use super::reader::{Reader, fields};
 use super::security::Audit;
 use super::volume::pod_volume;
-use crate::{Check, PodSpec, PodVolume, SECURITY_FIELD, Text};
+use crate::{Check, Feature, PodSpec, PodVolume, SECURITY_FIELD, Text};
 
 /// The spec, and its `nodeName`.
 pub(super) fn pod_spec(
@@ -33,8 +33,13 @@ fn read(
     let [network, init_network] =
         if host_network { [Network::Host, Network::HostInInit] } else { [Network::Pod; 2] };
     fields!(r {
-        "containers" => it.containers = r.list(|r| container(r, network, &mut audit))?,
-        "initContainers" => it.init_containers = r.list(|r| container(r, init_network, &mut audit))?,
+        "containers" => {
+            it.containers = r.list(|r| container(r, network, &mut audit, &mut it.node_features))?
+        },
+        "initContainers" => {
+            let features = &mut it.node_features;
+            it.init_containers = r.list(|r| container(r, init_network, &mut audit, features))?
+        },
         "resources" => (it.requests, it.limits) = requests_and_limits(r)?,
         "overhead" => it.overhead = r.resources()?,
         "nodeName" => node = r.non_empty_text()?,
@@ -43,7 +48,7 @@ fn read(
         "topologySpreadConstraints" => it.spread = r.list(spread)?,
         "tolerations" => it.tolerations = tolerations(r)?,
         "volumes" => {
-            let volumes = r.filtered_list(|r| pod_volume(r, &mut audit))?;
+            let volumes = r.filtered_list(|r| pod_volume(r, &mut audit, &mut it.image_volumes))?;
             (*volume_names, it.volumes) = volumes.into_iter().unzip();
         },
         "os" => it.os = Some(Text::new(r.loose_field("name")?)).filter(|it| !it.is_empty()),
@@ -60,11 +65,17 @@ fn read(
         "runtimeClassName" => it.runtime_class = r.non_empty_text()?,
         "schedulingGates" => it.scheduling_gates = names(r)?,
         "resourceClaims" => it.resource_claims = names(r)?,
+        "schedulingGroup" | "workloadRef" => it.has_scheduling_group |= r.peek() == b'{',
         "nodeAffinity" | "podAffinity" | "podAntiAffinity" => {
             misplaced(r, "under affinity")?
         },
     });
     it.containers.iter_mut().for_each(|container| container.sidecar = false);
+    if it.host_network && audit.has_user_namespace {
+        it.node_features.push(Feature::HostNetworkUserNamespaces);
+    }
+    it.node_features.sort_unstable();
+    it.node_features.dedup();
     it.security = audit.verdict(&it);
     Ok((it, node))
 }

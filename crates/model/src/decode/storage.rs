@@ -44,28 +44,32 @@ fn topology(r: &mut Reader) -> Read<NodeTerm> {
 }
 
 pub(super) fn csi_node(r: &mut Reader) -> Read<CsiNode> {
-    let mut limits = Vec::new();
-    let metadata = envelope!(r {
-        "spec" => limits = r.field("drivers", |r| r.filtered_list(attach_limit))?,
-    });
-    Ok(CsiNode { name: metadata.name, version: metadata.version, limits })
+    let mut all = Vec::new();
+    let metadata = envelope!(r { "spec" => all = r.field("drivers", |r| r.list(attach_limit))? });
+    let limits =
+        all.iter().filter_map(|(driver, limit)| Some((driver.clone(), (*limit)?))).collect();
+    let drivers = all.into_iter().map(|(driver, _)| driver).collect();
+    Ok(CsiNode { name: metadata.name, version: metadata.version, limits, drivers })
 }
 
-fn attach_limit(r: &mut Reader) -> Read<Option<(Text, u32)>> {
+fn attach_limit(r: &mut Reader) -> Read<(Text, Option<u32>)> {
     let (mut driver, mut limit) = (Text::default(), None);
     fields!(r {
         "name" => driver = r.text()?,
         "allocatable" => limit = r.field("count", Reader::count)?,
     });
-    Ok(limit.map(|limit| (driver, limit)))
+    Ok((driver, limit))
 }
 
 pub(super) fn csi_driver(r: &mut Reader) -> Read<CsiDriver> {
-    let mut reports_capacity = false;
+    let mut it = CsiDriver::default();
     let metadata = envelope!(r {
-        "spec" => reports_capacity = r.field("storageCapacity", Reader::boolean)?,
+        "spec" => fields!(r {
+            "storageCapacity" => it.reports_capacity = r.boolean()?,
+            "preventPodSchedulingIfMissing" => it.must_be_installed = r.boolean()?,
+        }),
     });
-    Ok(CsiDriver { name: metadata.name, version: metadata.version, reports_capacity })
+    Ok(CsiDriver { name: metadata.name, version: metadata.version, ..it })
 }
 
 pub(super) fn capacity(r: &mut Reader, options: &Options) -> Read<StorageCapacity> {

@@ -123,7 +123,7 @@ impl<'a> Reader<'a> {
                 };
                 let fault = Fault::in_field(at, format!("cannot be {}", excerpt(&word)));
                 // No release will have two words that differ only by case.
-                Err(fault.help(help).well_formed(meant.is_none()))
+                Err(fault.help(help).unknown_value(meant.is_none()))
             }
         }
     }

@@ -75,8 +75,12 @@ fn migrated_handle(disk: InlineDisk) -> Option<VolumeHandle> {
     Some(VolumeHandle { driver: disk.kind.csi_driver()?.into(), id: masked(&id) })
 }
 
-/// With its name. `None` for a volume that cannot affect placement.
-pub(super) fn pod_volume(r: &mut Reader, audit: &mut Audit) -> Read<Option<(Text, PodVolume)>> {
+/// With its name. `None` for one that takes no storage; an image is added to `images`.
+pub(super) fn pod_volume(
+    r: &mut Reader,
+    audit: &mut Audit,
+    images: &mut Vec<Text>,
+) -> Read<Option<(Text, PodVolume)>> {
     let (mut name, mut found) = ("".into(), None);
     r.fields(|r, key| {
         if r.peek() == b'{' {
@@ -84,6 +88,9 @@ pub(super) fn pod_volume(r: &mut Reader, audit: &mut Audit) -> Read<Option<(Text
         }
         let source = match key {
             "name" => return r.string().map(|read| name = read),
+            "image" if r.peek() == b'{' => {
+                return r.field("reference", Reader::text).map(|image| images.push(image));
+            }
             "persistentVolumeClaim" => r.optional(claim_name)?.map(PodVolume::Pvc),
             "ephemeral" => {
                 r.field("volumeClaimTemplate", |r| r.optional(claim_template))?.map(|(_, spec)| {

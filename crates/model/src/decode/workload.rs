@@ -87,7 +87,7 @@ fn cron_spec<'a>(r: &mut Reader<'a>) -> Read<(Workload, &'a str)> {
 fn spec<'a>(r: &mut Reader<'a>, kind: WorkloadKind) -> Read<(Workload, &'a str)> {
     let (mut it, mut job) = (Workload::default(), JobSettings::default());
     let (is_job, mut backoff_limit) = (kind == WorkloadKind::Job, None);
-    let (mut volume_names, mut template_json) = (Vec::new(), "");
+    let (mut volume_names, mut template_json, mut has_scheduling_group) = (Vec::new(), "", false);
     fields!(r {
         "replicas" if !is_job && kind != WorkloadKind::DaemonSet => {
             it.replicas = r.count()?;
@@ -95,6 +95,7 @@ fn spec<'a>(r: &mut Reader<'a>, kind: WorkloadKind) -> Read<(Workload, &'a str)>
         "parallelism" if is_job => {
             it.replicas = r.count()?;
         },
+        "scheduling" if is_job => has_scheduling_group = r.peek() == b'{',
         "completions" => job.completions = r.count()?,
         "suspend" => job.suspended = r.boolean()?,
         "completionMode" => job.indexed = r.string_or_skip()? == "Indexed",
@@ -132,7 +133,7 @@ fn spec<'a>(r: &mut Reader<'a>, kind: WorkloadKind) -> Read<(Workload, &'a str)>
             it.rollout.paused = r.optional(Reader::boolean)?
         },
         "updateStrategy" if matches!(kind, WorkloadKind::StatefulSet | WorkloadKind::DaemonSet) => {
-            it.rollout = update_strategy(r)?;
+            it.rollout = update_strategy(r, kind)?;
         },
         "ordinals" => it.first_ordinal = r.field("start", Reader::count)?.unwrap_or(0),
         "nodeSelector" | "affinity" | "tolerations" | "topologySpreadConstraints" | "resources" => {
@@ -146,6 +147,7 @@ fn spec<'a>(r: &mut Reader<'a>, kind: WorkloadKind) -> Read<(Workload, &'a str)>
     let default =
         job.backoff_limit_per_index.map_or(job.backoff_limit, |_| i32::MAX.unsigned_abs());
     job.backoff_limit = backoff_limit.unwrap_or(default);
+    it.template.spec.has_scheduling_group |= has_scheduling_group;
     it.job = is_job.then_some(job);
     Ok((it, template_json))
 }
@@ -181,11 +183,16 @@ fn rollout(r: &mut Reader) -> Read<Rollout> {
     Ok(it)
 }
 
-fn update_strategy(r: &mut Reader) -> Read<Rollout> {
-    const TYPES: &[(&str, bool)] = &[("RollingUpdate", false), ("OnDelete", true)];
+fn update_strategy(r: &mut Reader, kind: WorkloadKind) -> Read<Rollout> {
+    const TYPES: &[(&str, [bool; 2])] = &[
+        ("RollingUpdate", [false, false]),
+        ("OnDelete", [true, false]),
+        ("Recreate", [false, true]),
+    ];
+    let types = if kind == WorkloadKind::StatefulSet { TYPES } else { &TYPES[..2] };
     let mut it = Rollout::default();
     fields!(r {
-        "type" => it.on_delete = r.choice(TYPES)? == Some(true),
+        "type" => [it.on_delete, it.recreate] = r.choice(types)?.unwrap_or_default(),
         "rollingUpdate" => fields!(r {
             "partition" => it.partition = r.count()?.unwrap_or(0),
             "maxSurge" => it.max_surge = r.or_default(share)?,

@@ -1,4 +1,6 @@
-use kubefit_model::{Admission, Labels, PodShape, PodSpec, PvcSpec, Rejection, apply_defaults};
+use kubefit_model::{
+    Admission, Labels, PodShape, PodSpec, PvcSpec, Rejection, Release, Version, apply_defaults,
+};
 use proptest::prelude::*;
 use serde_json::{Value, json};
 
@@ -96,10 +98,13 @@ fn pod_level_requests_come_from_the_containers_or_else_the_limits() {
 
 #[test]
 fn pod_level_requests_take_up_what_a_limit_range_added() {
-    let admission =
+    let mut admission =
         limited_by(json!({"type": "Container", "defaultRequest": {"cpu": 1, "memory": "1Gi"}}));
-    let spec = admit(&admission, json!({"resources": {"limits": {"cpu": 3}}})).unwrap();
-    assert_eq!(spec.requests, resources("cpu=3 memory=1Gi"));
+    for (minor, requests) in [(36, "cpu=3 memory=1Gi"), (37, "cpu=1 memory=1Gi")] {
+        admission.release = Release::of(Version::new(minor, 0));
+        let spec = admit(&admission, json!({"resources": {"limits": {"cpu": 3}}})).unwrap();
+        assert_eq!(spec.requests, resources(requests));
+    }
 }
 
 #[test]

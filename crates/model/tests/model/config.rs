@@ -63,7 +63,10 @@ fn the_score_point_outweighs_multi_point_and_no_weight_means_one() {
         Plugin::TaintToleration,
         Plugin::NodeResourcesFit,
     ];
-    assert_eq!(plugins.map(|plugin| profile.weight(plugin)), [4, 5, 1, 0]);
+    assert_eq!(
+        plugins.map(|plugin| profile.scores.iter().find(|it| it.0 == plugin).map_or(0, |it| it.1)),
+        [4, 5, 1, 0]
+    );
     assert_eq!(profile.filters, Profile::default().filters);
 }
 
@@ -73,7 +76,7 @@ fn a_filter_named_again_runs_first_and_one_also_disabled_last() {
         json!({"enabled": named(&["NodeName", "NodePorts"]), "disabled": named(&["NodeName"])});
     let filters = with_plugins(json!({"filter": filter})).filters;
     assert_eq!(filters[..2], [Plugin::NodePorts, Plugin::NodeUnschedulable]);
-    assert_eq!((filters.last(), filters.len()), (Some(&Plugin::NodeName), 12));
+    assert_eq!((filters.last(), filters.len()), (Some(&Plugin::NodeName), 13));
 }
 
 #[test]

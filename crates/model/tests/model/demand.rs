@@ -1,4 +1,4 @@
-use kubefit_model::{CPU, PodShape};
+use kubefit_model::{CPU, PodShape, Release};
 use proptest::prelude::*;
 use serde_json::{Value, json};
 
@@ -30,14 +30,14 @@ fn pod_level_requests_replace_the_containers_and_overhead_adds() {
 fn scoring_counts_a_missing_request_as_small_and_a_zero_as_zero() {
     let shape = shape(json!({"containers": [{}, asking(0, false)]}));
     assert_eq!(shape.requests(), resources("cpu=0"));
-    assert_eq!(shape.requests_for_scoring(), resources("cpu=100m memory=400Mi"));
+    assert_eq!(shape.held_for_scoring(Release::default()), resources("cpu=100m memory=400Mi"));
 }
 
 #[test]
 fn a_resize_holds_the_largest_of_its_three_amounts() {
     for (wanted, allocated, in_effect) in [(3, 2, 1), (1, 3, 2), (1, 1, 3)] {
         assert_eq!(
-            resizing(wanted, allocated, in_effect, json!({})).requests(),
+            resizing(wanted, allocated, in_effect, json!({})).held(Release::default()),
             resources("cpu=3")
         );
     }
@@ -47,7 +47,7 @@ fn a_resize_holds_the_largest_of_its_three_amounts() {
 fn an_infeasible_resize_holds_only_what_it_has() {
     let condition = json!({"type": "PodResizePending", "status": "True", "reason": "Infeasible"});
     for status in [json!({"conditions": [condition]}), json!({"resize": "Infeasible"})] {
-        assert_eq!(resizing(64, 2, 1, status).requests(), resources("cpu=2"));
+        assert_eq!(resizing(64, 2, 1, status).held(Release::default()), resources("cpu=2"));
     }
 }
 

@@ -166,7 +166,7 @@ proptest! {
                     _ => {}
                 }
             }
-            let held = |uid| ledger.shape(uid).unwrap().requests().amount("cpu").units();
+            let held = |uid| ledger.shape(uid).unwrap().held(Default::default()).amount("cpu").units();
             let total: i128 = uids.map(held).iter().sum();
             prop_assert!(total <= 8);
             prop_assert_eq!(ledger.held_on("n").amount("cpu").units(), total);

@@ -1,6 +1,4 @@
-use kubefit_model::{
-    Attempt, Effect, HostPort, Labels, Owner, Phase, Protocol, Spread, Toleration,
-};
+use kubefit_model::{Attempt, Effect, HostPort, Labels, Owner, Phase, Protocol, Spread, Taint};
 use serde_json::{Value, json};
 
 use crate::fixtures::{container, decode_text, pod, resources, shape};
@@ -107,19 +105,21 @@ fn only_an_init_container_is_a_sidecar() {
 }
 
 #[test]
-fn numeric_tolerations_of_later_versions_tolerate_nothing() {
-    let spec = shape(json!({"tolerations": [
-        {"key": "sla", "operator": "Gt", "value": "9"},
-        {"key": "a", "effect": "NoExecute"},
-        {"operator": "Exists"},
-    ]}));
-    let equal = Toleration {
-        key: "a".into(),
-        value: Some("".into()),
-        effect: Some(Effect::NoExecute),
-        expires: false,
+fn numeric_tolerations_compare_the_taints_number_with_their_own() {
+    let tolerated = |operator: &str| {
+        let spec =
+            shape(json!({"tolerations": [{"key": "sla", "operator": operator, "value": "9"}]}))
+                .spec;
+        ["10", "9", "-3", "010", "high"].map(|value| {
+            spec.tolerates(&Taint {
+                key: "sla".into(),
+                value: value.into(),
+                effect: Effect::NoSchedule,
+            })
+        })
     };
-    assert_eq!(spec.spec.tolerations, [equal, Toleration::default()]);
+    assert_eq!(tolerated("Gt"), [true, false, false, false, false]);
+    assert_eq!(tolerated("Lt"), [false, false, true, false, false]);
 }
 
 #[test]

@@ -3,6 +3,8 @@
 use std::fmt;
 use std::str::FromStr;
 
+use kubefit_model::{NotAVersion, Version};
+
 /// The minor number of 1.x: nothing that is checked depends on the patch.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub struct KubeletVersion(pub u32);
@@ -17,18 +19,11 @@ impl KubeletVersion {
     pub(super) const TWO_HALVES: Self = Self(37);
 }
 
-#[derive(Debug, thiserror::Error)]
-#[error("write it as 1.34 or v1.34.2")]
-pub struct NotAVersion;
-
-/// Also takes what `kubelet --version` prints, and a vendor's suffix.
 impl FromStr for KubeletVersion {
     type Err = NotAVersion;
 
     fn from_str(text: &str) -> Result<Self, NotAVersion> {
-        let text = text.trim().trim_start_matches("Kubernetes ").trim_start_matches(['v', 'V']);
-        let minor = text.strip_prefix("1.").and_then(|rest| rest.split(['.', '-', '+']).next());
-        minor.and_then(|it| it.parse().ok()).map(Self).ok_or(NotAVersion)
+        text.parse().map(|version: Version| Self(version.minor))
     }
 }
 

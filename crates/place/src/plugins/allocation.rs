@@ -47,6 +47,12 @@ impl Lane<'_> {
         (self.requested[index] + self.needs, self.allocatable[index])
     }
 
+    /// As [`Self::load`], without the pod.
+    #[inline(always)]
+    pub fn present_load(&self, index: usize) -> (f64, f64) {
+        (self.requested[index], self.allocatable[index])
+    }
+
     #[inline(always)]
     fn cut(self, length: usize) -> Self {
         let (allocatable, requested) = (&self.allocatable[..length], &self.requested[..length]);

@@ -1,12 +1,14 @@
 //! A node scores higher the more evenly its resources would be used.
 
+use kubefit_model::Feature;
 use multiversion::multiversion;
 
 use super::allocation::{Factor, Formula, Lane, add_scores, lanes, lesser};
 use crate::search::{NodeScore, Setup};
 use crate::state::{Measure, State};
 
-struct Balance(Vec<Factor>);
+/// With `CHANGE`, the score is how much the pod improves the balance, and 75 for not at all.
+struct Balance<const CHANGE: bool>(Vec<Factor>);
 
 pub(super) fn prepare(setup: &mut Setup<'_>) {
     if !setup.scores() {
@@ -17,38 +19,53 @@ pub(super) fn prepare(setup: &mut Setup<'_>) {
     let factors: Vec<Factor> =
         measures.filter_map(|measure| Factor::new(setup.state, measure, &asked, 1)).collect();
     // A pod that asks for none of them changes no balance.
-    if factors.iter().any(|factor| factor.needs > 0.0) {
-        setup.add_node_score(Balance(factors));
+    match setup.has(Feature::BalanceChange) {
+        _ if factors.iter().all(|factor| factor.needs == 0.0) => {}
+        true => setup.add_node_score(Balance::<true>(factors)),
+        false => setup.add_node_score(Balance::<false>(factors)),
     }
 }
 
-impl NodeScore for Balance {
+impl<const CHANGE: bool> NodeScore for Balance<CHANGE> {
     fn add(&self, state: &State, first: usize, weight: f64, totals: &mut [f64]) {
         add_balance(self, &lanes(state, &self.0, first), weight, totals);
     }
 }
 
 #[multiversion(targets("x86_64+avx2"))]
-fn add_balance(formula: &Balance, lanes: &[Lane<'_>], weight: f64, totals: &mut [f64]) {
+fn add_balance<const CHANGE: bool>(
+    formula: &Balance<CHANGE>,
+    lanes: &[Lane<'_>],
+    weight: f64,
+    totals: &mut [f64],
+) {
     add_scores(formula, lanes, weight, totals);
 }
 
-impl Formula for Balance {
+impl<const CHANGE: bool> Formula for Balance<CHANGE> {
     #[inline(always)]
     fn score(&self, lanes: &[Lane<'_>], index: usize) -> f64 {
-        let deviation = match lanes {
-            [one, other] => {
-                let (one, other) = (one.load(index), other.load(index));
-                let gap = half_gap(share(one), share(other));
-                if (one.1 > 0.0) & (other.1 > 0.0) { gap } else { 0.0 }
-            }
-            _ => {
-                let loads = lanes.iter().map(|lane| lane.load(index));
-                deviation(loads.filter(|&(_, allocatable)| allocatable > 0.0).map(share))
-            }
-        };
-        ((1.0 - deviation) * 100.0).floor()
+        let with_pod = balance(lanes, |lane| lane.load(index));
+        if !CHANGE {
+            return with_pod;
+        }
+        50.0 + ((50.0 + with_pod - balance(lanes, |lane| lane.present_load(index))) / 2.0).floor()
     }
+}
+
+#[inline(always)]
+fn balance(lanes: &[Lane<'_>], load: impl Fn(&Lane<'_>) -> (f64, f64)) -> f64 {
+    let deviation = match lanes {
+        [one, other] => {
+            let (one, other) = (load(one), load(other));
+            let gap = half_gap(share(one), share(other));
+            if (one.1 > 0.0) & (other.1 > 0.0) { gap } else { 0.0 }
+        }
+        _ => deviation(
+            lanes.iter().map(load).filter(|&(_, allocatable)| allocatable > 0.0).map(share),
+        ),
+    };
+    ((1.0 - deviation) * 100.0).floor()
 }
 
 #[inline(always)]

@@ -1,6 +1,6 @@
 //! A node scores higher for holding the pod's images, the more so if they are large and common.
 
-use kubefit_model::Text;
+use kubefit_model::{Feature, Text};
 
 use crate::search::{NodeScore, Setup};
 use crate::state::{NodeId, State};
@@ -10,7 +10,7 @@ const LEAST_BYTES: i64 = 23 << 20;
 const MOST_BYTES_A_CONTAINER: i64 = 1000 << 20;
 
 struct ImagesPresent {
-    /// Each container's image that some node has, and how many bytes it counts for.
+    /// Each of the pod's images that some node has, and how many bytes it counts for.
     images: Vec<(Text, i64)>,
     most_bytes: i64,
 }
@@ -19,10 +19,13 @@ pub(super) fn prepare(setup: &mut Setup<'_>) {
     if !setup.scores() {
         return;
     }
-    let (spec, nodes) = (setup.pod.spec(), &setup.state.nodes);
+    let (spec, nodes, release) = (setup.pod.spec(), &setup.state.nodes, setup.state.release);
     let containers = || spec.init_containers.iter().chain(&spec.containers);
-    let held = containers().filter_map(|container| {
-        let image = with_tag(&container.image);
+    let volumes = |feature| spec.image_volumes.iter().filter(move |_| release.has(feature));
+    let images =
+        containers().map(|container| &container.image).chain(volumes(Feature::ImageVolumeScore));
+    let held = images.filter_map(|image| {
+        let image = with_tag(image);
         let holders = nodes.images.holders(&image)?;
         // Nodes may disagree on the size; kube-scheduler keeps the first that it lists.
         let (_, &bytes) = holders.iter().min_by_key(|&(&id, _)| &nodes.node(id).name)?;
@@ -31,7 +34,8 @@ pub(super) fn prepare(setup: &mut Setup<'_>) {
     });
     let images: Vec<(Text, i64)> = held.collect();
     if !images.is_empty() {
-        let most_bytes = MOST_BYTES_A_CONTAINER * containers().count() as i64;
+        let count = containers().count() + volumes(Feature::ImageVolumeThreshold).count();
+        let most_bytes = MOST_BYTES_A_CONTAINER * count as i64;
         setup.add_node_score(ImagesPresent { images, most_bytes });
     }
 }

@@ -5,9 +5,11 @@
 
 mod allocation;
 mod balanced_allocation;
+mod curve;
 mod image_locality;
 mod inter_pod_affinity;
 mod node_affinity;
+mod node_declared_features;
 mod node_name;
 mod node_ports;
 mod node_resources_fit;
@@ -26,13 +28,15 @@ use kubefit_model::Plugin;
 
 pub use self::inter_pod_affinity::InterPodReason;
 pub use self::node_affinity::NodeAffinityReason;
+pub use self::node_declared_features::FeatureMissing;
 pub use self::node_name::OtherNodeNamed;
 pub use self::node_resources_fit::Insufficient;
 pub(crate) use self::node_unschedulable::Cordoned;
-pub use self::node_volume_limits::AttachLimit;
+pub use self::node_volume_limits::{AttachLimit, DriverMissing};
 pub use self::pod_topology_spread::SpreadReason;
 pub(crate) use self::reason::PluginReason;
 pub use self::reason::ReasonKind;
+pub(crate) use self::taint_toleration::without_unknown_tolerations;
 pub use self::unqueued::UnqueuedReason;
 pub(crate) use self::unqueued::outside_plugins;
 pub use self::volume_binding::VolumeBindingReason;
@@ -56,6 +60,7 @@ pub(crate) fn prepare(plugin: Plugin, setup: &mut Setup<'_>) {
         Plugin::InterPodAffinity => inter_pod_affinity::prepare(setup),
         Plugin::NodeResourcesBalancedAllocation => balanced_allocation::prepare(setup),
         Plugin::ImageLocality => image_locality::prepare(setup),
+        Plugin::NodeDeclaredFeatures => node_declared_features::prepare(setup),
     }
 }
 

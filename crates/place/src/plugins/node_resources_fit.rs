@@ -8,6 +8,7 @@ use kubefit_model::{
 use multiversion::multiversion;
 
 use super::allocation::{Factor, Formula, Lane, add_scores, lanes, lesser};
+use super::curve::Curve;
 use crate::plugins::reason::{PluginReason, ReasonKind};
 use crate::search::{Filter, NodeScore, OUT, Objections, ReasonCounts, Scope, Setup, View};
 use crate::state::{Column, ColumnId, Measure, NodeId, State, countable};
@@ -41,9 +42,6 @@ struct Linear<const USED: bool> {
     /// With two resources, one over the weight of both, of the first and of the second.
     inverses: [f64; 3],
 }
-
-/// The score at each percentage of use.
-struct Curve(Box<[f64; 101]>);
 
 pub(super) fn prepare(setup: &mut Setup<'_>) {
     let (shape, args) = (&setup.pod.shape, &setup.profile.fit);
@@ -244,30 +242,13 @@ impl<const USED: bool> Formula for Linear<USED> {
     }
 }
 
-impl Curve {
-    /// Straight between the points, and level beyond them.
-    fn through(points: &[(i32, i32)]) -> Self {
-        Self(Box::new(std::array::from_fn(|percent| {
-            let percent = percent as i32;
-            let next = points.partition_point(|&(at, _)| at < percent);
-            f64::from(match (points[..next].last(), points.get(next)) {
-                (Some(&(from, low)), Some(&(to, high))) => {
-                    10 * low + 10 * (high - low) * (percent - from) / (to - from)
-                }
-                (Some(&(_, score)), None) | (None, Some(&(_, score))) => 10 * score,
-                (None, None) => 0,
-            })
-        })))
-    }
-}
-
 impl Formula for Curve {
     #[inline(always)]
     fn score(&self, lanes: &[Lane<'_>], index: usize) -> f64 {
         let (mut sum, mut weights) = (0.0, 0.0);
         for lane in lanes {
             let (wanted, allocatable) = lane.load(index);
-            let score = self.0[((wanted * 100.0 / allocatable) as usize).min(100)];
+            let score = self.at((wanted * 100.0 / allocatable) as usize);
             // A resource that scores zero is left out of the mean, as upstream has it.
             let weight = if allocatable > 0.0 && score > 0.0 { lane.weight } else { 0.0 };
             sum += score * weight;

@@ -1,4 +1,4 @@
-//! A node attaches only so many volumes of each CSI driver.
+//! A node attaches only so many volumes of each CSI driver, and some drivers must be installed first.
 
 use std::borrow::Cow;
 
@@ -17,6 +17,8 @@ struct Attachable {
     id: Text,
 }
 
+struct Installed(Vec<Text>);
+
 struct WithinLimits {
     /// The pod's, sorted and distinct.
     volumes: Vec<Attachable>,
@@ -26,6 +28,17 @@ struct WithinLimits {
 
 pub(super) fn prepare(setup: &mut Setup<'_>) {
     let volumes = distinct(attachables(setup.state, setup.pod));
+    let drivers = volumes.iter().map(|volume| &volume.driver);
+    let required = Vec::from_iter(
+        drivers
+            .filter(|name| {
+                setup.state.storage.driver(name).is_some_and(|driver| driver.must_be_installed)
+            })
+            .cloned(),
+    );
+    if setup.filters() && !required.is_empty() {
+        setup.add_filter(Installed(required));
+    }
     let rooms = volumes.iter().filter_map(|it| setup.state.storage.least_attach_room(&it.driver));
     if let Some(least_room) = rooms.min().filter(|_| setup.filters()) {
         setup.add_filter(WithinLimits { volumes, least_room });
@@ -68,6 +81,27 @@ fn attachments(state: &State, node: &Text) -> impl Iterator<Item = Attachable> {
     })
 }
 
+impl Filter for Installed {
+    fn scope(&self) -> Scope {
+        Scope::Node
+    }
+
+    fn queueing_hint(&self) -> Changes {
+        Changes::STORAGE
+    }
+
+    fn check(&self, view: View<'_>, node: NodeId, objections: &mut Objections<'_>) {
+        let installed = view
+            .state
+            .storage
+            .csi_node(&view.node(node).name)
+            .map_or(&[][..], |node| &node.drivers);
+        if let Some(driver) = self.0.iter().find(|driver| !installed.contains(driver)) {
+            objections.raise(|| Reason::DriverMissing(DriverMissing(driver.clone())));
+        }
+    }
+}
+
 impl Filter for WithinLimits {
     fn scope(&self) -> Scope {
         Scope::Node
@@ -83,7 +117,7 @@ impl Filter for WithinLimits {
             return;
         }
         let (state, name) = (view.state, &view.node(node).name);
-        for (driver, limit) in state.storage.attach_limits(name) {
+        for (driver, limit) in state.storage.csi_node(name).iter().flat_map(|node| &node.limits) {
             let of_driver = |volume: &Attachable| volume.driver == *driver;
             let wanted = self.volumes.iter().filter(|volume| of_driver(volume));
             // Most nodes are far from the limit, and their pods need not be read.
@@ -133,5 +167,31 @@ impl PluginReason for AttachLimit {
 
     fn scarce(&self) -> Option<&str> {
         Some("volume attachments")
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct DriverMissing(pub Text);
+
+impl PluginReason for DriverMissing {
+    fn plugin(&self) -> Option<Plugin> {
+        Some(Plugin::NodeVolumeLimits)
+    }
+
+    fn kind(&self) -> ReasonKind {
+        ReasonKind::Node
+    }
+
+    fn message(&self) -> Cow<'static, str> {
+        format!("{} CSI driver is not installed on the node", self.0).into()
+    }
+
+    fn detail(&self) -> String {
+        format!("its CSINode lacks the driver {}", self.0)
+    }
+
+    /// No eviction helps, but kube-scheduler looks for victims here, and its message shows that.
+    fn may_yield_to_preemption(&self) -> bool {
+        true
     }
 }

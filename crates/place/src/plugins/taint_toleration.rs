@@ -3,7 +3,10 @@
 use std::borrow::Cow;
 use std::sync::Arc;
 
-use kubefit_model::{Effect, Node, Plugin, PodShape, PodSpec, StableSort, Taint, Text};
+use kubefit_model::{
+    Effect, Feature, Node, Plugin, Pod, PodShape, PodSpec, Release, StableSort, Taint, Text,
+    Toleration,
+};
 use smallvec::SmallVec;
 
 use super::scale_to_highest;
@@ -22,6 +25,18 @@ pub(super) fn prepare(setup: &mut Setup<'_>) {
     if setup.scores() {
         setup.add_relative_score(Tolerations(Arc::clone(&setup.pod.shape)));
     }
+}
+
+/// To a scheduler without `Gt` and `Lt`, those tolerate nothing.
+pub(crate) fn without_unknown_tolerations(pod: &Pod, release: Release) -> Cow<'_, Pod> {
+    let mut pod = Cow::Borrowed(pod);
+    let is_plain = |toleration: &Toleration| toleration.comparison.is_none();
+    if !release.may_have(Feature::NumericTolerations)
+        && !pod.spec().tolerations.iter().all(is_plain)
+    {
+        Arc::make_mut(&mut pod.to_mut().shape).spec.tolerations.retain(is_plain);
+    }
+    pod
 }
 
 /// The node's taints that keep the pod off it.

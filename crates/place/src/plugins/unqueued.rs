@@ -27,6 +27,9 @@ pub(crate) fn outside_plugins(
             Changes::empty(),
         ));
     }
+    if spec.has_scheduling_group {
+        blockers.push((Reason::Unqueued(UnqueuedReason::SchedulingGroup), Changes::empty()));
+    }
     if state.nodes.count() == 0 {
         blockers.push((Reason::Unqueued(UnqueuedReason::NoNodes), Changes::NODE_ADDED));
     }
@@ -38,6 +41,7 @@ pub enum UnqueuedReason {
     NoNodes,
     Gated(Vec<Text>),
     ResourceClaims(Vec<Text>),
+    SchedulingGroup,
 }
 
 impl PluginReason for UnqueuedReason {
@@ -55,6 +59,9 @@ impl PluginReason for UnqueuedReason {
             Self::Gated(gates) => {
                 format!("waiting for scheduling gates: [{}]", gates.join(" ")).into()
             }
+            Self::SchedulingGroup => {
+                "pod has a scheduling group, which kubefit does not place".into()
+            }
             Self::ResourceClaims(_) => {
                 "pod has resource claims, which kubefit does not allocate".into()
             }
@@ -65,6 +72,7 @@ impl PluginReason for UnqueuedReason {
         match self {
             Self::NoNodes => "the cluster has no nodes".into(),
             Self::Gated(gates) => format!("held by the scheduling gate {}", gates.join(", ")),
+            Self::SchedulingGroup => "belongs to a scheduling group, which is not modelled".into(),
             Self::ResourceClaims(claims) => {
                 format!("needs the resource claim {}, which is not modelled", claims.join(", "))
             }

@@ -2,7 +2,7 @@
 
 use std::time::Instant;
 
-use kubefit_model::Pod;
+use kubefit_model::{Feature, Pod};
 
 use super::attempt::History;
 use super::{
@@ -28,8 +28,10 @@ impl Scheduler {
         }
         match outcome {
             Ok(preemption) => {
+                let (node, victims) = (&preemption.node, preemption.victims.len());
+                let sentence = self.cluster.release().has(Feature::PreemptionMessage).then(|| format!("preemption: found a potential placement for pod on node {node}, preempting {victims} victims"));
                 self.evict(id, preemption);
-                (String::new(), NoPreemption::VictimsLeaving.queueing_hint())
+                (sentence.unwrap_or_default(), NoPreemption::VictimsLeaving.queueing_hint())
             }
             Err(cause) => {
                 if cause != NoPreemption::VictimsLeaving {

@@ -1,6 +1,6 @@
 //! What goes into the scheduler, and what comes out.
 
-use kubefit_model::{Key, Object, Pod, Text};
+use kubefit_model::{Key, Object, Pod, Release, Text};
 
 /// One incarnation of a pod: another pod may take its name later, but never its UID.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -28,6 +28,8 @@ pub enum Event {
     /// An object was added or updated. It counts whatever its version.
     Changed(Object),
     Deleted(Key),
+    /// The API server's, at the start and after an upgrade.
+    Release(Release),
     /// The watches were lost, and new lists are complete. Any earlier write may have been undone.
     Relisted,
     /// The answer to [`Decision::Bind`].

@@ -111,6 +111,7 @@ impl Scheduler {
                 key.inspect(|key| self.review_followers(key, now));
             }
             Event::Deleted(key) => self.deleted(&key, now),
+            Event::Release(release) => self.queue.wake(self.cluster.set_release(release)),
             Event::Relisted => self.relisted(now),
             Event::VolumeWritten(pod, write, result) => {
                 if let Some(id) = self.id_of(&pod) {

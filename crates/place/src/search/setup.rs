@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use kubefit_model::{Node, Plugin, Pod, Profile, StableSort, Text};
+use kubefit_model::{Feature, Node, Plugin, Pod, Profile, StableSort, Text};
 
 use super::extension_points::{Filter, NodeScore, RelativeScore};
 use super::probe::{Eligible, Grain, Probe, ProbeId};
@@ -45,6 +45,7 @@ impl Plugins {
         terms: &[CounterId],
         needs_scores: bool,
     ) -> Self {
+        let pod = &*plugins::without_unknown_tolerations(pod, state.release);
         let (plugin, plugins) = (Plugin::ALL[0], Self::default());
         let mut setup = Setup { state, pod, profile, terms, plugin, needs_scores, plugins };
         let mut blockers = Vec::new();
@@ -83,7 +84,16 @@ impl Setup<'_> {
 
     /// Whether this plugin's score is wanted.
     pub fn scores(&self) -> bool {
-        self.profile.weight(self.plugin) > 0 && self.may_need_scores()
+        self.weight() > 0 && self.may_need_scores()
+    }
+
+    fn weight(&self) -> i64 {
+        let mut scores = self.profile.scores_in(self.state.release);
+        scores.find(|&(plugin, _)| plugin == self.plugin).map_or(0, |(_, weight)| weight)
+    }
+
+    pub fn has(&self, feature: Feature) -> bool {
+        self.state.release.has(feature)
     }
 
     fn may_need_scores(&self) -> bool {
@@ -105,12 +115,12 @@ impl Setup<'_> {
     }
 
     pub fn add_node_score(&mut self, score: impl NodeScore + 'static) {
-        let weight = self.profile.weight(self.plugin);
+        let weight = self.weight();
         self.plugins.node_scores.push((self.plugin, weight, Box::new(score)));
     }
 
     pub fn add_relative_score(&mut self, score: impl RelativeScore + 'static) {
-        let weight = self.profile.weight(self.plugin);
+        let weight = self.weight();
         self.plugins.relative_scores.push((self.plugin, weight, Box::new(score)));
     }
 

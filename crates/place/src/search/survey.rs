@@ -48,7 +48,7 @@ impl Query {
             feasible.iter().map(|&it| Peers { example: it, count: 1 }).collect();
         let plugins = self.profile.scores.len();
         let mut all: Vec<_> = feasible.iter().map(|_| Vec::with_capacity(plugins)).collect();
-        for &(plugin, weight) in &self.profile.scores {
+        for (plugin, weight) in self.profile.scores_in(state.release) {
             let mut scores = vec![0; feasible.len()];
             for (.., plugin) in self.plugins.relative_scores.iter().filter(|it| it.0 == plugin) {
                 plugin.score(self.view(state), &peers, &mut scores);

@@ -76,7 +76,7 @@ pub enum Outcome {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Cause {
     ResourceClaims,
-    /// Its profile needs a plugin or an extender that kubefit lacks.
+    /// It, or its profile, needs a plugin or an extender that kubefit lacks.
     UnsupportedProfile,
     /// No profile has its `schedulerName`.
     OtherScheduler,
@@ -159,7 +159,7 @@ impl fmt::Display for Opinion {
             Self::Ranks { rank, feasible, points_behind, best } => {
                 write!(f, "ranks it {rank} of {feasible}, {points_behind} points behind {best}")
             }
-            Self::Objects(reasons) => write!(f, "plugins it out: {}", reasons.join("; ")),
+            Self::Objects(reasons) => write!(f, "rules it out: {}", reasons.join("; ")),
             Self::Places { node } => write!(f, "would choose {node}"),
             Self::Preempts { node } => write!(f, "would preempt on {node}"),
             Self::Refuses { message } => write!(f, "would refuse: {message}"),

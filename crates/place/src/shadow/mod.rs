@@ -17,7 +17,7 @@ use std::collections::VecDeque;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use kubefit_model::{Key, Object, Pod, Profile, SchedulerConfig, ShapePool};
+use kubefit_model::{Key, Object, Pod, Profile, Release, SchedulerConfig, ShapePool};
 
 use self::case::Case;
 pub use self::findings::*;
@@ -36,6 +36,7 @@ const MOST_EVENTS: usize = 100_000;
 pub enum Event {
     Changed(Object),
     Deleted(Key),
+    Release(Release),
     /// Every kind has been listed. Sent once.
     Synced,
     /// One watch has failed. Each is followed by a `Resumed` of its own.

@@ -16,7 +16,7 @@ impl Shadow {
         match object {
             Object::Pod(pod) => {
                 let waiter = self.waiting.get(&key).filter(|waiter| waiter.pod.uid == pod.uid)?;
-                Some((key, waiter.decision_in(pod)?))
+                Some((key, waiter.decision_in(pod, self.history.cluster.release())?))
             }
             // The binding may follow minutes later, on a cluster that has changed.
             Object::Pvc(claim) if self.selected_node(&key).is_none() => {
@@ -54,6 +54,7 @@ impl Shadow {
                 self.waiting.remove(&key);
                 self.history.set(key, None, moment, false);
             }
+            Event::Release(release) => _ = self.history.cluster.set_release(release),
             Event::Synced => self.start(moment),
             Event::Interrupted => self.broken_watches += 1,
             Event::Resumed => self.broken_watches = self.broken_watches.saturating_sub(1),
@@ -117,7 +118,13 @@ impl Shadow {
         match self.profile_named_by(pod) {
             None => Err(Cause::OtherScheduler),
             Some(profile) if !profile.unsupported.is_empty() => Err(Cause::UnsupportedProfile),
-            Some(_) if !pod.spec().resource_claims.is_empty() => Err(Cause::ResourceClaims),
+            Some(_) if pod.spec().has_scheduling_group => Err(Cause::UnsupportedProfile),
+            Some(_)
+                if !pod.spec().resource_claims.is_empty()
+                    || self.history.cluster.device_class_for(pod).is_some() =>
+            {
+                Err(Cause::ResourceClaims)
+            }
             Some(profile) => Ok(Arc::clone(profile)),
         }
     }

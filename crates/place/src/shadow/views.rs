@@ -76,7 +76,7 @@ impl Views {
             let (key, object) = match event {
                 Event::Changed(object) => (object.key(), Some(object)),
                 Event::Deleted(key) => (key.clone(), None),
-                Event::Synced | Event::Interrupted | Event::Resumed => continue,
+                Event::Release(_) | Event::Synced | Event::Interrupted | Event::Resumed => continue,
             };
             if key == *bearer {
                 continue;

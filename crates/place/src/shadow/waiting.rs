@@ -4,7 +4,7 @@ use std::sync::Arc;
 use std::time::Instant;
 
 use hashbrown::{HashMap, HashSet};
-use kubefit_model::{Key, Kind, Pod, PodShape, Profile, Pvc, Text};
+use kubefit_model::{Feature, Key, Kind, Pod, PodShape, Profile, Pvc, Release, Text};
 
 use super::Decision;
 
@@ -44,7 +44,7 @@ impl Waiter {
             .then(|| Pod { node: self.held_on.clone(), ..self.pod.clone() })
     }
 
-    pub fn decision_in(&self, update: &Pod) -> Option<Decision> {
+    pub fn decision_in(&self, update: &Pod, release: Release) -> Option<Decision> {
         if let Some(node) = &update.node {
             let is_news = self.held_on.as_ref() != Some(node);
             return is_news.then(|| Decision::Placed { node: node.clone() });
@@ -52,7 +52,10 @@ impl Waiter {
         let attempt = update.attempt.as_ref().filter(|it| it.reason == UNSCHEDULABLE)?;
         let is_reworded = self.pod.attempt.as_ref().is_none_or(|it| it.message != attempt.message);
         let preempts_on = nomination(update).filter(|&it| nomination(&self.pod) != Some(it));
-        (is_reworded || preempts_on.is_some()).then(|| Decision::Refused {
+        // Beside an old refusal, a nomination may be that of a pod which waits for its volumes.
+        let may_be_placed =
+            release.has(Feature::NominationForBinding) && claims_of(update).next().is_some();
+        (is_reworded || preempts_on.is_some() && !may_be_placed).then(|| Decision::Refused {
             message: attempt.message.clone(),
             preempts_on: preempts_on.cloned(),
         })

@@ -1,6 +1,6 @@
 //! What a pod adds to its node's load, worked out once for its shape.
 
-use kubefit_model::{CPU, HostPort, MEMORY, PODS, PodShape, Quantity, Resources};
+use kubefit_model::{CPU, HostPort, MEMORY, PODS, PodShape, Quantity, Release, Resources};
 
 pub(crate) struct Demand {
     /// Rounded as the scheduler counts them, with one of `pods`.
@@ -12,10 +12,10 @@ pub(crate) struct Demand {
 }
 
 impl Demand {
-    pub fn of(shape: &PodShape) -> Self {
-        let scoring = shape.requests_for_scoring();
+    pub fn of(shape: &PodShape, release: Release) -> Self {
+        let scoring = shape.held_for_scoring(release);
         Self {
-            requests: countable(&shape.requests()),
+            requests: countable(&shape.held(release)),
             scoring_cpu: scoring.amount(CPU),
             scoring_memory: whole(MEMORY, scoring.amount(MEMORY)),
             ports: shape.spec.host_ports().cloned().collect(),

@@ -19,7 +19,11 @@ mod storage;
 mod topology;
 mod volume_indexes;
 
-use kubefit_model::{Key, Kind, Node, NodeSelector, Object, Pod, Pvc, Text};
+use std::collections::BTreeMap;
+
+use kubefit_model::{
+    DeviceClass, Feature, Key, Kind, Node, NodeSelector, Object, Pod, Pvc, Release, Text,
+};
 
 pub(crate) use by_priority::{NodePods, importance, start_time};
 pub(crate) use columns::{Column, ColumnId, Measure};
@@ -31,6 +35,7 @@ pub(crate) use pod_filter::{PodFilter, PodMatch};
 pub(crate) use topology::{Domains, Partition, Trait};
 pub(crate) use volume_indexes::VolumeIndexId;
 
+use self::demand::Demand;
 use crate::Changes;
 use crate::numa::{NumaAccount, Reports};
 use by_priority::PodsByPriority;
@@ -44,6 +49,7 @@ use storage::{SavedStorage, Storage};
 use topology::Topology;
 
 pub(crate) struct State {
+    pub release: Release,
     pub nodes: Nodes,
     pub topology: Topology,
     pub pods: Pods,
@@ -53,6 +59,7 @@ pub(crate) struct State {
     pub storage: Storage,
     pub pdbs: Pdbs,
     pub reports: Reports,
+    pub device_classes: BTreeMap<Text, DeviceClass>,
     pub by_priority: PodsByPriority,
     /// Rises with each change that a prepared search cannot follow node by node.
     pub epoch: u64,
@@ -71,6 +78,8 @@ pub(crate) enum Saved {
 impl State {
     pub fn new(seed: u64) -> Self {
         Self {
+            release: Release::default(),
+            device_classes: BTreeMap::new(),
             nodes: Nodes::new(seed),
             topology: Topology::default(),
             pods: Pods::default(),
@@ -84,6 +93,33 @@ impl State {
             epoch: 0,
             victim_seed: None,
         }
+    }
+
+    pub fn set_release(&mut self, release: Release) -> Changes {
+        if std::mem::replace(&mut self.release, release) == release {
+            return Changes::empty();
+        }
+        for entry in self.shapes.entries_mut().filter(|entry| entry.shape.resize.is_some()) {
+            let before = std::mem::replace(&mut entry.demand, Demand::of(&entry.shape, release));
+            for &id in &entry.pods {
+                let node = self.pods.placed(id).node;
+                self.nodes.add_pod(node, id, &entry.demand);
+                self.nodes.remove_pod(node, id, &before);
+            }
+        }
+        self.epoch += 1;
+        Changes::all()
+    }
+
+    /// A DeviceClass that serves one of the pod's extended resources.
+    pub fn device_class_for(&self, pod: &Pod) -> Option<&DeviceClass> {
+        if self.device_classes.is_empty() || !self.release.has(Feature::DeviceClassResources) {
+            return None;
+        }
+        let requests = countable(&pod.shape.requests());
+        self.device_classes
+            .values()
+            .find(|class| requests.iter().any(|(name, _)| class.serves(name)))
     }
 
     pub fn put(&mut self, object: Object) -> Changes {
@@ -104,6 +140,10 @@ impl State {
                 self.pdbs.put(*pdb);
                 Changes::empty()
             }
+            Object::DeviceClass(class) => {
+                self.device_classes.insert(class.name.clone(), class);
+                Changes::empty()
+            }
             other => self.storage.put(other),
         }
     }
@@ -121,6 +161,10 @@ impl State {
                 self.pdbs.remove(key);
                 Changes::empty()
             }
+            Kind::DeviceClass => {
+                self.device_classes.remove(&key.name);
+                Changes::empty()
+            }
             _ => self.storage.remove(key),
         }
     }
@@ -135,6 +179,9 @@ impl State {
                 load.map(|load| load.node.clone().into())
             }
             Kind::Namespace | Kind::Service | Kind::Workload(_) => self.grouping.object(key),
+            Kind::DeviceClass => {
+                self.device_classes.get(&key.name).cloned().map(Object::DeviceClass)
+            }
             Kind::Pdb => self.pdbs.get(key).map(|pdb| Object::Pdb(Box::new(pdb.clone()))),
             Kind::NodeTopology => {
                 return Saved::Report(key.name.clone(), self.reports.get(&key.name).cloned());
@@ -236,7 +283,7 @@ impl State {
                     self.pods.replace(id, pod);
                     return Changes::empty();
                 }
-                pods::difference(before, &pod)
+                pods::difference(before, &pod, self.release)
             }
         };
         if known.is_some() {
@@ -250,7 +297,7 @@ impl State {
 
     fn place_pod(&mut self, mut pod: Pod) {
         let node = self.nodes.find_or_reserve(pod.node.as_deref().unwrap_or_default());
-        let (shape, is_new) = self.shapes.intern(&mut pod.shape);
+        let (shape, is_new) = self.shapes.intern(&mut pod.shape, self.release);
         if is_new {
             self.pod_counts.enrol(self.shapes.entry_mut(shape), &self.grouping);
         }

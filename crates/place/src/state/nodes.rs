@@ -223,7 +223,8 @@ fn difference(before: Option<&Node>, after: Option<&Node>) -> Changes {
     };
     let same_traits = before.labels == after.labels
         && before.taints == after.taints
-        && before.cordoned == after.cordoned;
+        && before.cordoned == after.cordoned
+        && before.features == after.features;
     let mut changes = Changes::empty();
     changes.set(Changes::NODE_TRAITS, !same_traits);
     changes.set(Changes::NODE_ROOM, before.allocatable != after.allocatable);

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::hash::BuildHasher;
 
 use hashbrown::{DefaultHashBuilder, HashMap, HashTable};
-use kubefit_model::{Pod, Text};
+use kubefit_model::{Pod, Release, Text};
 use slab::Slab;
 
 use super::ids::{NodeId, PodId, ShapeId};
@@ -106,7 +106,7 @@ fn claims(pod: &Pod) -> impl Iterator<Item = (Text, Text)> {
 }
 
 /// What updating a placed pod amounts to.
-pub(crate) fn difference(before: &Pod, after: &Pod) -> Changes {
+pub(crate) fn difference(before: &Pod, after: &Pod, release: Release) -> Changes {
     let (old, new) = (before.spec(), after.spec());
     let same_pod = before.node == after.node
         && before.uid == after.uid
@@ -117,7 +117,7 @@ pub(crate) fn difference(before: &Pod, after: &Pod) -> Changes {
     if !same_pod {
         return Changes::POD_REMOVED | Changes::POD_ADDED;
     }
-    let (held, holds) = (before.shape.requests(), after.shape.requests());
+    let (held, holds) = (before.shape.held(release), after.shape.held(release));
     let mut changes = Changes::empty();
     changes.set(Changes::POD_SHRUNK, held.iter().any(|(name, amount)| holds.amount(name) < amount));
     changes.set(

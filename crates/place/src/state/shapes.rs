@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use hashbrown::HashMap;
-use kubefit_model::PodShape;
+use kubefit_model::{PodShape, Release};
 use slab::Slab;
 use smallvec::SmallVec;
 
@@ -39,8 +39,12 @@ impl Shapes {
         &mut self.entries[id.0 as usize]
     }
 
+    pub fn entries_mut(&mut self) -> impl Iterator<Item = &mut ShapeEntry> {
+        self.entries.iter_mut().map(|(_, entry)| entry)
+    }
+
     /// Leaves `shape` pointing at the table's copy, and says whether that is new.
-    pub fn intern(&mut self, shape: &mut Arc<PodShape>) -> (ShapeId, bool) {
+    pub fn intern(&mut self, shape: &mut Arc<PodShape>, release: Release) -> (ShapeId, bool) {
         if let Some(&id) = self.by_pointer.get(&Arc::as_ptr(shape).addr()) {
             return (id, false);
         }
@@ -50,7 +54,7 @@ impl Shapes {
         }
         let id = ShapeId(self.entries.insert(ShapeEntry {
             shape: Arc::clone(shape),
-            demand: Demand::of(shape),
+            demand: Demand::of(shape, release),
             pods: Vec::new(),
             counters: SmallVec::new(),
         }) as u32);

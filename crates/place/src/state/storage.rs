@@ -2,7 +2,8 @@
 
 use hashbrown::HashMap;
 use kubefit_model::{
-    Attachment, Key, Kind, Object, Pvc, PvcRef, StorageCapacity, StorageClass, Text, Volume,
+    Attachment, CsiDriver, CsiNode, Key, Kind, Object, Pvc, PvcRef, StorageCapacity, StorageClass,
+    Text, Volume,
 };
 
 use super::assume_cache::{AssumeCache, Cached, Entry};
@@ -140,15 +141,17 @@ impl Storage {
         }
     }
 
-    pub fn reports_capacity(&self, driver: &str) -> bool {
-        let driver = self.others.latest(&Key::global(Kind::CsiDriver, driver));
-        matches!(driver, Some(Object::CsiDriver(driver)) if driver.reports_capacity)
+    pub fn driver(&self, name: &str) -> Option<&CsiDriver> {
+        match self.others.latest(&Key::global(Kind::CsiDriver, name)) {
+            Some(Object::CsiDriver(driver)) => Some(driver),
+            _ => None,
+        }
     }
 
-    pub fn attach_limits(&self, node: &Text) -> &[(Text, u32)] {
-        match self.others.latest(&Key::global(Kind::CsiNode, node.clone())) {
-            Some(Object::CsiNode(node)) => &node.limits,
-            _ => &[],
+    pub fn csi_node(&self, name: &Text) -> Option<&CsiNode> {
+        match self.others.latest(&Key::global(Kind::CsiNode, name.clone())) {
+            Some(Object::CsiNode(node)) => Some(node),
+            _ => None,
         }
     }
 

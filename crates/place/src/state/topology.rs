@@ -22,7 +22,7 @@ pub(crate) struct Domains {
 /// Something of a node that a plugin reads, and that pods do not change.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub(crate) enum Trait {
-    /// The cordon too.
+    /// The cordon and the declared features too.
     Taints,
     Label(Text),
     HasLabel(Text),
@@ -131,9 +131,8 @@ impl Topology {
                 by_labels.map_or_else(|| Partition::whole(nodes), Arc::unwrap_or_clone);
             for read in unread {
                 match read {
-                    Trait::Taints => {
-                        partition.refine(nodes, |_, node| (&node.taints, node.cordoned))
-                    }
+                    Trait::Taints => partition
+                        .refine(nodes, |_, node| (&node.taints, node.cordoned, &node.features)),
                     Trait::Label(key) => partition.refine(nodes, |_, node| node.labels.get(key)),
                     Trait::HasLabel(key) => {
                         partition.refine(nodes, |_, node| node.labels.get(key).is_some())

@@ -6,7 +6,7 @@ use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use fastrand::Rng;
-use kubefit_model::{Key, Kind, Object, Phase, Pod, PodVolume, Profile, Resources};
+use kubefit_model::{Key, Kind, Object, Phase, Pod, PodVolume, Profile, Resources, Version};
 use kubefit_place::{Changes, Refusal};
 use kubefit_testkit::Generator;
 
@@ -50,6 +50,7 @@ impl History {
         let (mut pair, mut rng) = (Pair::new(seed), Rng::with_seed(seed));
         let mut objects = generator.cluster();
         rng.shuffle(&mut objects);
+        pair.upgrade(rng.choice(Version::known()).unwrap());
         for json in &objects {
             pair.put(object(json));
         }
@@ -197,6 +198,12 @@ impl History {
         self.put(object);
     }
 
+    /// No rollback undoes it, so it is not among the steps.
+    fn upgrade(&mut self) {
+        let changes = self.pair.upgrade(self.rng.choice(Version::known()).unwrap());
+        self.wake(changes);
+    }
+
     fn forget(&mut self) {
         if !self.assumed.is_empty() {
             let index = self.below(self.assumed.len());
@@ -209,7 +216,7 @@ impl History {
     fn wake(&mut self, changes: Changes) {
         for Waiting { pod, profile, refusal } in std::mem::take(&mut self.waiting) {
             if !changes.intersects(refusal.queueing_hint()) {
-                let answer = plain::ask(&self.pair.objects, &pod, &profile);
+                let answer = plain::ask(&self.pair.objects, self.pair.version, &pod, &profile);
                 assert!(answer.best().is_empty(), "{changes:?} did not wake {refusal:?}: {pod:?}");
                 self.waiting.push(Waiting { pod, profile, refusal });
             } else if let Err(refusal) = self.pair.choose(&pod, &profile) {
@@ -273,7 +280,12 @@ fn new_pods_get_the_plain_verdicts_and_scores() {
 
 #[test]
 fn answers_stay_right_as_objects_come_change_and_go() {
-    for_seeds(100..140, |history| (0..200).for_each(|_| history.step()));
+    for_seeds(100..140, |history| {
+        for _ in 0..4 {
+            (0..50).for_each(|_| history.step());
+            history.upgrade();
+        }
+    });
 }
 
 #[test]
@@ -300,7 +312,10 @@ fn a_rollback_restores_every_answer() {
 fn a_change_that_lets_a_pod_fit_wakes_it() {
     for_seeds(400..432, |history| {
         history.watches_waiting = true;
-        (0..150).for_each(|_| history.step());
+        for _ in 0..5 {
+            (0..30).for_each(|_| history.step());
+            history.upgrade();
+        }
     });
 }
 
@@ -324,7 +339,7 @@ fn generated_pods_mostly_fit_and_meet_every_reason() {
     let expected = "Conflict AttachLimit PvcDeleting Pvc PvcLost PvcMissing PvcNotOwned PvcUnbound \
         Cordoned Disk Enforced EphemeralPvcMissing Insufficient NoCapacity NoVolume Unmet \
         NotANamedNode Affinity AntiAffinity PortInUse ExistingAntiAffinity Skew LabelMissing Taint \
-        VolumeElsewhere VolumeMissing OtherZone";
+        VolumeElsewhere VolumeMissing OtherZone FeatureMissing DriverMissing";
     let missed: Vec<&str> = expected.split(' ').filter(|name| !seen.contains(*name)).collect();
     assert!(missed.is_empty(), "no generated pod met {missed:?}");
 }

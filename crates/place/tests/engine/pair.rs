@@ -3,7 +3,9 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
-use kubefit_model::{Key, Kind, Object, Pod, PodVolume, Profile, PvcRef, Resources};
+use kubefit_model::{
+    Key, Kind, Object, Pod, PodVolume, Profile, PvcRef, Release, Resources, Version,
+};
 use kubefit_place::{Changes, Cluster, Placement, Refusal, Survey, VolumeChoice};
 
 use crate::plain::{self, Answer, Objects};
@@ -11,6 +13,7 @@ use crate::plain::{self, Answer, Objects};
 pub struct Pair {
     pub engine: Cluster,
     pub objects: Objects,
+    pub version: Version,
 }
 
 /// A pod that was assumed, with its volumes and claims as they were before.
@@ -23,7 +26,15 @@ pub struct Assumed {
 
 impl Pair {
     pub fn new(seed: u64) -> Self {
-        Self { engine: Cluster::new(seed), objects: Objects::new() }
+        let mut pair =
+            Self { engine: Cluster::new(seed), objects: Objects::new(), version: Version::NEWEST };
+        pair.upgrade(Version::new(34, 0));
+        pair
+    }
+
+    pub fn upgrade(&mut self, version: Version) -> Changes {
+        self.version = version;
+        self.engine.set_release(Release::of(version))
     }
 
     pub fn put(&mut self, object: Object) -> Changes {
@@ -65,7 +76,7 @@ impl Pair {
         let mut changes = self.remove(&assumed.pod.key());
         for (choice, old) in assumed.placement.volumes.iter().zip(assumed.replaced) {
             if !self.is_mounted(assumed.pod.namespace(), choice.claim()) {
-                changes |= self.engine.release(&old.key());
+                changes |= self.engine.unreserve(&old.key());
                 self.objects.insert(old.key(), old);
             }
         }
@@ -84,7 +95,7 @@ impl Pair {
     /// The engine's fast answer, checked.
     pub fn choose(&mut self, pod: &Pod, profile: &Arc<Profile>) -> Result<Placement, Arc<Refusal>> {
         let choice = self.engine.choose(pod, profile);
-        let expected = plain::ask(&self.objects, pod, profile);
+        let expected = plain::ask(&self.objects, self.version, pod, profile);
         let best = expected.best();
         match &choice {
             Ok(placement) if best.contains(&&placement.node) => {
@@ -108,7 +119,7 @@ impl Pair {
     pub fn survey(&mut self, pod: &Pod, profile: &Arc<Profile>) -> Survey {
         let choice = self.choose(pod, profile);
         let survey = self.engine.survey(pod, profile);
-        self.compare(&survey, &plain::ask(&self.objects, pod, profile), pod);
+        self.compare(&survey, &plain::ask(&self.objects, self.version, pod, profile), pod);
         assert_eq!(survey.best.as_ref(), choice.as_ref().ok().map(|placement| &placement.node));
         let message = survey.refusal.as_ref().map(ToString::to_string);
         assert_eq!(message, choice.err().map(|refusal| refusal.to_string()));
@@ -117,6 +128,7 @@ impl Pair {
 
     fn fresh_engine(&self) -> Cluster {
         let mut engine = Cluster::new(0);
+        engine.set_release(self.engine.release());
         for object in self.objects.values() {
             engine.put(object.clone());
         }
@@ -152,7 +164,7 @@ impl Pair {
                     assert_eq!(self.engine.pod(&key.namespace, &key.name), Some(pod));
                     let load = loads.entry(pod.node.as_ref().unwrap()).or_default();
                     load.0.insert(key.clone());
-                    load.1.add(&pod.shape.requests());
+                    load.1.add(&pod.shape.held(self.engine.release()));
                 }
                 Object::Pvc(claim) => {
                     assert_eq!(self.engine.claim(&key.namespace, &key.name), Some(&**claim));

@@ -29,6 +29,7 @@ impl Crowd {
     fn new(seed: u64, is_plain: bool) -> Self {
         let mut generator = Generator::new(seed);
         let mut pair = Pair::new(seed);
+        pair.upgrade(Rng::with_seed(seed).choice(kubefit_model::Version::known()).unwrap());
         generator.cluster().iter().for_each(|json| _ = pair.put(object(json)));
         let (rng, profile) = (Rng::with_seed(seed), Arc::default());
         let mut crowd =
@@ -60,7 +61,9 @@ impl Crowd {
 
     /// The first reasons of the node, with its nominees and then without.
     fn reasons(&self, objects: &Objects, pod: &Pod, node: &Text) -> Vec<String> {
-        let ask = |objects| plain::ask(objects, pod, &self.profile).nodes[node].reasons.clone();
+        let ask = |objects| {
+            plain::ask(objects, self.pair.version, pod, &self.profile).nodes[node].reasons.clone()
+        };
         let is_rival =
             |it: &&Pod| it.priority() >= pod.priority() && it.node.as_ref() == Some(node);
         let mut crowded = objects.clone();

@@ -83,9 +83,11 @@ fn passes_when_new(reason: &Reason) -> bool {
         | Reason::Cordoned
         | Reason::PortInUse(_)
         | Reason::VolumeRestrictions(VolumeInUse::Disk(_))
+        | Reason::DriverMissing(_)
         | Reason::AttachLimit(_) => true,
         Reason::Unqueued(_)
         | Reason::OtherNodeNamed(_)
+        | Reason::FeatureMissing(_)
         | Reason::NodeAffinity(_)
         | Reason::VolumeRestrictions(_)
         | Reason::VolumeBinding(_)

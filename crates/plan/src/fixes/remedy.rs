@@ -121,6 +121,8 @@ pub(super) fn remedies(cp: &ControlPlane, pod: &Pod, node: &Text, reason: &Reaso
         | Reason::NodeAffinity(_)
         | Reason::VolumeRestrictions(_)
         | Reason::AttachLimit(_)
+        | Reason::DriverMissing(_)
+        | Reason::FeatureMissing(_)
         | Reason::VolumeBinding(_)
         | Reason::VolumeZone(_)
         | Reason::Misaligned(_) => Vec::new(),
@@ -150,7 +152,7 @@ fn untaint(pod: &Pod, node: &Node, taint: &Taint) -> Vec<Remedy> {
         key: taint.key.clone(),
         value: Some(taint.value.clone()),
         effect: Some(taint.effect),
-        expires: false,
+        ..Toleration::default()
     };
     let tolerant = edited(pod, |spec| spec.tolerations.insert(0, toleration));
     let untainted = edited_node(node, |node| node.taints.retain(|it| it != taint));

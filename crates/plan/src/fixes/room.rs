@@ -92,7 +92,7 @@ fn movable<'a>(cp: &'a ControlPlane, node: &'a Node) -> impl Iterator<Item = &'a
 fn vacate(cp: &ControlPlane, node: &Node, resource: &str, mut lacking: Quantity) -> Option<Remedy> {
     let holds = |pod: &Pod| match resource {
         PODS => Quantity::from_units(1),
-        _ => pod.shape.requests().amount(resource),
+        _ => pod.shape.held(cp.cluster.release()).amount(resource),
     };
     let mut pods: Vec<_> = movable(cp, node).map(|pod| (holds(pod), pod)).collect();
     pods.stable_sort_by_key(|&(held, pod)| (Reverse(held), pod.namespace(), &pod.name));

@@ -106,6 +106,8 @@ fn concerns_domain(reason: &Reason) -> bool {
         | Reason::Insufficient(_)
         | Reason::VolumeRestrictions(_)
         | Reason::AttachLimit(_)
+        | Reason::DriverMissing(_)
+        | Reason::FeatureMissing(_)
         | Reason::VolumeBinding(_)
         | Reason::VolumeZone(_)
         | Reason::Spread(_)

@@ -154,7 +154,7 @@ fn find_fixes(cp: &mut ControlPlane, trials: &Trials, script: Script, plans: &mu
 fn bolder(RolloutPlan { id, pace, replicas, .. }: &RolloutPlan) -> Vec<StrategyFix> {
     let (surge, unavailable) = match *pace {
         Pace::Rolling { surge, unavailable } => (surge, unavailable),
-        Pace::Ordinals { partition: 0 } => return vec![StrategyFix::DeleteAll],
+        Pace::Ordinals { partition: 0, .. } => return vec![StrategyFix::DeleteAll],
         _ => return Vec::new(),
     };
     let (mut fixes, mut more, is_daemon) =

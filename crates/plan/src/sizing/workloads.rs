@@ -72,6 +72,7 @@ impl Workloads {
             nodes: Vec::new(),
             owners: Owners::default(),
         };
+        it.admission.release = question.release().0;
         let objects = || question.cluster.iter().chain(&question.apply);
         let (mut nodes, mut controllers) = (BTreeMap::new(), BTreeMap::new());
         let mut horizontals = HashMap::<&Text, BTreeMap<_, HorizontalAutoscaler>>::new();

@@ -13,6 +13,7 @@ mod outages;
 mod preemption;
 mod purchase;
 mod quotas;
+mod releases;
 mod rollouts;
 mod shrink;
 mod sizing;

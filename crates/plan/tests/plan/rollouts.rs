@@ -278,7 +278,11 @@ fn an_ordered_stateful_set_waits_for_an_old_pod_that_has_no_node() {
     let cluster = [nodes(&[1]), db(&["null", "a"])].concat();
     let parallel = workload("StatefulSet", "db", "500m", "podManagementPolicy: Parallel", "");
     // The old pod that is pending may take the room that the first step frees.
-    assert_eq!(end(&plan(&cluster, &[parallel])), (CannotTell, 0));
+    let mut question = question(&cluster, std::slice::from_ref(&parallel));
+    question.server_version = "1.36".parse().ok();
+    assert_eq!(end(&kubefit_plan::plan(question).unwrap()), (CannotTell, 0));
+    // With `maxUnavailable`, that pod is the one that may be down.
+    assert_eq!(end(&plan(&cluster, &[parallel])), (Stalls, 0));
 }
 
 #[test]

@@ -16,7 +16,7 @@ impl Worded for RolloutPlan {
             return match self.pace {
                 Pace::Paused => "It is paused, and replaces no pod until it is resumed.".into(),
                 Pace::OnDelete => "A pod is replaced only once you delete it.".into(),
-                Pace::Ordinals { partition: partition @ 1.. } => {
+                Pace::Ordinals { partition: partition @ 1.., .. } => {
                     format!("The pods below its partition of {partition} stay as they are.")
                 }
                 _ => "Every pod is replaced.".into(),

@@ -19,6 +19,7 @@ impl Worded for Cause {
             }
             Self::ClaimBypassed(claim) => format!("The claim {claim} waits for a scheduler, which nodeName bypasses."),
             Self::Invalid(words) => rejected(words),
+           Self::GateOff(gate) => rejected(&format!("it needs the feature gate {gate}, which this cluster lacks")),
             Self::Quota(denial) if denial.is_of_claim => format!("The API server would reject its claim: {}.", quota(denial)),
             Self::Quota(denial) => rejected(&quota(denial)),
             Self::PodSecurity(level, check) => rejected(&format!("violates PodSecurity {level:?}: {check}")),

@@ -1,7 +1,7 @@
 //! What is worth saying beside a verdict. Each leads up to its subjects, and has no full stop.
 
-use kubefit_model::{Departure, LeftAlone};
-use kubefit_plan::{HistoryRemark, Remark, SizingRemark, StrategyFix};
+use kubefit_model::{Departure, LeftAlone, Version};
+use kubefit_plan::{HistoryRemark, Remark, SizingRemark, StrategyFix, VersionSource};
 
 use super::unknowns::CONTROL_PLANE_DOWN;
 use super::worded::Worded;
@@ -19,6 +19,10 @@ impl Worded for Remark {
                     "The API server refuses a change to {field}, which is immutable, of"
                 );
             }
+            Self::GateOff(gate) => {
+                return format!("Without the feature gate {gate}, the API server refuses");
+            }
+            Self::Release(version, source) => return release(*version, *source),
             Self::RunFits => return format!("{NOT_COUNTED}; one run would fit for"),
             Self::RunPreempts => {
                 return format!("{NOT_COUNTED}; one run would have to preempt other pods for");
@@ -111,7 +115,7 @@ impl Worded for Remark {
             Self::NoSpareNodes => {
                 "Nodes are bought for the pods at rest, and none to spare for a drain, a failure or a rollout's surge; add room with --scale"
             }
-            Self::DefaultScheduler => "The scheduler is kube-scheduler 1.34, with its defaults",
+            Self::DefaultScheduler => "The scheduler is kube-scheduler, with its defaults",
             Self::GkeScheduler => {
                 "GKE's own scheduler refuses the same nodes as the default, and may prefer others, for"
             }
@@ -202,6 +206,19 @@ impl Worded for Remark {
         };
         words.into()
     }
+}
+
+fn release(version: Version, source: VersionSource) -> String {
+    let known = version.nearest_known().without_patch();
+    let basis = match source {
+        VersionSource::Flag => format!("--kubernetes-version says {version}"),
+        VersionSource::Server => format!("the API server is {version}"),
+        VersionSource::Kubelet => format!("the newest kubelet is {version}"),
+        VersionSource::Nothing => "the input shows no version (see --kubernetes-version)".into(),
+    };
+    let nearest =
+        if known == version.without_patch() { "" } else { ", the nearest that kubefit knows" };
+    format!("The rules are those of Kubernetes {known}{nearest}, as {basis}")
 }
 
 impl Worded for SizingRemark {

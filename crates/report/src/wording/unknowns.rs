@@ -22,6 +22,16 @@ impl Worded for Unknown {
             Self::OldSnapshot(what) => {
                 return format!("The snapshot is of version 1, and lacks {what} (take a new one)");
             }
+            Self::FeatureGate(gate) => {
+                return format!(
+                    "Nothing shows whether the feature gate {gate} is on (see --feature-gates), for"
+                );
+            }
+            Self::DeviceClass(name) => {
+                return format!(
+                    "The DeviceClass {name:?} may serve an extended resource from devices, which are not modelled"
+                );
+            }
             Self::Gates(gates) => {
                 return format!(
                     "A controller must first lift the scheduling gates ({})",
@@ -91,6 +101,10 @@ impl Worded for Unknown {
                 "The strategy of a workload whose own object is not in the input is unknown"
             }
             Self::ResourceClaims => "Resource claims (DynamicResources) are not modelled",
+            Self::SchedulingGroup => "Scheduling groups (PodGroups) are not modelled",
+            Self::DeferredResize => {
+                "The scheduler may preempt pods for the deferred resizes of these, which is not modelled"
+            }
             Self::DefaultProfile => {
                 "--config has no profile \"default-scheduler\", so the default rules were used for"
             }

@@ -48,7 +48,7 @@ pub(super) fn is_settled(pod: &Pod) -> bool {
 /// The spec with the sizes that the containers run with.
 pub(super) fn in_effect(pod: &Pod) -> Cow<'_, PodSpec> {
     let mut spec = Cow::Borrowed(pod.spec());
-    if pod.shape.resize.is_some() {
+    if pod.shape.is_resizing() {
         let PodSpec { init_containers, containers, .. } = spec.to_mut();
         for container in init_containers.iter_mut().chain(containers) {
             let size = pod.shape.allocation(container).in_effect;
@@ -93,7 +93,7 @@ pub(super) fn gather(
     let first = found.len();
     for pod in state.pods_of(vertical).filter(|pod| is_settled(pod)) {
         let needs = need::needs(vertical, pod, pod.spec(), now);
-        let is_resizing = pod.shape.resize.is_some();
+        let is_resizing = pod.shape.is_resizing();
         if needs.is_empty() && !is_resizing {
             continue;
         }

@@ -60,7 +60,7 @@ impl Commitment {
             stand_in.name = format!("{}/replacement", self.pod.uid).into();
             return Some((stand_in, replacement.shape.requests()));
         };
-        let (held, needed) = (old.shape.requests(), replacement.shape.requests());
+        let (held, needed) = (old.shape.held(cluster.release()), replacement.shape.requests());
         let shape = std::sync::Arc::make_mut(&mut stand_in.shape);
         shape.spec.overhead.add(&held.beyond(&needed));
         Some((stand_in, needed.beyond(&held)))

@@ -32,7 +32,7 @@ impl Pass<'_> {
         };
         let steps: Vec<ResourceChange> =
             candidate.steps.iter().filter(is_wanted).cloned().collect();
-        if pod.shape.resize.is_some() && !supersedes(candidate) {
+        if pod.shape.is_resizing() && !supersedes(candidate) {
             return Err(self.follow_kubelet(pod));
         }
         self.is_resizable(pod, candidate.cause == Some(Cause::Killed))?;

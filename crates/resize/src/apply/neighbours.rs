@@ -1,6 +1,6 @@
 //! Making room on a node by shrinking the pods there that ask for more than their targets.
 
-use kubefit_model::{Pod, PodShape, Resources, Text};
+use kubefit_model::{Pod, PodShape, Release, Resources, Text};
 use kubefit_size::AutoscalerId;
 
 use super::candidate::{current_steps, is_settled};
@@ -33,7 +33,7 @@ impl Pass<'_> {
             let steps: Vec<ResourceChange> = steps.cloned().collect();
             let uid = &offer.pod.uid;
             if !steps.is_empty() && *uid != pod.uid && !self.applier.commitments.contains_key(uid) {
-                let freed = freed_by(&offer.pod, &steps);
+                let freed = freed_by(&offer.pod, &steps, self.state.cluster.release());
                 useful.push((offer, steps, freed));
             }
         }
@@ -69,13 +69,13 @@ impl Pass<'_> {
     /// What a shrink that is under way, and not stuck, will free.
     fn being_freed(&self, pod: &Pod) -> Resources {
         let is_under_way = self.state.ledger.is_promised(&pod.uid)
-            || (pod.shape.resize.is_some()
+            || (pod.shape.is_resizing()
                 && pod.shape.resize_pending().is_none()
                 && self.applier.time_resizing(&pod.uid, self.now) < DEFERRED_TIME);
         let shape = is_under_way.then(|| self.state.ledger.shape(&pod.uid)).flatten();
         shape.map_or_else(Resources::default, |shape| {
             let finished = PodShape { resize: None, ..PodShape::clone(&shape) };
-            shape.requests().beyond(&finished.requests())
+            shape.held(self.state.cluster.release()).beyond(&finished.requests())
         })
     }
 
@@ -84,7 +84,7 @@ impl Pass<'_> {
             let vertical = self.state.vertical_of(pod)?;
             let can_shrink = vertical.object.update.mode.resizes_in_place()
                 && is_settled(pod)
-                && pod.shape.resize.is_none()
+                && !pod.shape.is_resizing()
                 && self.is_resizable(pod, false).is_ok();
             let mut steps =
                 can_shrink.then(|| current_steps(self.state, vertical, pod, &[]))?.ok()?;
@@ -95,7 +95,7 @@ impl Pass<'_> {
     }
 }
 
-fn freed_by(pod: &Pod, steps: &[ResourceChange]) -> Resources {
+fn freed_by(pod: &Pod, steps: &[ResourceChange], release: Release) -> Resources {
     let after = PodShape { spec: steps::applied(pod.spec(), steps), ..PodShape::default() };
-    pod.shape.requests().beyond(&after.requests())
+    pod.shape.held(release).beyond(&after.requests())
 }

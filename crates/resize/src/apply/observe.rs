@@ -48,7 +48,7 @@ impl Applier {
         if pod.node.is_some() && known.is_none_or(|pod| pod.node.is_none()) {
             self.arrived(state, pod, now);
         }
-        if pod.shape.resize.is_some() {
+        if pod.shape.is_resizing() {
             let since = &mut self.records.entry(pod.uid.clone()).or_default().resizing_since;
             if since.is_none() || known.is_some_and(|it| it.spec() != pod.spec()) {
                 *since = Some(now);

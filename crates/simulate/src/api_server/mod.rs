@@ -3,6 +3,7 @@
 //! [`admit`] does what depends on the shape alone, once for all replicas. [`create`] and [`delete`]
 //! do the rest for one pod.
 
+mod features;
 mod namespace_selector;
 mod pod_security;
 mod provider;
@@ -47,7 +48,8 @@ pub(crate) enum Source {
 
 type Plugin = fn(&mut ControlPlane, &mut Request) -> Result<(), Cause>;
 
-const PLUGINS: [Plugin; 7] = [
+const PLUGINS: [Plugin; 8] = [
+    features::admit,
     namespace_selector::admit,
     provider::tolerate_extended_resources,
     sidecars::admit,

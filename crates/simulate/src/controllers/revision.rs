@@ -6,8 +6,8 @@ use std::sync::Arc;
 
 use hashbrown::HashMap;
 use kubefit_model::{
-    Effect, Object, Owner, Pod, PodShape, PodSpec, Requirement, Selector, Toleration, Workload,
-    WorkloadKind,
+    Effect, Feature, Object, Owner, Pod, PodShape, PodSpec, Requirement, Selector, Share,
+    Toleration, Workload, WorkloadKind,
 };
 
 use super::pods::in_states;
@@ -78,6 +78,11 @@ pub(super) fn revise(cp: &mut ControlPlane, id: ControllerId, mut workload: Arc<
     {
         Arc::make_mut(&mut workload).rollout.paused = Some(paused);
     }
+    if workload.kind == WorkloadKind::StatefulSet {
+        let given = workload.rollout.max_unavailable.unwrap_or(Share::Count(1));
+        let is_read = cp.cluster.release().has(Feature::StatefulSetMaxUnavailable);
+        Arc::make_mut(&mut workload).rollout.max_unavailable = is_read.then_some(given);
+    }
     let change = match (exists, is_replaced) {
         (false, _) => ApplyResult::Created,
         (_, true) => ApplyResult::Replaced,
@@ -137,12 +142,7 @@ pub(super) fn add_tolerations(spec: &mut PodSpec) {
         evicting.into_iter().chain(barring.map(|state| (state, Effect::NoSchedule)))
     {
         let key = format!("node.kubernetes.io/{state}").into();
-        spec.tolerations.push(Toleration {
-            key,
-            value: None,
-            effect: Some(effect),
-            expires: false,
-        });
+        spec.tolerations.push(Toleration { key, effect: Some(effect), ..Toleration::default() });
     }
 }
 

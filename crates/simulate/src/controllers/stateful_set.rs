@@ -4,7 +4,7 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use hashbrown::HashSet;
-use kubefit_model::{PodSpec, PodVolume, StableSort, Workload};
+use kubefit_model::{Feature, PodSpec, PodVolume, StableSort, Workload};
 
 use super::pods;
 use super::strategy::Pace;
@@ -89,6 +89,13 @@ pub(super) fn reconcile(cp: &mut ControlPlane, id: ControllerId) {
         for pod in Vec::from_iter(cp.members(id).live_of(Outdated)) {
             update(cp, id, pod);
         }
+        for pod in Vec::from_iter(cp.members(id).live_of(Surplus)) {
+            api_server::delete(cp, pod, End::Deleted);
+        }
+        let leaving = pods::in_states(cp, id, &[State::Terminating]);
+        if leaving.iter().any(|&pod| cp.pod(pod).revision != Current) {
+            return cp.work.for_kubelets.extend(leaving);
+        }
     }
     let waits = first_not_ready(cp, id);
     let is_parallel = match &set {
@@ -134,14 +141,34 @@ pub(super) fn reconcile(cp: &mut ControlPlane, id: ControllerId) {
         return next.into_iter().for_each(|pod| api_server::delete(cp, pod, End::Deleted));
     }
     surplus.into_iter().for_each(|pod| api_server::delete(cp, pod, End::Deleted));
-    let Pace::Ordinals { partition } = pace else { return };
-    let last = |revision, states: &[State]| {
-        states.iter().filter_map(|&it| cp.members(id).of(revision, it).next_back()).max()
+    if let Pace::Ordinals { partition, unavailable } = pace {
+        roll(cp, id, set.first_ordinal.saturating_add(partition), unavailable);
+    }
+}
+
+/// Replaces the pods from the last down to the ordinal `lowest`, as many as may be unavailable.
+fn roll(cp: &mut ControlPlane, id: ControllerId, lowest: u32, unavailable: Option<usize>) {
+    let last = |cp: &ControlPlane, revision, states: &[State]| {
+        let lasts =
+            states.iter().filter_map(|&state| cp.members(id).of(revision, state).next_back());
+        lasts.max().filter(|(ordinal, _)| *ordinal >= lowest)
     };
-    if let Some((ordinal, pod)) = last(Outdated, &State::LIVE)
-        && ordinal >= set.first_ordinal.saturating_add(partition)
-        && last(Current, &NOT_READY).is_none_or(|(above, _)| above < ordinal)
-    {
+    if unavailable.is_some() && cp.cluster.release().has(Feature::StatefulSetUnreadyFirst) {
+        while let Some((_, pod)) = last(cp, Outdated, &NOT_READY[1..]) {
+            update(cp, id, pod);
+        }
+    }
+    let ready =
+        cp.members(id).count(Current, State::Ready) + cp.members(id).count(Outdated, State::Ready);
+    let allowed = match unavailable {
+        Some(most) => (most + ready).saturating_sub(cp.controller(id).replicas),
+        None => usize::from(
+            last(cp, Current, &NOT_READY).map(|it| it.0)
+                < last(cp, Outdated, &State::LIVE).map(|it| it.0),
+        ),
+    };
+    for _ in 0..allowed {
+        let Some((_, pod)) = last(cp, Outdated, &State::LIVE) else { break };
         update(cp, id, pod);
     }
 }

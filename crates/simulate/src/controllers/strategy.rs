@@ -13,9 +13,11 @@ pub enum Pace {
     /// Every old pod goes before a new one is made.
     Recreate,
     Paused,
-    /// One pod at a time from the last, but for the first `partition`.
+    /// From the last pod, but for the first `partition`.
     Ordinals {
         partition: u32,
+        /// `None` in a release without `maxUnavailable`.
+        unavailable: Option<usize>,
     },
     OnDelete,
 }
@@ -31,7 +33,11 @@ impl Pace {
             _ if workload.replaces_on_delete() => return Self::OnDelete,
             _ if strategy.paused == Some(true) => return Self::Paused,
             _ if strategy.recreate => return Self::Recreate,
-            WorkloadKind::StatefulSet => return Self::Ordinals { partition: strategy.partition },
+            WorkloadKind::StatefulSet => {
+                let unavailable =
+                    strategy.max_unavailable.map(|share| (hundredths(None, share) / 100).max(1));
+                return Self::Ordinals { partition: strategy.partition, unavailable };
+            }
             WorkloadKind::DaemonSet => (
                 hundredths(strategy.max_surge, Share::Count(0)),
                 hundredths(strategy.max_unavailable, Share::Count(1)).div_ceil(100),
@@ -50,7 +56,7 @@ impl Pace {
 
     /// Whether old pods stay until someone acts.
     pub fn is_held(self) -> bool {
-        matches!(self, Self::Paused | Self::OnDelete | Self::Ordinals { partition: 1.. })
+        matches!(self, Self::Paused | Self::OnDelete | Self::Ordinals { partition: 1.., .. })
     }
 }
 

@@ -103,7 +103,7 @@ fn updated(cp: &mut ControlPlane, id: ControllerId, old: PodId, name: &Text) -> 
     let pace = controller.pace().filter(|_| *revision == Revision::Outdated)?;
     let first = controller.object.as_ref()?.first_ordinal;
     match (controller.kind?, pace) {
-        (_, Pace::Ordinals { partition }) if *ordinal < first.saturating_add(partition) => None,
+        (_, Pace::Ordinals { partition, .. }) if *ordinal < first.saturating_add(partition) => None,
         (WorkloadKind::StatefulSet, _) => Some(stateful_set::make(cp, id, *ordinal)),
         (WorkloadKind::DaemonSet, _) => Some(daemon_set::make(cp, id, only_node(pod)?.clone())),
         (_, Pace::OnDelete) => Some(pods::from_goal(cp, id, name.clone())),

@@ -12,7 +12,9 @@ pub(super) fn comparable(spec: &PodSpec) -> PodSpec {
     let mut spec = shape.spec;
     spec.scheduler_name = spec.scheduler().into();
     // An old snapshot lacks these.
-    (spec.os, spec.security, spec.mesh) = Default::default();
+    (spec.os, spec.security, spec.mesh, spec.image_volumes, spec.node_features) =
+        Default::default();
+    spec.has_scheduling_group = false;
     spec.init_containers
         .iter_mut()
         .chain(&mut spec.containers)

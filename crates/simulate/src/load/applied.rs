@@ -3,10 +3,10 @@
 use std::sync::Arc;
 
 use hashbrown::{HashMap, HashSet};
-use kubefit_model::{Effect, Node, Object, Other, Pvc, Text, WorkloadKind};
+use kubefit_model::{Effect, Feature, Node, Object, Other, Pvc, Text, WorkloadKind};
 
 use super::inventory::id_of;
-use super::{Maker, Release};
+use super::{Applied, Maker};
 use crate::api_server::{self, pvcs};
 use crate::control_plane::ControlPlane;
 use crate::controllers::{bare_pod, same_template};
@@ -18,7 +18,7 @@ pub(super) fn validate(
     cp: &mut ControlPlane,
     cluster: &[Object],
     mut apply: Vec<Object>,
-    release: &mut Release,
+    applied: &mut Applied,
 ) -> Vec<Object> {
     let updated = cluster
         .iter()
@@ -26,6 +26,18 @@ pub(super) fn validate(
     let stored: HashMap<_, _> = updated.map(|object| (object.key(), object)).collect();
     apply.retain(|object| {
         let key = object.key();
+        let id = || WorkloadId::new(key.kind.name(), &key.namespace, &key.name);
+        let (release, recreate) = (cp.cluster.release(), Feature::StatefulSetRecreate);
+        if matches!(object, Object::Workload(it) if it.features().any(|it| it == recreate))
+            && !release.has(recreate)
+        {
+            if !release.may_have(recreate) {
+                cp.notes.about(Remark::GateOff(recreate.gate()), id());
+                applied.is_refused = true;
+                return false;
+            }
+            cp.doubt(Unknown::FeatureGate(recreate.gate()), &id());
+        }
         let field = match (object, stored.get(&key)) {
             (_, None) => return true,
             (Object::Other(new), Some(Object::Other(old))) => {
@@ -42,11 +54,8 @@ pub(super) fn validate(
             (_, Some(old)) => object.refused_change(old),
         };
         let Some(field) = field else { return true };
-        cp.notes.about(
-            Remark::Immutable(field),
-            WorkloadId::new(key.kind.name(), &key.namespace, &key.name),
-        );
-        release.is_refused = true;
+        cp.notes.about(Remark::Immutable(field), id());
+        applied.is_refused = true;
         false
     });
     apply
@@ -56,7 +65,7 @@ pub(super) fn apply(
     cp: &mut ControlPlane,
     objects: Vec<Object>,
     unbound: Vec<Pvc>,
-    release: &mut Release,
+    applied: &mut Applied,
 ) {
     let (mut claims, mut supplied, mut touched) = (Vec::new(), HashSet::new(), HashSet::new());
     for object in objects {
@@ -67,12 +76,12 @@ pub(super) fn apply(
             Object::Pod(pod) if pod.is_finished() || pod.terminating => {
                 cp.notes.about(Remark::FinishedPods, WorkloadId::of_pod(&pod));
             }
-            Object::Pod(pod) => release.makers.push(Maker::Pod(pod)),
-            Object::Workload(workload) => release.makers.push(Maker::Workload(Arc::from(workload))),
-            Object::Node(node) => apply_node(cp, *node, release),
-            Object::Other(other) => apply_other(cp, *other, release),
+            Object::Pod(pod) => applied.makers.push(Maker::Pod(pod)),
+            Object::Workload(workload) => applied.makers.push(Maker::Workload(Arc::from(workload))),
+            Object::Node(node) => apply_node(cp, *node, applied),
+            Object::Other(other) => apply_other(cp, *other, applied),
             Object::HorizontalAutoscaler(it) => {
-                release.autoscaled.insert(WorkloadId::new(
+                applied.autoscaled.insert(WorkloadId::new(
                     &it.target.kind,
                     &it.namespace,
                     &it.target.name,
@@ -118,7 +127,7 @@ pub(super) fn apply(
             None => pvcs::create(cp, claim),
         };
         if let Err(cause) = outcome {
-            release.refused_claims.push((id, Arc::new(cause)));
+            applied.refused_claims.push((id, Arc::new(cause)));
         }
     }
     for quota in touched
@@ -129,8 +138,8 @@ pub(super) fn apply(
     {
         cp.notes.about(Remark::OtherQuotas, WorkloadId::new("", &quota.namespace, &quota.name));
     }
-    drop_dependents(cp, &mut release.makers);
-    for maker in &release.makers {
+    drop_dependents(cp, &mut applied.makers);
+    for maker in &applied.makers {
         if matches!(maker, Maker::Pod(pod) if pod.shape.hook.is_none() && bare_pod::changes(cp, pod))
         {
             cp.doubt(Unknown::ChangedPod, &maker.id());
@@ -138,12 +147,12 @@ pub(super) fn apply(
     }
 }
 
-fn apply_other(cp: &mut ControlPlane, other: Other, release: &mut Release) {
+fn apply_other(cp: &mut ControlPlane, other: Other, applied: &mut Applied) {
     let (id, is_built_in) =
         (id_of(&other), !other.group.contains('.') || other.group.ends_with(".k8s.io"));
     if !other.pods.is_empty() {
         cp.notes.about(Remark::OperatorPods, id.clone());
-        release.operated.extend(other.pods.into_iter().map(|set| (id.clone(), set)));
+        applied.operated.extend(other.pods.into_iter().map(|set| (id.clone(), set)));
     } else if other.may_make_pods {
         cp.doubt(Unknown::CustomResource, &id);
     } else if other.kind == "CustomResourceDefinition" {
@@ -154,7 +163,7 @@ fn apply_other(cp: &mut ControlPlane, other: Other, release: &mut Release) {
 }
 
 /// A node without a status is a patch to the one that exists.
-fn apply_node(cp: &mut ControlPlane, given: Node, release: &mut Release) {
+fn apply_node(cp: &mut ControlPlane, given: Node, applied: &mut Applied) {
     let name: Text = given.name.clone();
     let known = cp.cluster.node(&name).map(|load| load.node.clone());
     let node = match known.clone().filter(|_| given.allocatable.is_empty()) {
@@ -177,12 +186,12 @@ fn apply_node(cp: &mut ControlPlane, given: Node, release: &mut Release) {
             .iter()
             .any(|taint| taint.effect == Effect::NoExecute && !old.taints.contains(taint))
     }) {
-        release.evicting_nodes.insert(name.clone());
+        applied.evicting_nodes.insert(name.clone());
     }
     if known.is_none_or(|old| {
         old.labels != node.labels || old.taints.iter().any(|it| !node.taints.contains(it))
     }) {
-        release.new_nodes.insert(name);
+        applied.new_nodes.insert(name);
     }
     cp.cluster.put(node);
 }

@@ -6,7 +6,7 @@ use kubefit_model::{
     Object, Other, Taint, Text, UpdateMode,
 };
 
-use super::{Input, Release, node_autoscalers};
+use super::{Applied, Input, node_autoscalers};
 use crate::control_plane::ControlPlane;
 use crate::facts::Provider;
 use crate::notes::{Remark, Unknown};
@@ -153,7 +153,7 @@ fn learn(cp: &mut ControlPlane, object: &Object, is_applied: bool, input: &Input
 }
 
 /// Once the nodes of `-f` are in place.
-pub(super) fn survey_nodes(cp: &mut ControlPlane, release: &mut Release) {
+pub(super) fn survey_nodes(cp: &mut ControlPlane, applied: &mut Applied) {
     let ControlPlane { cluster, facts, notes, .. } = cp;
     // A node whose room is unknown comes last, so that it is a doubt only if it is needed.
     for name in facts
@@ -190,7 +190,7 @@ pub(super) fn survey_nodes(cp: &mut ControlPlane, release: &mut Release) {
         }
         if node.is_unreachable() {
             notes.about(Remark::UnreachableNode, name());
-            release.evicting_nodes.insert(node.name.clone());
+            applied.evicting_nodes.insert(node.name.clone());
         } else if node.ready == Some(false) && node.taints.is_empty() && !node.cordoned {
             notes.about(Remark::UntaintedNodes, name());
         }

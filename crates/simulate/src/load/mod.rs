@@ -9,8 +9,8 @@ use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use kubefit_model::{
-    DEFAULT_SCHEDULER, Hook, Key, Kind, Object, Plugin, Pod, Profile, SchedulerConfig, Text,
-    Workload, WorkloadKind,
+    DEFAULT_SCHEDULER, Hook, Key, Kind, Object, Plugin, Pod, Profile, Release, SchedulerConfig,
+    Text, Workload, WorkloadKind,
 };
 
 use crate::cause::Cause;
@@ -29,11 +29,12 @@ pub struct Input {
     pub config: Option<SchedulerConfig>,
     pub accepted: Vec<Acceptance>,
     pub seed: u64,
+    pub release: Release,
 }
 
 /// What is left of `-f` for a run to act on.
 #[derive(Default)]
-pub struct Release {
+pub struct Applied {
     pub makers: Vec<Maker>,
     /// The pods of custom resources, each set with its resource.
     pub operated: Vec<(WorkloadId, Workload)>,
@@ -74,7 +75,7 @@ impl Maker {
 }
 
 /// The notes on the input as a whole are left in the control plane.
-pub fn load(input: Input) -> (ControlPlane, Release) {
+pub fn load(input: Input) -> (ControlPlane, Applied) {
     let pre_filters = vec![Plugin::NodePorts, Plugin::NodeResourcesFit, Plugin::VolumeBinding];
     let filters =
         [&[Plugin::NodeName, Plugin::TaintToleration, Plugin::NodeAffinity], &pre_filters[..]]
@@ -92,11 +93,13 @@ pub fn load(input: Input) -> (ControlPlane, Release) {
         ..Facts::default()
     };
     let mut cp = ControlPlane::new(input.seed, facts);
+    cp.cluster.set_release(input.release);
+    cp.facts.admission.release = input.release;
     inventory::take(&mut cp, &input);
-    let mut release = Release::default();
-    let apply = applied::validate(&mut cp, &input.cluster, input.apply, &mut release);
+    let mut rest = Applied::default();
+    let apply = applied::validate(&mut cp, &input.cluster, input.apply, &mut rest);
     let unbound = stored::load(&mut cp, input.cluster, &apply);
-    applied::apply(&mut cp, apply, unbound, &mut release);
-    inventory::survey_nodes(&mut cp, &mut release);
-    (cp, release)
+    applied::apply(&mut cp, apply, unbound, &mut rest);
+    inventory::survey_nodes(&mut cp, &mut rest);
+    (cp, rest)
 }

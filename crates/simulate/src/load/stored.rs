@@ -5,11 +5,13 @@ use std::sync::Arc;
 
 use hashbrown::{HashMap, HashSet};
 use kubefit_model::{
-    Object, Pdb, Phase, Pod, PodShape, Pvc, Quota, Text, Workload, WorkloadKind, apply_defaults,
+    Feature, Object, Pdb, Phase, Pod, PodShape, Pvc, Quota, ResizePending, Text, Workload,
+    WorkloadKind, apply_defaults,
 };
 
 use crate::api_server::{self, pvcs};
 use crate::control_plane::ControlPlane;
+use crate::notes::Unknown;
 use crate::owners::WorkloadId;
 use crate::record::{ControllerId, PodRecord, State};
 use crate::scheduler::{could_run, nominated_node, recorded_refusal};
@@ -174,6 +176,13 @@ fn add_pods(cp: &mut ControlPlane, pods: Vec<Pod>, controllers: Vec<Option<Contr
         }
         if node.is_some() {
             cp.cluster.put(pod.clone());
+        }
+        let feature = Feature::ResizePreemption;
+        if pod.shape.resize_pending() == Some(ResizePending::Deferred)
+            && cp.cluster.release().has(feature)
+            && state.is_live()
+        {
+            cp.doubt(Unknown::DeferredResize, &WorkloadId::of_pod(&pod));
         }
         let is_starting = pod.phase == Phase::Pending
             && pod.waiting().is_none_or(|(_, reason)| STARTING.contains(&reason.as_str()));

@@ -27,6 +27,9 @@ pub fn gaps(cp: &ControlPlane, id: PodId) -> Vec<Unknown> {
     if !spec.resource_claims.is_empty() {
         gaps.push(Unknown::ResourceClaims);
     }
+    if spec.has_scheduling_group {
+        gaps.push(Unknown::SchedulingGroup);
+    }
     let is_known = scheduler == DEFAULT_SCHEDULER
         || GKE_SCHEDULERS.contains(&scheduler)
         || facts.config.profile(scheduler).is_some();
@@ -69,6 +72,7 @@ pub fn stand_in(cp: &ControlPlane, pod: &Pod) -> Pod {
     let spec = &mut Arc::make_mut(&mut stand_in.shape).spec;
     spec.scheduling_gates.clear();
     spec.resource_claims.clear();
+    spec.has_scheduling_group = false;
     spec.volumes.retain(|volume| volume_gap(cp, pod, volume).is_none());
     stand_in
 }

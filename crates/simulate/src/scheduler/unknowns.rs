@@ -3,7 +3,8 @@
 use std::sync::Arc;
 
 use kubefit_model::{
-    DEFAULT_SCHEDULER, HOSTNAME_LABEL, Kind, NAMESPACE_NAME_LABEL, Pod, PodTerm, PodVolume, Text,
+    DEFAULT_SCHEDULER, Feature, HOSTNAME_LABEL, Kind, NAMESPACE_NAME_LABEL, Pod, PodTerm,
+    PodVolume, Text,
 };
 use kubefit_place::plugins::{
     Insufficient, NodeAffinityReason, UnqueuedReason, VolumeBindingReason,
@@ -175,6 +176,7 @@ pub(super) fn excuse_refusal(cp: &mut ControlPlane, id: PodId, pod: &Pod, cause:
     hidden.extend(lacking(cp, &|_, kind, object| {
         *kind == Kind::Node || *kind == Kind::Pod && (object.is_none() || counts_pods(pod))
     }));
+    hidden.extend(other_devices(cp, id, pod));
     hidden.extend(own.into_iter().map(|unknown| (unknown, cp.subject(id))));
     if let Some(Reason::VolumeBinding(VolumeBindingReason::PvcUnbound(name))) = &refusal.blocker
         && cp.cluster.claim(pod.namespace(), name).is_some_and(|pvc| pvc.spec.class.is_none())
@@ -182,6 +184,24 @@ pub(super) fn excuse_refusal(cp: &mut ControlPlane, id: PodId, pod: &Pod, cause:
         cp.notes.about(Remark::NoDefaultClass(cp.facts.has_storage), cp.subject(id));
     }
     hidden.into_iter().filter(|(unknown, subject)| cp.hopes(unknown.clone(), subject)).count() > 0
+}
+
+/// What could serve the pod's extended resources from ResourceSlices, if it lacks nothing else.
+fn other_devices(cp: &mut ControlPlane, id: PodId, pod: &Pod) -> Option<(Unknown, WorkloadId)> {
+    let (kind, subject) = (Kind::DeviceClass, cp.subject(id));
+    let found = match cp.cluster.device_class_for(pod) {
+        _ if !cp.cluster.release().has(Feature::DeviceClassResources) => return None,
+        Some(class) => (Unknown::DeviceClass(class.name.clone()), subject),
+        None if cp.facts.has_old_snapshot => (Unknown::OldSnapshot("the DeviceClasses"), subject),
+        None => lacking(cp, &|_, lacked, _| *lacked == kind).pop()?,
+    };
+    let mut served = pod.clone();
+    let spec = &mut Arc::make_mut(&mut served.shape).spec;
+    for container in spec.containers.iter_mut().chain(&mut spec.init_containers) {
+        container.requests =
+            container.requests.iter().filter(|(name, _)| !name.contains('/')).collect();
+    }
+    (served.shape != pod.shape && could_run(cp, &served)).then_some(found)
 }
 
 fn missing_nodes(cp: &ControlPlane) -> Option<Unknown> {

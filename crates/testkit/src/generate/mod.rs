@@ -104,6 +104,11 @@ impl Generator {
         }
     }
 
+    /// As [`Self::maybe`], for a field that the real programs at hand are too old to know.
+    fn newer<T: Into<Value>>(&mut self, percent: u8, make: impl FnOnce(&mut Self) -> T) -> Value {
+        if self.comparable { Value::Null } else { self.maybe(percent, make) }
+    }
+
     fn running_pods(&self) -> usize {
         (self.node_count * 2).min(120)
     }

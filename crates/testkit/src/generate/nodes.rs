@@ -42,10 +42,17 @@ impl Generator {
         for key in TAINT_KEYS {
             if self.chance(self.odds.taints / 2) {
                 let (value, effect) = (self.pick(&TAINT_VALUES), self.pick(&EFFECTS));
+                let value = self
+                    .newer(25, |it| it.pick(&["3", "12", "07"]))
+                    .as_str()
+                    .unwrap_or(value)
+                    .to_owned();
                 node = node.push("taints", json!({"key": key, "value": value, "effect": effect}));
             }
         }
-        node.spec(json!({"unschedulable": self.chance(self.odds.taints / 4)}))
+        let features = self.newer(70, |_| json!(["RestartAllContainersOnContainerExits"]));
+        node.with(json!({"status": {"declaredFeatures": features}}))
+            .spec(json!({"unschedulable": self.chance(self.odds.taints / 4)}))
     }
 
     fn node_labels(&mut self, index: usize) -> Value {
@@ -84,6 +91,9 @@ impl Generator {
         json!({"effect": effect}).with(match self.below(7) {
             0 => json!({"operator": "Exists"}),
             1 => json!({"key": "node.kubernetes.io/unschedulable", "operator": "Exists"}),
+            4 if !self.comparable => {
+                json!({"key": key, "operator": self.pick(&["Gt", "Lt"]), "value": "5"})
+            }
             2 | 3 => json!({"key": key, "value": self.pick(&TAINT_VALUES)}),
             _ => json!({"key": key, "operator": "Exists"}),
         })

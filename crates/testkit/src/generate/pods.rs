@@ -65,7 +65,14 @@ impl Generator {
             },
         });
         let pod = object("v1", "Pod", name).with(json!({"metadata": metadata}));
-        pod.spec(rules).spec(self.containers())
+        let restarts =
+            self.newer(self.odds.taints / 2, |_| json!([{"action": "RestartAllContainers"}]));
+        let images = self
+            .newer(20, |it| json!([{"name": "data", "image": {"reference": it.pick(&IMAGES)}}]));
+        pod.spec(rules)
+            .spec(self.containers())
+            .spec(json!({"volumes": images}))
+            .container(json!({"restartPolicyRules": restarts}))
     }
 
     fn containers(&mut self) -> Value {
@@ -144,6 +151,7 @@ impl Generator {
         let reason = self.pick(&["Infeasible", "Deferred"]);
         let pending = json!([{"type": "PodResizePending", "status": "True", "reason": reason}]);
         let conditions = self.maybe(60, |_| pending);
-        pod.with(json!({"status": {"containerStatuses": [container], "conditions": conditions}}))
+        let own = self.newer(40, |it| json!({"requests": {"cpu": it.pick(&["100m", "3"])}}));
+        pod.with(json!({"status": {"containerStatuses": [container], "conditions": conditions, "allocatedResources": own["requests"], "resources": own}}))
     }
 }

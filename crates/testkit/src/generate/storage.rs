@@ -92,7 +92,10 @@ impl Generator {
     }
 
     fn driver(&mut self) -> Value {
-        object(API, "CSIDriver", POOLED).spec(json!({"storageCapacity": self.chance(85)}))
+        let must_be_installed = self.newer(30, |_| true);
+        object(API, "CSIDriver", POOLED)
+            .spec(json!({"storageCapacity": self.chance(85)}))
+            .spec(json!({"preventPodSchedulingIfMissing": must_be_installed}))
     }
 
     fn attach_limits(&mut self, index: usize) -> Value {
@@ -101,7 +104,11 @@ impl Generator {
             let limit = self.maybe(75, |it| json!({"count": it.pick(&[1, 2, 3, 16])}));
             json!({"name": driver, "nodeID": name}).with(json!({"allocatable": limit}))
         });
-        object(API, "CSINode", &name).spec(json!({"drivers": drivers}))
+        let node = object(API, "CSINode", &name).spec(json!({"drivers": drivers}));
+        match self.newer(70, |_| json!({"name": POOLED, "nodeID": name})) {
+            Value::Null => node,
+            driver => node.push("drivers", driver),
+        }
     }
 
     fn attachment(&mut self, index: usize) -> Value {

@@ -48,9 +48,11 @@ pub struct Guard {
 }
 
 impl Guard {
-    pub async fn new(settings: Access, own: &kube::Config) -> Result<Self, Error> {
+    pub async fn new(settings: Access, own: &api::Server) -> Result<Self, Error> {
         let connect = async |kubeconfig: &Option<PathBuf>| match kubeconfig {
-            Some(path) => Client::new(&api::load_config(Some(path), None).await?),
+            Some(path) => {
+                Client::new(&api::Server::new(api::load_config(Some(path), None).await?)?)
+            }
             None => Client::new(own),
         };
         Ok(Self {

@@ -26,7 +26,7 @@ pub(super) fn read(r: &mut Reader, profile: &mut Profile, ignored: &mut Ignored)
 
 fn arguments(r: &mut Reader, plugin: &str, it: &mut Profile, ignored: &mut Ignored) -> Read<()> {
     match plugin {
-        "NodeResourcesFit" => it.fit = fit(r)?,
+        "NodeResourcesFit" => it.fit = fit(r, ignored)?,
         "PodTopologySpread" => it.default_spread = default_spread(r)?,
         "NodeResourcesBalancedAllocation" => fields!(r {
             "apiVersion" | "kind" => r.skip()?,
@@ -50,7 +50,7 @@ fn arguments(r: &mut Reader, plugin: &str, it: &mut Profile, ignored: &mut Ignor
             "bindTimeoutSeconds" => {
                 it.volume_bind_timeout = seconds(r, 0)?.unwrap_or(it.volume_bind_timeout)
             },
-            "shape" => require(r.null(), r.offset(), "needs the gate StorageCapacityScoring")?,
+            "shape" => it.volume_shape = Some(shape(r)?).filter(|points| !points.is_empty()),
         }),
         "DefaultPreemption" => fields!(r {
             "apiVersion" | "kind" => r.skip()?,
@@ -59,14 +59,14 @@ fn arguments(r: &mut Reader, plugin: &str, it: &mut Profile, ignored: &mut Ignor
         }),
         "DynamicResources" => fields!(r {
             "apiVersion" | "kind" => r.skip()?,
-            key @ "filterTimeout" => ignored.note(key, duration(r)?),
+            key @ ("filterTimeout" | "bindingTimeout") => ignored.note(key, duration(r)?),
         }),
         _ => ignored.note(&format!("the arguments of {}", plugin.escape_debug()), ()),
     }
     Ok(())
 }
 
-fn fit(r: &mut Reader) -> Read<FitArgs> {
+fn fit(r: &mut Reader, ignored: &mut Ignored) -> Read<FitArgs> {
     let mut it = FitArgs::default();
     let group = |r: &mut Reader| {
         let (at, name) = (r.offset(), r.text()?);
@@ -76,12 +76,12 @@ fn fit(r: &mut Reader) -> Read<FitArgs> {
         "apiVersion" | "kind" => r.skip()?,
         "ignoredResources" => it.ignored_resources = r.texts()?,
         "ignoredResourceGroups" => it.ignored_groups = r.list(group)?,
-        "scoringStrategy" => r.optional(|r| scoring_strategy(r, &mut it)).map(drop)?,
+        "scoringStrategy" => r.optional(|r| scoring_strategy(r, &mut it, ignored)).map(drop)?,
     });
     Ok(it)
 }
 
-fn scoring_strategy(r: &mut Reader, it: &mut FitArgs) -> Read<()> {
+fn scoring_strategy(r: &mut Reader, it: &mut FitArgs, ignored: &mut Ignored) -> Read<()> {
     type Make = fn(Vec<(i32, i32)>) -> Strategy;
     const TYPES: &[(&str, Make)] = &[
         ("LeastAllocated", |_| Strategy::LeastAllocated),
@@ -95,7 +95,14 @@ fn scoring_strategy(r: &mut Reader, it: &mut FitArgs) -> Read<()> {
         "requestedToCapacityRatio" => points = r.field("shape", shape)?,
     });
     let make = make.ok_or_else(|| Fault::in_field(at, "needs a type, such as MostAllocated"))?;
+    let has_shape = !points.is_empty();
     it.strategy = make(points);
+    if has_shape && !matches!(it.strategy, Strategy::RequestedToCapacityRatio(_)) {
+        ignored.note(
+            "requestedToCapacityRatio, which kube-scheduler 1.36 refuses beside this type",
+            (),
+        );
+    }
     let lacks_shape = it.strategy == Strategy::RequestedToCapacityRatio(Vec::new());
     require(!lacks_shape, at, "needs requestedToCapacityRatio.shape")
 }

@@ -5,7 +5,7 @@ use crate::decode::reader::{Reader, fields};
 use crate::{MAX_PLUGIN_WEIGHT, Plugin, Profile, StableSort, Text};
 
 const MULTI_POINT: &str = "multiPoint";
-const POINTS: [&str; 12] = [
+const POINTS: [&str; 15] = [
     "preEnqueue",
     "queueSort",
     "preFilter",
@@ -18,6 +18,9 @@ const POINTS: [&str; 12] = [
     "preBind",
     "bind",
     "postBind",
+    "placementGenerate",
+    "placementScore",
+    "podGroupPostFilter",
 ];
 
 /// The built-in plugins that are not a [`Plugin`], and the points that they extend.
@@ -26,9 +29,18 @@ const OTHER_BUILT_INS: [(&str, &[&str]); 5] = [
     ("PrioritySort", &["queueSort"]),
     (
         "DynamicResources",
-        &["preEnqueue", "preFilter", "filter", "postFilter", "reserve", "preBind"],
+        &[
+            "preEnqueue",
+            "preFilter",
+            "filter",
+            "postFilter",
+            "score",
+            "reserve",
+            "preBind",
+            "podGroupPostFilter",
+        ],
     ),
-    ("DefaultPreemption", &["preEnqueue", "postFilter"]),
+    ("DefaultPreemption", &["preEnqueue", "postFilter", "podGroupPostFilter"]),
     ("DefaultBinder", &["bind"]),
 ];
 
@@ -107,18 +119,19 @@ fn modelled(name: &str) -> Option<Plugin> {
     Plugin::ALL.into_iter().find(|plugin| plugin.name() == name)
 }
 
-/// `None` for a plugin that kube-scheduler 1.34 does not have.
+/// `None` for a plugin that kube-scheduler does not run by default.
 fn extends(name: &str, point: &str) -> Option<bool> {
     let Some(plugin) = modelled(name) else {
         let (_, points) = OTHER_BUILT_INS.iter().find(|(known, _)| *known == name)?;
         return Some(points.contains(&point));
     };
-    let scores = plugin.default_weight().is_some() || plugin == Plugin::VolumeBinding;
+    let scores = plugin.default_weight().is_some();
     Some(match point {
         "preFilter" => plugin.pre_filters(),
         "filter" => plugin.filters(),
         "preScore" => scores && plugin != Plugin::ImageLocality,
         "score" => scores,
+        "placementScore" => plugin == Plugin::NodeResourcesFit,
         "reserve" | "preBind" => plugin == Plugin::VolumeBinding,
         _ => false,
     })
@@ -172,7 +185,6 @@ impl Plugins {
         self.at(point).iter().any(|entry| entry.name == name)
     }
 
-    /// Leaves out VolumeBinding, which scores only behind a feature gate.
     fn weights(&self) -> impl Iterator<Item = (Plugin, i64)> {
         self.at("score").into_iter().filter_map(|entry| {
             let plugin =

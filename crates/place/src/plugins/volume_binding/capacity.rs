@@ -16,6 +16,8 @@ struct Pool {
     largest_volume: Quantity,
     /// `None` where the driver reports only the largest volume.
     free: Option<Quantity>,
+    /// As reported.
+    capacity: Quantity,
 }
 
 pub(super) struct Capacity {
@@ -32,7 +34,8 @@ impl Capacity {
         classes.dedup();
         let storage = &state.storage;
         classes.retain(|class| {
-            storage.class(class).is_some_and(|class| storage.reports_capacity(&class.provisioner))
+            let driver = storage.class(class).and_then(|class| storage.driver(&class.provisioner));
+            driver.is_some_and(|driver| driver.reports_capacity)
         });
         classes.into_iter().map(|class| Self::new(state, class, claims)).collect()
     }
@@ -57,9 +60,18 @@ impl Capacity {
             reached.dedup();
             let promised = reached.iter().filter_map(|node| in_flight.get(node));
             let free = report.capacity.map(|all| promised.fold(all, |free, &size| free - size));
-            reached.iter().for_each(|node| pools[node.index()].push(Pool { largest_volume, free }));
+            let pool = Pool { largest_volume, free, capacity: report.capacity.unwrap_or_default() };
+            reached.iter().for_each(|node| pools[node.index()].push(pool));
         }
         Self { class: class.into(), pools }
+    }
+
+    /// Of the node's first pool that can make a volume of this size.
+    pub fn reported(&self, node: NodeId, size: Quantity) -> Option<Quantity> {
+        self.pools[node.index()]
+            .iter()
+            .find(|pool| pool.largest_volume >= size)
+            .map(|pool| pool.capacity)
     }
 
     /// Whether one pool of the node holds all the claims; if not, the last is blamed.

@@ -3,6 +3,9 @@
 mod capacity;
 mod offers;
 mod reason;
+mod score;
+
+use std::sync::Arc;
 
 use kubefit_model::{NodeSelector, PodVolume, Pvc, StableSort, Text};
 use smallvec::SmallVec;
@@ -35,8 +38,12 @@ struct WaitingPvc {
 
 struct VolumesAvailable {
     bound: Vec<BoundPvc>,
+    waiting: Arc<WaitingPvcs>,
+}
+
+struct WaitingPvcs {
     /// Those already sent to a node, then the smallest first: the order in which they pick volumes.
-    waiting: Vec<WaitingPvc>,
+    claims: Vec<WaitingPvc>,
     /// For each class whose driver reports it.
     capacities: Vec<Capacity>,
 }
@@ -63,7 +70,11 @@ pub(super) fn prepare(setup: &mut Setup<'_>) {
     waiting.stable_sort_by_key(|claim| claim.selected_node.is_none().then_some(claim.spec.size));
     let capacities = Capacity::of_classes(setup.state, &waiting);
     let waiting = waiting.into_iter().map(|pvc| WaitingPvc::new(setup.state, pvc)).collect();
-    setup.add_filter(VolumesAvailable { bound, waiting, capacities });
+    let waiting = Arc::new(WaitingPvcs { claims: waiting, capacities });
+    if setup.scores() && !waiting.claims.is_empty() {
+        setup.add_node_score(score::Utilisation::new(Arc::clone(&waiting), setup.profile));
+    }
+    setup.add_filter(VolumesAvailable { bound, waiting });
 }
 
 /// The pod's distinct claims. One that is missing or unusable blocks the pod instead.
@@ -146,24 +157,25 @@ impl WaitingPvc {
     }
 }
 
-impl VolumesAvailable {
+impl WaitingPvcs {
     /// For each waiting claim, the volume that it would take on the node, or `None` to provision.
     fn assign<'a>(
         &'a self,
-        view: View<'a>,
+        state: &'a State,
         node: NodeId,
     ) -> Result<SmallVec<[Option<&'a Text>; 2]>, Reason> {
         let mut taken: SmallVec<[Option<&Text>; 2]> = SmallVec::new();
-        for WaitingPvc { claim, offers, .. } in &self.waiting {
-            if claim.selected_node.as_ref().is_some_and(|name| *name != view.node(node).name) {
+        for WaitingPvc { claim, offers, .. } in &self.claims {
+            if claim.selected_node.as_ref().is_some_and(|name| *name != state.nodes.node(node).name)
+            {
                 return Err(Reason::VolumeBinding(VolumeBindingReason::NoVolume(
                     claim.name.clone(),
                 )));
             }
-            let volume = offers.best(view.state, node, &taken);
+            let volume = offers.best(state, node, &taken);
             taken.push(volume);
         }
-        let to_make = || self.waiting.iter().zip(&taken).filter(|it| it.1.is_none()).map(|it| it.0);
+        let to_make = || self.claims.iter().zip(&taken).filter(|it| it.1.is_none()).map(|it| it.0);
         for (made, WaitingPvc { claim, can_provision, topologies, .. }) in (1..).zip(to_make()) {
             if !can_provision || topologies.as_ref().is_some_and(|it| !it.contains(node)) {
                 return Err(Reason::VolumeBinding(VolumeBindingReason::NoVolume(
@@ -203,15 +215,18 @@ impl Filter for VolumesAvailable {
                 break;
             }
         }
-        if let Err(reason) = self.assign(view, node) {
+        if let Err(reason) = self.waiting.assign(view.state, node) {
             objections.raise(|| reason);
         }
     }
 
     /// A lone waiting claim needs some volume, and which one does not matter yet.
     fn sweep(&self, view: View<'_>, first: usize, totals: &mut [f64]) {
-        let lone =
-            self.waiting.first().filter(|_| self.waiting.len() == 1 && self.bound.is_empty());
+        let lone = self
+            .waiting
+            .claims
+            .first()
+            .filter(|_| self.waiting.claims.len() == 1 && self.bound.is_empty());
         let open = (first as u32..).map(NodeId).zip(totals).filter(|(_, total)| **total != OUT);
         for (node, total) in open {
             let is_served = lone.is_some_and(|pvc| pvc.offers.has_any(view.state, node));
@@ -224,8 +239,8 @@ impl Filter for VolumesAvailable {
     }
 
     fn volumes(&self, view: View<'_>, node: NodeId) -> Vec<VolumeChoice> {
-        let taken = self.assign(view, node).unwrap_or_default();
-        let choices = self.waiting.iter().zip(taken).map(|(waiting, volume)| {
+        let taken = self.waiting.assign(view.state, node).unwrap_or_default();
+        let choices = self.waiting.claims.iter().zip(taken).map(|(waiting, volume)| {
             let claim = waiting.claim.name.clone();
             match volume {
                 Some(volume) => VolumeChoice::Bind { claim, volume: volume.clone() },

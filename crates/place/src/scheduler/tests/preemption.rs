@@ -30,7 +30,10 @@ impl Bench {
 fn the_pod_is_nominated_and_takes_the_room_once_its_victim_has_gone() {
     let (mut bench, low) = preempting();
     let Record { condition, nomination, .. } = bench.records.remove(0);
-    assert_eq!(condition.unwrap().message, "0/1 nodes are available: 1 Insufficient cpu.");
+    assert_eq!(
+        condition.unwrap().message,
+        "0/1 nodes are available: 1 Insufficient cpu. preemption: found a potential placement for pod on node a, preempting 1 victims"
+    );
     assert_eq!(nomination.as_deref(), Some("a"));
     bench.answer_eviction(Ok(())).expect(&["preempted low"]);
     bench.put(leaving(low.clone())).expect(&["failed urgent"]);

@@ -162,7 +162,7 @@ impl Scheduler {
         let Some(wait) = self.waits.remove(id) else { return };
         for key in wait.steps.iter().filter(|step| is_released(step)).map(PvcBinding::written_key) {
             if self.waits.followers(&key).next().is_none() {
-                self.queue.wake(self.cluster.release(&key));
+                self.queue.wake(self.cluster.unreserve(&key));
             }
         }
     }

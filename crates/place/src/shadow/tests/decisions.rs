@@ -26,9 +26,9 @@ fn a_lower_rank_among_many_nodes_may_come_from_sampling() {
 fn a_binding_to_an_infeasible_node_disagrees() {
     let mut bench = Bench::new(&[node("a")]);
     bench.create_and_bind(&pod("large", 5), "a");
-    bench.expect_one(Disagree, "plugins it out: needs 5 cpu, 4 free");
+    bench.expect_one(Disagree, "rules it out: needs 5 cpu, 4 free");
     bench.create_and_bind(&pod("astray", 1), "z");
-    bench.expect_one(Disagree, "plugins it out: there is no such node");
+    bench.expect_one(Disagree, "rules it out: there is no such node");
     assert_eq!(bench.shadow.summary().decisions(Disagree), 2);
 }
 

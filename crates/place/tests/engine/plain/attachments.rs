@@ -40,7 +40,9 @@ fn recorded<'a>(question: &Question<'a>, node: &str) -> BTreeSet<Attached<'a>> {
 
 pub fn filter<'a>(question: &'a Question) -> Filter<'a> {
     let wanted = needs(question, question.pod);
-    refuse_if("node(s) exceed max volume count", move |host| {
+    let is_strict = |driver: &&str| matches!(question.find(Kind::CsiDriver, "", driver), Some(Object::CsiDriver(it)) if it.must_be_installed);
+    let required = Vec::from_iter(wanted.iter().map(|it| it.0).filter(is_strict));
+    let within_limits = refuse_if("node(s) exceed max volume count", move |host| {
         let name = &host.node.name;
         let Some(Object::CsiNode(node)) = question.find(Kind::CsiNode, "", name) else {
             return false;
@@ -53,5 +55,13 @@ pub fn filter<'a>(question: &'a Question) -> Filter<'a> {
                 && more + in_use.union(&recorded(question, name)).filter(its_own).count()
                     > *limit as usize
         })
+    });
+    Box::new(move |host| {
+        let node = question.find(Kind::CsiNode, "", &host.node.name);
+        let is_installed = |driver: &str| matches!(node, Some(Object::CsiNode(it)) if it.drivers.iter().any(|it| it == driver));
+        match required.iter().find(|driver| !is_installed(driver)) {
+            Some(driver) => vec![format!("{driver} CSI driver is not installed on the node")],
+            None => within_limits(host),
+        }
     })
 }

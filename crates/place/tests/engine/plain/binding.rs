@@ -1,9 +1,11 @@
 //! Finding or making a volume for each of a pod's claims.
 
+use std::collections::BTreeMap;
+
 use kubefit_model::{Kind, Node, Object, PodVolume, Pvc, Quantity, StorageCapacity, Volume};
 use kubefit_place::VolumeChoice;
 
-use super::{Filter, Question};
+use super::{Filter, Host, Question};
 
 const NO_VOLUME: &str = "node(s) didn't find available persistent volumes to bind";
 
@@ -167,4 +169,49 @@ fn spoken_for(question: &Question, pool: &StorageCapacity) -> Quantity {
         }
     }
     total
+}
+
+pub fn scores(question: &Question, feasible: &[&Host]) -> Vec<i64> {
+    let shape = question.profile.volume_shape.as_deref().unwrap_or(&[(0, 10), (100, 0)]);
+    let score = |host: &&Host| {
+        let choices = volumes_on(question, host.node).unwrap_or_default();
+        let binds = choices.iter().any(|choice| matches!(choice, VolumeChoice::Bind { .. }));
+        let mut classes = BTreeMap::<&str, (i128, i128)>::new();
+        for choice in &choices {
+            let claim = question.claim(question.pod, choice.claim()).unwrap();
+            let size = match choice {
+                VolumeChoice::Bind { volume, .. } => Some(question.volume(volume).unwrap().size),
+                VolumeChoice::Provision { .. } => {
+                    reported(question, claim, host.node).filter(|_| !binds)
+                }
+            };
+            let Some(size) = size else { continue };
+            let (requested, has) = classes.entry(claim.class()).or_default();
+            (*requested, *has) =
+                (*requested + claim.spec.size.units(), size.units() + if binds { *has } else { 0 });
+        }
+        let each = classes.values().map(|&(requested, has)| {
+            super::resources::read_off(
+                shape,
+                if requested > has { 100 } else { requested * 100 / has } as i32,
+            )
+        });
+        (f64::from(each.sum::<i32>()) / classes.len().max(1) as f64).round() as i64
+    };
+    feasible.iter().filter(|_| question.version.minor >= 37).map(score).collect()
+}
+
+fn reported(question: &Question, claim: &Pvc, node: &Node) -> Option<Quantity> {
+    let driver = question.find(Kind::CsiDriver, "", &question.class(claim)?.provisioner);
+    let reports = matches!(driver, Some(Object::CsiDriver(driver)) if driver.reports_capacity);
+    question.all(Kind::StorageCapacity).filter(|_| reports).find_map(|object| match object {
+        Object::StorageCapacity(pool)
+            if pool.class == claim.class()
+                && serves(pool, node)
+                && pool.largest_volume.or(pool.capacity) >= Some(claim.spec.size) =>
+        {
+            Some(pool.capacity.unwrap_or_default())
+        }
+        _ => None,
+    })
 }

@@ -11,8 +11,9 @@ mod traits;
 mod volumes;
 
 use std::collections::BTreeMap;
+use std::sync::Arc;
 
-use kubefit_model::{Key, Kind, Node, Object, Plugin, Pod, Profile, Text};
+use kubefit_model::{Key, Kind, Node, Object, Plugin, Pod, Profile, Release, Text, Version};
 use kubefit_place::VolumeChoice;
 
 pub type Objects = BTreeMap<Key, Object>;
@@ -42,13 +43,21 @@ struct Question<'a> {
     hosts: Vec<Host<'a>>,
     pod: &'a Pod,
     profile: &'a Profile,
+    /// The plugins here go by its number, and not by the table of releases.
+    version: Version,
 }
 
 /// A node's reasons to refuse the pod under one plugin.
 type Filter<'a> = Box<dyn Fn(&Host) -> Vec<String> + 'a>;
 
-pub fn ask(objects: &Objects, pod: &Pod, profile: &Profile) -> Answer {
-    let question = Question { objects, hosts: hosts(objects), pod, profile };
+pub fn ask(objects: &Objects, version: Version, pod: &Pod, profile: &Profile) -> Answer {
+    let mut pod = pod.clone();
+    Arc::make_mut(&mut pod.shape)
+        .spec
+        .tolerations
+        .retain(|it| it.comparison.is_none() || version.minor >= 35);
+    let pod = &pod;
+    let question = Question { objects, hosts: hosts(objects), pod, profile, version };
     let blocker = question.blocker();
     let mut nodes = BTreeMap::new();
     let mut feasible = Vec::new();
@@ -133,6 +142,10 @@ impl<'a> Question<'a> {
         self.hosts.iter().flat_map(|host| host.pods.iter().map(|&pod| (host.node, pod)))
     }
 
+    fn release(&self) -> Release {
+        Release::of(self.version)
+    }
+
     fn blocker(&self) -> Option<String> {
         self.profile.pre_filters.iter().find_map(|plugin| match plugin {
             Plugin::NodeAffinity => traits::blocker(self),
@@ -157,6 +170,7 @@ impl<'a> Question<'a> {
             Plugin::VolumeZone => volumes::zones(self),
             Plugin::PodTopologySpread => spread::filter(self),
             Plugin::InterPodAffinity => neighbours::filter(self),
+            Plugin::NodeDeclaredFeatures => traits::features(self),
             _ => panic!("{plugin:?} does not filter"),
         });
         [traits::shortlist(self)].into_iter().chain(filters).collect()
@@ -172,6 +186,7 @@ impl<'a> Question<'a> {
             Plugin::NodeResourcesBalancedAllocation => resources::balance_scores(self, feasible),
             Plugin::PodTopologySpread => spread::scores(self, feasible),
             Plugin::InterPodAffinity => neighbours::scores(self, feasible),
+            Plugin::VolumeBinding => binding::scores(self, feasible),
             _ => panic!("{plugin:?} does not score"),
         }
     }

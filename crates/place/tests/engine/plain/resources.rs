@@ -27,8 +27,8 @@ fn total(each: &[Resources], name: &str) -> i128 {
     each.iter().map(|resources| count(resources, name)).sum()
 }
 
-fn requests_on(host: &Host) -> Vec<Resources> {
-    host.pods.iter().map(|pod| pod.shape.requests()).collect()
+fn requests_on(question: &Question, host: &Host) -> Vec<Resources> {
+    host.pods.iter().map(|pod| pod.shape.held(question.release())).collect()
 }
 
 pub fn fit<'a>(question: &'a Question) -> Filter<'a> {
@@ -40,7 +40,7 @@ pub fn fit<'a>(question: &'a Question) -> Filter<'a> {
                 || arguments.ignored_groups.iter().any(|it| it == group))
     };
     Box::new(move |host| {
-        let (held, allocatable) = (requests_on(host), &host.node.allocatable);
+        let (held, allocatable) = (requests_on(question, host), &host.node.allocatable);
         let mut reasons = Vec::new();
         if held.len() as i128 >= count(allocatable, PODS) {
             reasons.push("Too many pods".into());
@@ -67,7 +67,8 @@ pub fn fit_scores(question: &Question, feasible: &[&Host]) -> Vec<i64> {
     let wanted = question.pod.shape.incoming_requests_for_scoring();
     let arguments = &question.profile.fit;
     let score = |host: &&Host| {
-        let held: Vec<_> = host.pods.iter().map(|pod| pod.shape.requests_for_scoring()).collect();
+        let held: Vec<_> =
+            host.pods.iter().map(|pod| pod.shape.held_for_scoring(question.release())).collect();
         let (mut points, mut weights) = (0, 0);
         for resource in &arguments.resources {
             let Some((used, size)) = usage(&resource.term, &wanted, &held, host) else { continue };
@@ -90,7 +91,7 @@ pub fn fit_scores(question: &Question, feasible: &[&Host]) -> Vec<i64> {
     feasible.iter().map(score).collect()
 }
 
-fn read_off(curve: &[(i32, i32)], percent: i32) -> i32 {
+pub fn read_off(curve: &[(i32, i32)], percent: i32) -> i32 {
     let before = curve.iter().rfind(|(at, _)| *at < percent);
     let after = curve.iter().find(|(at, _)| *at >= percent);
     match (before, after) {
@@ -104,9 +105,13 @@ pub fn balance_scores(question: &Question, feasible: &[&Host]) -> Vec<i64> {
     if names.iter().all(|name| count(&wanted, name) == 0) {
         return Vec::new();
     }
-    let score = |host: &&Host| {
-        let held = requests_on(host);
-        let usages = names.iter().filter_map(|name| usage(name, &wanted, &held, host));
+    let balance = |host: &Host, added: &Resources| {
+        let held = requests_on(question, host);
+        let counted = names.iter().filter(|name| usage(name, &wanted, &held, host).is_some());
+        let usages = counted.map(|name| {
+            let size = count(&host.node.allocatable, name);
+            ((total(&held, name) + count(added, name)).min(size), size)
+        });
         let shares: Vec<f64> = usages.map(|(used, size)| used as f64 / size as f64).collect();
         let deviation = match shares[..] {
             [] | [_] => 0.0,
@@ -118,6 +123,10 @@ pub fn balance_scores(question: &Question, feasible: &[&Host]) -> Vec<i64> {
             }
         };
         ((1.0 - deviation) * 100.0) as i64
+    };
+    let score = |host: &&Host| match question.version.minor {
+        ..36 => balance(host, &wanted),
+        _ => 50 + (50 + balance(host, &wanted) - balance(host, &Resources::default())) / 2,
     };
     feasible.iter().map(score).collect()
 }

@@ -24,6 +24,13 @@ pub fn taints<'a>(question: &'a Question) -> Filter<'a> {
     refuse_if("node(s) had untolerated taint(s)", |host| !tolerates(question.pod.spec(), host.node))
 }
 
+pub fn features<'a>(question: &'a Question) -> Filter<'a> {
+    refuse_if("node(s) didn't match Pod's required features", |host| {
+        let mut needed = question.pod.spec().node_features.iter();
+        question.version.minor >= 36 && needed.any(|it| !host.node.features.contains(it))
+    })
+}
+
 pub fn selects(spec: &PodSpec, node: &Node) -> bool {
     node.labels.include(&spec.node_selector)
         && spec.node_affinity.required.as_ref().is_none_or(|required| required.matches(node))
@@ -101,9 +108,12 @@ pub fn image_scores(question: &Question, feasible: &[&Host]) -> Vec<i64> {
         let share = sizes.len() as f64 / question.hosts.len() as f64;
         (name, sizes.first().map_or(0, |&size| (size as f64 * share) as i64))
     };
-    let images: Vec<(String, i64)> =
+    let mut images: Vec<(String, i64)> =
         spec.init_containers.iter().chain(&spec.containers).map(|it| worth(&it.image)).collect();
-    let (least, most) = (23 << 20, (1000 << 20) * images.len() as i64);
+    let (containers, minor) = (images.len(), question.version.minor);
+    images.extend(spec.image_volumes.iter().filter(|_| minor >= 36).map(worth));
+    let (least, most) =
+        (23 << 20, (1000 << 20) * if minor >= 37 { images.len() } else { containers } as i64);
     let score = |host: &&Host| {
         let present = images.iter().filter(|(name, _)| size_on(host.node, name).is_some());
         let total: i64 = present.map(|(_, worth)| worth).sum();
