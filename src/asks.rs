@@ -1,19 +1,27 @@
 //! The flags of `plan` that ask capacity questions.
 
-use std::path::PathBuf;
-
 use kubefit_plan::{Asks, Outages, Scaling};
 
 use crate::failure::Failure;
+use crate::pool_flags::PoolFlags;
 
 const MOST_TRIALS: i64 = 1000;
 
 #[derive(clap::Args)]
 #[command(next_help_heading = "Capacity questions")]
 pub struct AskFlags {
-    /// Drain this node: what moves, what is stuck, and which budgets block it
-    #[arg(long, value_name = "NODE")]
+    /// Drain these nodes, a name or label=value: what moves, what is stuck, what blocks it
+    #[arg(long, value_name = "SELECTOR")]
     drain: Vec<String>,
+    /// Try to drain every node in turn, and list those that cannot be
+    #[arg(long)]
+    drain_each: bool,
+    /// Step an upgrade of these nodes, each replaced by a new one, and tell where it hangs
+    #[arg(long, value_name = "SELECTOR")]
+    replace: Vec<String>,
+    /// With --replace: how many new nodes join before as many old ones are drained
+    #[arg(long, value_name = "N", default_value_t = 1, requires = "replace")]
+    surge: u16,
 
     /// Let these nodes fail: a node's name, or label=value
     #[arg(long, value_name = "SELECTOR")]
@@ -43,29 +51,54 @@ pub struct AskFlags {
     #[arg(long, value_name = "N", value_parser = clap::value_parser!(u16).range(1..=MOST_TRIALS))]
     trials: Option<u16>,
 
-    /// Buy the cheapest nodes that make it all fit, of these Nodes or CSV rows
-    #[arg(long, value_name = "FILE")]
-    pub node_types: Option<PathBuf>,
-
     /// Find the nodes that can go, in which order, and what that saves
     #[arg(long, conflicts_with_all = ["drain", "fail"])]
     shrink: bool,
+    /// Price the nodes, and find the steps to the cheapest that hold the same pods
+    #[arg(long, requires = "node_types", conflicts_with_all = ["drain", "fail", "replace", "shrink"])]
+    bill: bool,
+    /// Judge only what -f or scaling makes worse, and list the rest as known
+    #[arg(long)]
+    changes_only: bool,
+    #[command(flatten)]
+    pub pools: PoolFlags,
 }
 
 impl AskFlags {
     /// Also returns the notes of what was skipped in the files that the flags name.
     pub fn read(self, namespace: Option<String>) -> Result<(Asks, Vec<String>), Failure> {
-        let Self { drain, fail, fail_each, shrink, rollout, headroom, .. } = self;
-        let node_types = self.node_types.as_deref().map(crate::node_types::read).transpose()?;
-        let (node_types, notes) = node_types.unwrap_or_default();
+        let (pools, notes) = self.pools.read()?;
+        let Self {
+            drain,
+            drain_each,
+            replace,
+            fail,
+            fail_each,
+            shrink,
+            bill,
+            changes_only,
+            rollout,
+            headroom,
+            ..
+        } = self;
         let asks = Asks {
-            outages: Outages { drain, fail, fail_each, shrink },
+            outages: Outages {
+                drain,
+                fail,
+                replace,
+                surge: self.surge.into(),
+                drain_each,
+                fail_each,
+                shrink,
+            },
+            bill,
+            changes_only,
             rollout,
             scaling: Scaling { replicas: self.scale, to_maximum: self.max_replicas },
             headroom,
             namespace,
             trials: self.trials.map(usize::from),
-            node_types,
+            ..pools
         };
         Ok((asks, notes))
     }

@@ -7,7 +7,7 @@ use std::time::Duration;
 
 use clap::builder::NonEmptyStringValueParser;
 use kubefit_live::{AutoscalerOptions, HistorySource};
-use kubefit_model::{DEFAULT_RECOMMENDER, SchedulerConfig};
+use kubefit_model::{DEFAULT_RECOMMENDER, DeclaredGroup, NodeType, SchedulerConfig};
 use kubefit_resize::Settings;
 use kubefit_size::Policy;
 
@@ -58,9 +58,12 @@ struct AutoscalerFlags {
     #[arg(value_parser = NonEmptyStringValueParser::new())]
     recommender_name: String,
 
-    /// The nodes that the cluster's node autoscaler can add, which count as room
+    /// The types that NodePools choose from; without any, all count as room
     #[arg(long, value_name = "FILE")]
     node_types: Option<PathBuf>,
+    /// More nodes like those with this label can be added, up to MAX in all. Repeatable
+    #[arg(long, value_name = "LABEL=VALUE:MAX", value_parser = crate::pool_flags::group)]
+    pool: Vec<DeclaredGroup>,
 
     /// Write nothing: log what would be done
     #[arg(long)]
@@ -106,7 +109,12 @@ impl AutoscalerFlags {
             policy: self.policy,
             tuning: self.tuning.read(self.policy)?,
             interval: self.interval,
-            node_types: node_types.types.into_iter().map(|node_type| node_type.node).collect(),
+            node_types: node_types
+                .types
+                .into_iter()
+                .map(|it| NodeType { node: it.node, price: it.price.unwrap_or(0.0) })
+                .collect(),
+            groups: self.pool,
             loads_history: history.is_some(),
             ..Settings::default()
         };

@@ -12,8 +12,9 @@ macro_rules! embedded {
     ($($name:literal),* $(,)?) => { [$(($name, include_str!(concat!("../examples/", $name)))),*] };
 }
 
-const FILES: [(&str, &str); 13] = embedded![
+const FILES: [(&str, &str); 14] = embedded![
     "cluster.yaml",
+    "karpenter.yaml",
     "shop.yaml",
     "search.yaml",
     "quota.yaml",

@@ -8,6 +8,7 @@ use kubefit_plan::Question;
 use crate::answer::Output;
 use crate::failure::Failure;
 use crate::inputs::{Inputs, Read};
+use crate::pool_flags::PoolFlags;
 use crate::progress::Progress;
 
 const AFTER_HELP: &str = "\
@@ -32,10 +33,15 @@ pub struct Arguments {
 
     #[command(flatten)]
     output: Output,
+    #[command(flatten)]
+    pools: PoolFlags,
 }
 
-pub fn run(Arguments { pod, inputs, output }: Arguments) -> Result<ExitCode, Failure> {
-    let Read { question, namespace, .. } = inputs.read_beside([])?;
+pub fn run(Arguments { pod, inputs, output, pools }: Arguments) -> Result<ExitCode, Failure> {
+    let (asks, notes) = pools.read()?;
+    let Read { mut question, namespace, .. } = inputs.read_beside(&pools.node_types)?;
+    question.asks = asks;
+    question.input_notes.extend(notes);
     let is_scoped = inputs.namespace.is_some() || inputs.live && holds(&question, &namespace, &pod);
     let progress = Progress::start("Explaining");
     let explanation = kubefit_plan::explain(question, &pod, is_scoped.then_some(&*namespace))?;

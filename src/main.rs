@@ -15,6 +15,7 @@ mod node;
 mod node_types;
 mod operations;
 mod plan;
+mod pool_flags;
 mod progress;
 mod prometheus_flags;
 mod release_flags;

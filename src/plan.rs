@@ -67,7 +67,7 @@ pub struct Arguments {
 pub fn run(
     Arguments { inputs, usage, policy, output, asks, prometheus, tuning }: Arguments,
 ) -> Result<ExitCode, Failure> {
-    let others: Vec<PathBuf> = usage.iter().chain(&asks.node_types).cloned().collect();
+    let others: Vec<PathBuf> = usage.iter().chain(&asks.pools.node_types).cloned().collect();
     output.page.check(inputs.paths().chain(&others))?;
     let (asks, notes) = asks.read(inputs.namespace.clone())?;
     let prometheus = prometheus.source(inputs.namespace.as_deref())?;

@@ -192,7 +192,21 @@ fn each_question_still_gives_the_fields_of_its_saved_answer() {
         )
         .unwrap();
         for (field, value) in saved {
-            assert_eq!(given[&field], value, "{arguments}: {field}");
+            assert_eq!(cut_to(&given[&field], &value), value, "{arguments}: {field}");
         }
+    }
+}
+
+/// Fields may be added.
+fn cut_to(given: &Value, saved: &Value) -> Value {
+    match (given, saved) {
+        (Value::Object(given), Value::Object(saved)) => given
+            .iter()
+            .filter_map(|(key, value)| Some((key.clone(), cut_to(value, saved.get(key)?))))
+            .collect(),
+        (Value::Array(given), Value::Array(saved)) if given.len() == saved.len() => {
+            given.iter().zip(saved).map(|(given, saved)| cut_to(given, saved)).collect()
+        }
+        _ => given.clone(),
     }
 }

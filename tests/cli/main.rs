@@ -6,6 +6,7 @@ mod json;
 #[cfg(unix)]
 mod limits;
 mod manifests;
+mod pools;
 mod reports;
 mod run;
 mod text;

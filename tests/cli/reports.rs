@@ -11,7 +11,7 @@ const MARKUP: &str = "</b><script>document.write(1)</script><img/src=x>&amp;";
 const FORMULA: &str = "=SUM(A1)|@all`#1";
 
 fn node(name: &str, zone: &str) -> Value {
-    let labels = json!({"topology.kubernetes.io/zone": zone, "karpenter.sh/nodepool": zone});
+    let labels = json!({"topology.kubernetes.io/zone": zone, "eks.amazonaws.com/nodegroup": zone});
     build::merged(build::node(name), json!({"metadata": {"labels": labels}}))
 }
 

@@ -5,6 +5,7 @@ mod drains;
 mod random;
 mod rollouts;
 mod stateful_sets;
+mod upgrades;
 
 use std::process::Command;
 

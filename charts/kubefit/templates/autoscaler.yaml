@@ -22,6 +22,9 @@
   - apiGroups: [autoscaling.k8s.io]
     resources: [verticalpodautoscalers, verticalpodautoscalercheckpoints]
     verbs: [get, list, watch]
+  # The nodes that node autoscalers could add.
+  - {apiGroups: [karpenter.sh], resources: [nodepools], verbs: [list, watch]}
+  - {apiGroups: [""], resources: [configmaps], resourceNames: [cluster-autoscaler-status], verbs: [get]}
   # To find stock VPA, and other recommenders of the same name.
   - {apiGroups: [""], resources: [pods], verbs: [get]}
   - {apiGroups: [apps], resources: [deployments], verbs: [get]}

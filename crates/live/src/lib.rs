@@ -10,6 +10,7 @@ mod crypto;
 mod error;
 mod event;
 mod metrics;
+mod node_groups;
 mod operations;
 mod pacing;
 pub mod prometheus;

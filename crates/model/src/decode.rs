@@ -19,6 +19,7 @@ mod job;
 mod kubelet;
 mod list;
 mod node;
+mod node_pool;
 mod node_topology;
 mod operands;
 mod other;
@@ -151,6 +152,7 @@ fn read_value(r: &mut Reader, kind: &Kind, options: &Options) -> Read<Object> {
         Kind::StorageCapacity => Object::StorageCapacity(storage::capacity(r, options)?.into()),
         Kind::Attachment => Object::Attachment(storage::attachment(r)?),
         Kind::DeviceClass => Object::DeviceClass(device::class(r)?),
+        Kind::NodePool => Object::NodePool(node_pool::node_pool(r)?.into()),
         Kind::LimitRange => Object::LimitRange(policy::limit_range(r, options)?),
         Kind::RuntimeClass => Object::RuntimeClass(policy::runtime_class(r)?),
         Kind::PriorityClass => Object::PriorityClass(policy::priority_class(r)?),

@@ -25,6 +25,7 @@ pub enum Kind {
     StorageCapacity,
     Attachment,
     DeviceClass,
+    NodePool,
     LimitRange,
     RuntimeClass,
     PriorityClass,
@@ -68,7 +69,7 @@ pub struct ApiKind {
 
 /// Where two rows share a [`Kind`], the first is the one that it stands for.
 #[rustfmt::skip]
-pub static API_KINDS: [ApiKind; 30] = [
+pub static API_KINDS: [ApiKind; 31] = [
     row(Kind::Pod, "Pod", "", &["v1"], ["pods", "po"], NAMESPACED),
     row(Kind::Workload(WorkloadKind::ReplicaSet), "ReplicaSet", "apps", &["v1"], ["replicasets", "rs"], NAMESPACED),
     row(Kind::Workload(WorkloadKind::Deployment), "Deployment", "apps", &["v1"], ["deployments", "deploy"], NAMESPACED),
@@ -98,6 +99,7 @@ pub static API_KINDS: [ApiKind; 30] = [
     row(Kind::HorizontalAutoscaler, "ScaledObject", "keda.sh", &["v1alpha1"], ["scaledobjects", ""], NAMESPACED),
     row(Kind::Autoscaler, "VerticalPodAutoscaler", AUTOSCALING_GROUP, &["v1", "v1beta2"], ["verticalpodautoscalers", ""], NAMESPACED),
     row(Kind::Checkpoint, "VerticalPodAutoscalerCheckpoint", AUTOSCALING_GROUP, &["v1"], ["verticalpodautoscalercheckpoints", ""], NAMESPACED),
+    row(Kind::NodePool, "NodePool", "karpenter.sh", &["v1", "v1beta1"], ["nodepools", ""], CLUSTER_SCOPED),
     row(Kind::NodeTopology, "NodeResourceTopology", TOPOLOGY_GROUP, &["v1alpha2", "v1alpha1"], ["noderesourcetopologies", "nrt"], CLUSTER_SCOPED),
 ];
 

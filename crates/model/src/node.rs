@@ -4,7 +4,8 @@ use std::cmp::Ordering;
 use std::fmt;
 
 use crate::{
-    Feature, HOSTNAME_LABEL, Labels, OLD_ZONE_LABEL, Resources, Text, Version, ZONE_LABEL,
+    DisruptionMark, Feature, HOSTNAME_LABEL, Labels, OLD_ZONE_LABEL, Resources, Text, Version,
+    ZONE_LABEL,
 };
 
 /// The taint that a pod must tolerate to land on a cordoned node.
@@ -22,6 +23,9 @@ pub struct Node {
     pub cordoned: bool,
     /// `status.allocatable`, or `status.capacity` where that is absent.
     pub allocatable: Resources,
+    /// Empty where it is the same. Read it with [`Node::whole_capacity`].
+    pub capacity: Resources,
+    pub mark: Option<DisruptionMark>,
     /// One entry for each name of each image.
     pub images: Vec<Image>,
     /// The `Ready` condition, if recorded. Scheduling goes by taints, not by this.
@@ -72,6 +76,8 @@ pub struct Toleration {
 /// Whether a taint of this key tells of a node's state, such as a cordon, and goes with it.
 pub fn is_passing_taint(key: &str) -> bool {
     key.starts_with("node.kubernetes.io/")
+        || key.ends_with("ClusterAutoscaler")
+        || key == "karpenter.sh/disrupted"
 }
 
 impl Node {
@@ -86,6 +92,10 @@ impl Node {
 
     /// By the labels of the providers and of the node autoscalers, and else by a customary one.
     pub fn pool(&self) -> Option<&Text> {
+        Some(self.pool_label()?.1)
+    }
+
+    pub fn pool_label(&self) -> Option<(&'static str, &Text)> {
         let keys = [
             "karpenter.sh/nodepool",
             "eks.amazonaws.com/nodegroup",
@@ -98,7 +108,7 @@ impl Node {
             "nodepool",
             "pool",
         ];
-        Some(self.first_label(keys)?.1)
+        self.first_label(keys)
     }
 
     pub fn is_control_plane(&self) -> bool {
@@ -123,8 +133,16 @@ impl Node {
         labels.set(HOSTNAME_LABEL, name.clone());
         let taints = self.taints.iter().filter(|it| !is_passing_taint(&it.key)).cloned().collect();
         let allocatable = self.allocatable.clone();
-        let features = self.features.clone();
-        Node { name: name.clone(), labels, taints, allocatable, features, ..Node::default() }
+        let (features, capacity) = (self.features.clone(), self.capacity.clone());
+        Node {
+            name: name.clone(),
+            labels,
+            taints,
+            allocatable,
+            capacity,
+            features,
+            ..Node::default()
+        }
     }
 }
 

@@ -2,8 +2,9 @@
 
 use crate::{
     Attachment, Autoscaler, Checkpoint, CsiDriver, CsiNode, DeviceClass, Feature,
-    HorizontalAutoscaler, Kind, LimitRange, Namespace, Node, NodeTopology, Pdb, Pod, PriorityClass,
-    Pvc, Quota, RuntimeClass, Service, StorageCapacity, StorageClass, Text, Volume, Workload,
+    HorizontalAutoscaler, Kind, LimitRange, Namespace, Node, NodeGroup, NodePool, NodeTopology,
+    Pdb, Pod, PriorityClass, Pvc, Quota, RuntimeClass, Service, StorageCapacity, StorageClass,
+    Text, Volume, Workload,
 };
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -22,6 +23,7 @@ pub enum Object {
     StorageCapacity(Box<StorageCapacity>),
     Attachment(Attachment),
     DeviceClass(DeviceClass),
+    NodePool(Box<NodePool>),
     LimitRange(LimitRange),
     RuntimeClass(RuntimeClass),
     PriorityClass(PriorityClass),
@@ -48,6 +50,8 @@ pub struct Other {
     pub spec_hash: u64,
     /// The pods that its operator makes, each set as a StatefulSet. Empty where they are unknown.
     pub pods: Vec<Workload>,
+    /// Of the ConfigMap in which cluster-autoscaler tells its status.
+    pub node_groups: Vec<NodeGroup>,
     /// Its kind is modelled, but it could not be understood.
     pub unreadable: Option<Unreadable>,
 }
@@ -148,6 +152,7 @@ impl Object {
             }
             Self::Attachment(it) => (Kind::Attachment, None, &it.name, it.version),
             Self::DeviceClass(it) => (Kind::DeviceClass, None, &it.name, it.version),
+            Self::NodePool(it) => (Kind::NodePool, None, &it.name, it.version),
             Self::LimitRange(it) => (Kind::LimitRange, Some(&it.namespace), &it.name, it.version),
             Self::RuntimeClass(it) => (Kind::RuntimeClass, None, &it.name, it.version),
             Self::PriorityClass(it) => (Kind::PriorityClass, None, &it.name, it.version),

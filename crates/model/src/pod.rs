@@ -3,8 +3,9 @@
 use std::sync::Arc;
 
 use crate::{
-    CPU, Effect, Feature, Heap, Hook, Labels, MEMORY, Node, NodeAffinity, PodAffinity, PodVolume,
-    Resize, Resources, Security, Spread, Taint, Text, Toleration, is_passing_taint,
+    CPU, DisruptionMark, Effect, Feature, Heap, Hook, Labels, MEMORY, Node, NodeAffinity,
+    PodAffinity, PodVolume, Resize, Resources, Security, Spread, Taint, Text, Toleration,
+    is_passing_taint,
 };
 
 pub const DEFAULT_SCHEDULER: &str = "default-scheduler";
@@ -126,6 +127,7 @@ pub struct PodSpec {
     pub security: Security,
     /// The annotations that steer Istio's and Linkerd's injection of a sidecar.
     pub mesh: Labels,
+    pub mark: Option<DisruptionMark>,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
@@ -212,6 +214,13 @@ impl Pod {
     /// A finished pod holds nothing on its node.
     pub fn is_finished(&self) -> bool {
         matches!(self.phase, Phase::Succeeded | Phase::Failed)
+    }
+}
+
+impl HostPort {
+    pub fn conflicts_with(&self, other: &Self) -> bool {
+        (self.port, self.protocol) == (other.port, other.protocol)
+            && self.address.as_ref().zip(other.address.as_ref()).is_none_or(|(a, b)| a == b)
     }
 }
 

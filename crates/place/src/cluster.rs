@@ -8,8 +8,8 @@ pub use digest::fingerprint;
 use std::sync::Arc;
 
 use kubefit_model::{
-    DeviceClass, Key, Kind, Object, Pdb, Pod, Profile, Pvc, PvcRef, Release, StorageClass, Text,
-    Volume,
+    CsiNode, DeviceClass, Key, Kind, Object, Pdb, Pod, Profile, Pvc, PvcRef, Release, StorageClass,
+    Text, Volume,
 };
 
 use crate::nominations::Nominations;
@@ -27,6 +27,7 @@ pub struct Cluster {
     /// What each change since the outermost mark overwrote.
     journal: Vec<Undo>,
     open_marks: usize,
+    seed: u64,
 }
 
 enum Undo {
@@ -52,7 +53,12 @@ impl Cluster {
             nominations: Nominations::default(),
             journal: Vec::new(),
             open_marks: 0,
+            seed,
         }
+    }
+
+    pub fn seed(&self) -> u64 {
+        self.seed
     }
 
     pub fn release(&self) -> Release {
@@ -73,6 +79,7 @@ impl Cluster {
     /// Breaks ties by another seed from now on: between nodes, and if `shuffles_victims`, between
     /// equally important victims. A rollback does not undo it.
     pub fn reseed(&mut self, seed: u64, shuffles_victims: bool) {
+        self.seed = seed;
         self.state.victim_seed = shuffles_victims.then_some(seed);
         self.state.nodes.reseed(seed);
         self.searches = Searches::default();
@@ -284,6 +291,10 @@ impl Cluster {
     /// As the API server has it.
     pub fn stored_volume(&self, name: &str) -> Option<&Volume> {
         self.state.storage.stored_volume(name)
+    }
+
+    pub fn csi_node(&self, name: &Text) -> Option<&CsiNode> {
+        self.state.storage.csi_node(name)
     }
 
     pub fn storage_class(&self, name: &str) -> Option<&StorageClass> {

@@ -30,6 +30,10 @@ pub enum Error {
     AmbiguousUsage { workload: String, choices: Vec<String> },
     #[error("{flag} {given:?} matches no node{}", help("did you mean", near, "?"))]
     NoSuchNode { flag: &'static str, given: String, near: Vec<String> },
+    #[error(
+        "no node type is on sale in the cluster's region and zones\n  help: give --node-types a list that has them"
+    )]
+    NoLocalTypes,
     #[error("{workload} cannot be scaled: {cause}")]
     NotScalable { workload: String, cause: Unscalable },
     #[error("{workload} has no pod to explain: {cause}")]

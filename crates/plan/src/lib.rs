@@ -4,12 +4,15 @@
 //! This crate is internal to kubefit and promises no stable API.
 
 mod answer;
+mod bill;
 mod error;
 mod explain;
 mod fixes;
+mod gate;
 mod headroom;
 mod hooks;
 mod listing;
+mod node_types;
 mod outage;
 mod packing;
 mod plan;
@@ -24,10 +27,11 @@ mod target;
 pub use answer::*;
 pub use error::Error;
 pub use explain::explain;
+pub use kubefit_model::NodeType;
 pub use kubefit_place::{NodeVerdict, Reason, ReasonKind, Refusal};
 pub use kubefit_simulate::controllers::strategy::Pace;
 pub use kubefit_simulate::{
-    Acceptance, Blocked, Cause, Denial, Excess, HistoryRemark, Luck, NoteKind, Remark,
+    Acceptance, Blocked, Cause, Denial, Excess, HistoryRemark, Luck, NoteKind, PoolReason, Remark,
     SizingRemark, StrategyFix, Topic, Unknown, Verdict, VersionSource, WorkloadId,
 };
 pub use plan::plan;

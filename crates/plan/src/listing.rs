@@ -60,9 +60,16 @@ impl<'a> Listing<'a> {
             return Ok(only_node(&record.pod).cloned().unwrap_or_default());
         };
         let sure = self.is_refused && failure.is_some();
-        self.last.take_if(|obstacle| obstacle.sure != sure || !Arc::ptr_eq(&obstacle.cause, cause));
+        let is_known = self
+            .failing
+            .binary_search_by_key(&id, |it| it.id)
+            .is_ok_and(|at| self.failing[at].is_known);
+        self.last.take_if(|obstacle| {
+            (obstacle.sure, obstacle.is_known) != (sure, is_known)
+                || !Arc::ptr_eq(&obstacle.cause, cause)
+        });
         Err(Arc::clone(self.last.get_or_insert_with(|| {
-            Arc::new(Obstacle { cause: Arc::clone(cause), sure, objections: None })
+            Arc::new(Obstacle { cause: Arc::clone(cause), sure, is_known, objections: None })
         })))
     }
 

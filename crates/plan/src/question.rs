@@ -1,6 +1,8 @@
 //! What a plan is given, and what it is asked besides whether the pods fit.
 
-use kubefit_model::{Key, Kind, Node, Object, Release, ReleaseOverrides, SchedulerConfig, Version};
+use kubefit_model::{
+    DeclaredGroup, Key, Kind, NodeType, Object, Release, ReleaseOverrides, SchedulerConfig, Version,
+};
 use kubefit_simulate::{Acceptance, Remark, VersionSource};
 
 pub const MAX_NODES: usize = 100_000;
@@ -44,16 +46,25 @@ pub struct Asks {
     pub namespace: Option<String>,
     /// How many orders to try; `None` for as many as the budget of work allows.
     pub trials: Option<usize>,
-    /// What may be bought; with none, nothing is.
+    /// What node autoscalers choose from. Where there are none, what may be bought.
     pub node_types: Vec<NodeType>,
+    pub groups: Vec<DeclaredGroup>,
+    pub no_scale_up: bool,
+    pub bill: bool,
+    /// Judge only what fares worse than without `apply` and any scaling.
+    pub changes_only: bool,
 }
 
 /// As the user wrote them.
 #[derive(Clone, Debug, Default)]
 pub struct Outages {
+    /// In these three, each is a node's name, or `label=value`.
     pub drain: Vec<String>,
-    /// Each a node's name, or `label=value`.
     pub fail: Vec<String>,
+    pub replace: Vec<String>,
+    /// How many nodes more than now there may be while they are replaced.
+    pub surge: usize,
+    pub drain_each: bool,
     /// `node`, `zone` or a label.
     pub fail_each: Option<String>,
     /// Remove every node that the pods can do without.
@@ -66,13 +77,6 @@ pub struct Scaling {
     pub replicas: Vec<(String, u32)>,
     /// Take every HorizontalPodAutoscaler to its maximum.
     pub to_maximum: bool,
-}
-
-#[derive(Clone, Debug)]
-pub struct NodeType {
-    /// Its name is the type's.
-    pub node: Node,
-    pub price: f64,
 }
 
 impl Question {
@@ -97,6 +101,10 @@ impl Question {
 
 impl Outages {
     pub(crate) fn takes_nodes_down(&self) -> bool {
-        !self.drain.is_empty() || !self.fail.is_empty() || self.fail_each.is_some()
+        !self.drain.is_empty()
+            || !self.fail.is_empty()
+            || self.fail_each.is_some()
+            || self.drain_each
+            || !self.replace.is_empty()
     }
 }

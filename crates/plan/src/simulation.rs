@@ -5,20 +5,23 @@ use std::sync::Arc;
 
 use hashbrown::HashMap;
 use kubefit_model::{Object, PodShape, Share, StableSort, Text, Workload, WorkloadKind};
-use kubefit_simulate::controllers::{self, bare_pod, custom, daemon_set, disruption};
+use kubefit_simulate::controllers::{self, bare_pod, custom, disruption, new_node};
 use kubefit_simulate::load::{Input, Maker, load};
 use kubefit_simulate::{
-    ControlPlane, Failing, Notes, PodId, Remark, StrategyFix, WorkloadId, run, scheduler,
+    ControlPlane, Failing, Notes, PodId, Remark, StrategyFix, WorkloadId, mark_known, run,
+    scheduler,
 };
 
 use crate::answer::Note;
 use crate::error::Error;
+use crate::node_types::NodeTypes;
 use crate::question::{MAX_NODES, MAX_PODS, Question};
 
 pub(crate) struct Simulation {
     /// Its notes are those of the answer as a whole.
     pub cp: ControlPlane,
     pub steps: Steps,
+    pub types: NodeTypes,
     /// CronJobs and hooks.
     pub occasional: Vec<Maker>,
     /// The targets of the autoscalers of `-f`.
@@ -56,6 +59,7 @@ impl Simulation {
             config,
             accepted,
             seed,
+            asks,
             ..
         } = question;
         let names = cluster.iter().chain(&apply).filter_map(|object| {
@@ -75,7 +79,9 @@ impl Simulation {
             accepted,
             seed,
             release,
+            declared_groups: asks.groups.clone(),
         });
+        let types = NodeTypes::new(&mut cp, &asks)?;
         cp.notes.add(remark);
         input_notes.into_iter().for_each(|note| cp.notes.add(Remark::Input(note)));
         let (occasional, makers) =
@@ -86,6 +92,7 @@ impl Simulation {
         let claims = applied.refused_claims.into_iter();
         Ok(Self {
             cp,
+            types,
             steps: Steps { makers, reshaped: Vec::new(), operated, new_nodes, evicting_nodes },
             occasional,
             autoscaled: applied.autoscaled,
@@ -159,8 +166,9 @@ impl Steps {
             let added = custom::revise(cp, resource, set);
             controllers::apply(cp, Arc::new(added));
         }
-        daemon_set::serve_nodes(cp, &self.new_nodes);
-        run(cp)
+        new_node::serve(cp, &self.new_nodes);
+        let failing = run(cp);
+        mark_known(cp, "", failing)
     }
 }
 

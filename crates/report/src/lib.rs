@@ -15,6 +15,8 @@ use std::io::{self, Write};
 
 use kubefit_plan::{Advice, Explanation, Fix, Plan, Verdict};
 
+use crate::text::Medium;
+
 pub use html::Origin;
 pub use node::RepairOutcome;
 pub use timeline::write_timeline;
@@ -41,11 +43,11 @@ pub trait Report: Answer {
 
 impl Report for Plan {
     fn markdown(&self) -> String {
-        markdown::render(&text::plan(self))
+        markdown::render(&text::plan(self, Medium::Comment))
     }
 
     fn html(&self, origin: &Origin) -> String {
-        html::render("kubefit plan", origin, &text::plan_without_loads(self), None, &self.nodes)
+        html::render("kubefit plan", origin, &text::plan(self, Medium::Drawn), None, &self.nodes)
     }
 }
 
@@ -66,7 +68,7 @@ impl Answer for Plan {
     }
 
     fn text(&self) -> String {
-        text::plan(self).finish()
+        text::plan(self, Medium::Terminal).finish()
     }
 
     fn write_json(&self, out: &mut dyn Write) -> io::Result<()> {

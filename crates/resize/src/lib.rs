@@ -16,6 +16,7 @@ mod listed;
 mod matching;
 mod messages;
 mod objects;
+mod pools;
 mod recommend;
 mod scales;
 mod state;
@@ -28,7 +29,7 @@ use std::collections::VecDeque;
 use std::time::Duration;
 
 use hashbrown::HashSet;
-use kubefit_model::{Kind, Pod, Text};
+use kubefit_model::{Kind, Pod, PoolSources, Text};
 pub use kubefit_size::{AutoscalerId, Policy, Write};
 
 use self::apply::{Applier, ContainerSize};
@@ -42,6 +43,7 @@ pub struct Autoscaler {
     state: State,
     checkpoints: Checkpoints,
     caps: Caps,
+    pools: PoolSources,
     applier: Applier,
     outbox: VecDeque<Decision>,
     /// The VPAs whose status is to be written.
@@ -56,6 +58,7 @@ pub struct Autoscaler {
 impl Autoscaler {
     pub fn new(settings: Settings) -> Self {
         Self {
+            pools: PoolSources { declared: settings.groups.clone(), ..PoolSources::default() },
             settings,
             state: State::new(),
             checkpoints: Checkpoints::default(),
@@ -89,6 +92,7 @@ impl Autoscaler {
             Event::StockVpa(is_installed) => self.state.has_stock_vpa = is_installed,
             Event::WebhookServing(is_serving) => self.state.is_webhook_serving = is_serving,
             Event::Usage(usage) => self.measured(&usage, now),
+            Event::NodeGroups(groups) => self.pools.groups = groups,
             Event::Pass => self.pass(now),
             Event::Stopping => self.stop(now),
             Event::StatusWritten(id, result) => self.status_written(&id, result.is_ok()),
@@ -137,7 +141,9 @@ impl Autoscaler {
             return;
         }
         self.state.match_pods();
-        self.caps.measure(&self.state, &self.settings.node_types);
+        let addable =
+            pools::addable_nodes(&self.pools, &self.state.cluster, &self.settings.node_types);
+        self.caps.measure(&self.state, &addable);
         self.load_histories();
         for at in self.state.ours() {
             self.look_up_scale(at, now);

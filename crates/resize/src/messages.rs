@@ -3,8 +3,8 @@
 use std::time::Duration;
 
 use kubefit_model::{
-    AutoscalerStatus, Checkpoint, ContainerId, DEFAULT_RECOMMENDER, Key, Node, Object, Release,
-    Sample, Selector, Size, Target, Text, Tuning,
+    AutoscalerStatus, Checkpoint, ContainerId, DEFAULT_RECOMMENDER, DeclaredGroup, Key, NodeGroup,
+    NodeType, Object, Release, Sample, Selector, Size, Target, Text, Tuning,
 };
 use kubefit_size::{AutoscalerId, Policy, Write};
 
@@ -20,7 +20,8 @@ pub struct Settings {
     /// How often the driver reads the metrics and sends [`Event::Pass`].
     pub interval: Duration,
     /// One node of each type that the cluster's node autoscaler could add.
-    pub node_types: Vec<Node>,
+    pub node_types: Vec<NodeType>,
+    pub groups: Vec<DeclaredGroup>,
     /// The driver can answer [`Decision::LoadHistory`].
     pub loads_history: bool,
     /// The webhook never sees these, so nothing is evicted there.
@@ -46,6 +47,8 @@ pub enum Event {
     /// Whether new pods get their size.
     WebhookServing(bool),
     Usage(PodUsage),
+    /// Those that cluster-autoscaler's status lists now.
+    NodeGroups(Vec<NodeGroup>),
     /// Once an interval, after that interval's usage or the failure to read it. On a standby too.
     Pass,
     /// From now on, only the checkpoints that have changed are written.
@@ -101,6 +104,7 @@ impl Default for Settings {
             tuning: Tuning::default(),
             interval: Duration::from_secs(60),
             node_types: Vec::new(),
+            groups: Vec::new(),
             loads_history: false,
             skipped_namespaces: Vec::new(),
         }

@@ -32,6 +32,7 @@ impl Autoscaler {
             Object::Workload(it) => state.workload_changed(&it),
             other => {
                 state.admission.learn(&other);
+                self.pools.learn(&other, false);
                 let changes = state.cluster.put(other);
                 self.nodes_changed(changes);
             }
@@ -48,6 +49,7 @@ impl Autoscaler {
                 }
             }
             Kind::Autoscaler => return self.vertical_deleted(&id_of(key), now),
+            Kind::NodePool => _ = self.pools.node_pools.remove(&key.name),
             Kind::Checkpoint => return self.checkpoint_deleted(key),
             Kind::HorizontalAutoscaler => _ = state.horizontals.remove(&name),
             Kind::Quota => _ = state.quotas.get_mut(&name.0).map(|it| it.remove(&name.1)),

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use kubefit_model::{Quantity, Text};
+use kubefit_model::{Quantity, Requirement, Taint, Text};
 use kubefit_place::plugins::Insufficient;
 use kubefit_place::{Changes, Reason, ReasonKind, Refusal};
 
@@ -10,8 +10,8 @@ use crate::notes::Unknown;
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Cause {
-    /// With the changes after which another try is worth it.
-    Unschedulable(Arc<Refusal>, Changes),
+    /// With the changes after which another try is worth it, and why each pool adds no node for it.
+    Unschedulable(Arc<Refusal>, Changes, Arc<[(Text, PoolReason)]>),
     /// It names this node, whose kubelet refuses it.
     NamedNode(Text, Arc<Refusal>),
     /// It names its node, and this claim waits for a scheduler.
@@ -44,6 +44,39 @@ pub enum Cause {
     NoController,
     JobFails,
     Pdbs(Vec<Text>, Blocked),
+}
+
+/// Why a node autoscaler adds no node to a pool.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum PoolReason {
+    Idle,
+    Expendable,
+    NoTypes,
+    Taint(Taint),
+    /// Of the pod.
+    Requirement(Requirement),
+    Volume(Option<Requirement>),
+    /// The zone, or the like, that has failed.
+    Down(Text),
+    /// A resource, and the most of it that any type has beside the daemons.
+    TooLarge(Option<(Text, Quantity)>),
+    Port(u16),
+    Topology(Text),
+    MinValues(Text, usize),
+    Limit(Text, Quantity),
+}
+
+impl PoolReason {
+    pub(crate) fn may_depend_on_types(&self) -> bool {
+        matches!(
+            self,
+            Self::NoTypes
+                | Self::Requirement(_)
+                | Self::Volume(_)
+                | Self::Down(_)
+                | Self::TooLarge(_)
+        )
+    }
 }
 
 /// Why PodDisruptionBudgets refuse an eviction.
@@ -81,7 +114,14 @@ impl Cause {
             other => other.kind() == ReasonKind::Node,
         };
         match self {
-            Self::Unschedulable(refusal, _) | Self::NamedNode(_, refusal) => {
+            Self::Unschedulable(.., pools)
+                if pools
+                    .iter()
+                    .any(|it| matches!(it.1, PoolReason::Limit(..) | PoolReason::Topology(_))) =>
+            {
+                false
+            }
+            Self::Unschedulable(refusal, ..) | Self::NamedNode(_, refusal) => {
                 refusal.blocker.as_ref().is_none_or(|reason| reason.kind() == ReasonKind::Node)
                     && refusal.reasons.iter().all(is_hopeless)
             }
@@ -99,7 +139,7 @@ impl Cause {
     /// Where the scheduler's plugins refused the pod: the reasons, with their numbers.
     pub fn refusal(&self) -> Option<&Arc<Refusal>> {
         match self {
-            Self::Unschedulable(refusal, _) | Self::NamedNode(_, refusal) => Some(refusal),
+            Self::Unschedulable(refusal, ..) | Self::NamedNode(_, refusal) => Some(refusal),
             _ => None,
         }
     }

@@ -10,7 +10,9 @@ use std::hash::BuildHasher;
 use std::sync::Arc;
 
 use hashbrown::{DefaultHashBuilder, HashMap, HashTable};
-use kubefit_model::{CollectSorted, Object, Pod, Quota, Resources, ShapePool, Text};
+use kubefit_model::{
+    CollectSorted, Node, Object, Pod, Quota, Requirement, Resources, ShapePool, Text,
+};
 use kubefit_place::Cluster;
 
 pub(crate) use self::pdbs::Pdbs;
@@ -18,6 +20,7 @@ pub use self::work::Options;
 pub(crate) use self::work::{Ticket, Work};
 use crate::candidates::Candidates;
 use crate::facts::Facts;
+use crate::known::Known;
 use crate::notes::{NoteKind, Notes, Unknown};
 use crate::order::Order;
 use crate::owners::WorkloadId;
@@ -32,6 +35,9 @@ pub struct ControlPlane {
     pub outlook: Outlook,
     /// The turn and the node that a packing gives a pod, by its namespace and name.
     pub planned: HashMap<(Text, Text), (usize, Text)>,
+
+    /// What fails without the change too. A rollback leaves it.
+    pub known: Known,
     pub(crate) order: Order,
     /// The work done so far, in pods placed on a small cluster. A rollback leaves it.
     pub(crate) effort: usize,
@@ -40,6 +46,8 @@ pub struct ControlPlane {
     pub(crate) work: Work,
     pub(crate) pdbs: Pdbs,
     pub(crate) quotas: HashMap<Text, Vec<Quota>>,
+    added: Vec<AddedNode>,
+    unavailable: Vec<Requirement>,
     pods: Vec<PodRecord>,
     controllers: Vec<Controller>,
     journal: Vec<Undo>,
@@ -58,7 +66,17 @@ enum Undo {
     Pod(PodId, Box<PodRecord>),
     Controller(ControllerId, Box<Controller>),
     NewController,
+    NewNode,
+    Unavailable,
     Quota(Text, usize, Box<Resources>),
+}
+
+/// By a node autoscaler.
+#[derive(Clone, Debug)]
+pub struct AddedNode {
+    pub node: Node,
+    pub pool: Text,
+    pub price: Option<f64>,
 }
 
 /// A moment to return to. Marks nest, and each must be rolled back or committed, innermost first.
@@ -101,6 +119,9 @@ impl ControlPlane {
             claim_users,
             candidates,
             shapes,
+            added: Vec::new(),
+            unavailable: Vec::new(),
+            known: Known::default(),
         }
     }
 
@@ -126,7 +147,12 @@ impl ControlPlane {
 
     /// For an unknown whose worst case cannot be simulated, and counts as a failure.
     pub fn doubt(&mut self, unknown: Unknown, subject: &WorkloadId) {
-        self.consult(NoteKind::Doubt, unknown, subject);
+        let kind = if self.known.has_doubt(&unknown, subject) {
+            NoteKind::Finding
+        } else {
+            NoteKind::Doubt
+        };
+        self.consult(kind, unknown, subject);
     }
 
     pub fn is_accepted(&self, unknown: &Unknown, subject: &WorkloadId) -> bool {
@@ -171,6 +197,8 @@ impl ControlPlane {
                     self.controller_ids.remove(&controller.id);
                     self.members.pop();
                 }
+                Undo::NewNode => _ = self.added.pop(),
+                Undo::Unavailable => _ = self.unavailable.pop(),
                 Undo::Quota(namespace, at, used) => {
                     self.quotas.entry(namespace).or_default()[at].used = *used;
                 }
@@ -351,6 +379,26 @@ impl ControlPlane {
         controller
     }
 
+    /// In the order of their adding.
+    pub fn added(&self) -> &[AddedNode] {
+        &self.added
+    }
+
+    pub(crate) fn note_added(&mut self, node: AddedNode) {
+        self.added.push(node);
+        self.journal.extend(self.marks.last().map(|_| Undo::NewNode));
+    }
+
+    /// What a new node must meet, since zones have failed.
+    pub(crate) fn unavailable(&self) -> &[Requirement] {
+        &self.unavailable
+    }
+
+    pub(crate) fn make_unavailable(&mut self, requirement: Requirement) {
+        self.unavailable.push(requirement);
+        self.journal.extend(self.marks.last().map(|_| Undo::Unavailable));
+    }
+
     /// Changes what each quota of the namespace has in use.
     pub(crate) fn book(&mut self, namespace: &Text, change: impl Fn(&Quota) -> Resources) {
         for (at, quota) in self.quotas.get_mut(namespace).into_iter().flatten().enumerate() {
@@ -369,6 +417,14 @@ impl ControlPlane {
             pdb.allowed = Some(allowed.clamp(0, i32::MAX.into()) as i32);
             self.cluster.put(Object::Pdb(Box::new(pdb)));
         }
+    }
+
+    /// The budget of the pod that has fewer healthy pods than it wants, if any has.
+    pub fn broken_budget(&self, id: PodId) -> Option<&Text> {
+        let mut all =
+            self.pod(id).pdbs.iter().flat_map(|all| all.iter()).map(|&at| &self.pdbs.all[at]);
+        all.find(|it| it.allowance(&self.controllers).is_some_and(|spare| spare < it.offset))
+            .map(|it| &it.pdb.name)
     }
 
     pub(crate) fn allowance(&self, pdb: usize) -> Option<i64> {

@@ -5,8 +5,8 @@ use std::sync::Arc;
 
 use hashbrown::{HashMap, HashSet};
 use kubefit_model::{
-    Admission, Autoscaler, Container, HorizontalAutoscaler, Kind, Namespace, Node, Pod, PodTerm,
-    Profile, Quantity, SchedulerConfig, Text, Unreadable, Workload,
+    Admission, Autoscaler, Container, Feature, HorizontalAutoscaler, Kind, Namespace, Node, Pod,
+    PodTerm, Pool, PoolSources, Profile, Quantity, SchedulerConfig, Text, Unreadable, Workload,
 };
 
 use crate::notes::Acceptance;
@@ -56,6 +56,14 @@ pub struct Facts {
     /// The pending pods that a scheduler refused though they fit `-c`, with its words.
     pub(crate) unexplained: HashMap<(Text, Text), String>,
     pub accepted: Vec<Acceptance>,
+    pub pool_sources: PoolSources,
+    /// Those that node autoscalers grow, in the order in which they are tried.
+    pub pools: Arc<[Pool]>,
+    pub(crate) has_static_pods: bool,
+    /// What a new node is taken to have. The limits are by instance type.
+    pub(crate) node_features: Vec<Feature>,
+    pub(crate) csi_drivers: Vec<Text>,
+    pub(crate) attach_limits: HashMap<Option<Text>, Vec<(Text, u32)>>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

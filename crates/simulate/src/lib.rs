@@ -13,6 +13,8 @@ mod cause;
 
 mod record;
 
+mod known;
+
 mod order;
 
 mod facts;
@@ -35,9 +37,10 @@ mod room;
 
 mod trials;
 
-pub use cause::{Blocked, Cause, Denial, Excess};
-pub use control_plane::{ControlPlane, Mark, Options, Outlook};
+pub use cause::{Blocked, Cause, Denial, Excess, PoolReason};
+pub use control_plane::{AddedNode, ControlPlane, Mark, Options, Outlook};
 pub use facts::Facts;
+pub use known::Known;
 pub use notes::{
     Acceptance, HistoryRemark, NoteKind, Notes, Remark, SizingRemark, StrategyFix, Topic, Unknown,
     Unscalable, VersionSource,
@@ -46,5 +49,5 @@ pub use owners::{Owners, TEMPLATE_HASH_LABEL, WorkloadId};
 pub use record::{
     ApplyResult, Controller, ControllerId, End, Goal, PodId, PodRecord, Revision, State,
 };
-pub use run::{Failing, run};
+pub use run::{Failing, mark_known, run};
 pub use trials::{Luck, Outcome, Script, Trials, Verdict};

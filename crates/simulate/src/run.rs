@@ -7,10 +7,10 @@ use hashbrown::HashMap;
 use kubefit_model::{CollectSorted, StableSort, Text, WorkloadKind};
 
 use crate::cause::Cause;
-use crate::control_plane::ControlPlane;
-use crate::controllers::{self, disruption};
+use crate::control_plane::{ControlPlane, Outlook};
+use crate::controllers::{self, disruption, node_pool};
 use crate::owners::WorkloadId;
-use crate::record::{ControllerId, End, PodId, Revision, State};
+use crate::record::{ApplyResult, ControllerId, End, PodId, Revision, State};
 use crate::{api_server, kubelet, scheduler};
 
 /// A pod that does not run, does not leave, or holds up a rollout.
@@ -21,6 +21,20 @@ pub struct Failing {
     /// Kept here with the name, since a rollback removes the record that `id` points to.
     pub workload: WorkloadId,
     pub name: Text,
+    /// It fails without the change too.
+    pub is_known: bool,
+}
+
+impl Failing {
+    pub fn new(cp: &ControlPlane, id: PodId, cause: Arc<Cause>) -> Self {
+        Self {
+            id,
+            cause,
+            workload: cp.workload_of(id),
+            name: cp.name_of(id).clone(),
+            is_known: false,
+        }
+    }
 }
 
 /// Returns what has gone wrong since the innermost mark, by pod.
@@ -47,6 +61,35 @@ pub fn run(cp: &mut ControlPlane) -> Vec<Failing> {
     }
 }
 
+/// Marks the pods of the workloads that fare no worse in this `case` than without the change. The
+/// plan itself has no name, and in it a new template has no past.
+pub fn mark_known(cp: &mut ControlPlane, case: &str, mut failing: Vec<Failing>) -> Vec<Failing> {
+    let mut fates: HashMap<WorkloadId, (usize, bool, bool)> = HashMap::new();
+    for Failing { id, workload, .. } in
+        failing.iter().filter(|_| cp.known.is_learning || cp.known.is_in_use)
+    {
+        let controller = cp.pod(*id).controller;
+        let is_up =
+            controller.is_some_and(|id| cp.members(id).among(&[State::Ready]).next().is_some());
+        let is_new = controller.map_or(cp.is_new(*id), |id| {
+            cp.controller(id).goal.as_ref().is_some_and(|goal| goal.change != ApplyResult::Kept)
+        });
+        fates.entry(workload.clone()).or_insert((0, is_up, is_new)).0 += 1;
+    }
+    if cp.known.is_learning && cp.trial() == (0, Outlook::Worst) {
+        fates.iter().for_each(|(id, &(count, is_up, _))| {
+            _ = cp.known.failures.entry((case.into(), id.clone())).or_insert((count, is_up))
+        });
+    }
+    for it in failing.iter_mut().filter(|_| cp.known.is_in_use) {
+        let (before, (count, is_up, is_new)) =
+            (cp.known.failures.get(&(case.into(), it.workload.clone())), fates[&it.workload]);
+        it.is_known = before.is_some_and(|&(known, was_up)| count <= known && is_up >= was_up)
+            && !(is_new && case.is_empty());
+    }
+    failing
+}
+
 fn step(cp: &mut ControlPlane) -> bool {
     let dirty = &mut cp.work.dirty;
     if let Some(controller) =
@@ -60,6 +103,7 @@ fn step(cp: &mut ControlPlane) -> bool {
         || kubelet::step(cp)
         || cp.work.options.last_turn != Some(cp.work.turn + 1)
             && (retry_quotas(cp) | scheduler::wake(cp) || disruption::evict_allowed(cp))
+        || node_pool::step(cp)
 }
 
 fn retry_quotas(cp: &mut ControlPlane) -> bool {
@@ -109,13 +153,7 @@ fn failures(cp: &ControlPlane) -> Vec<Failing> {
         cp.work.rolling.iter().filter(|id| !troubled.contains(id)).filter_map(|&it| stall(cp, it)),
     );
     found.stable_sort_by_key(|(id, _)| *id);
-    let failing = |(id, cause)| Failing {
-        id,
-        cause,
-        workload: cp.workload_of(id),
-        name: cp.name_of(id).clone(),
-    };
-    found.into_iter().map(failing).collect()
+    found.into_iter().map(|(id, cause)| Failing::new(cp, id, cause)).collect()
 }
 
 fn never_ends(cp: &ControlPlane, id: PodId) -> Option<Arc<Cause>> {

@@ -81,6 +81,10 @@ impl Verdict {
 }
 
 impl Outcome {
+    fn fails(&self) -> bool {
+        self.failing.iter().any(|it| !it.is_known)
+    }
+
     pub fn verdict(&self) -> Verdict {
         Verdict::of(self.is_refused, &self.notes)
     }
@@ -177,6 +181,7 @@ impl Trials {
 
     /// How many orders to try beside the usual one, which has just been run.
     fn others(&mut self, cp: &mut ControlPlane, cost: usize, failing: &[Failing]) -> usize {
+        let failing = Vec::from_iter(failing.iter().filter(|it| !it.is_known));
         let (all, each) =
             (self.orders - 1, cost + cp.cluster.node_count().div_ceil(NODES_A_UNIT_OF_RESEEDING));
         if cost == 0 && self.trusts_room && failing.is_empty() || all == 0 {
@@ -230,23 +235,25 @@ impl Tally {
         order: Order,
         script: Script,
     ) -> Outcome {
-        let (mut notes, fails) = (run.notes.unknowns(), !run.failing.is_empty());
+        let (mut notes, fails) = (run.notes.unknowns(), run.fails());
         if notes.has_unknowns(NoteKind::Finding) {
             cp.rollback(run.mark);
             run = attempt(cp, order, Outlook::Best, script);
             notes.absorb(run.notes.unknowns());
         }
         self.tried += 1;
-        if fails == run.failing.is_empty() {
+        if fails != run.fails() {
             self.unknowns_matter = true;
             notes.move_unknowns(NoteKind::Finding, NoteKind::Doubt);
         }
         self.doubts.absorb_doubts(notes);
-        if !fails || run.failing.is_empty() {
+        if !fails || !run.fails() {
             self.succeeded += 1;
         } else {
             // The first few are enough to name one.
-            for Failing { workload, name, .. } in run.failing.iter().take(100) {
+            for Failing { workload, name, .. } in
+                run.failing.iter().filter(|it| !it.is_known).take(100)
+            {
                 *self.refusals.entry((workload.clone(), name.clone())).or_default() += 1;
             }
         }

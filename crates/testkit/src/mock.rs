@@ -26,7 +26,9 @@ pub fn serve(reply: impl FnMut(&Request) -> Reply + Send + 'static) -> String {
 pub fn serve_tls(reply: impl FnMut(&Request) -> Reply + Send + 'static) -> (String, String) {
     let made = rcgen::generate_simple_self_signed(["127.0.0.1".into()]).unwrap();
     let key = PrivateKeyDer::Pkcs8(made.signing_key.serialize_der().into());
-    let config = ServerConfig::builder()
+    let config = ServerConfig::builder_with_provider(crate::client::crypto())
+        .with_safe_default_protocol_versions()
+        .unwrap()
         .with_no_client_auth()
         .with_single_cert(vec![made.cert.der().clone()], key);
     let config = Arc::new(config.unwrap());

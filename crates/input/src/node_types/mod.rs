@@ -1,20 +1,27 @@
 //! The kinds of node that could be added to a cluster: Nodes, or the rows of a table.
 
+mod columns;
 mod rows;
 
+use std::collections::BTreeSet;
 use std::path::Path;
 
-use kubefit_model::{CPU, Kind, MEMORY, Node, Object, PODS, Quantity, decode};
+use kubefit_model::{
+    ARCH_LABEL, CAPACITY_TYPE_LABEL, CPU, Kind, MEMORY, Node, Object, PODS, Quantity, REGION_LABEL,
+    Text, ZONE_ID_LABEL, ZONE_LABEL, decode,
+};
 
 use crate::item::{Header, Item, Piece};
 use crate::limits::ByteLimit;
 use crate::text::Window;
 use crate::{Error, documents, records, source};
+use hashbrown::HashMap;
 use kubefit_model::json;
 
 const PRICE: &str = "kubefit/price";
 /// The kubelet's default.
 const USUAL_PODS: Quantity = Quantity::from_units(110);
+const LEAST_MEMORY: Quantity = Quantity::from_units(16 << 20);
 const FORMS: &str = "give Nodes, or a CSV with the columns name, cpu and memory";
 
 #[derive(Clone, Debug, PartialEq)]
@@ -32,6 +39,15 @@ pub struct NodeTypes {
     pub notes: Vec<String>,
 }
 
+#[derive(Default)]
+struct Catalog {
+    types: Vec<NodeType>,
+    notes: Vec<String>,
+    too_small: BTreeSet<Text>,
+    /// By name and by where and how it is sold, the position of each type.
+    positions: HashMap<(Text, [Option<Text>; 4]), usize>,
+}
+
 /// `-` is standard input.
 pub fn read_node_types(path: &Path) -> Result<NodeTypes, Error> {
     read(path).map_err(|error| error.in_file(&source::name_of(path)))
@@ -42,19 +58,25 @@ fn read(path: &Path) -> Result<NodeTypes, Error> {
         return Err(Error::new("this is a folder, not a file of node types").help(FORMS));
     }
     let mut reader = ByteLimit::default().meter(source::open(path)?.0);
-    let (mut window, mut types) = (Window::open(&mut reader)?, Vec::new());
-    let mut notes = Vec::new();
+    let (mut window, mut catalog) = (Window::open(&mut reader)?, Catalog::default());
     match records::find_header(window.text(), rows::is_header) {
-        Some(start) => rows::read(records::Records::new(window, start), &mut types, &mut notes)?,
+        Some(start) => rows::read(records::Records::new(window, start), &mut catalog)?,
         None => documents::split(&mut window, &mut |piece| match piece {
             Piece::Item(item) if item.json.starts_with(b"{") => {
-                add(&mut types, from_object(item)?).map_err(|error| error.at(item.place))
+                catalog.add(from_object(item)?).map_err(|error| error.at(item.place))
             }
             Piece::Overwritten(place) => {
                 Err(Error::new("two objects run together").at(place).help("put `---` between them"))
             }
             _ => Ok(()),
         })?,
+    }
+    let Catalog { types, mut notes, too_small, .. } = catalog;
+    if !too_small.is_empty() {
+        notes.push(format!(
+            "These node types have no room for any pod, and are left out: {}.",
+            Vec::from_iter(too_small).join(", ")
+        ));
     }
     if types.is_empty() {
         return Err(Error::new("the file holds no node types").help(FORMS));
@@ -95,26 +117,51 @@ fn price(text: &str) -> Result<f64, Error> {
     })
 }
 
-fn add(types: &mut Vec<NodeType>, mut new: NodeType) -> Result<(), Error> {
-    let Node { name, allocatable, .. } = &mut new.node;
-    if let Some(lacking) = [CPU, MEMORY].iter().find(|it| allocatable.amount(it) <= Quantity::ZERO)
-    {
-        return Err(Error::new(format!("node type \"{name}\" has no {lacking}"))
-            .help("state what pods can use of such a node, as in `status.allocatable`"));
-    }
-    if allocatable.amount(MEMORY) < Quantity::from_units(16 << 20) {
-        let bytes = allocatable.amount(MEMORY).units();
-        return Err(Error::new(format!("node type \"{name}\" has only {bytes} bytes of memory"))
+/// Its memory was surely meant in another unit than bytes.
+fn is_bare_number(node: &Node) -> bool {
+    (1..1 << 20).contains(&node.allocatable.amount(MEMORY).units())
+}
+
+impl Catalog {
+    fn add(&mut self, mut new: NodeType) -> Result<(), Error> {
+        let (is_bare, Node { name, labels, allocatable, .. }) =
+            (is_bare_number(&new.node), &mut new.node);
+        if name.is_empty() {
+            return Err(Error::new("the row has no name"));
+        } else if let Some(lacking) = [CPU, MEMORY].iter().find(|it| allocatable.get(it).is_none())
+        {
+            return Err(Error::new(format!("node type \"{name}\" has no {lacking}"))
+                .help("state what pods can use of such a node, as in `status.allocatable`"));
+        } else if is_bare {
+            let bytes = allocatable.amount(MEMORY).units();
+            return Err(Error::new(format!(
+                "node type \"{name}\" has only {bytes} bytes of memory"
+            ))
             .help("add a unit, as in 16Gi"));
-    }
-    allocatable.set(PODS, allocatable.get(PODS).unwrap_or(USUAL_PODS));
-    match types.iter().find(|known| known.node.name == new.node.name) {
-        Some(known) if *known == new => {}
-        Some(known) => {
-            return Err(Error::new(format!("two node types are named \"{}\"", known.node.name))
-                .help("give each a name of its own"));
+        } else if allocatable.amount(CPU) <= Quantity::ZERO
+            || allocatable.amount(MEMORY) < LEAST_MEMORY
+        {
+            self.too_small.insert(name.clone());
+            return Ok(());
         }
-        None => types.push(new),
+        allocatable.set(PODS, allocatable.get(PODS).unwrap_or(USUAL_PODS));
+        if labels.get(ARCH_LABEL).is_none() && columns::is_named_as_arm(name) {
+            labels.set(ARCH_LABEL, "arm64");
+        }
+        let sale = [REGION_LABEL, ZONE_LABEL, ZONE_ID_LABEL, CAPACITY_TYPE_LABEL]
+            .map(|key| labels.get(key).cloned());
+        let at = *self.positions.entry((name.clone(), sale)).or_insert(self.types.len());
+        match self.types.get(at) {
+            Some(known) if *known == new => {}
+            Some(known) => {
+                return Err(Error::new(format!(
+                    "two node types are named \"{}\"",
+                    known.node.name
+                ))
+                .help("give each a name of its own"));
+            }
+            None => self.types.push(new),
+        }
+        Ok(())
     }
-    Ok(())
 }

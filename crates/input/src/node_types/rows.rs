@@ -2,11 +2,12 @@
 
 use csv::StringRecord;
 use kubefit_model::{
-    CPU, EPHEMERAL_STORAGE, Effect, MEMORY, Node, PODS, Quantity, Taint, is_extended_resource,
-    is_huge_pages,
+    ARCH_LABEL, CAPACITY_TYPE_LABEL, CPU, Effect, MEMORY, Node, Quantity, REGION_LABEL, Taint,
+    ZONE_ID_LABEL, ZONE_LABEL,
 };
 
-use super::{NodeType, add, price};
+use super::columns::{Column, accelerator_resource};
+use super::{Catalog, NodeType, is_bare_number, price};
 use crate::Error;
 use crate::records::{Records, clean};
 
@@ -15,20 +16,38 @@ const MEANT: [&str; 12] = [
     "cpu", "core", "mem", "ram", "gpu", "pod", "disk", "storage", "label", "taint", "zone", "arch",
 ];
 
-pub fn is_header(cells: &StringRecord) -> bool {
-    let names = || cells.iter().map(|cell| clean(cell).to_lowercase());
-    // A line of YAML or JSON may have such a word between commas too.
-    names().all(|name| !name.contains([':', '{', '#']))
-        && names().any(|name| ["name", CPU, MEMORY].contains(&name.as_str()))
+const KNOWN: &str = "use name, cpu, memory, pods, ephemeral-storage, price, labels, taints, or a resource such as nvidia.com/gpu";
+const CAPACITY: &str = "The node types' sizes are of whole machines, so what EKS or GKE keeps for the system is taken off.";
+
+struct Table {
+    /// Each with its title.
+    columns: Vec<(String, Option<Column>)>,
+    /// It is a cloud's list: of whole machines, with rows and columns that are not for us.
+    is_of_capacity: bool,
 }
 
-pub fn read(
-    mut records: Records<'_>,
-    types: &mut Vec<NodeType>,
-    notes: &mut Vec<String>,
-) -> Result<(), Error> {
+#[derive(Default)]
+struct Row {
+    node: Node,
+    price: Option<f64>,
+    spot_price: Option<f64>,
+    accelerator: String,
+    accelerators: Quantity,
+}
+
+pub fn is_header(cells: &StringRecord) -> bool {
+    let titles = || cells.iter().map(clean);
+    let is_needed =
+        |it: Column| it == Column::Name || it.is_amount_of(CPU) || it.is_amount_of(MEMORY);
+    // A line of YAML or JSON may have such a word between commas too.
+    titles().all(|title| !title.contains([':', '{', '#']))
+        && titles().filter_map(Column::named).any(is_needed)
+}
+
+pub fn read(mut records: Records<'_>, catalog: &mut Catalog) -> Result<(), Error> {
     records.advance()?;
-    let columns = columns(&records, notes)?;
+    let Table { columns, is_of_capacity } = table(&records, &mut catalog.notes)?;
+    let has_prices = columns.iter().any(|(_, it)| *it == Some(Column::Price));
     while records.advance()? {
         let is_blank = |from| (from..records.cells.len()).all(|at| records.cell(at).is_empty());
         if is_blank(0) || records.cell(0).starts_with('#') {
@@ -39,69 +58,147 @@ pub fn read(
             let cause = format!("the header has {needs} cells, but this row has {has}");
             return Err(Error::new(cause).at(records.place(0)));
         }
-        let mut row = NodeType { node: Node::default(), price: None };
-        for (at, column) in columns.iter().enumerate() {
-            fill(&mut row, column, records.cell(at)).map_err(|error| {
-                error.at(records.place(at)).context(Some(format!("column \"{column}\"")))
+        let mut row = Row::default();
+        for (at, (title, column)) in
+            columns.iter().enumerate().filter(|(at, _)| !records.cell(*at).is_empty())
+        {
+            let filled =
+                column.as_ref().map_or(Ok(()), |column| row.fill(column, records.cell(at)));
+            filled.map_err(|error| {
+                error.at(records.place(at)).context(Some(format!("column \"{title}\"")))
             })?;
         }
-        add(types, row).map_err(|error| error.at(records.place(0)))?;
+        // GCP lists its accelerators as rows without a name.
+        let is_machine = !row.node.name.is_empty()
+            && !row.node.labels.get(ARCH_LABEL).is_some_and(|it| it.ends_with("_mac"));
+        let types = row.types(is_of_capacity).filter(|it| {
+            !is_of_capacity
+                || is_machine && (it.price.is_some_and(|price| price > 0.0) || !has_prices)
+        });
+        for node_type in types {
+            catalog.add(node_type).map_err(|error| error.at(records.place(0)))?;
+        }
     }
     Ok(())
 }
 
-/// A column that is skipped has an empty name.
-fn columns(records: &Records<'_>, notes: &mut Vec<String>) -> Result<Vec<String>, Error> {
-    const PLAIN: [&str; 8] =
-        ["name", CPU, MEMORY, PODS, EPHEMERAL_STORAGE, "price", "labels", "taints"];
+fn table(records: &Records<'_>, notes: &mut Vec<String>) -> Result<Table, Error> {
     let width = (0..records.cells.len()).rfind(|&at| !records.cell(at).is_empty());
-    let mut columns = Vec::new();
-    for at in 0..=width.unwrap_or(0) {
-        let cell = records.cell(at);
-        let plain = PLAIN.into_iter().find(|name| name.eq_ignore_ascii_case(cell));
-        let resource = Some(cell).filter(|it| is_extended_resource(it) || is_huge_pages(it));
-        let error = match plain.or(resource).map(str::to_owned) {
-            Some(name) if columns.contains(&name) => {
-                Error::new(format!("there are two columns named \"{name}\""))
-            }
-            Some(name) => {
-                columns.push(name);
-                continue;
-            }
-            None if !MEANT.iter().any(|word| cell.to_lowercase().contains(word)) => {
-                notes.push(format!("The node types' column {cell:?} was skipped."));
-                columns.push(String::new());
-                continue;
-            }
-            None => Error::new(format!("the column \"{cell}\" is unknown"))
-                .help(format!("use {}, or a resource such as nvidia.com/gpu", PLAIN.join(", "))),
+    let titles = (0..=width.unwrap_or(0)).map(|at| records.cell(at));
+    let mut columns = Vec::from_iter(titles.map(|title| (title.to_owned(), Column::named(title))));
+    let is_of_capacity =
+        columns.iter().any(|(title, it)| it.as_ref().is_some_and(|it| it.means_capacity(title)));
+    for at in 0..columns.len() {
+        let (title, column) = &columns[at];
+        // The plainest title wins: `price` over `list price`, `name` over `type`.
+        let is_plainer = |other: &str| {
+            ["name", "price"].iter().any(|it| other.eq_ignore_ascii_case(it))
+                && !other.eq_ignore_ascii_case(title)
+        };
+        let namesakes = || {
+            columns
+                .iter()
+                .enumerate()
+                .filter(|(other, it)| *other != at && column.is_some() && it.1 == *column)
+        };
+        let is_meant =
+            !is_of_capacity && MEANT.iter().any(|word| title.to_lowercase().contains(word));
+        let error = if column.is_none() && is_meant {
+            Error::new(format!("the column \"{title}\" is unknown")).help(KNOWN)
+        } else if column.is_none() || namesakes().any(|(_, it)| is_plainer(&it.0)) {
+            notes.extend(
+                (!is_of_capacity).then(|| format!("The node types' column {title:?} was skipped.")),
+            );
+            columns[at].1 = None;
+            continue;
+        } else if let Some((_, (other, _))) = namesakes().find(|(other, _)| *other < at) {
+            Error::new(format!("the columns \"{other}\" and \"{title}\" mean the same"))
+        } else {
+            continue;
         };
         return Err(error.at(records.place(at)));
     }
-    match PLAIN[..3].iter().find(|needed| !columns.iter().any(|name| name == *needed)) {
-        Some(name) => {
-            Err(Error::new(format!("there is no column \"{name}\"")).at(records.place(0)))
+    let has = |is_it: &dyn Fn(&Column) -> bool| {
+        columns.iter().any(|(_, it)| it.as_ref().is_some_and(is_it))
+    };
+    let needed = [
+        ("name", has(&|it| *it == Column::Name)),
+        (CPU, has(&|it| it.is_amount_of(CPU))),
+        (MEMORY, has(&|it| it.is_amount_of(MEMORY))),
+    ];
+    if let Some((name, _)) = needed.iter().find(|(_, is_there)| !is_there) {
+        return Err(Error::new(format!("there is no column \"{name}\"")).at(records.place(0)));
+    }
+    notes.extend(is_of_capacity.then(|| CAPACITY.to_owned()));
+    Ok(Table { columns, is_of_capacity })
+}
+
+impl Row {
+    fn fill(&mut self, column: &Column, cell: &str) -> Result<(), Error> {
+        let words = || cell.split([' ', ',', ';', '\n']).filter(|word| !word.is_empty());
+        let labels = &mut self.node.labels;
+        match column {
+            Column::Name => self.node.name = cell.into(),
+            Column::Amount(resource, unit) => {
+                self.node.allocatable.set(resource.as_str(), amount(cell, unit)?)
+            }
+            Column::Price => self.price = Some(price(cell)?),
+            Column::SpotPrice => self.spot_price = Some(price(cell)?),
+            Column::Accelerator => self.accelerator = cell.into(),
+            // No pod can ask for a share of one.
+            Column::AcceleratorCount => {
+                self.accelerators = Quantity::from_units(amount(cell, "")?.millis() / 1000)
+            }
+            Column::Architecture => labels.set(
+                ARCH_LABEL,
+                match cell.to_lowercase().as_str() {
+                    "x86_64" | "x86-64" | "x64" | "x86" | "i386" => "amd64",
+                    "aarch64" | "arm" => "arm64",
+                    other => other,
+                },
+            ),
+            Column::Region => labels.set(REGION_LABEL, cell),
+            Column::Zone => {
+                labels.set(if cell.contains("-az") { ZONE_ID_LABEL } else { ZONE_LABEL }, cell)
+            }
+            Column::Labels => {
+                for word in words() {
+                    label(word).map(|(key, value)| labels.set(key, value))?;
+                }
+            }
+            Column::Taints => self.node.taints = words().map(taint).collect::<Result<_, _>>()?,
         }
-        None => Ok(columns),
+        Ok(())
+    }
+
+    /// One for each price.
+    fn types(mut self, is_of_capacity: bool) -> impl Iterator<Item = NodeType> {
+        if self.accelerators > Quantity::ZERO {
+            self.node.allocatable.set(accelerator_resource(&self.accelerator), self.accelerators);
+        }
+        if is_of_capacity && !is_bare_number(&self.node) {
+            self.node.reserve_for_system();
+        }
+        let spot = self.spot_price.map(|price| {
+            let mut node = self.node.clone();
+            node.labels.set(CAPACITY_TYPE_LABEL, "spot");
+            NodeType { node, price: Some(price) }
+        });
+        [NodeType { node: self.node, price: self.price }].into_iter().chain(spot)
     }
 }
 
-fn fill(row: &mut NodeType, column: &str, cell: &str) -> Result<(), Error> {
-    let words = || cell.split([' ', ',', ';', '\n']).filter(|word| !word.is_empty());
-    match column {
-        "name" if cell.is_empty() => return Err(Error::new("the row has no name")),
-        _ if cell.is_empty() || column.is_empty() => {}
-        "name" => row.node.name = cell.into(),
-        "price" => row.price = Some(price(cell)?),
-        "labels" => row.node.labels = words().map(label).collect::<Result<_, _>>()?,
-        "taints" => row.node.taints = words().map(taint).collect::<Result<_, _>>()?,
-        resource => match cell.parse::<Quantity>() {
-            Ok(amount) if amount >= Quantity::ZERO => row.node.allocatable.set(resource, amount),
-            Ok(_) => return Err(Error::new(format!("\"{cell}\" is negative"))),
-            Err(fault) => return Err(Error::new(fault.to_string()).help(fault.help())),
-        },
+/// Also as a cloud spells it: `16 GiB`, `4 vCPUs`.
+fn amount(cell: &str, unit: &str) -> Result<Quantity, Error> {
+    let mut text = cell.trim_end_matches(['B', 's']).trim_end_matches("vCPU").replace(' ', "");
+    if text.ends_with(|it: char| it.is_ascii_digit()) {
+        text += unit;
     }
-    Ok(())
+    match text.parse::<Quantity>().or_else(|_| cell.parse()) {
+        Ok(amount) if amount >= Quantity::ZERO => Ok(amount),
+        Ok(_) => Err(Error::new(format!("\"{cell}\" is negative"))),
+        Err(fault) => Err(Error::new(fault.to_string()).help(fault.help())),
+    }
 }
 
 fn label(text: &str) -> Result<(&str, &str), Error> {

@@ -50,7 +50,7 @@ fn a_fault_is_named_with_its_place() {
         ("name,cpu,memory\na,2,4gb\n", "is not a quantity", "types:2:5"),
         ("name,cpu,memory\na,2,16\n", "only 16 bytes", "types:2:1"),
         ("name,cpu,memory\na,2\n", "this row has 2", "types:2:1"),
-        ("name,cpu,ram\na,2,4Gi\n", "\"ram\" is unknown", "types:1:10"),
+        ("name,cpu,memroy\na,2,4Gi\n", "\"memroy\" is unknown", "types:1:10"),
         ("name,cpu\na,2\n", "no column \"memory\"", "types:1:1"),
         ("name,cpu,memory\na,2,4Gi\na,3,4Gi\n", "two node types", "types:3:1"),
         ("name,cpu,memory\n", "no node types", "types"),

@@ -27,6 +27,12 @@ impl Passes {
         loop {
             ticks.tick().await;
             let mut events = if is_leading { self.read_usage().await } else { Vec::new() };
+            match crate::node_groups::read(&self.client).await {
+                Ok(groups) => events.push(Event::NodeGroups(groups)),
+                Err(failure) => {
+                    tracing::warn!("cannot read cluster-autoscaler's groups: {failure}")
+                }
+            }
             events.push(Event::Pass);
             tell(&self.news, events).await;
         }

@@ -168,6 +168,17 @@ pub const NODE: Keep = keep! {
     },
 };
 
+pub const NODE_POOL: Keep = keep! {
+    "spec": keep! {
+        "weight", "limits", "replicas", "disruption",
+        "template": keep! {
+            "metadata": keep! { "labels" },
+            "spec": keep! { "requirements", "taints", "startupTaints", "nodeClassRef" },
+        },
+    },
+    "status": keep! { "resources", "conditions": CONDITION },
+};
+
 pub const NAMESPACE: Keep = keep! { "status": keep! { "phase" } };
 pub const SERVICE: Keep = keep! { "spec": keep! { "selector" } };
 

@@ -15,7 +15,7 @@ pub struct Collection {
 }
 
 /// An object comes before those that it names, so that on a growing cluster they are there too.
-pub static COLLECTIONS: [Collection; 29] = [
+pub static COLLECTIONS: [Collection; 30] = [
     of("Pod", &POD),
     of("ReplicaSet", &WORKLOAD),
     of("ReplicationController", &WORKLOAD),
@@ -30,6 +30,7 @@ pub static COLLECTIONS: [Collection; 29] = [
     of("VolumeAttachment", &ATTACHMENT),
     of("PersistentVolume", &VOLUME),
     of("Node", &NODE),
+    of("NodePool", &NODE_POOL),
     of("CSINode", &CSI_NODE),
     of("NodeResourceTopology", &TOPOLOGY),
     of("CSIStorageCapacity", &STORAGE_CAPACITY),

@@ -16,6 +16,7 @@ use tokio::runtime::{Builder, Runtime};
 use self::kinds::COLLECTIONS;
 use self::listing::{Outcome, list};
 use crate::api::{Client, Server};
+use crate::node_groups;
 use crate::watch::server_version;
 
 #[derive(Debug, thiserror::Error)]
@@ -96,6 +97,14 @@ async fn write(client: &Client, out: &mut dyn Write) -> Result<Vec<&'static str>
     }
     if !listed_any {
         return Err(Error::NoRights);
+    }
+    let groups = node_groups::read(client).await.map_err(|failure| Error::List {
+        resource: "cluster-autoscaler's groups",
+        cause: failure.to_string(),
+        help: "try again",
+    })?;
+    if !groups.is_empty() {
+        add(&node_groups::redacted(&groups))?;
     }
     let mut end =
         json!({"apiVersion": SNAPSHOT_VERSION, "kind": SNAPSHOT_END, "unlisted": unlisted});

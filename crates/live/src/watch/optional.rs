@@ -24,6 +24,11 @@ pub static NODE_TOPOLOGIES: Optional = Optional {
 pub static DEVICE_CLASSES: Optional =
     Optional { versions: &[Resource::at(Kind::DeviceClass, 0)], subject: "device classes" };
 
+pub static NODE_POOLS: Optional = Optional {
+    versions: &[Resource::at(Kind::NodePool, 0), Resource::at(Kind::NodePool, 1)],
+    subject: "Karpenter's pools",
+};
+
 /// Never returns. A kind that is closed to us counts as listed, and is asked for again.
 pub async fn follow_optional(
     client: Arc<Client>,

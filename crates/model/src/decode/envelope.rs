@@ -4,7 +4,7 @@ use super::fault::{Fault, Read};
 use super::reader::{Reader, fields};
 use super::{Options, group_of};
 use crate::{
-    ANNOTATION_PREFIX, Check, Hook, Kind, Labels, OwnAnnotations, Owner, PodSpec,
+    ANNOTATION_PREFIX, Check, DisruptionMark, Hook, Kind, Labels, OwnAnnotations, Owner, PodSpec,
     TEMPLATE_HASH_ANNOTATION, Text,
 };
 
@@ -43,6 +43,7 @@ pub(super) struct Metadata {
 pub(super) struct Annotations {
     pub mirror: bool,
     pub hook: Option<Hook>,
+    pub mark: Option<DisruptionMark>,
     pub restarted_at: Option<Text>,
     istio: Labels,
     linkerd: Labels,
@@ -60,6 +61,7 @@ impl Annotations {
     /// Those of a pod or of a template that are facts of its spec.
     pub fn move_into(&mut self, spec: &mut PodSpec) {
         spec.mesh = merged(&mut self.istio, &self.linkerd);
+        spec.mark = self.mark;
         if self.has_unconfined_app_armor {
             let check = Some(Check::AppArmor.words());
             (spec.security.not_baseline, spec.security.not_restricted) = (check, check);
@@ -144,6 +146,11 @@ fn annotations(r: &mut Reader) -> Read<Annotations> {
     fields!(r {
         "kubernetes.io/config.mirror" => it.mirror = true,
         "helm.sh/hook" | "argocd.argoproj.io/hook" => it.add_hooks(&r.string_or_skip()?),
+        key @ ("karpenter.sh/do-not-disrupt"
+        | "cluster-autoscaler.kubernetes.io/safe-to-evict"
+        | "cluster-autoscaler.kubernetes.io/scale-down-disabled") => {
+            it.mark = it.mark.max(mark(key, &r.word_or_skip()?))
+        },
         "kubectl.kubernetes.io/restartedAt" => it.restarted_at = Some(r.word_or_skip()?.into()),
         // Its value is long, and differs between revisions of the mesh.
         key @ "sidecar.istio.io/status" => it.istio.set(key, ""),
@@ -182,6 +189,19 @@ fn annotations(r: &mut Reader) -> Read<Annotations> {
         },
     });
     Ok(it)
+}
+
+/// A duration protects a pod for a while after its start, which counts as for good.
+fn mark(key: &str, value: &str) -> Option<DisruptionMark> {
+    Some(match (key.rsplit('/').next()?, value) {
+        ("safe-to-evict", "true") => DisruptionMark::SafeToEvict,
+        ("safe-to-evict", "false" | "on-completion") => DisruptionMark::NotSafeToEvict,
+        ("scale-down-disabled", "true") => DisruptionMark::ScaleDownDisabled,
+        ("do-not-disrupt", _) if value == "true" || crate::parse_duration(value).is_some() => {
+            DisruptionMark::DoNotDisrupt
+        }
+        _ => return None,
+    })
 }
 
 fn controller(r: &mut Reader) -> Read<Option<(Owner, Text)>> {

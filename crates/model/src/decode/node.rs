@@ -23,7 +23,13 @@ pub(super) fn node(r: &mut Reader) -> Read<Node> {
         }),
         "status" => status(r, &mut node)?,
     });
-    Ok(Node { name: metadata.name, version: metadata.version, labels: metadata.labels, ..node })
+    Ok(Node {
+        name: metadata.name,
+        version: metadata.version,
+        labels: metadata.labels,
+        mark: metadata.annotations.mark,
+        ..node
+    })
 }
 
 fn status(r: &mut Reader, node: &mut Node) -> Read<()> {
@@ -38,6 +44,8 @@ fn status(r: &mut Reader, node: &mut Node) -> Read<()> {
     });
     if node.allocatable.is_empty() {
         node.allocatable = capacity;
+    } else if capacity != node.allocatable {
+        node.capacity = capacity;
     }
     node.features.sort_unstable();
     Ok(())
@@ -78,7 +86,7 @@ fn images(r: &mut Reader) -> Read<Vec<Image>> {
     Ok(images)
 }
 
-fn taint(r: &mut Reader) -> Read<Taint> {
+pub(super) fn taint(r: &mut Reader) -> Read<Taint> {
     let (at, mut key, mut value, mut effect) = (r.offset(), Text::default(), Text::default(), None);
     fields!(r {
         "key" => key = r.text()?,

@@ -8,7 +8,7 @@ use super::fault::Read;
 use super::operands::pods_of;
 use super::podless::makes_no_pods;
 use super::reader::{Reader, loose_fields};
-use crate::{Other, TEMPLATE_HASH_ANNOTATION, Text, stable_hash};
+use crate::{GROUP_STATUS, NodeGroup, Other, TEMPLATE_HASH_ANNOTATION, Text, stable_hash};
 
 /// Fails only on malformed JSON.
 pub(super) fn other(r: &mut Reader, group: &Text, kind: &Text, options: &Options) -> Read<Other> {
@@ -28,6 +28,10 @@ pub(super) fn other(r: &mut Reader, group: &Text, kind: &Text, options: &Options
     let json = start.up_to(r.offset());
     if it.name.is_empty() && !name_prefix.is_empty() {
         it.name = generated_name(&name_prefix, json);
+    }
+    if kind == "ConfigMap" && it.name == GROUP_STATUS {
+        let object: Value = serde_json::from_str(json).unwrap_or_default();
+        it.node_groups = NodeGroup::all_in(object["data"]["status"].as_str().unwrap_or_default());
     }
     it.may_make_pods = !makes_no_pods(group, kind);
     if !it.may_make_pods {

@@ -18,11 +18,6 @@ pub(super) fn prepare(setup: &mut Setup<'_>) {
     }
 }
 
-fn clash(one: &HostPort, other: &HostPort) -> bool {
-    (one.port, one.protocol) == (other.port, other.protocol)
-        && (one.address.is_none() || other.address.is_none() || one.address == other.address)
-}
-
 impl Filter for PortsFree {
     fn scope(&self) -> Scope {
         Scope::Node
@@ -34,7 +29,8 @@ impl Filter for PortsFree {
 
     fn check(&self, view: View<'_>, node: NodeId, objections: &mut Objections<'_>) {
         let taken = &view.state.nodes.slot(node).ports;
-        for port in self.0.iter().filter(|port| taken.iter().any(|held| clash(port, held))) {
+        for port in self.0.iter().filter(|port| taken.iter().any(|held| port.conflicts_with(held)))
+        {
             objections.raise(|| Reason::PortInUse(port.clone()));
         }
     }

@@ -1,8 +1,9 @@
 //! What becomes of the pods of nodes that are drained or fail.
 
-use kubefit_model::{Resources, Text};
+use kubefit_model::{DisruptionMark, Resources, Text};
 use kubefit_simulate::{Verdict, WorkloadId};
 
+use super::ScaleUp;
 use super::note::Note;
 use super::pods::PodPlan;
 
@@ -14,6 +15,52 @@ pub struct Outage {
     pub failed: Vec<Text>,
     /// By workload and name.
     pub moves: Vec<Move>,
+    pub impacts: Vec<Impact>,
+}
+
+/// What a failure does to one workload.
+#[derive(Clone, Debug)]
+pub struct Impact {
+    pub harm: Harm,
+    pub workload: WorkloadId,
+    pub replicas: usize,
+    /// Those that run once the cluster has settled.
+    pub left: usize,
+    /// The others are held to the zone that failed, by their volumes or their spread.
+    pub waits_for_zone: bool,
+}
+
+/// The worst first.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Harm {
+    Down,
+    BelowBudget(Text),
+    Degraded,
+    /// It loses every replica, and all of them are made again.
+    Interrupted,
+}
+
+impl Harm {
+    /// As the JSON output spells it.
+    pub fn name(&self) -> &'static str {
+        match self {
+            Self::Down => "down",
+            Self::BelowBudget(_) => "below-budget",
+            Self::Degraded => "degraded",
+            Self::Interrupted => "interrupted",
+        }
+    }
+}
+
+/// Some nodes, each replaced by a new one like it.
+#[derive(Clone, Debug)]
+pub struct Upgrade {
+    pub verdict: Verdict,
+    pub nodes: usize,
+    pub surge: usize,
+    pub replaced: usize,
+    /// The node at which it hangs.
+    pub stop: Option<(Text, Stay)>,
 }
 
 /// A pod that must leave its node, for the outage or for a pod that preempts it.
@@ -39,7 +86,7 @@ pub enum Fate {
     Blocked,
 }
 
-/// Every single failure of one sort.
+/// Every single failure of one sort, or every single drain.
 #[derive(Clone, Debug)]
 pub struct Failures {
     /// `node`, `zone` or a label.
@@ -55,8 +102,10 @@ pub struct Failure {
     pub nodes: usize,
     pub verdict: Verdict,
     pub moved: usize,
-    /// The pods that are stuck or lost.
+    /// The pods that are stuck, lost or blocked.
     pub casualties: Vec<Move>,
+    pub impacts: Vec<Impact>,
+    pub added: ScaleUp,
 }
 
 impl Fate {
@@ -120,6 +169,10 @@ impl Shrink {
 #[derive(Clone, Debug)]
 pub enum Stay {
     ControlPlane,
+    /// The node or the pod that has it.
+    Mark(WorkloadId, DisruptionMark),
+    /// Of this group.
+    MinSize(Text, usize),
     Preempts,
     Pod(Box<Move>),
     Doubt(Note),

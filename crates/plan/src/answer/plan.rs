@@ -10,6 +10,7 @@ use super::outage::{Failures, Outage, Shrink};
 use super::pods::{Obstacle, PodPlan, Victim, WorkloadPlan};
 use super::purchase::Purchase;
 use super::rollout::RolloutPlan;
+use super::{Bill, Change, KnownProblem, ScaleUp, Upgrade};
 
 #[derive(Clone, Debug)]
 pub struct Plan {
@@ -21,6 +22,15 @@ pub struct Plan {
     pub outage: Option<Outage>,
     pub failures: Option<Failures>,
     pub shrink: Option<Shrink>,
+    pub drains: Option<Failures>,
+    pub upgrade: Option<Upgrade>,
+    pub bill: Option<Bill>,
+    /// Present where node autoscalers grow some pool.
+    pub scale_up: Option<ScaleUp>,
+    /// Present if something is applied or scaled.
+    pub change: Option<Change>,
+    /// Present if only the change is judged. These are in no other list.
+    pub known: Option<Vec<KnownProblem>>,
     pub headroom: Vec<Headroom>,
     /// Absent from a purchase, whose packing fixes the order.
     pub luck: Option<Luck>,
@@ -28,7 +38,7 @@ pub struct Plan {
     pub rollouts: Vec<RolloutPlan>,
     /// As they end up, by name.
     pub nodes: Vec<NodeUse>,
-    /// Present if node types were given.
+    /// Present if node types were given, and no node autoscaler takes them.
     pub purchase: Option<Purchase>,
     /// In the order of their kinds.
     pub notes: Vec<Note>,
@@ -59,6 +69,8 @@ pub struct Headroom {
     /// Those that it has in the plan.
     pub replicas: usize,
     pub more: usize,
+    /// By node autoscalers, for those.
+    pub added: ScaleUp,
     /// Why the next replica gets no node; `None` if the count stopped at the limit of pods.
     pub obstacle: Option<Arc<Obstacle>>,
 }

@@ -71,6 +71,8 @@ pub struct Obstacle {
     pub cause: Arc<Cause>,
     /// False where the pod might run after all; a note then says why.
     pub sure: bool,
+    /// It is there without the change too.
+    pub is_known: bool,
     /// Where nodes may be bought: why one more of each type would not take it.
     pub objections: Option<Vec<(Text, Reason)>>,
 }

@@ -18,6 +18,8 @@ pub struct RolloutPlan {
     /// The most pods that it preempted in any order that was tried.
     pub preempted: usize,
     pub pace: Pace,
+    /// The nodes that autoscalers add on the way, for a next rollout.
+    pub added: usize,
     /// Where it ends in the worst order, if it stalls in any.
     pub stall: Option<Stall>,
     /// The smallest change of strategy that was tried and finishes.
@@ -29,6 +31,7 @@ pub struct Stall {
     /// The pod that it waits for.
     pub pod: Text,
     pub is_old: bool,
+    pub is_known: bool,
     pub cause: Arc<Cause>,
     /// In how many orders it stalls, of how many.
     pub orders: (usize, usize),

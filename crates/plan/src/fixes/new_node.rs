@@ -10,7 +10,7 @@ use kubefit_place::{NodeVerdict, Reason};
 
 use super::trial::{FixStep, Found, NODES_TRIED};
 use kubefit_simulate::ControlPlane;
-use kubefit_simulate::controllers::only_node;
+use kubefit_simulate::controllers::{new_node, only_node};
 
 const NEW_NODE: &str = "a new node";
 const GIB: i128 = 1 << 30;
@@ -106,7 +106,7 @@ fn fits_on_copy(cp: &mut ControlPlane, pod: &Pod, model: &Node, larger: &Resourc
     };
     let daemons: Vec<Pod> = daemons(cp, model).map(copy).collect();
     let mark = cp.cluster.mark();
-    cp.cluster.put(node);
+    new_node::put(cp, node);
     for daemon in daemons {
         cp.cluster.put(daemon);
     }

@@ -1,47 +1,72 @@
-//! Every single failure in turn.
+//! Every single failure, or every single drain, in turn.
 
 use std::cmp::Reverse;
 
-use kubefit_model::{StableSort, Text};
+use kubefit_model::StableSort;
 use kubefit_simulate::{ControlPlane, Failing, Trials, Verdict};
 
 use super::evacuation::{clear, moves};
-use crate::answer::{Failure, Failures, Fate};
+use super::impact::impacts;
+use super::selection::Domain;
+use crate::answer::{Failure, Failures, Fate, Harm, ScaleUp};
 
-/// Fails these nodes. The nodes that a shrink has removed are passed over.
-pub(super) fn fail(cp: &mut ControlPlane, nodes: &[Text]) -> Vec<Failing> {
+/// What befalls one domain.
+pub(crate) type Event = fn(&mut ControlPlane, &Domain) -> Vec<Failing>;
+
+pub(crate) fn fail(cp: &mut ControlPlane, domain: &Domain) -> Vec<Failing> {
     cp.options().has_started_all = true;
-    clear(cp, &[], nodes)
+    clear(cp, &format!("fail {}", domain.name), &[], domain)
 }
 
-/// `is_luck` says that no failure is sure.
-pub(super) fn fail_each(
+pub(crate) fn drain(cp: &mut ControlPlane, domain: &Domain) -> Vec<Failing> {
+    cp.options().has_started_all = true;
+    clear(cp, &format!("drain {}", domain.name), &domain.nodes, &Domain::default())
+}
+
+/// `is_luck` says that no failure is sure. The nodes that a shrink has removed are passed over.
+pub(super) fn try_each(
     cp: &mut ControlPlane,
     trials: &Trials,
+    event: Event,
     unit: &str,
-    domains: &[(Text, Vec<Text>)],
+    domains: &[Domain],
     is_luck: bool,
 ) -> Failures {
-    let (mut trials, mut cases) = (trials.shared(domains.len()), Vec::new());
-    for (name, nodes) in domains {
+    let (mut trials, mut cases, had) = (trials.shared(domains.len()), Vec::new(), cp.added().len());
+    for Domain { name, nodes, labels } in domains {
         let nodes =
             Vec::from_iter(nodes.iter().filter(|it| cp.cluster.node(it).is_some()).cloned());
         if nodes.is_empty() {
             continue;
         }
-        let outcome = trials.ask(cp, &mut |cp| fail(cp, &nodes));
+        let domain = Domain { name: name.clone(), nodes, labels: labels.clone() };
+        let outcome = trials.ask(cp, &mut |cp| event(cp, &domain));
         let verdict =
             outcome.verdict().min(if is_luck { Verdict::CannotTell } else { Verdict::DoesNotFit });
         let mut casualties = moves(cp, &outcome, verdict == Verdict::DoesNotFit);
+        let (impacts, added) =
+            (impacts(cp, &outcome.failing, domain.is_zone()), ScaleUp::of(&cp.added()[had..]));
         cp.rollback(outcome.mark);
         cp.notes.absorb(outcome.notes);
         let moved = Fate::Moved.count(&casualties);
         casualties.retain(|moved| moved.fate != Fate::Moved);
         casualties.shrink_to_fit();
-        cases.push(Failure { name: name.clone(), nodes: nodes.len(), verdict, moved, casualties });
+        cases.push(Failure {
+            name: domain.name,
+            nodes: domain.nodes.len(),
+            verdict,
+            moved,
+            casualties,
+            impacts,
+            added,
+        });
     }
     cases.stable_sort_by_key(|failure| {
-        Reverse((failure.verdict, failure.casualties.len(), failure.moved))
+        let count =
+            |is_so: fn(&Harm) -> bool| failure.impacts.iter().filter(|it| is_so(&it.harm)).count();
+        let (down, below) =
+            (count(|it| *it == Harm::Down), count(|it| matches!(it, Harm::BelowBudget(_))));
+        Reverse((failure.verdict, down, below, failure.casualties.len(), failure.moved))
     });
     Failures { unit: unit.into(), cases }
 }

@@ -2,34 +2,35 @@
 
 use kubefit_model::{StableSort, Text};
 use kubefit_simulate::controllers::disruption;
-use kubefit_simulate::{Cause, ControlPlane, End, Failing, Outcome, PodId, run};
+use kubefit_simulate::{Cause, ControlPlane, End, Failing, Outcome, PodId, mark_known, run};
 
+use super::selection::Domain;
 use crate::answer::{Fate, Move};
 use crate::listing::Listing;
 
-/// Drains and fails the nodes, and runs the control plane until it settles.
-pub(super) fn clear(cp: &mut ControlPlane, drained: &[Text], failed: &[Text]) -> Vec<Failing> {
+/// Drains and fails the nodes, and runs the control plane until it settles. `case` names the question.
+pub(crate) fn clear(
+    cp: &mut ControlPlane,
+    case: &str,
+    drained: &[Text],
+    failed: &Domain,
+) -> Vec<Failing> {
     drained.iter().for_each(|node| disruption::drain(cp, node));
-    disruption::fail(cp, failed);
+    disruption::fail(cp, &failed.nodes, &failed.labels);
     let mut failing = run(cp);
     // A pod that is lost to make room counts as much as one that is lost with its node.
     for id in
         cp.touched().into_iter().filter(|&it| matches!(cp.pod(it).end, Some(End::Preempted(..))))
     {
         let Some(cause) = cp.pod(id).cause.clone() else { continue };
-        failing.push(Failing {
-            id,
-            cause,
-            workload: cp.workload_of(id),
-            name: cp.name_of(id).clone(),
-        });
+        failing.push(Failing::new(cp, id, cause));
     }
     failing.stable_sort_by_key(|it| it.id);
-    failing
+    mark_known(cp, case, failing)
 }
 
 /// By workload and name.
-pub(super) fn moves(cp: &ControlPlane, outcome: &Outcome, is_refused: bool) -> Vec<Move> {
+pub(crate) fn moves(cp: &ControlPlane, outcome: &Outcome, is_refused: bool) -> Vec<Move> {
     let mut listing = Listing::new(cp, &outcome.failing, is_refused);
     let leavers = listing.touched.iter().copied().filter(|&it| {
         !cp.is_new(it) && cp.pod(it).end.as_ref().is_some_and(|end| *end != End::Deleted)

@@ -1,20 +1,22 @@
 //! Nodes that are drained, fail or are given up, once all else in the plan is in place.
 
-mod each;
+pub(crate) mod each;
 mod evacuation;
+mod impact;
 mod selection;
-mod shrink;
+pub(crate) mod shrink;
+pub(crate) mod upgrade;
 
-use hashbrown::{HashMap, HashSet};
+use hashbrown::HashMap;
 use kubefit_model::{StableSort, Text};
 use kubefit_simulate::{ControlPlane, Remark, State, Topic, Trials, Unknown, Verdict, WorkloadId};
 
-use self::evacuation::{clear, moves};
-use self::selection::Selection;
-pub(crate) use self::selection::select;
-use crate::answer::{Failures, Move, Outage, Shrink, WorkloadChange, WorkloadPlan};
+pub(crate) use self::evacuation::{clear, moves};
+pub(crate) use self::selection::{Selection, labelled, pinned, select};
+use crate::answer::{Bill, Failures, Move, Outage, Shrink, Upgrade, WorkloadChange, WorkloadPlan};
+use crate::bill;
 use crate::listing::{count_kept, unchanged};
-use crate::question::NodeType;
+use crate::question::Asks;
 use crate::simulation::Simulation;
 
 #[derive(Default)]
@@ -22,6 +24,17 @@ pub(crate) struct OutageResults {
     pub outage: Option<Outage>,
     pub failures: Option<Failures>,
     pub shrink: Option<Shrink>,
+    pub drains: Option<Failures>,
+    pub upgrade: Option<Upgrade>,
+    pub bill: Option<Bill>,
+}
+
+impl Selection {
+    /// Those that are tried one at a time.
+    pub fn events(&self) -> impl Iterator<Item = (each::Event, &selection::Domain)> {
+        let failures = self.domains.iter().map(|domain| (each::fail as each::Event, domain));
+        failures.chain(self.each_drained.iter().map(|domain| (each::drain as each::Event, domain)))
+    }
 }
 
 /// Where the plan's pods land decides which of them an outage hits. So this runs the plan in each
@@ -33,7 +46,9 @@ pub(crate) fn depends_on_landing(
 ) -> bool {
     let is_idle =
         |cp: &ControlPlane| steps.is_empty() && cp.pods().all(|(_, it)| it.state != State::Pending);
-    if nodes.sizes.is_empty() && nodes.domains.is_empty() || is_idle(cp) {
+    if nodes.sizes.is_empty() && nodes.domains.is_empty() && nodes.each_drained.is_empty()
+        || is_idle(cp)
+    {
         return false;
     }
     let outcome = trials.regardless_of_room().ask(cp, &mut |cp| {
@@ -42,10 +57,10 @@ pub(crate) fn depends_on_landing(
             return Vec::new();
         }
         let mark = cp.mark();
-        let mut failing = clear(cp, &nodes.drained, &nodes.failed);
-        for (_, domain) in &nodes.domains {
+        let mut failing = clear(cp, "outage", &nodes.drained, &nodes.failed);
+        for (event, domain) in nodes.events() {
             let mark = cp.mark();
-            failing.extend(each::fail(cp, domain));
+            failing.extend(event(cp, domain));
             cp.rollback(mark);
         }
         cp.rollback(mark);
@@ -70,15 +85,18 @@ pub(crate) fn simulate(
     simulation: &mut Simulation,
     trials: &Trials,
     nodes: &Selection,
-    types: &[NodeType],
+    asks: &Asks,
     is_luck: bool,
     plans: &mut Vec<WorkloadPlan>,
 ) -> OutageResults {
-    let (cp, mut results) = (&mut simulation.cp, OutageResults::default());
+    let (cp, types, mut results) =
+        (&mut simulation.cp, &simulation.types, OutageResults::default());
     if !nodes.sizes.is_empty() {
-        let outcome = trials.clone().ask(cp, &mut |cp| clear(cp, &nodes.drained, &nodes.failed));
+        let outcome =
+            trials.clone().ask(cp, &mut |cp| clear(cp, "outage", &nodes.drained, &nodes.failed));
         let is_refused = outcome.is_refused && !is_luck;
         let moves = moves(cp, &outcome, is_refused);
+        let impacts = impact::impacts(cp, &outcome.failing, nodes.failed.is_zone());
         let verdict = if is_luck { Verdict::CannotTell } else { outcome.verdict() };
         cp.commit(outcome.mark);
         cp.notes.absorb(outcome.notes);
@@ -87,30 +105,43 @@ pub(crate) fn simulate(
         results.outage = Some(Outage {
             verdict,
             drained: nodes.drained.clone(),
-            failed: nodes.failed.clone(),
+            failed: nodes.failed.nodes.clone(),
             moves,
+            impacts,
         });
-    } else if nodes.shrinks {
-        let (shrink, moves) = shrink::shrink(cp, trials, types);
+    } else if asks.outages.shrink || asks.bill {
+        let now = bill::cost(cp, &types.prices);
+        let (shrink, mut moves) = shrink::shrink(cp, trials, &types.prices);
+        results.bill = asks.bill.then(|| bill::lower(cp, trials, types, now, &shrink, &mut moves));
+        evacuation::join_repeated(&mut moves);
         if !shrink.removed.is_empty() && plans.iter().any(|it| !it.pods.is_empty()) {
             cp.notes.add(Remark::ShrinkStart);
         }
         list_moves(cp, plans, &moves);
         // What is left on a node that goes is its DaemonSet pods.
-        let gone: HashSet<&Text> = shrink.removed.iter().map(|removal| &removal.node).collect();
-        plans.iter_mut().for_each(|plan| {
-            plan.pods.retain(|it| !it.outcome.as_ref().is_ok_and(|node| gone.contains(node)))
-        });
-        drop(gone);
-        results.shrink = Some(shrink);
+        let is_gone = |node: &Text| !node.is_empty() && cp.cluster.node(node).is_none();
+        plans
+            .iter_mut()
+            .for_each(|plan| plan.pods.retain(|it| !it.outcome.as_ref().is_ok_and(is_gone)));
+        results.shrink = Some(shrink).filter(|_| !asks.bill);
     }
-    if let Some(unit) = &nodes.unit {
+    if let Some(unit) = &asks.outages.fail_each {
         nodes.unlabelled.iter().for_each(|it| {
             cp.notes.about(Remark::Unlabelled(unit.clone()), WorkloadId::named(it.clone()))
         });
-        let failures = each::fail_each(cp, trials, unit, &nodes.domains, is_luck);
+        let failures = each::try_each(cp, trials, each::fail, unit, &nodes.domains, is_luck);
         simulation.is_refused |= failures.verdict() == Verdict::DoesNotFit;
         results.failures = Some(failures);
+    }
+    if asks.outages.drain_each {
+        let drains = each::try_each(cp, trials, each::drain, "node", &nodes.each_drained, is_luck);
+        simulation.is_refused |= drains.verdict() == Verdict::DoesNotFit;
+        results.drains = Some(drains);
+    }
+    if !asks.outages.replace.is_empty() {
+        let upgrade = upgrade::replace(cp, trials, &nodes.replaced, asks.outages.surge);
+        simulation.is_refused |= upgrade.verdict == Verdict::DoesNotFit;
+        results.upgrade = Some(upgrade);
     }
     results
 }

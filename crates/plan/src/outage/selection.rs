@@ -8,80 +8,116 @@ use kubefit_place::Cluster;
 
 use crate::error::Error;
 use crate::question::Outages;
-use kubefit_simulate::ControlPlane;
 
 const SUGGESTIONS: usize = 3;
+
+type Label = (Text, Text);
+
+/// Nodes that fail together.
+#[derive(Default)]
+pub(crate) struct Domain {
+    pub name: Text,
+    /// In order of name.
+    pub nodes: Vec<Text>,
+    /// They were chosen by these, so no node with one of them can be added.
+    pub labels: Vec<Label>,
+}
 
 /// Each list is in order of name.
 #[derive(Default)]
 pub(crate) struct Selection {
-    pub(super) drained: Vec<Text>,
-    pub(super) failed: Vec<Text>,
-    pub(super) shrinks: bool,
-    /// What fails in turn, and by its name, the nodes of each that are still open.
-    pub(super) unit: Option<String>,
-    pub(super) domains: Vec<(Text, Vec<Text>)>,
+    pub drained: Vec<Text>,
+    pub failed: Domain,
+    pub replaced: Vec<Text>,
+    /// What fails in turn, each with its nodes that are still open.
+    pub domains: Vec<Domain>,
+    /// Every node that is still open, if each is to be drained.
+    pub each_drained: Vec<Domain>,
     pub(super) unlabelled: Vec<Text>,
     /// What the closed nodes offer while they are open.
     pub sizes: HashMap<Text, Resources>,
 }
 
-pub(crate) fn select(
-    ControlPlane { cluster, .. }: &ControlPlane,
-    asked: &Outages,
-) -> Result<Selection, Error> {
-    let (failed, mut drained) = (failed(cluster, &asked.fail)?, drained(cluster, &asked.drain)?);
-    drained.retain(|node| failed.binary_search(node).is_err());
-    let closed = drained.iter().chain(&failed).filter_map(|name| cluster.node(name));
-    let sizes: HashMap<_, _> =
-        closed.map(|load| (load.node.name.clone(), load.node.allocatable.clone())).collect();
-    let (mut domains, mut unlabelled) = (BTreeMap::<Text, BTreeSet<Text>>::new(), Vec::new());
-    if let Some(unit) = &asked.fail_each {
-        for node in cluster.nodes().map(|load| load.node) {
-            match if unit == "node" { Some(&node.name) } else { value_of(node, unit) } {
-                Some(value) => domains
-                    .entry(value.clone())
-                    .or_default()
-                    .extend(Some(node.name.clone()).filter(|it| !sizes.contains_key(it))),
-                None => unlabelled.push(node.name.clone()),
-            }
-        }
-        if domains.is_empty() {
-            return Err(no_such_label(cluster, "--fail-each", unit, unit));
-        }
+impl Domain {
+    pub fn is_zone(&self) -> bool {
+        self.labels.iter().any(|(key, _)| key.contains("zone"))
     }
-    let domains = domains.into_iter().map(|(name, nodes)| (name, Vec::from_iter(nodes))).collect();
-    Ok(Selection {
-        drained,
-        failed,
-        shrinks: asked.shrink,
-        unit: asked.fail_each.clone(),
-        domains,
-        unlabelled,
-        sizes,
+}
+
+/// The same, with the nodes that a selector drains or replaces named, so that it takes no new one.
+pub(crate) fn pinned(cluster: &Cluster, asked: &Outages) -> Result<Outages, Error> {
+    let pin = |flag, given: &[String]| {
+        let each = given.iter().map(|it| match it.contains('=') {
+            true => {
+                labelled(cluster, flag, it).map(|it| it.0.iter().map(Text::to_string).collect())
+            }
+            false => Ok(vec![it.clone()]),
+        });
+        each.collect::<Result<Vec<Vec<String>>, Error>>().map(|all| all.concat())
+    };
+    Ok(Outages {
+        drain: pin("--drain", &asked.drain)?,
+        replace: pin("--replace", &asked.replace)?,
+        ..asked.clone()
     })
 }
 
-fn drained(cluster: &Cluster, names: &[String]) -> Result<Vec<Text>, Error> {
-    let nodes = names.iter().map(|name| named(cluster, "--drain", name));
-    Ok(Vec::from_iter(nodes.collect::<Result<BTreeSet<_>, _>>()?))
+pub(crate) fn select(cluster: &Cluster, asked: &Outages) -> Result<Selection, Error> {
+    let (failed, mut drained) = (
+        selected(cluster, "--fail", &asked.fail)?,
+        selected(cluster, "--drain", &asked.drain)?.nodes,
+    );
+    drained.retain(|node| failed.nodes.binary_search(node).is_err());
+    let closed = drained.iter().chain(&failed.nodes).filter_map(|name| cluster.node(name));
+    let sizes: HashMap<_, _> =
+        closed.map(|load| (load.node.name.clone(), load.node.allocatable.clone())).collect();
+    let mut unlabelled = Vec::new();
+    let mut domains_of = |unit: &str| {
+        let mut domains = BTreeMap::<&Text, Domain>::new();
+        for node in cluster.nodes().map(|load| load.node) {
+            let label = label_of(node, unit).filter(|_| unit != "node");
+            let Some(name) = label.map(|it| it.1).or((unit == "node").then_some(&node.name)) else {
+                unlabelled.push(node.name.clone());
+                continue;
+            };
+            let labels = Vec::from_iter(label.map(|(key, value)| (key.into(), value.clone())));
+            let domain = domains.entry(name).or_insert(Domain {
+                name: name.clone(),
+                nodes: Vec::new(),
+                labels,
+            });
+            domain.nodes.extend(Some(node.name.clone()).filter(|it| !sizes.contains_key(it)));
+        }
+        domains.values_mut().for_each(|domain| domain.nodes.sort_unstable());
+        Vec::from_iter(domains.into_values())
+    };
+    let domains = asked.fail_each.as_deref().map(&mut domains_of).unwrap_or_default();
+    let each_drained = if asked.drain_each { domains_of("node") } else { Vec::new() };
+    if let Some(unit) = asked.fail_each.as_ref().filter(|_| domains.is_empty()) {
+        return Err(no_such_label(cluster, "--fail-each", unit, unit));
+    }
+    let mut replaced = selected(cluster, "--replace", &asked.replace)?.nodes;
+    replaced.retain(|node| !sizes.contains_key(node));
+    Ok(Selection { drained, failed, replaced, domains, each_drained, unlabelled, sizes })
 }
 
-fn failed(cluster: &Cluster, selectors: &[String]) -> Result<Vec<Text>, Error> {
-    let mut nodes = BTreeSet::new();
+fn selected(cluster: &Cluster, flag: &'static str, selectors: &[String]) -> Result<Domain, Error> {
+    let (mut nodes, mut labels) = (BTreeSet::new(), Vec::new());
     for selector in selectors {
-        match selector.split_once('=') {
-            Some((key, value)) => nodes.extend(labelled(cluster, selector, key, value)?),
-            None => _ = nodes.insert(named(cluster, "--fail", selector)?),
+        if selector.contains('=') {
+            let (matching, label) = labelled(cluster, flag, selector)?;
+            nodes.extend(matching);
+            labels.push(label);
+        } else {
+            nodes.insert(named(cluster, flag, selector)?);
         }
     }
-    Ok(Vec::from_iter(nodes))
+    Ok(Domain { name: Text::default(), nodes: Vec::from_iter(nodes), labels })
 }
 
 /// `zone` stands for the well-known labels, on a node that has no label of that very name.
-fn value_of<'a>(node: &'a Node, key: &str) -> Option<&'a Text> {
-    let zone = || node.zone().filter(|_| key == "zone").map(|(_, zone)| zone);
-    node.labels.get(key).or_else(zone)
+fn label_of<'a>(node: &'a Node, key: &'a str) -> Option<(&'a str, &'a Text)> {
+    node.labels.get(key).map(|value| (key, value)).or_else(|| node.zone().filter(|_| key == "zone"))
 }
 
 fn no_such_label(cluster: &Cluster, flag: &'static str, given: &str, key: &str) -> Error {
@@ -97,21 +133,27 @@ fn named(cluster: &Cluster, flag: &'static str, given: &str) -> Result<Text, Err
     })
 }
 
-fn labelled(cluster: &Cluster, given: &str, key: &str, value: &str) -> Result<Vec<Text>, Error> {
-    let value = value.strip_prefix('=').unwrap_or(value);
-    let values =
-        || cluster.nodes().filter_map(|load| Some((value_of(load.node, key)?, &load.node.name)));
-    let matching = values().filter(|(have, _)| *have == value);
-    let nodes: Vec<Text> = matching.map(|(_, name)| name.clone()).collect();
-    if !nodes.is_empty() {
-        return Ok(nodes);
+pub(crate) fn labelled(
+    cluster: &Cluster,
+    flag: &'static str,
+    given: &str,
+) -> Result<(Vec<Text>, Label), Error> {
+    let (key, value) = given.split_once("==").or(given.split_once('=')).unwrap_or_default();
+    let labels =
+        || cluster.nodes().filter_map(|load| Some((label_of(load.node, key)?, &load.node.name)));
+    let matching = || labels().filter(|((_, have), _)| *have == value);
+    if let Some(((key, value), _)) = matching().next() {
+        return Ok((
+            matching().map(|(_, name)| name.clone()).collect(),
+            (key.into(), value.clone()),
+        ));
     }
-    let near = nearest(value, values().map(|(have, _)| have));
+    let near = nearest(value, labels().map(|((_, have), _)| have));
     if near.is_empty() {
-        return Err(no_such_label(cluster, "--fail", given, key));
+        return Err(no_such_label(cluster, flag, given, key));
     }
     let near = near.iter().map(|value| format!("{key}={value}")).collect();
-    Err(Error::NoSuchNode { flag: "--fail", given: given.into(), near })
+    Err(Error::NoSuchNode { flag, given: given.into(), near })
 }
 
 fn nearest<'a>(given: &str, known: impl Iterator<Item = &'a Text>) -> Vec<String> {

@@ -1,30 +1,31 @@
 //! The nodes that can go: each is drained in turn, the emptiest first, and kept if that fails.
 
-use hashbrown::HashMap;
-use kubefit_model::{CPU, MEMORY, Node, StableSort, Text};
+use kubefit_model::{CPU, DisruptionMark, MEMORY, Node, Pool, PriceList, StableSort, Text};
 use kubefit_place::{Cluster, NodeLoad};
 use kubefit_simulate::controllers::disruption;
-use kubefit_simulate::{ControlPlane, NoteKind, Remark, Trials, Verdict, WorkloadId};
+use kubefit_simulate::{
+    Blocked, Cause, ControlPlane, Failing, NoteKind, Remark, Trials, Verdict, WorkloadId,
+};
 
 use super::evacuation::{clear, join_repeated, moves};
-use crate::answer::{Move, Note, Removal, Shrink, Stay};
-use crate::question::NodeType;
+use super::selection::Domain;
+use crate::answer::{Fate, Move, Note, Removal, Shrink, Stay};
 
 /// Leaves the cluster without the nodes that go, and also returns the pods that moved.
-pub(super) fn shrink(
+pub(crate) fn shrink(
     cp: &mut ControlPlane,
     trials: &Trials,
-    types: &[NodeType],
+    prices: &PriceList,
 ) -> (Shrink, Vec<Move>) {
-    let candidates = candidates(&cp.cluster, types);
+    let candidates = candidates(&cp.cluster, prices);
     let (mut trials, mut shrink, mut all) =
         (trials.shared(candidates.len()).until_failure(), Shrink::default(), Vec::new());
-    for (mut removal, is_control_plane) in candidates {
-        if is_control_plane {
-            shrink.kept.push((removal.node, Stay::ControlPlane));
+    for mut removal in candidates {
+        if let Some(stay) = protection(cp, &removal.node) {
+            shrink.kept.push((removal.node, stay));
             continue;
         }
-        let outcome = trials.ask(cp, &mut |cp| clear(cp, std::slice::from_ref(&removal.node), &[]));
+        let outcome = trials.ask(cp, &mut |cp| vacate(cp, std::slice::from_ref(&removal.node)));
         let mut moves = moves(cp, &outcome, outcome.is_refused);
         let preempts = moves.iter().any(|moved| !moved.pod.victims.is_empty());
         if preempts || outcome.verdict() != Verdict::Fits {
@@ -34,7 +35,10 @@ pub(super) fn shrink(
                 .find(|note| note.kind == NoteKind::Doubt && !outcome.is_refused);
             let stuck = || {
                 Some(Stay::Pod(Box::new(
-                    moves.into_iter().find(|moved| moved.pod.outcome.is_err())?,
+                    moves
+                        .into_iter()
+                        .filter(|moved| moved.pod.outcome.is_err())
+                        .min_by_key(|moved| !is_immovable(moved))?,
                 )))
             };
             let stay = if preempts { None } else { doubt.map(Stay::Doubt).or_else(stuck) };
@@ -45,7 +49,7 @@ pub(super) fn shrink(
         cp.commit(outcome.mark);
         cp.notes.absorb(outcome.notes);
         cp.notes.add(Remark::ShrinkNeeds);
-        if removal.price.is_none() && !types.is_empty() {
+        if removal.price.is_none() && !prices.is_empty() {
             cp.notes.about(Remark::NoPrice, WorkloadId::named(removal.node.clone()));
         }
         removal.moved = moves.len();
@@ -57,30 +61,80 @@ pub(super) fn shrink(
     (shrink, all)
 }
 
-/// The emptiest first, then the dearest; each with whether it is part of the control plane.
-fn candidates(cluster: &Cluster, types: &[NodeType]) -> Vec<(Removal, bool)> {
-    let prices: HashMap<&Text, f64> = types
-        .iter()
-        .map(|node_type| {
-            (node_type.node.instance_type().unwrap_or(&node_type.node.name), node_type.price)
-        })
-        .collect();
-    let price = |node: &Node| prices.get(node.instance_type()?).copied();
+/// A drain for which no node is added. A bare pod that is marked as safe to evict may be lost.
+pub(crate) fn vacate(cp: &mut ControlPlane, nodes: &[Text]) -> Vec<Failing> {
+    cp.options().forbids_scale_up = true;
+    let mut failing = clear(cp, "shrink", nodes, &Domain::default());
+    failing.retain(|it| {
+        *it.cause != Cause::NoController
+            || cp.pod(it.id).pod.spec().mark != Some(DisruptionMark::SafeToEvict)
+    });
+    failing
+}
+
+/// No room elsewhere would help it.
+pub(crate) fn is_immovable(moved: &Move) -> bool {
+    let awaits_room = matches!(
+        moved.pod.outcome.as_ref().err().map(|it| &*it.cause),
+        Some(Cause::Pdbs(_, Blocked::EarlierPodsDown))
+    );
+    moved.fate != Fate::Stuck && !awaits_room
+}
+
+/// Those of the node and of its pods.
+pub(super) fn marks_on(cp: &ControlPlane, name: &Text) -> Vec<(WorkloadId, DisruptionMark)> {
+    let own = cp
+        .cluster
+        .node(name)
+        .and_then(|load| Some((WorkloadId::new("Node", &Text::default(), name), load.node.mark?)));
+    // Karpenter heeds its mark on a daemon too.
+    let pods = cp.cluster.pods_on(name).filter(|pod| {
+        !pod.terminating
+            && (!pod.is_daemon() || pod.spec().mark == Some(DisruptionMark::DoNotDisrupt))
+    });
+    let mut marks =
+        Vec::from_iter(pods.filter_map(|pod| Some((WorkloadId::of_pod(pod), pod.spec().mark?))));
+    marks.sort_unstable();
+    own.into_iter().chain(marks).collect()
+}
+
+fn protection(cp: &ControlPlane, name: &Text) -> Option<Stay> {
+    let node = cp.cluster.node(name)?.node;
+    let mark =
+        marks_on(cp, name).into_iter().find(|(_, mark)| *mark != DisruptionMark::SafeToEvict);
+    let is_least = |pool: &&Pool| {
+        pool.min_size > 0
+            && pool.holds(node)
+            && cp.cluster.nodes().filter(|load| pool.holds(load.node)).count() <= pool.min_size
+    };
+    let least = || {
+        cp.facts
+            .pools
+            .iter()
+            .find(is_least)
+            .map(|pool| Stay::MinSize(pool.spec.name.clone(), pool.min_size))
+    };
+    node.is_control_plane()
+        .then_some(Stay::ControlPlane)
+        .or(mark.map(|(holder, mark)| Stay::Mark(holder, mark)))
+        .or_else(least)
+}
+
+/// The emptiest first, then the dearest.
+fn candidates(cluster: &Cluster, prices: &PriceList) -> Vec<Removal> {
+    let price = |node: &Node| prices.price(node);
     let mut loads: Vec<_> = cluster.nodes().map(|load| (fullness(load), load.node)).collect();
     loads.stable_sort_by(|(a_share, a), (b_share, b)| {
         let dearer = price(b).unwrap_or(0.0).total_cmp(&price(a).unwrap_or(0.0));
         a_share.total_cmp(b_share).then(dearer).then(a.name.cmp(&b.name))
     });
-    let candidate = |(_, node): (f64, &Node)| {
-        let removal = Removal {
-            node: node.name.clone(),
-            zone: node.zone().map(|(_, zone)| zone.clone()),
-            instance_type: node.instance_type().cloned(),
-            allocatable: node.allocatable.clone(),
-            price: price(node),
-            moved: 0,
-        };
-        (removal, node.is_control_plane())
+    let candidate = |(_, node): (f64, &Node)| Removal {
+        node: node.name.clone(),
+        zone: node.zone().map(|(_, zone)| zone.clone()),
+        instance_type: node.instance_type().cloned(),
+        allocatable: node.allocatable.clone(),
+        price: price(node),
+        moved: 0,
     };
     loads.into_iter().map(candidate).collect()
 }

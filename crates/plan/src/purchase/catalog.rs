@@ -8,10 +8,11 @@ use hashbrown::HashSet;
 use kubefit_model::{CPU, PODS, Pod, PodTerm, PodVolume, Quantity, Resources, StableSort, Text};
 use kubefit_place::{NodeLoad, Reason, ReasonKind};
 
+use super::architecture::{Architectures, architecture};
 use super::offers::Offer;
-use kubefit_simulate::ControlPlane;
 use kubefit_simulate::controllers::only_node;
 use kubefit_simulate::scheduler::{gaps, stand_in};
+use kubefit_simulate::{ControlPlane, Remark, WorkloadId};
 use kubefit_simulate::{PodId, State};
 
 pub(super) struct Catalog {
@@ -54,22 +55,26 @@ pub(super) fn topology_keys(pod: &Pod) -> impl Iterator<Item = &Text> {
     terms.map(|term| &term.topology_key).chain(spread)
 }
 
+/// The pods that the run under the innermost mark has taken as running, each with whether it is like
+/// the one before.
+pub(super) fn waiting(cp: &ControlPlane) -> Vec<(Pod, bool)> {
+    let mut ids = Vec::from_iter(cp.touched().into_iter().filter(|&it| {
+        cp.pod(it).turn > 0 && cp.pod(it).state >= State::Unready && cp.pod(it).state.is_live()
+    }));
+    ids.stable_sort_by_key(|&it| cp.pod(it).turn);
+    let mut pods: Vec<(Pod, bool)> = Vec::new();
+    for pod in ids.into_iter().filter_map(|it| at_best(cp, it)) {
+        let is_alike =
+            |last: &(Pod, bool)| Arc::ptr_eq(&last.0.shape, &pod.shape) && last.0.node == pod.node;
+        let is_replica = pods.last().is_some_and(is_alike)
+            && !pod.spec().volumes.iter().any(|it| matches!(it, PodVolume::Ephemeral { .. }));
+        pods.push((pod, is_replica));
+    }
+    pods
+}
+
 impl Catalog {
-    /// For the pods that the run under the innermost mark has taken as running.
-    pub fn new(cp: &mut ControlPlane, offers: Vec<Offer>) -> Self {
-        let mut ids = Vec::from_iter(cp.touched().into_iter().filter(|&it| {
-            cp.pod(it).turn > 0 && cp.pod(it).state >= State::Unready && cp.pod(it).state.is_live()
-        }));
-        ids.stable_sort_by_key(|&it| cp.pod(it).turn);
-        let mut pods: Vec<(Pod, bool)> = Vec::new();
-        for pod in ids.into_iter().filter_map(|it| at_best(cp, it)) {
-            let is_alike = |last: &(Pod, bool)| {
-                Arc::ptr_eq(&last.0.shape, &pod.shape) && last.0.node == pod.node
-            };
-            let is_replica = pods.last().is_some_and(is_alike)
-                && !pod.spec().volumes.iter().any(|it| matches!(it, PodVolume::Ephemeral { .. }));
-            pods.push((pod, is_replica));
-        }
+    pub fn new(cp: &mut ControlPlane, offers: Vec<Offer>, pods: Vec<(Pod, bool)>) -> Self {
         let unlike = || pods.iter().filter(|(_, is_replica)| !is_replica).map(|(pod, _)| pod);
         let mut resources = BTreeSet::from([Text::from(PODS)]);
         for requests in unlike().map(|pod| pod.shape.requests()) {
@@ -80,6 +85,7 @@ impl Catalog {
         let resources = resources.into_iter().collect();
         let mut catalog = Self { offers, rooms: Vec::new(), pods: Vec::new(), resources };
 
+        let architectures = Architectures::new(cp, &catalog.offers);
         let mark = cp.cluster.mark();
         catalog.open_samples(cp);
         let samples = catalog.offers.iter().filter_map(|offer| cp.cluster.node(&offer.sample));
@@ -87,7 +93,7 @@ impl Catalog {
         for (pod, is_replica) in pods {
             let pending = match catalog.pods.last().filter(|_| is_replica) {
                 Some(last) => PendingPod { pod, is_replica, ..last.clone() },
-                None => catalog.pending(cp, pod, &attractions),
+                None => catalog.pending(cp, pod, &attractions, &architectures),
             };
             catalog.pods.push(pending);
         }
@@ -96,7 +102,7 @@ impl Catalog {
     }
 
     pub fn open_samples(&self, cp: &mut ControlPlane) {
-        self.offers.iter().for_each(|offer| offer.open(&mut cp.cluster, &offer.sample));
+        self.offers.iter().for_each(|offer| offer.open(cp, &offer.sample));
     }
 
     pub fn room(&self, load: &NodeLoad) -> Vec<u64> {
@@ -119,11 +125,20 @@ impl Catalog {
         cp: &mut ControlPlane,
         pod: Pod,
         attractions: &HashSet<PodTerm>,
+        architectures: &Architectures,
     ) -> PendingPod {
         let mut requests: Resources = pod.shape.requests();
         requests.set(PODS, Quantity::from_units(1));
         let rules = cp.facts.profile(&pod);
+        let shown = architectures.of(&pod);
         let allows = |offer: &Offer| {
+            if shown.as_ref().is_some_and(|shown| !shown.contains(&architecture(&offer.model))) {
+                cp.notes.about(
+                    Remark::OtherArchitecture,
+                    WorkloadId::named(architecture(&offer.model)),
+                );
+                return false;
+            }
             let reasons = cp.cluster.reasons_on(&offer.sample, &pod, &rules);
             reasons.is_some_and(|reasons| reasons.iter().all(awaits_others))
         };

@@ -1,20 +1,17 @@
 //! What can be bought: each type in each of its zones, with the DaemonSet pods that it would get.
 
-use std::collections::BTreeMap;
+use std::collections::BTreeSet;
 
+use hashbrown::{HashMap, HashSet};
 use kubefit_model::{
-    CollectSorted, INSTANCE_TYPE_LABEL, Labels, Node, OLD_REGION_LABEL, Pod, REGION_LABEL,
-    StableSort, Text,
+    ARCH_LABEL, CollectSorted, HOSTNAME_LABEL, Node, NodeType, OS_LABEL, PODS, Pod, Quantity,
+    Selector, StableSort, Text, ZONE_LABEL,
 };
-use kubefit_place::{Cluster, Reason};
-use kubefit_simulate::controllers::{daemon_set, only_node};
-use kubefit_simulate::{ControlPlane, Notes, Remark, WorkloadId};
+use kubefit_place::Reason;
+use kubefit_simulate::controllers::{new_node, only_node};
+use kubefit_simulate::{ControlPlane, Remark, WorkloadId};
 
-use crate::question::NodeType;
-
-/// Every kubelet sets these, and DaemonSets often select by them.
-const PLATFORM: [(&str, &str); 2] =
-    [("kubernetes.io/os", "linux"), ("kubernetes.io/arch", "amd64")];
+use super::catalog::topology_keys;
 
 pub(super) struct Offer {
     /// Its name is the type's.
@@ -31,11 +28,11 @@ impl Offer {
     }
 
     /// Adds such a node, with its daemons running.
-    pub fn open(&self, cluster: &mut Cluster, name: &Text) {
-        cluster.put(self.model.new_like(name));
+    pub fn open(&self, cp: &mut ControlPlane, name: &Text) {
+        new_node::put(cp, self.model.new_like(name));
         for daemon in &self.daemons {
             let own = format!("{} on {name}", daemon.name).into();
-            cluster.put(Pod { name: own, node: Some(name.clone()), ..daemon.clone() });
+            cp.cluster.put(Pod { name: own, node: Some(name.clone()), ..daemon.clone() });
         }
     }
 
@@ -59,11 +56,22 @@ impl Offer {
 }
 
 /// The cheapest first.
-pub(super) fn offers(cp: &mut ControlPlane, types: &[NodeType]) -> Vec<Offer> {
-    let (zones, mut notes) = (zone_labels(&cp.cluster), std::mem::take(&mut cp.notes));
+pub(super) fn offers(
+    cp: &mut ControlPlane,
+    types: &[NodeType],
+    pods: &[(Pod, bool)],
+) -> Vec<Offer> {
+    let zones =
+        cp.facts.pool_sources.zones(&Vec::from_iter(cp.cluster.nodes().map(|load| load.node)));
+    let mut notes = std::mem::take(&mut cp.notes);
     let mut offers = Vec::new();
-    for NodeType { node, price } in types {
-        let model = as_new(node, &mut notes);
+    if types
+        .iter()
+        .any(|it| [OS_LABEL, ARCH_LABEL].iter().any(|key| it.node.labels.get(key).is_none()))
+    {
+        notes.add(Remark::Platform);
+    }
+    for (model, price) in worthwhile(cp, types, pods) {
         let mut models: Vec<Node> = Vec::new();
         for (zone, labels) in &zones {
             if model.zone().is_none_or(|(_, own)| own == zone) {
@@ -77,13 +85,13 @@ pub(super) fn offers(cp: &mut ControlPlane, types: &[NodeType]) -> Vec<Offer> {
         }
         for model in models {
             let sample = format!("sample {}", offers.len()).into();
-            offers.push(Offer { model, price: *price, sample, daemons: Vec::new() });
+            offers.push(Offer { model, price, sample, daemons: Vec::new() });
         }
     }
 
     let mark = cp.mark();
-    offers.iter().for_each(|offer| offer.open(&mut cp.cluster, &offer.sample));
-    daemon_set::serve_nodes(cp, &offers.iter().map(|offer| offer.sample.clone()).collect_sorted());
+    offers.iter().for_each(|offer| offer.open(cp, &offer.sample));
+    new_node::serve(cp, &offers.iter().map(|offer| offer.sample.clone()).collect_sorted());
     let made = cp.touched().into_iter().filter(|&it| cp.is_new(it) && cp.pod(it).cause.is_none());
     let daemons = Vec::from_iter(made.map(|id| cp.pod(id).pod.clone()));
     offers.retain_mut(|offer| {
@@ -99,33 +107,57 @@ pub(super) fn offers(cp: &mut ControlPlane, types: &[NodeType]) -> Vec<Offer> {
     offers
 }
 
-/// A type may be copied from a live node, whose state a new one would not share.
-fn as_new(node: &Node, notes: &mut Notes) -> Node {
-    let mut node = node.new_like(&node.name);
-    if node.labels.get(INSTANCE_TYPE_LABEL).is_none() {
-        node.labels.set(INSTANCE_TYPE_LABEL, node.name.clone());
-    }
-    for (key, value) in PLATFORM {
-        if node.labels.get(key).is_none() {
-            node.labels.set(key, value);
-            notes.add(Remark::Platform);
-        }
-    }
-    node
-}
+/// Beyond so many types, those are left out that a cheaper one outdoes.
+const MOST_KEPT_WHOLE: usize = 32;
 
-/// The labels that place a node in each zone, with those that storage drivers add.
-fn zone_labels(cluster: &Cluster) -> BTreeMap<Text, Labels> {
-    let mut zones: BTreeMap<Text, Labels> = BTreeMap::new();
-    for node in cluster.nodes().map(|load| load.node) {
-        let Some((_, zone)) = node.zone() else { continue };
-        let labels = zones.entry(zone.clone()).or_default();
-        for (key, value) in node.labels.iter() {
-            let names_zone = value == zone && key.contains("zone");
-            if names_zone || key == REGION_LABEL || key == OLD_REGION_LABEL {
-                labels.set(key.clone(), value.clone());
-            }
-        }
+/// A type's spot price counts only where it has no other.
+fn worthwhile(cp: &ControlPlane, types: &[NodeType], pods: &[(Pod, bool)]) -> Vec<(Node, f64)> {
+    let steady: HashSet<&Text> =
+        types.iter().filter(|it| !it.node.is_spot()).map(|it| &it.node.name).collect();
+    let mut all = Vec::from_iter(
+        types
+            .iter()
+            .filter(|it| !it.node.is_spot() || !steady.contains(&it.node.name))
+            .map(|it| (it.new_node(), it.price)),
+    );
+    if all.len() <= MOST_KEPT_WHOLE {
+        return all;
     }
-    zones
+    let unlike = pods.iter().filter(|(_, is_replica)| !is_replica).map(|(pod, _)| pod.clone());
+    let (mut asked, mut keys, mut resources) = (
+        BTreeSet::new(),
+        BTreeSet::from([ARCH_LABEL.into(), ZONE_LABEL.into()]),
+        BTreeSet::from([Text::from(PODS)]),
+    );
+    for pod in unlike.chain(new_node::daemon_set_pods(cp)) {
+        let required = pod
+            .spec()
+            .node_affinity
+            .required
+            .iter()
+            .flat_map(|it| &it.terms)
+            .flat_map(|term| term.labels.clone());
+        asked.extend(required.chain(Selector::from(&pod.spec().node_selector).requirements));
+        keys.extend(topology_keys(&pod).filter(|key| *key != HOSTNAME_LABEL).cloned());
+        resources.extend(pod.shape.requests().iter().map(|(name, _)| name.clone()));
+    }
+    all.stable_sort_by(|a, b| a.1.total_cmp(&b.1));
+    let mut kept: HashMap<_, Vec<Vec<Quantity>>> = HashMap::new();
+    all.retain(|(node, _)| {
+        let met = Vec::from_iter(asked.iter().map(|requirement| requirement.matches(&node.labels)));
+        let sort = (
+            met,
+            Vec::from_iter(keys.iter().map(|key: &Text| node.labels.get(key).cloned())),
+            node.taints.clone(),
+        );
+        let (size, cheaper) = (
+            Vec::from_iter(resources.iter().map(|name| node.allocatable.amount(name))),
+            kept.entry(sort).or_default(),
+        );
+        let is_outdone =
+            cheaper.iter().any(|other| other.iter().zip(&size).all(|(other, own)| other >= own));
+        cheaper.extend((!is_outdone).then_some(size));
+        !is_outdone
+    });
+    all
 }

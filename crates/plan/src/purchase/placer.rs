@@ -58,7 +58,7 @@ impl<'a> Placer<'a> {
     ) -> Layout {
         let mark = cp.cluster.mark();
         for (name, offer) in &start.nodes {
-            catalog.offers[*offer].open(&mut cp.cluster, name);
+            catalog.offers[*offer].open(cp, name);
         }
         let (nodes, names_used) = (start.nodes.clone(), start.names_used);
         let mut placer =
@@ -138,7 +138,7 @@ impl<'a> Placer<'a> {
         offers.stable_sort_by(|&a, &b| cost(a).total_cmp(&cost(b)));
         offers.into_iter().any(|offer| {
             let (mark, name) = (self.cp.cluster.mark(), self.layout.add(offer));
-            catalog.offers[offer].open(&mut self.cp.cluster, &name);
+            catalog.offers[offer].open(self.cp, &name);
             let is_placed = self.place_on(pending, &name);
             if is_placed {
                 self.cp.cluster.commit(mark);

@@ -1,17 +1,33 @@
-//! How many nodes the cluster's own scheduler needs, when nobody tells it where each pod goes.
+//! How many nodes the cluster's own scheduler needs, when nobody tells it where each pod goes, and
+//! the pods come in any order.
+
+use std::cmp::Reverse;
+use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
+
+use kubefit_model::{Size, is_extended_resource};
+use kubefit_simulate::ControlPlane;
 
 use super::catalog::Catalog;
 use super::placer::{Layout, Placer};
 use crate::question::MAX_NODES;
-use kubefit_simulate::ControlPlane;
 
-const MOST_ROUNDS: usize = 14;
+const MOST_ROUNDS: usize = 24;
 /// After this many rounds, each buys twice as much for a stuck pod: a scheduler that spreads gives
 /// part of every new node to the pods before it.
 const CAREFUL_ROUNDS: usize = 4;
 const MOST_HALVINGS: usize = 6;
+/// How many pods one check may place in all its orders, of which there are three at least.
+const WORK: usize = 20_000;
+const MOST_ORDERS: usize = 64;
 
-/// Adds to the packing's nodes until the scheduler places the same pods in its usual order.
+struct Search<'a> {
+    cp: &'a mut ControlPlane,
+    catalog: &'a Catalog,
+    /// Each with its seed for ties. The one that failed last comes first.
+    orders: Vec<(u64, Vec<usize>)>,
+}
+
+/// Adds to the packing's nodes until the scheduler places the same pods.
 pub(super) fn enough_nodes(
     cp: &mut ControlPlane,
     catalog: &Catalog,
@@ -19,50 +35,129 @@ pub(super) fn enough_nodes(
 ) -> Option<Layout> {
     let mut pods: Vec<usize> = packed.placements.iter().map(|(pending, _)| *pending).collect();
     pods.sort_unstable();
-    let mut layout = packed.clone();
-    let mut too_few = None;
-    for round in 0..MOST_ROUNDS {
-        let had = layout.nodes.len();
-        layout = Placer::attempt(cp, catalog, &layout, |placer| {
-            placer.anywhere(pods.iter().copied());
-            placer.grow();
-        });
-        let added: Vec<usize> = layout.nodes[had..].iter().map(|(_, offer)| *offer).collect();
-        if added.is_empty() {
-            let trimmed = |layout| trim(cp, catalog, &pods, layout, too_few.unwrap_or(had));
-            return layout.left.is_empty().then_some(layout).map(trimmed);
-        }
-        too_few = Some(had);
-        let copies = (1 << round.saturating_sub(CAREFUL_ROUNDS)) - 1;
-        if layout.nodes.len() + added.len() * copies > MAX_NODES {
-            break;
-        }
-        added.repeat(copies).into_iter().for_each(|offer| _ = layout.add(offer));
+    let orders = (0..(WORK / pods.len().max(1)).clamp(3, MOST_ORDERS) as u64)
+        .map(|seed| (seed, ordered(catalog, &pods, seed)))
+        .collect();
+    let (seed, mut search) = (cp.cluster.seed(), Search { cp, catalog, orders });
+    // Other pods may take the CPU of a GPU's node. More plain nodes cure that too, and for less.
+    let has_devices = |offer: &usize| {
+        catalog.offers[*offer].model.allocatable.iter().any(|(name, _)| is_device(name))
+    };
+    let users = pods
+        .iter()
+        .filter(|&&at| {
+            catalog.pods[at].pod.shape.requests().iter().any(|(name, _)| is_device(name))
+        })
+        .count();
+    let with_devices =
+        |layout: &Layout| layout.nodes.iter().filter(|(_, offer)| has_devices(offer)).count();
+    let plain = packed
+        .nodes
+        .iter()
+        .map(|it| it.1)
+        .chain(0..catalog.offers.len())
+        .find(|offer| !has_devices(offer));
+    let mut found = Vec::from_iter(search.grow(packed, None));
+    if let Some(plain) = plain
+        .filter(|_| users > 0 && found.iter().all(|it| with_devices(it) > with_devices(packed)))
+    {
+        found.retain(|layout| with_devices(layout) <= users);
+        found.extend(search.grow(packed, Some(plain)));
     }
-    None
+    search.cp.cluster.reseed(seed, false);
+    found.into_iter().min_by(|a, b| a.price(catalog).total_cmp(&b.price(catalog)))
 }
 
-/// Takes back what the last round bought too much.
-fn trim(
-    cp: &mut ControlPlane,
-    catalog: &Catalog,
-    pods: &[usize],
-    mut enough: Layout,
-    mut too_few: usize,
-) -> Layout {
-    for _ in 0..MOST_HALVINGS {
-        let count = too_few.midpoint(enough.nodes.len());
-        if count == too_few {
-            break;
+/// AWS lists its network interfaces for nearly every type.
+fn is_device(resource: &str) -> bool {
+    is_extended_resource(resource) && !resource.starts_with("vpc.")
+}
+
+/// By name, the small first, the large first, and then shuffled, by workload and by pod in turn.
+fn ordered(catalog: &Catalog, pods: &[usize], seed: u64) -> Vec<usize> {
+    let mut pods = pods.to_vec();
+    pods.sort_by_cached_key(|&at| {
+        let pod = &catalog.pods[at].pod;
+        let size = || Size::of(&pod.shape.requests());
+        let weight = || size().cpu_millis.saturating_add(size().memory_bytes >> 22);
+        let shuffled = |name: Option<&str>| {
+            BuildHasherDefault::<DefaultHasher>::default().hash_one((seed, &pod.shape.owner, name))
+        };
+        let rank = match seed {
+            0 => 0,
+            1 => weight(),
+            2 => u64::MAX - weight(),
+            _ => {
+                shuffled((seed.is_multiple_of(2) || pod.shape.owner.is_none()).then_some(&pod.name))
+            }
+        };
+        (Reverse(pod.priority()), rank)
+    });
+    pods
+}
+
+impl Search<'_> {
+    /// `None` if the nodes do in every order. Otherwise the offers to buy for the pods left over,
+    /// if `buys`.
+    fn lacking(&mut self, layout: &Layout, buys: bool) -> Option<Vec<usize>> {
+        for at in 0..self.orders.len() {
+            let ((seed, pods), mut is_short) = (&self.orders[at], false);
+            self.cp.cluster.reseed(*seed, false);
+            let grown = Placer::attempt(self.cp, self.catalog, layout, |placer| {
+                placer.anywhere(pods.iter().copied());
+                is_short = !placer.left().is_empty();
+                if buys {
+                    placer.grow();
+                }
+            });
+            if is_short {
+                self.orders.swap(0, at);
+                return Some(
+                    grown.nodes[layout.nodes.len()..].iter().map(|(_, offer)| *offer).collect(),
+                );
+            }
         }
-        let mut fewer = enough.clone();
-        fewer.nodes.truncate(count);
-        let fewer = Placer::attempt(cp, catalog, &fewer, |it| it.anywhere(pods.iter().copied()));
-        if fewer.left.is_empty() {
-            enough = fewer;
-        } else {
-            too_few = count;
-        }
+        None
     }
-    enough
+
+    /// With the nodes that the stuck pods need, or with as many of the offer `instead`.
+    fn grow(&mut self, packed: &Layout, instead: Option<usize>) -> Option<Layout> {
+        let mut layout = packed.clone();
+        let mut too_few = layout.nodes.len();
+        for round in 0..MOST_ROUNDS {
+            let Some(added) = self.lacking(&layout, true) else {
+                return Some(self.trim(layout, too_few));
+            };
+            let copies = 1 << round.saturating_sub(CAREFUL_ROUNDS);
+            too_few = layout.nodes.len();
+            if added.is_empty()
+                || too_few + added.len() * copies
+                    > MAX_NODES.min(10 * (packed.nodes.len() + self.cp.cluster.node_count()) + 100)
+            {
+                break;
+            }
+            added
+                .repeat(copies)
+                .into_iter()
+                .for_each(|offer| _ = layout.add(instead.unwrap_or(offer)));
+        }
+        None
+    }
+
+    /// Takes back what the last round bought too much.
+    fn trim(&mut self, mut enough: Layout, mut too_few: usize) -> Layout {
+        for _ in 0..MOST_HALVINGS {
+            let count = too_few.midpoint(enough.nodes.len());
+            if count == too_few {
+                break;
+            }
+            let mut fewer = enough.clone();
+            fewer.nodes.truncate(count);
+            match self.lacking(&fewer, false) {
+                None => enough = fewer,
+                Some(_) => too_few = count,
+            }
+        }
+        enough
+    }
 }

@@ -9,7 +9,9 @@ use std::sync::Arc;
 use kubefit_model::{CollectSorted, StableSort, Workload, WorkloadKind};
 use kubefit_simulate::controllers::strategy::Pace;
 use kubefit_simulate::load::Maker;
-use kubefit_simulate::{ControlPlane, Failing, Remark, Trials, Unknown, WorkloadId, run};
+use kubefit_simulate::{
+    ControlPlane, Failing, Remark, Trials, Unknown, WorkloadId, mark_known, run,
+};
 
 pub(crate) use self::study::study;
 use crate::answer::{RolloutOutcome, RolloutPlan};
@@ -45,11 +47,12 @@ pub(crate) fn add_next(
         let Some((next, replicas)) = next_revision(cp, &id, is_asked) else { continue };
         let script = |cp: &mut ControlPlane, strategies: &Strategies| {
             apply(cp, &next, strategies);
-            Vec::from_iter(
+            let own = Vec::from_iter(
                 run(cp)
                     .into_iter()
                     .filter(|failing| cp.pod(failing.id).controller == cp.find_controller(&id)),
-            )
+            );
+            mark_known(cp, "rollout", own)
         };
         if !is_asked {
             let last_turn = (replicas > steps_left).then_some(2);
@@ -93,7 +96,11 @@ pub(crate) fn add_next(
 
 /// With a template that differs in nothing that placement reads, and with its replicas. Unasked,
 /// only one that must surge is worth a look.
-fn next_revision(cp: &mut ControlPlane, id: &WorkloadId, is_asked: bool) -> Option<(Maker, usize)> {
+pub(crate) fn next_revision(
+    cp: &mut ControlPlane,
+    id: &WorkloadId,
+    is_asked: bool,
+) -> Option<(Maker, usize)> {
     use WorkloadKind::{DaemonSet, Deployment, Rollout, StatefulSet};
     let kind = id
         .workload_kind()

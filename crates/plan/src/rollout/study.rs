@@ -41,10 +41,12 @@ fn ask(
     script: Script,
     strategies: &Strategies,
 ) -> (Outcome, Vec<RolloutPlan>) {
-    let mut ends = Ends::new();
+    let (mut ends, had) = (Ends::new(), cp.added().len());
     let outcome = trials.ask(cp, &mut |cp| {
         let failing = script(cp, strategies);
-        for plan in observe(cp, &failing, is_change) {
+        for plan in
+            observe(cp, &failing, is_change, if is_change { 0 } else { cp.added().len() - had })
+        {
             ends.entry(plan.id.clone()).or_default().insert(cp.trial(), plan);
         }
         failing
@@ -52,7 +54,12 @@ fn ask(
     (outcome, ends.into_values().filter_map(conclude).collect())
 }
 
-fn observe(cp: &ControlPlane, failing: &[Failing], is_change: bool) -> Vec<RolloutPlan> {
+fn observe(
+    cp: &ControlPlane,
+    failing: &[Failing],
+    is_change: bool,
+    added: usize,
+) -> Vec<RolloutPlan> {
     let plan = |&id: &ControllerId| {
         let controller = cp.controller(id);
         let (name, replicas, pace) =
@@ -69,6 +76,7 @@ fn observe(cp: &ControlPlane, failing: &[Failing], is_change: bool) -> Vec<Rollo
                 updated,
                 preempted: 0,
                 pace,
+                added,
                 stall: None,
                 fix: None,
             },
@@ -87,15 +95,20 @@ fn observe(cp: &ControlPlane, failing: &[Failing], is_change: bool) -> Vec<Rollo
             .into_iter()
             .for_each(|rollout| rollout.preempted += 1);
     }
-    for Failing { id, cause, name, .. } in failing {
+    for Failing { id, cause, name, is_known, .. } in failing {
         let Some(plan) = cp.pod(*id).controller.and_then(|id| plans.get_mut(&id)) else { continue };
         // The pod that others wait for says more than they do.
         if plan.stall.as_ref().is_none_or(|it| {
             matches!(*it.cause, Cause::WaitsFor(_)) && !matches!(**cause, Cause::WaitsFor(_))
         }) {
             let is_old = cp.pod(*id).revision != Revision::Current;
-            plan.stall =
-                Some(Stall { pod: name.clone(), is_old, cause: Arc::clone(cause), orders: (0, 0) });
+            plan.stall = Some(Stall {
+                pod: name.clone(),
+                is_old,
+                is_known: *is_known,
+                cause: Arc::clone(cause),
+                orders: (0, 0),
+            });
         }
     }
     plans.into_values().collect()

@@ -110,7 +110,9 @@ impl Workloads {
         let mut notes = Notes::default();
         let mut specs = self.resize(desired_sizes, &mut notes)?;
         // Resized, a bare pod would count as made anew, and an outage would not find it on its node.
-        let moves_pods = question.asks.outages.takes_nodes_down() || question.asks.outages.shrink;
+        let moves_pods = question.asks.outages.takes_nodes_down()
+            || question.asks.outages.shrink
+            || question.asks.bill;
         for object in question.cluster.iter().filter(|_| moves_pods) {
             if let Object::Pod(pod) = object
                 && pod.node.is_some()
@@ -123,7 +125,13 @@ impl Workloads {
             notes.about(Remark::Resized, id.clone());
             remarks::on_limits(id, &self.limit_changes(id, spec), &mut notes);
         }
+        let present =
+            question.asks.bill.then(|| crate::plan::plan(question.clone())).transpose()?;
         let mut plan = self.plan_with(question, &specs)?;
+        plan.bill.iter_mut().for_each(|bill| {
+            bill.at_present_sizes =
+                present.as_ref().and_then(|it| Some(it.bill.as_ref()?.cheapest.price))
+        });
         plan.notes.extend(Note::list(notes));
         plan.notes.stable_sort_by_key(|note| note.kind);
         Ok(plan)

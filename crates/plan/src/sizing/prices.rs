@@ -1,10 +1,9 @@
 //! What requests cost.
 
 use hashbrown::HashMap;
-use kubefit_model::{Object, Size, StableSort};
+use kubefit_model::{NodeType, Object, Size, StableSort};
 
 use super::answer::Saving;
-use crate::question::NodeType;
 
 const HOURS_A_MONTH: f64 = 730.0;
 const GIBIBYTE: f64 = (1u64 << 30) as f64;
@@ -28,8 +27,13 @@ impl Prices {
                 cpu_millis as f64 / 1000.0 * GIBIBYTES_LIKE_A_CORE + memory_bytes as f64 / GIBIBYTE;
             Some(node_type.price / worth).filter(|price| price.is_finite())
         };
+        let nodes = cluster.iter().filter_map(|object| {
+            if let Object::Node(node) = object { Some(&**node) } else { None }
+        });
+        let types = NodeType::local(types, nodes);
         let by_name: HashMap<_, _> = types
             .iter()
+            .rev()
             .filter_map(|node_type| Some((node_type.node.name.as_str(), of_type(node_type)?)))
             .collect();
         let of_node = |object: &Object| match object {

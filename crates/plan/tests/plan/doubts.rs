@@ -130,7 +130,11 @@ fn skipped_files_are_told_as_not_checked() {
 
 #[test]
 fn a_node_autoscaler_is_noted_where_the_labels_show_one() {
-    let managed = node("a", 4).replace("labels: {", "labels: {karpenter.sh/nodepool: spot, ");
-    assert_noted(&plan(&[managed], &[]), NoteKind::Finding, "not counted: Karpenter.");
+    let managed = node("a", 4).replace("labels: {", "labels: {eks.amazonaws.com/nodegroup: spot, ");
+    assert_noted(
+        &plan(&[managed], &[]),
+        NoteKind::Finding,
+        "not counted here (see --pool): EKS node groups",
+    );
     assert!(!plan(&[node("a", 4)], &[]).notes.iter().any(|it| it.message().contains("autoscaler")));
 }

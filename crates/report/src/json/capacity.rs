@@ -3,6 +3,7 @@
 use kubefit_plan::{Plan, WorkloadId};
 use serde::Serialize;
 
+use super::pools::ScaleUp;
 use super::purchase::rounded;
 use super::{Amounts, Shown};
 use crate::wording::{Worded, runs_out};
@@ -40,6 +41,8 @@ struct Headroom<'a> {
     replicas: usize,
     more: usize,
     runs_out: &'a str,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    scale_up: Option<ScaleUp<'a>>,
     message: Option<String>,
 }
 
@@ -83,6 +86,7 @@ impl<'a> Fields<'a> {
             replicas: headroom.replicas,
             more: headroom.more,
             runs_out: runs_out(headroom),
+            scale_up: ScaleUp::if_any(&headroom.added),
             message: headroom.obstacle.as_ref().map(|obstacle| obstacle.message()),
         });
         Self { trials, headroom: headroom.collect(), shrink: plan.shrink.as_ref().map(shrink) }

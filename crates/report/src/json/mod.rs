@@ -5,6 +5,7 @@ mod capacity;
 mod layout;
 mod node;
 mod outage;
+mod pools;
 mod purchase;
 mod rollouts;
 
@@ -31,6 +32,8 @@ pub fn plan(plan: &Plan, out: &mut dyn Write) -> io::Result<()> {
         outages: O,
         #[serde(flatten)]
         capacity: capacity::Fields<'a>,
+        #[serde(flatten)]
+        pools: pools::Fields<'a>,
         #[serde(skip_serializing_if = "Option::is_none")]
         purchase: Option<purchase::Totals>,
         pods: P,
@@ -45,8 +48,11 @@ pub fn plan(plan: &Plan, out: &mut dyn Write) -> io::Result<()> {
     let (verdict, pods) = (plan.verdict.name(), List(|| plan.pods().map(placement)));
     let purchase = plan.purchase.as_ref().map(purchase::Totals::of);
     let (rollouts, notes) = (rollouts::rollouts(&plan.rollouts), notes(&plan.notes));
-    let capacity = capacity::Fields::of(plan);
-    write(&Document { verdict, outages, capacity, purchase, pods, rollouts, nodes, notes }, out)
+    let (capacity, pools) = (capacity::Fields::of(plan), pools::Fields::of(plan));
+    write(
+        &Document { verdict, outages, capacity, pools, purchase, pods, rollouts, nodes, notes },
+        out,
+    )
 }
 
 fn placement<'a>((workload, pod): (&'a WorkloadId, &'a PodPlan)) -> impl Serialize {

@@ -1,9 +1,10 @@
-//! The fields of `--drain`, `--fail` and `--fail-each`.
+//! The fields of drains and failures.
 
 use kubefit_model::Text;
-use kubefit_plan::{Failure, Failures, Fate, Move, Outage, Plan, WorkloadId};
+use kubefit_plan::{Failure, Failures, Fate, Harm, Impact, Move, Outage, Plan, WorkloadId};
 use serde::Serialize;
 
+use super::pools::ScaleUp;
 use super::{List, Shown};
 use crate::wording::Worded;
 
@@ -14,20 +15,24 @@ pub fn fields(plan: &Plan) -> impl Serialize {
         outage: Option<O>,
         #[serde(skip_serializing_if = "Option::is_none")]
         failures: Option<F>,
+        #[serde(skip_serializing_if = "Option::is_none")]
+        drains: Option<F>,
     }
 
     Fields {
         outage: plan.outage.as_ref().map(outage),
         failures: plan.failures.as_ref().map(failures),
+        drains: plan.drains.as_ref().map(failures),
     }
 }
 
 fn outage(outage: &Outage) -> impl Serialize {
     #[derive(Serialize)]
-    struct Entry<N, P> {
+    struct Entry<N, P, S> {
         verdict: &'static str,
         drained: N,
         failed: N,
+        services: S,
         pods: P,
     }
 
@@ -35,6 +40,7 @@ fn outage(outage: &Outage) -> impl Serialize {
         verdict: outage.verdict.name(),
         drained: names(&outage.drained),
         failed: names(&outage.failed),
+        services: services(&outage.impacts),
         pods: moves(&outage.moves),
     }
 }
@@ -45,13 +51,18 @@ fn failures(failures: &Failures) -> impl Serialize {
 
 fn failure(failure: &Failure) -> impl Serialize {
     #[derive(Serialize)]
-    struct Entry<'a, P> {
+    #[serde(rename_all = "camelCase")]
+    struct Entry<'a, P, S> {
         name: &'a str,
         verdict: &'static str,
         nodes: usize,
         moved: usize,
         stuck: usize,
         lost: usize,
+        blocked: usize,
+        #[serde(skip_serializing_if = "Option::is_none")]
+        scale_up: Option<ScaleUp<'a>>,
+        services: S,
         pods: P,
     }
 
@@ -62,8 +73,36 @@ fn failure(failure: &Failure) -> impl Serialize {
         moved: failure.moved,
         stuck: Fate::Stuck.count(&failure.casualties),
         lost: Fate::Lost.count(&failure.casualties),
+        blocked: Fate::Blocked.count(&failure.casualties),
+        scale_up: ScaleUp::if_any(&failure.added),
+        services: services(&failure.impacts),
         pods: moves(&failure.casualties),
     }
+}
+
+fn services(impacts: &[Impact]) -> impl Serialize {
+    #[derive(Serialize)]
+    #[serde(rename_all = "camelCase")]
+    struct Entry<'a> {
+        namespace: &'a str,
+        workload: Shown<&'a WorkloadId>,
+        state: &'static str,
+        replicas: usize,
+        left: usize,
+        budget: Option<&'a str>,
+        waits_for_zone: bool,
+    }
+    List(move || {
+        impacts.iter().map(|it| Entry {
+            namespace: &it.workload.namespace,
+            workload: Shown(&it.workload),
+            state: it.harm.name(),
+            replicas: it.replicas,
+            left: it.left,
+            budget: if let Harm::BelowBudget(name) = &it.harm { Some(name) } else { None },
+            waits_for_zone: it.waits_for_zone,
+        })
+    })
 }
 
 fn moves(moves: &[Move]) -> impl Serialize {

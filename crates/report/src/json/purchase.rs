@@ -1,19 +1,19 @@
 //! The totals of `--node-types`.
 
-use kubefit_plan::{Basket, Purchase};
+use kubefit_plan::Purchase;
 use serde::Serialize;
 
 #[derive(Serialize)]
 #[serde(rename_all = "camelCase")]
 pub(super) struct Totals {
     #[serde(flatten)]
-    packed: Bill,
+    packed: Basket,
     lower_bound: f64,
-    with_own_profile: Option<Bill>,
+    with_own_profile: Option<Basket>,
 }
 
 #[derive(Serialize)]
-struct Bill {
+pub(super) struct Basket {
     nodes: usize,
     price: f64,
     types: Vec<Line>,
@@ -29,15 +29,15 @@ struct Line {
 impl Totals {
     pub fn of(purchase: &Purchase) -> Self {
         Self {
-            packed: Bill::of(&purchase.packed),
+            packed: Basket::of(&purchase.packed),
             lower_bound: rounded(purchase.lower_bound),
-            with_own_profile: purchase.unpacked.as_ref().map(Bill::of),
+            with_own_profile: purchase.unpacked.as_ref().map(Basket::of),
         }
     }
 }
 
-impl Bill {
-    fn of(basket: &Basket) -> Self {
+impl Basket {
+    pub fn of(basket: &kubefit_plan::Basket) -> Self {
         let types = basket.0.iter().map(|lot| Line {
             name: lot.node_type.to_string(),
             zone: lot.zone.as_ref().map(ToString::to_string),

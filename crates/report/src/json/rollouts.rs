@@ -14,6 +14,8 @@ pub struct Rollout<'a> {
     outcome: &'static str,
     replicas: usize,
     updated: usize,
+    #[serde(rename = "addedNodes", skip_serializing_if = "Option::is_none")]
+    added: Option<usize>,
     message: String,
     fix: Option<String>,
 }
@@ -26,6 +28,7 @@ pub fn rollouts(plans: &[RolloutPlan]) -> Vec<Rollout<'_>> {
         outcome: plan.outcome.name(),
         replicas: plan.replicas,
         updated: plan.updated,
+        added: Some(plan.added).filter(|nodes| *nodes > 0),
         message: plan.message(),
         fix: plan.fix.map(|it| it.message()),
     });

@@ -1,7 +1,7 @@
 //! One pod's explanation, from its verdict to its notes.
 
 use kubefit_model::Quantity;
-use kubefit_plan::{Explanation, Standing, Verdict};
+use kubefit_plan::{Cause, Explanation, Standing, Verdict};
 
 use super::page::Page;
 use super::style::{PLAIN, WARNING};
@@ -108,6 +108,14 @@ fn print_messages(page: &mut Page, explanation: &Explanation) {
     } else if explanation.node.is_none() && !is_noted {
         page.heading("Why");
         page.paragraph("  ", PLAIN, message);
+    }
+    if let Some(Cause::Unschedulable(_, _, pools)) = explanation.cause.as_deref()
+        && !pools.is_empty()
+    {
+        page.heading("Why no pool adds a node for it");
+        pools.iter().for_each(|(pool, reason)| {
+            page.paragraph("  - ", PLAIN, &format!("{pool}: {}", reason.message()))
+        });
     }
     if let Standing::Pending { recorded: Some(recorded) } = &explanation.standing {
         page.heading("What the cluster's own scheduler recorded");

@@ -4,7 +4,7 @@ use kubefit_plan::Headroom;
 
 use super::page::Page;
 use super::style::{PLAIN, STRONG};
-use super::unplaced::details;
+use super::unplaced::print_details;
 use super::words::{count, number, workload};
 use crate::wording::{Worded, runs_out};
 
@@ -22,13 +22,15 @@ pub fn print(page: &mut Page, all: &[Headroom]) {
     for it in all {
         let (name, total) = (workload(&it.id), number(it.replicas + it.more));
         let span = if it.more > 0 { format!(", {total} in all") } else { String::new() };
-        let text = format!("{name}: {}{span}. First to run out: {}.", room(it), runs_out(it));
+        let added = super::scale_up::tally(&it.added)
+            .map(|added| format!(", once autoscalers add {added}"))
+            .unwrap_or_default();
+        let text =
+            format!("{name}: {}{span}{added}. First to run out: {}.", room(it), runs_out(it));
         page.paragraph("  ", STRONG, &text);
         let Some(obstacle) = &it.obstacle else { continue };
         page.paragraph("    ", PLAIN, &format!("For the next one: {}", obstacle.message()));
-        for detail in obstacle.refusal().map(|it| details(it)).unwrap_or_default() {
-            page.paragraph("    - ", PLAIN, &detail);
-        }
+        print_details(page, Some(obstacle));
     }
 }
 

@@ -1,6 +1,8 @@
 //! Answers for people: the verdict first, like things grouped, and every list bounded.
 
 pub(crate) mod advice;
+mod bill;
+mod change;
 mod explain;
 pub(crate) mod grounds;
 mod headroom;
@@ -15,11 +17,14 @@ mod purchase;
 mod refusals;
 mod replay;
 mod rollouts;
+mod scale_up;
 mod scores;
+mod services;
 mod shrink;
 pub(crate) mod style;
 pub(crate) mod table;
 mod unplaced;
+mod upgrade;
 mod victims;
 pub(crate) mod words;
 
@@ -27,7 +32,7 @@ pub(crate) use advice::advice;
 pub use advice::remarks;
 pub(crate) use explain::explanation;
 pub(crate) use node::{inspection, repair};
-pub(crate) use plan::{plan, plan_without_loads};
+pub(crate) use plan::{Medium, plan};
 
 use kubefit_model::printable;
 

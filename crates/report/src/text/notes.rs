@@ -41,5 +41,8 @@ fn section(page: &mut Page, heading: &str, kind: NoteKind, notes: &[Note]) {
 
 /// These settle the verdict, and so come first.
 pub fn is_refusal(note: &Note) -> bool {
-    matches!(note.topic, Topic::Remark(Remark::Immutable(_) | Remark::RefusedClaim))
+    matches!(
+        note.topic,
+        Topic::Remark(Remark::Immutable(_) | Remark::GateOff(_) | Remark::RefusedClaim)
+    )
 }

@@ -7,7 +7,7 @@ use kubefit_plan::{Failure, Failures, Fate, Move, Outage, Plan, Verdict};
 use super::page::Page;
 use super::style::{BAD, GOOD, PLAIN, WARNING};
 use super::table::{Align, Cell, Table};
-use super::unplaced::details;
+use super::unplaced::print_details;
 use super::words::{count, list, number};
 use crate::wording::Worded;
 use kubefit_model::CollectSorted;
@@ -15,7 +15,7 @@ use kubefit_model::CollectSorted;
 const MOST_NAMES: usize = 3;
 const MOST_MOVES: usize = 30;
 const MOST_FAILURES: usize = 10;
-const MOST_CASUALTIES: usize = 5;
+const MOST_CASUALTIES: usize = 3;
 
 /// For the headline; empty unless the plan was asked about outages.
 pub fn tallies(plan: &Plan) -> Vec<String> {
@@ -93,11 +93,12 @@ pub fn warn(page: &mut Page, plan: &Plan) {
 }
 
 pub fn print(page: &mut Page, plan: &Plan) {
+    super::services::print(page, plan);
     if let Some(outage) = &plan.outage {
         print_moves(page, &outage.moves);
     }
     if let Some(failures) = plan.failures.as_ref().filter(|it| !it.cases.is_empty()) {
-        print_failures(page, failures);
+        print_failures(page, failures, if plan.known.is_some() { "NO WORSE" } else { "SURVIVED" });
         print_worst(page, &failures.cases[0]);
     }
 }
@@ -117,10 +118,11 @@ fn print_moves(page: &mut Page, moves: &[Move]) {
     page.left_out(moved.len(), MOST_MOVES, "of the pods that move");
 }
 
-fn print_failures(page: &mut Page, failures: &Failures) {
+fn print_failures(page: &mut Page, failures: &Failures, title: &str) {
     page.heading("Each failure, worst first");
-    let counts = ["NODES", "MOVED", "STUCK", "LOST"].map(|title| (title, Align::Right));
-    let columns = [("FAILS", Align::Left), ("SURVIVED", Align::Left)];
+    let counts =
+        ["NODES", "MOVED", "STUCK", "LOST", "NODES ADDED"].map(|title| (title, Align::Right));
+    let columns = [("FAILS", Align::Left), (title, Align::Left)];
     let mut table = Table::new(columns.into_iter().chain(counts));
     for it in failures.cases.iter().take(MOST_FAILURES) {
         let survived = match it.verdict {
@@ -130,27 +132,32 @@ fn print_failures(page: &mut Page, failures: &Failures) {
         };
         let [stuck, lost] = [Fate::Stuck, Fate::Lost].map(|fate| fate.count(&it.casualties));
         let counts = [it.nodes, it.moved, stuck, lost].map(|it| Cell::new(number(it)));
-        table.row([Cell::new(&it.name), survived].into_iter().chain(counts));
+        let added = Cell::lines(Some(it.added.nodes()).filter(|nodes| *nodes > 0).map(number));
+        table.row([Cell::new(&it.name), survived].into_iter().chain(counts).chain([added]));
     }
     page.table(table);
     page.left_out(failures.cases.len(), MOST_FAILURES, "of the failures, none worse");
 }
 
-fn print_worst(page: &mut Page, Failure { name, casualties, .. }: &Failure) {
+fn print_worst(page: &mut Page, Failure { name, casualties, impacts, .. }: &Failure) {
+    // Of those that only wait for their zone, all is said.
+    let waits =
+        |moved: &Move| impacts.iter().any(|it| it.waits_for_zone && it.workload == moved.workload);
+    let casualties = Vec::from_iter(casualties.iter().filter(|moved| !waits(moved)));
     if casualties.is_empty() {
         return;
     }
     page.heading(&format!("What stays down if {name} fails"));
     let mut shown = 0;
     let alike = casualties.chunk_by(|a, b| a.workload == b.workload && message(a) == message(b));
-    for pods in alike.take(MOST_CASUALTIES) {
+    let mut alike = Vec::from_iter(alike);
+    alike.sort_by_cached_key(|pods| impacts.iter().position(|it| it.workload == pods[0].workload));
+    for pods in alike.into_iter().take(MOST_CASUALTIES) {
         let Err(obstacle) = &pods[0].pod.outcome else { continue };
-        let names = Vec::from_iter(pods.iter().map(full_name));
+        let names = Vec::from_iter(pods.iter().copied().map(full_name));
         page.paragraph("  ", if obstacle.sure { BAD } else { WARNING }, &list(&names, MOST_NAMES));
         page.paragraph("    ", PLAIN, &obstacle.message());
-        for detail in obstacle.refusal().map(|it| details(it)).unwrap_or_default() {
-            page.paragraph("    - ", PLAIN, &detail);
-        }
+        print_details(page, Some(obstacle));
         shown += pods.len();
     }
     page.left_out(casualties.len(), shown, "of these pods");

@@ -23,6 +23,7 @@ pub fn print(page: &mut Page, plan: &Plan) {
         .iter()
         .filter(|plan| plan.change != WorkloadChange::Moved)
         .filter(has_news)
+        .filter(|it| !serves_new_nodes(it, &plan.nodes))
         .collect();
     if workloads.is_empty() {
         return;
@@ -48,6 +49,19 @@ pub fn print(page: &mut Page, plan: &Plan) {
     }
     page.table(table);
     page.left_out(all, workloads.len(), "of the workloads, none with a larger change");
+}
+
+/// That a node which is added gets its daemons is no news.
+fn serves_new_nodes(workload: &WorkloadPlan, nodes: &[NodeUse]) -> bool {
+    let is_new = |name| {
+        nodes
+            .binary_search_by(|node| node.name.cmp(name))
+            .is_ok_and(|at| nodes[at].bought_as.is_some())
+    };
+    workload.id.kind == "DaemonSet"
+        && workload.kept > 0
+        && !workload.pods.is_empty()
+        && workload.pods.iter().all(|pod| pod.outcome.as_ref().is_ok_and(is_new))
 }
 
 fn placed(workload: &WorkloadPlan) -> usize {

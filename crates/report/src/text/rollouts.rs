@@ -47,6 +47,19 @@ pub fn print(page: &mut Page, rollouts: &[RolloutPlan]) {
         }
     }
     page.left_out(troubled.len(), MOST_ROLLOUTS, "rollouts that do not finish");
+    let growing = Vec::from_iter(
+        rollouts
+            .iter()
+            .filter(|it| it.added > 0)
+            .map(|it| format!("{} ({})", workload(&it.id), count(it.added, "node"))),
+    );
+    if !growing.is_empty() {
+        page.paragraph(
+            "  ",
+            PLAIN,
+            &format!("Autoscalers add nodes for the surge of {}.", list(&growing, MOST_NAMES)),
+        );
+    }
     for (is_change, lead) in [(true, "This change"), (false, "The next rollout")] {
         let these = smooth.iter().filter(|rollout| rollout.is_change == is_change);
         let names: Vec<_> = these.map(|rollout| workload(&rollout.id)).collect();

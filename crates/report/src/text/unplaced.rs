@@ -144,8 +144,14 @@ fn title(Replicas { workload: plan, obstacle, pods }: &Replicas) -> String {
     title
 }
 
+pub fn print_details(page: &mut Page, obstacle: Option<&Obstacle>) {
+    for detail in obstacle.and_then(Obstacle::refusal).map(|it| details(it)).unwrap_or_default() {
+        page.paragraph("    - ", PLAIN, &detail);
+    }
+}
+
 /// What kube-scheduler's message leaves out: the numbers and the names.
-pub fn details(refusal: &Refusal) -> Vec<String> {
+fn details(refusal: &Refusal) -> Vec<String> {
     match &refusal.blocker {
         // The message says it all.
         Some(

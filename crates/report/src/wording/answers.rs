@@ -12,7 +12,7 @@ use super::worded::Worded;
 
 impl Worded for RolloutPlan {
     fn message(&self) -> String {
-        let Some(Stall { pod, is_old, cause, orders: (stalls, orders) }) = &self.stall else {
+        let Some(Stall { pod, is_old, cause, orders: (stalls, orders), .. }) = &self.stall else {
             return match self.pace {
                 Pace::Paused => "It is paused, and replaces no pod until it is resumed.".into(),
                 Pace::OnDelete => "A pod is replaced only once you delete it.".into(),
@@ -58,6 +58,15 @@ impl Worded for Stay {
     fn message(&self) -> String {
         match self {
             Self::ControlPlane => "It is part of the control plane.".into(),
+            Self::Mark(holder, mark) if holder.kind == "Node" => {
+                format!("It is marked {}.", mark.annotation())
+            }
+            Self::Mark(holder, mark) => {
+                format!("{}/{} is marked {}.", holder.namespace, holder.name, mark.annotation())
+            }
+            Self::MinSize(group, least) => {
+                format!("The group {group} is at its minimum of {least}.")
+            }
             Self::Preempts => "Its pods would have to preempt others.".into(),
             Self::Doubt(note) => note.message(),
             Self::Pod(it) => {

@@ -4,13 +4,15 @@ use kubefit_model::{MEMORY, Quantity};
 use kubefit_place::plugins::NodeAffinityReason;
 use kubefit_plan::{Blocked, Cause, Denial, Excess, Obstacle, Reason};
 
+use super::pools;
 use super::worded::{Worded, first_few};
 
 impl Worded for Cause {
     fn message(&self) -> String {
         let rejected = |why: &str| format!("The API server would reject it: {why}.");
         match self {
-            Self::Unschedulable(refusal, _) | Self::Unknown(_, Some(refusal)) => refusal.to_string(),
+            Self::Unschedulable(refusal, _, pools) => pools::refusals(pools).map_or_else(|| refusal.to_string(), |pools| format!("{refusal} {pools}")),
+            Self::Unknown(_, Some(refusal)) => refusal.to_string(),
             Self::Unknown(unknown, None) => format!("{}.", unknown.message()),
             Self::NamedNode(node, refusal) => {
                 let reasons = refusal.blocker.iter().chain(refusal.reasons.iter().map(|(reason, _)| reason));

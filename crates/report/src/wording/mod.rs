@@ -2,6 +2,7 @@
 
 mod answers;
 mod causes;
+mod pools;
 mod remarks;
 mod unknowns;
 mod worded;

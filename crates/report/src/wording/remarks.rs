@@ -79,7 +79,7 @@ impl Worded for Remark {
                 "The input has no nodes. Give them with -c, as from `kubectl get nodes,pods -A -o yaml`"
             }
             Self::NodeAutoscaler => {
-                "A node autoscaler may add or remove nodes, which is not counted"
+                "A node autoscaler may add nodes, which are not counted here (see --pool)"
             }
             Self::NoNodeSuits => {
                 "No node suits these, by their selectors and tolerations, so they make no pods"
@@ -112,8 +112,21 @@ impl Worded for Remark {
             Self::TypeTooSmall => {
                 "These node types are too small for their DaemonSet pods, and are left out"
             }
-            Self::NoSpareNodes => {
-                "Nodes are bought for the pods at rest, and none to spare for a drain, a failure or a rollout's surge; add room with --scale"
+            Self::OtherArchitecture => {
+                "Nothing shows that the pods run on these architectures, so only those that select them get them"
+            }
+            Self::NoRequests => {
+                "These request nothing, so fewer nodes may hold them and still starve them"
+            }
+            Self::NotSafeToEvict => {
+                "A drain evicts these, though they are marked safe-to-evict=false"
+            }
+            Self::ScaledUp => "The cloud has the nodes, and they join in time, for the pools",
+            Self::SpotPrice => {
+                "The list has no spot price for these nodes, so they count at the on-demand one"
+            }
+            Self::LikePresentNodes => {
+                "Where the input has no NodePool, new nodes are of the architecture, zones and families of the present ones"
             }
             Self::DefaultScheduler => "The scheduler is kube-scheduler, with its defaults",
             Self::GkeScheduler => {
@@ -196,7 +209,7 @@ impl Worded for Remark {
                 "Only the end of a rollout is planned; on the way, old and new pods may need more room"
             }
             Self::DaemonSetRollouts => "The next rollouts of DaemonSets that do not surge",
-            Self::AddedNodes => "A node autoscaler may add nodes for pods that are stuck",
+
             Self::ShrinkNeeds => {
                 "Nodes that go may hold local data that no pod uses now, or be needed by CronJobs, rollouts, autoscaling or a failure"
             }

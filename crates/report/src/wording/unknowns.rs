@@ -86,6 +86,24 @@ impl Worded for Unknown {
                     "It goes well in only {well} of {all} orders and tie-breaks that the cluster might take. Most at risk"
                 );
             }
+            Self::NodeTypes(pool) => {
+                return format!(
+                    "The node pool {pool:?} may have other types than its nodes show (see --node-types), which might take"
+                );
+            }
+            Self::PoolLabel(key) => {
+                return format!(
+                    "The node types lack the label {key}, so other types than these may be added to"
+                );
+            }
+            Self::GroupZone(pool) => {
+                return format!(
+                    "The group {pool:?} spans zones, and its cloud may add the node in one that does not suit"
+                );
+            }
+            Self::PoolGrows => {
+                "A node autoscaler may grow these pools, whose limits are not in the input (use `kubefit snapshot`, --pool or --no-scale-up)"
+            }
             Self::NoNodes => {
                 "The input has no nodes, though the scheduler counted some when it refused these"
             }

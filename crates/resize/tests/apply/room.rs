@@ -73,7 +73,8 @@ fn two_replacements_are_not_promised_one_node() {
 #[test]
 fn a_node_that_could_be_added_is_room() {
     for (size, writes) in [(1000, &[][..]), (4000, &["evict web-0", "resize web-1"])] {
-        let node_types = vec![node("type", (4000, size))];
+        let node_types =
+            vec![kubefit_model::NodeType { node: node("type", (4000, size)), price: 0.0 }];
         let mut world =
             World::with(Settings { node_types, ..Settings::default() }, &[(8000, 2000)]);
         world.app("web", "aa", (100, 1000));
@@ -85,7 +86,8 @@ fn a_node_that_could_be_added_is_room() {
 #[test]
 fn a_node_that_could_be_added_has_its_daemons_first() {
     for (daemon, evicts) in [(100, true), (500, false)] {
-        let node_types = vec![node("type", (4000, 2000))];
+        let node_types =
+            vec![kubefit_model::NodeType { node: node("type", (4000, 2000)), price: 0.0 }];
         let mut world =
             World::with(Settings { node_types, ..Settings::default() }, &[(8000, 2500)]);
         let mut agent = pod("agent-0", "a", (10, daemon));

@@ -49,10 +49,34 @@ fn a_node_that_could_be_added_counts() {
     else {
         panic!("no node")
     };
-    let mut world = World::set_up(Settings { node_types: vec![*large], ..Settings::default() });
+    let mut world = World::set_up(Settings {
+        node_types: vec![kubefit_model::NodeType { node: *large, price: 0.0 }],
+        ..Settings::default()
+    });
     world.put([node("a", "1Gi")]);
     world.uses(5000);
     assert_eq!(world.memory(), 3072);
+}
+
+#[test]
+fn a_node_pool_counts_while_its_limit_allows_another_node() {
+    for (limit, capped) in [("8Gi", 3072), ("4Gi", 1024)] {
+        let text = node("large", "3Gi").to_string();
+        let Ok(Object::Node(large)) =
+            decode::object(&Kind::Node, text.as_bytes(), &Default::default())
+        else {
+            panic!("no node")
+        };
+        let node_types = vec![kubefit_model::NodeType { node: *large, price: 0.0 }];
+        let mut world = World::set_up(Settings { node_types, ..Settings::default() });
+        let pool = json!({
+            "apiVersion": "karpenter.sh/v1", "kind": "NodePool", "metadata": {"name": "general"},
+            "spec": {"limits": {"memory": limit}}, "status": {"resources": {"memory": "2Gi"}},
+        });
+        world.put([node("a", "1Gi"), pool]);
+        world.uses(5000);
+        assert_eq!(world.memory(), capped);
+    }
 }
 
 #[test]

@@ -121,7 +121,8 @@ impl World {
     pub fn put(&mut self, objects: impl IntoIterator<Item = Value>) {
         for json in objects {
             let name = json["kind"].as_str().unwrap();
-            let mut requested = [Kind::Autoscaler, Kind::HorizontalAutoscaler].into_iter();
+            let mut requested =
+                [Kind::Autoscaler, Kind::HorizontalAutoscaler, Kind::NodePool].into_iter();
             let kind =
                 requested.find(|it| it.name() == name).unwrap_or(decode::kind_of(None, name));
             let text = json.to_string();

@@ -39,6 +39,11 @@ pub(crate) struct Work {
     pub departures: HashMap<ControllerId, Vec<PodId>>,
     /// The budgets that have let a pod go.
     pub spent: BTreeSet<usize>,
+
+    /// The pods for which nodes were last added, with the node meant for each, and those that such
+    /// nodes did not help.
+    pub last_batch: Vec<PodId>,
+    pub unserved: BTreeSet<PodId>,
     pub turn: u32,
     /// A pod took something other than room that others could have wanted.
     pub is_contested: bool,
@@ -51,6 +56,7 @@ pub struct Options {
     /// The scheduler stops before this turn. The first is 1.
     pub last_turn: Option<u32>,
     pub forbids_preemption: bool,
+    pub forbids_scale_up: bool,
     /// The scheduler takes every pod as running, without a node.
     pub skips_nodes: bool,
     /// Bare pods that the plan placed have started, and so can be lost.

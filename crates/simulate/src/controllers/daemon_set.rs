@@ -4,11 +4,15 @@ use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use hashbrown::HashSet;
-use kubefit_model::{CollectSorted, Effect, Node, PodSpec, Text, Workload, WorkloadKind};
+use kubefit_model::{
+    ARCH_LABEL, CollectSorted, Effect, HOSTNAME_LABEL, Labels, Node, OS_LABEL, PodShape, PodSpec,
+    Text, Workload, WorkloadKind, is_well_known,
+};
 
 use super::pods::{self, only_node};
 use super::revision::{add_tolerations, revise};
 use super::strategy::Pace;
+use super::successor;
 use crate::api_server;
 use crate::control_plane::ControlPlane;
 use crate::notes::{Remark, Unknown};
@@ -75,8 +79,7 @@ pub(super) fn begin(cp: &mut ControlPlane, id: ControllerId) {
     }
 }
 
-/// Every DaemonSet reaches nodes that are new, have new labels, or have lost a taint.
-pub fn serve_nodes(cp: &mut ControlPlane, nodes: &BTreeSet<Text>) {
+pub(super) fn serve_nodes(cp: &mut ControlPlane, nodes: &BTreeSet<Text>) {
     if nodes.is_empty() {
         return;
     }
@@ -87,7 +90,7 @@ pub fn serve_nodes(cp: &mut ControlPlane, nodes: &BTreeSet<Text>) {
     }
     for (id, set) in sets {
         let Some(object) = set.object else {
-            cp.doubt(Unknown::AbsentDaemonSets, &set.id);
+            serve_like_peers(cp, id, nodes);
             continue;
         };
         if set.goal.is_none() {
@@ -95,6 +98,58 @@ pub fn serve_nodes(cp: &mut ControlPlane, nodes: &BTreeSet<Text>) {
         }
         serve(cp, id, nodes);
     }
+}
+
+/// The shape of its newest pod, without the affinity that its controller has overwritten.
+pub(super) fn unpinned(cp: &ControlPlane, id: ControllerId) -> Option<PodShape> {
+    let newest =
+        cp.members(id).all_live().map(|id| &cp.pod(id).pod).max_by_key(|pod| pod.created)?;
+    let mut shape = PodShape { resize: None, ..(*newest.shape).clone() };
+    shape.spec.node_affinity.required = None;
+    Some(shape)
+}
+
+/// For a set whose object is absent. What it selects is sure only of a node like those that it is on.
+fn serve_like_peers(cp: &mut ControlPlane, id: ControllerId, nodes: &BTreeSet<Text>) {
+    let served: HashSet<Text> =
+        cp.members(id).all_live().filter_map(|id| only_node(&cp.pod(id).pod)).cloned().collect();
+    let (Some(shape), Some(model)) = (unpinned(cp, id), cp.members(id).all_live().next()) else {
+        return;
+    };
+    let (reach, name) = (Reach { node: None, spec: shape.spec }, cp.controller(id).id.clone());
+    let others = Vec::from_iter(
+        cp.cluster
+            .nodes()
+            .map(|load| load.node)
+            .filter(|node| !nodes.contains(&node.name) && reach.adds_to(node)),
+    );
+    let is_everywhere = others.iter().all(|node| served.contains(&node.name));
+    let kinds: HashSet<Labels> = others.into_iter().map(own_labels).collect();
+    for node in nodes.iter().filter(|node| !served.contains(*node)) {
+        let Some(new) = cp.cluster.node(node).map(|load| load.node) else { continue };
+        let (is_suited, has_peer) = (reach.adds_to(new), kinds.contains(&own_labels(new)));
+        if !has_peer {
+            cp.doubt(Unknown::AbsentDaemonSets, &name);
+        }
+        if is_suited && (is_everywhere || !cp.hopes(Unknown::AbsentDaemonSets, &name)) {
+            let own = pods::free_names(cp, id, 1).remove(0);
+            let mut record = PodRecord { is_unhealthy: false, ..successor::copy(cp, model, own) };
+            pods::pin(&mut record.pod, node.clone());
+            cp.add_pod(record);
+        }
+    }
+}
+
+/// Those by which DaemonSets tell nodes apart.
+fn own_labels(node: &Node) -> Labels {
+    let is_telling = |key: &Text| {
+        key == ARCH_LABEL || key == OS_LABEL || key != HOSTNAME_LABEL && !is_well_known(key)
+    };
+    node.labels
+        .iter()
+        .filter(|(key, _)| is_telling(key))
+        .map(|(key, value)| (key.clone(), value.clone()))
+        .collect()
 }
 
 fn serve(cp: &mut ControlPlane, id: ControllerId, nodes: &BTreeSet<Text>) {

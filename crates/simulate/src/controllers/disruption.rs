@@ -3,8 +3,8 @@
 use std::sync::Arc;
 
 use kubefit_model::{
-    CORDON_TAINT, Effect, Key, Kind, PODS, Phase, Quantity, StableSort, Taint, Text,
-    UNREACHABLE_TAINT, WorkloadKind,
+    CORDON_TAINT, Effect, Key, Kind, Node, Operator, PODS, Phase, Quantity, Requirement,
+    StableSort, Taint, Text, UNREACHABLE_TAINT, WorkloadKind,
 };
 
 use super::successor::lose;
@@ -37,7 +37,7 @@ fn close(cp: &mut ControlPlane, name: &str, taints: &[Taint]) -> Vec<PodId> {
     // A pod that tolerates the taints has not moved if it lands here again.
     node.allocatable.set(PODS, Quantity::ZERO);
     cp.cluster.put(node);
-    cp.notes.add(Remark::AddedNodes);
+
     for (object, _) in cp
         .facts
         .unreadable
@@ -74,8 +74,20 @@ pub fn drain(cp: &mut ControlPlane, node: &str) {
     }
 }
 
-/// Someone is taken to delete the Node in the end, so its pods do go.
-pub fn fail(cp: &mut ControlPlane, nodes: &[Text]) {
+/// Someone is taken to delete the Node in the end, so its pods do go. No node with one of the
+/// `labels` is left, or can be added.
+pub fn fail(cp: &mut ControlPlane, nodes: &[Text], labels: &[(Text, Text)]) {
+    let has_label =
+        |node: &&Node| labels.iter().any(|(key, value)| node.labels.get(key) == Some(value));
+    let added = cp.added().iter().map(|it| &it.node).filter(has_label).map(|node| &node.name);
+    let nodes =
+        &Vec::from_iter(nodes.iter().chain(added.filter(|name| !nodes.contains(name))).cloned());
+    for (key, value) in labels {
+        cp.make_unavailable(Requirement {
+            operator: Operator::NotIn,
+            ..Requirement::equals(key.clone(), value.clone())
+        });
+    }
     let taints =
         [Effect::NoSchedule, Effect::NoExecute].map(|effect| taint(UNREACHABLE_TAINT, effect));
     let pods = Vec::from_iter(nodes.iter().flat_map(|node| close(cp, node, &taints)));
@@ -199,5 +211,5 @@ pub fn delete_node(cp: &mut ControlPlane, name: &Text) {
         }
         api_server::remove(cp, id);
     }
-    cp.cluster.remove(&Key::global(Kind::Node, name.clone()));
+    cp.work.changes |= cp.cluster.remove(&Key::global(Kind::Node, name.clone()));
 }

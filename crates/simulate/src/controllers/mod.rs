@@ -10,6 +10,8 @@ mod deployment;
 pub mod disruption;
 pub mod horizontal;
 mod job;
+pub mod new_node;
+pub(crate) mod node_pool;
 mod pods;
 mod revision;
 mod stateful_set;

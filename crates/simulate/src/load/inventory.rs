@@ -2,8 +2,8 @@
 
 use hashbrown::HashSet;
 use kubefit_model::{
-    Autoscaler, Effect, HorizontalAutoscaler, Key, Kind, NAMESPACE_NAME_LABEL, Namespace, OS_LABEL,
-    Object, Other, Taint, Text, UpdateMode,
+    Autoscaler, CsiNode, Effect, Feature, HorizontalAutoscaler, Key, Kind, NAMESPACE_NAME_LABEL,
+    Namespace, OS_LABEL, Object, Other, Taint, Text, UpdateMode, is_node_autoscaler,
 };
 
 use super::{Applied, Input, node_autoscalers};
@@ -29,6 +29,8 @@ pub(super) fn take(cp: &mut ControlPlane, input: &Input) {
                     (running, terminating) =
                         (running + 1, terminating + usize::from(pod.terminating));
                 }
+                facts.has_static_pods |= pod.shape.mirror;
+                facts.pool_sources.has_cluster_autoscaler |= is_node_autoscaler(pod);
                 (pod.namespace(), pod.spec())
             }
             Object::Workload(it) => {
@@ -98,7 +100,9 @@ pub(super) fn take(cp: &mut ControlPlane, input: &Input) {
 
 fn learn(cp: &mut ControlPlane, object: &Object, is_applied: bool, input: &Input) {
     let facts = &mut cp.facts;
+    facts.pool_sources.learn(object, is_applied);
     match object {
+        Object::CsiDriver(it) if it.must_be_installed => facts.csi_drivers.push(it.name.clone()),
         Object::Namespace(given) => {
             // Applying one adds to the labels and the annotations that it has.
             let known = facts.namespaces.entry(given.name.clone()).or_insert_with(|| given.clone());
@@ -180,6 +184,22 @@ pub(super) fn survey_nodes(cp: &mut ControlPlane, applied: &mut Applied) {
         facts.zones.extend(node.zone().map(|(key, zone)| (key, zone.clone())));
         facts.control_plane_nodes.extend(node.is_control_plane().then(|| node.name.clone()));
         facts.provider = facts.provider.or_else(|| Provider::of(node));
+        facts.node_features.extend(
+            node.features.iter().filter(|it| !facts.node_features.contains(it)).collect::<Vec<_>>(),
+        );
+        if let Some(CsiNode { drivers, limits, .. }) = cluster.csi_node(&node.name) {
+            facts.csi_drivers.extend(
+                drivers
+                    .iter()
+                    .filter(|it| !facts.csi_drivers.contains(it))
+                    .cloned()
+                    .collect::<Vec<_>>(),
+            );
+            facts
+                .attach_limits
+                .entry(node.instance_type().cloned())
+                .or_insert_with(|| limits.clone());
+        }
         if let Some(system) = node.labels.get(OS_LABEL).filter(|_| is_mixed && !node.cordoned)
             && sorts.insert((system, &node.taints, node.instance_type(), node.zone()))
         {
@@ -196,6 +216,13 @@ pub(super) fn survey_nodes(cp: &mut ControlPlane, applied: &mut Applied) {
         }
     }
     drop(sorts);
+    if cluster.node_count() == 0 {
+        facts.node_features.extend([
+            Feature::BindMountOptions,
+            Feature::HostNetworkUserNamespaces,
+            Feature::RestartAllContainers,
+        ]);
+    }
     facts.missing_nodes.retain(|name| cluster.node(name).is_none());
     facts
         .missing_nodes

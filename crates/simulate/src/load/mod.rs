@@ -9,8 +9,8 @@ use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use kubefit_model::{
-    DEFAULT_SCHEDULER, Hook, Key, Kind, Object, Plugin, Pod, Profile, Release, SchedulerConfig,
-    Text, Workload, WorkloadKind,
+    DEFAULT_SCHEDULER, DeclaredGroup, Hook, Key, Kind, Object, Plugin, Pod, PoolSources, Profile,
+    Release, SchedulerConfig, Text, Workload, WorkloadKind,
 };
 
 use crate::cause::Cause;
@@ -30,6 +30,7 @@ pub struct Input {
     pub accepted: Vec<Acceptance>,
     pub seed: u64,
     pub release: Release,
+    pub declared_groups: Vec<DeclaredGroup>,
 }
 
 /// What is left of `-f` for a run to act on.
@@ -90,6 +91,10 @@ pub fn load(input: Input) -> (ControlPlane, Applied) {
         unlisted: input.unlisted.clone(),
         has_old_snapshot: input.has_old_snapshot,
         accepted: input.accepted.clone(),
+        pool_sources: PoolSources {
+            declared: input.declared_groups.clone(),
+            ..PoolSources::default()
+        },
         ..Facts::default()
     };
     let mut cp = ControlPlane::new(input.seed, facts);

@@ -146,7 +146,7 @@ fn find_node(cp: &mut ControlPlane, id: PodId, pod: &Pod) -> Result<Placement, A
         | reason.as_ref().map(NoPreemption::queueing_hint).unwrap_or_default();
     let cause = Arc::new(match &pod.node {
         Some(node) => Cause::NamedNode(node.clone(), refusal),
-        None => Cause::Unschedulable(refusal, queueing_hint),
+        None => Cause::Unschedulable(refusal, queueing_hint, Arc::default()),
     });
     cp.work.refused = is_replica.then(|| (Arc::clone(&pod.shape), Arc::clone(&cause)));
     Err(cause)

@@ -77,7 +77,7 @@ pub(crate) fn wake(cp: &mut ControlPlane) -> bool {
     for id in std::mem::take(&mut cp.work.unschedulable) {
         let queueing_hint = match cp.pod(id).cause.as_deref() {
             _ if cp.pod(id).state != State::Pending => continue,
-            Some(Cause::Unschedulable(_, queueing_hint)) => *queueing_hint,
+            Some(Cause::Unschedulable(_, queueing_hint, _)) => *queueing_hint,
             Some(Cause::NamedNode(_, refusal)) => refusal.queueing_hint(),
             _ => Changes::empty(),
         };
