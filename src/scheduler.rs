@@ -2,7 +2,7 @@
 
 use std::process::ExitCode;
 
-use kubefit_live::{Operations, SchedulerOptions};
+use kubefit_live::Operations;
 use kubefit_model::{NotAVersion, SchedulerConfig, Version};
 
 use crate::failure::Failure;
@@ -44,8 +44,7 @@ struct SchedulerFlags {
     #[arg(long)]
     shadow: bool,
 
-    /// Start as default-scheduler even where ResourceClaims exist; their pods stay pending
-    #[arg(long)]
+    #[arg(long, hide = true)]
     ignore_resource_claims: bool,
 
     /// Writes a second, without --config; negative for no limit [default: 50]
@@ -93,8 +92,10 @@ impl SchedulerFlags {
         if self.shadow {
             return Ok(kubefit_live::run_shadow(&config, operations)?);
         }
-        let options = SchedulerOptions { ignores_resource_claims: self.ignore_resource_claims };
-        Ok(kubefit_live::run_scheduler(&config, options, operations)?)
+        operations
+            .without_effect
+            .extend(self.ignore_resource_claims.then(|| "--ignore-resource-claims".into()));
+        Ok(kubefit_live::run_scheduler(&config, operations)?)
     }
 
     /// As in kube-scheduler, a file goes before the flags for the connection.

@@ -6,6 +6,7 @@ use fastrand::Rng;
 use kubefit_testkit::build::{
     Build, HOSTNAME, ZONE, claim, late_class, local_volume, node, object, pod, priority_class,
 };
+use kubefit_testkit::devices::{in_group, pod_group};
 use serde_json::{Value, json};
 
 const PODS_A_NODE: usize = 30;
@@ -27,6 +28,10 @@ pub enum Shape {
     Hopeless,
     /// 30 running pods a node, and every node failing in turn
     Failures,
+    /// One Job of 4,096 pods for 5,000 nodes, in racks of 250 nodes
+    Job,
+    /// The same, as a gang that must be in one rack
+    Gang,
     /// 30 running pods a node, in YAML as kubectl prints it
     Dump,
 }
@@ -120,6 +125,22 @@ impl Shape {
                 }
                 return Ok((0, nodes * 10));
             }
+            Self::Job | Self::Gang => {
+                let size = nodes * 4096 / 5000;
+                let mut member = pod("train").request("cpu", "1").request("memory", "1Gi");
+                if self == Self::Gang {
+                    let annotations =
+                        json!({"metadata": {"annotations": {"kubefit/topology-key": "rack"}}});
+                    applies(pod_group("train", size).with(annotations))?;
+                    member = in_group(member, "train");
+                }
+                let template = json!({"metadata": {"labels": member["metadata"]["labels"]}, "spec": member["spec"]});
+                applies(
+                    object("batch/v1", "Job", "train")
+                        .spec(json!({"parallelism": size, "template": template})),
+                )?;
+                return Ok((size, 0));
+            }
             Self::Failures | Self::Dump => {
                 return running(nodes, random, &mut exists).map(|()| (0, 0));
             }
@@ -130,7 +151,9 @@ impl Shape {
 
 fn machine(at: usize) -> Value {
     let node = node(&format!("n{at}")).label(ZONE, &format!("z{}", at % 3));
-    node.allocatable("cpu", "64").allocatable("memory", "250Gi")
+    node.label("rack", &format!("r{}", at / 250))
+        .allocatable("cpu", "64")
+        .allocatable("memory", "250Gi")
 }
 
 /// Applications of ten replicas, a third of them with a rule, dealt out to the nodes in turn.

@@ -1,5 +1,7 @@
 //! `kubefit scheduler` against a real etcd and kube-apiserver.
 
+mod devices;
+mod extenders;
 mod numa;
 mod preemption;
 mod releases;

@@ -78,17 +78,10 @@ fn bad_flags_are_refused_with_their_cause() {
 }
 
 #[test]
-fn the_default_scheduler_does_not_start_where_resource_claims_exist() {
+fn the_flag_for_resource_claims_is_taken_and_has_no_effect() {
     let plane = cluster();
-    let requests = json!([{"name": "gpu", "exactly": {"deviceClassName": "gpu"}}]);
-    let claim = object("resource.k8s.io/v1", "ResourceClaim", "gpu");
-    plane.create_all(&[claim.spec(json!({"devices": {"requests": requests}})), pod("early")]);
-    assert_ends(plane.kubefit(KUBEFIT, json!({}), &["--leader-elect"]), 2, "such as default/gpu");
-    assert_eq!((plane.node_of("early"), holder(&plane, "kube-scheduler")), (None, None));
-
-    let second = json!({"profiles": [{"schedulerName": "kubefit"}]});
-    plane.kubefit(KUBEFIT, second, &[]).wait_for_log("scheduling");
-    let _scheduler = plane.kubefit(KUBEFIT, json!({}), &["--ignore-resource-claims"]);
+    let mut scheduler = plane.kubefit(KUBEFIT, json!({}), &["--ignore-resource-claims"]);
+    scheduler.wait_for_log("--ignore-resource-claims");
     assert_schedules(&plane, "web");
 }
 

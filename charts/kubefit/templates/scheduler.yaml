@@ -17,16 +17,17 @@
 
 {{- include "kubefit.account" $it }}
   {{- include "kubefit.placementRules" . | nindent 2 }}
-  - {apiGroups: [resource.k8s.io], resources: [deviceclasses], verbs: [list, watch]}
+  - {apiGroups: [resource.k8s.io], resources: [deviceclasses, resourceslices, resourceclaims, devicetaintrules], verbs: [list, watch]}
   {{- if not $shadow }}
   - {apiGroups: [topology.node.k8s.io], resources: [noderesourcetopologies], verbs: [list, watch]}
   - {apiGroups: [""], resources: [pods], verbs: [get, delete]}
   - {apiGroups: [""], resources: [pods/binding], verbs: [create]}
   - {apiGroups: [""], resources: [pods/status, persistentvolumes, persistentvolumeclaims], verbs: [patch]}
   - {apiGroups: [events.k8s.io], resources: [events], verbs: [create, patch]}
-  {{- if $isDefault }}
-  - {apiGroups: [resource.k8s.io], resources: [resourceclaims], verbs: [list]}
-  {{- end }}
+  - {apiGroups: [resource.k8s.io], resources: [resourceclaims], verbs: [get, create, update, patch]}
+  - {apiGroups: [resource.k8s.io], resources: [resourceclaims/status, resourceclaims/binding], verbs: [update, patch]}
+  - {apiGroups: [scheduling.k8s.io, scheduling.x-k8s.io, scheduling.volcano.sh], resources: [podgroups], verbs: [list, watch]}
+  - {apiGroups: [scheduling.volcano.sh], resources: [podgroups, podgroups/status], verbs: [patch]}
 ---
 {{ include "kubefit.leases" (merge (dict "namespace" $lease.resourceNamespace "leases" (list $lease.resourceName)) $it) }}
   {{- end }}

@@ -41,13 +41,6 @@ pub enum Error {
     LeaseLost { lease: String, cause: String },
 
     #[error(
-        "kubefit cannot place pods that use ResourceClaims, and {finding}\n  \
-         help: name the profile something other than default-scheduler, or pass \
-         --ignore-resource-claims to leave such pods pending"
-    )]
-    ResourceClaims { finding: String },
-
-    #[error(
         "no kubeconfig is named, and this does not look like a pod: {cause}\n  \
          help: pass --kubeconfig, or set clientConnection.kubeconfig in the configuration"
     )]

@@ -92,7 +92,7 @@ impl PodEvent<'_> {
             regarding: self.pod.into(),
             related: self.related.map(Regarding::from),
         };
-        Call::post(self.collection(), &event).ignoring_reply()
+        Call::post(self.collection(), &event).preferring_protobuf()
     }
 
     pub fn path(&self) -> String {

@@ -24,5 +24,5 @@ pub use autoscaler::webhook::{WebhookOptions, WebhookService, WebhookUrl};
 pub use autoscaler::{AutoscalerOptions, HistorySource, run_autoscaler};
 pub use error::Error;
 pub use operations::{Access, Certificate, Logging, Operations, Serving, TlsLimits};
-pub use scheduler::{SchedulerOptions, run_scheduler};
+pub use scheduler::run_scheduler;
 pub use shadow::run_shadow;

@@ -25,12 +25,14 @@ mod operands;
 mod other;
 mod pdb;
 mod pod;
+mod pod_group;
 mod pod_spec;
 mod podless;
 mod policy;
 mod pvc;
 mod quota;
 mod reader;
+mod resource_claim;
 mod rollout;
 mod security;
 mod selector;
@@ -78,7 +80,7 @@ pub fn kind_of(api_version: Option<&str>, kind: &str) -> Kind {
         // A custom resource's group has a dot, so `v1 Deployment` is a slip, not another kind.
         _ => !is_custom_group(group),
     };
-    let modelled = ApiKind::named(kind).filter(is_meant).map(|api| api.kind.clone());
+    let modelled = ApiKind::named(kind).find(is_meant).map(|api| api.kind.clone());
     modelled.unwrap_or_else(|| Kind::Other { group: group.into(), kind: kind.into() })
 }
 
@@ -151,7 +153,12 @@ fn read_value(r: &mut Reader, kind: &Kind, options: &Options) -> Read<Object> {
         Kind::CsiDriver => Object::CsiDriver(storage::csi_driver(r)?),
         Kind::StorageCapacity => Object::StorageCapacity(storage::capacity(r, options)?.into()),
         Kind::Attachment => Object::Attachment(storage::attachment(r)?),
-        Kind::DeviceClass => Object::DeviceClass(device::class(r)?),
+        Kind::DeviceClass => Object::DeviceClass(device::class(r)?.into()),
+        Kind::ResourceSlice => Object::ResourceSlice(device::slice(r)?.into()),
+        Kind::DeviceTaintRule => Object::DeviceTaintRule(device::taint_rule(r)?.into()),
+        Kind::ResourceClaim => Object::ResourceClaim(resource_claim::claim(r, options)?.into()),
+        Kind::ClaimTemplate => Object::ClaimTemplate(resource_claim::template(r, options)?),
+        Kind::PodGroup(api) => Object::PodGroup(pod_group::pod_group(r, *api, options)?.into()),
         Kind::NodePool => Object::NodePool(node_pool::node_pool(r)?.into()),
         Kind::LimitRange => Object::LimitRange(policy::limit_range(r, options)?),
         Kind::RuntimeClass => Object::RuntimeClass(policy::runtime_class(r)?),

@@ -1,6 +1,6 @@
 //! The kinds that kubefit models, and the one table of how the API names and serves them.
 
-use crate::Text;
+use crate::{GroupApi, Text};
 
 pub const AUTOSCALING_GROUP: &str = "autoscaling.k8s.io";
 pub const TOPOLOGY_GROUP: &str = "topology.node.k8s.io";
@@ -25,6 +25,11 @@ pub enum Kind {
     StorageCapacity,
     Attachment,
     DeviceClass,
+    ResourceSlice,
+    ResourceClaim,
+    ClaimTemplate,
+    DeviceTaintRule,
+    PodGroup(GroupApi),
     NodePool,
     LimitRange,
     RuntimeClass,
@@ -69,7 +74,7 @@ pub struct ApiKind {
 
 /// Where two rows share a [`Kind`], the first is the one that it stands for.
 #[rustfmt::skip]
-pub static API_KINDS: [ApiKind; 31] = [
+pub static API_KINDS: [ApiKind; 38] = [
     row(Kind::Pod, "Pod", "", &["v1"], ["pods", "po"], NAMESPACED),
     row(Kind::Workload(WorkloadKind::ReplicaSet), "ReplicaSet", "apps", &["v1"], ["replicasets", "rs"], NAMESPACED),
     row(Kind::Workload(WorkloadKind::Deployment), "Deployment", "apps", &["v1"], ["deployments", "deploy"], NAMESPACED),
@@ -90,6 +95,13 @@ pub static API_KINDS: [ApiKind; 31] = [
     row(Kind::StorageCapacity, "CSIStorageCapacity", STORAGE, &["v1", "v1beta1"], ["csistoragecapacities", "csistoragecapacity"], NAMESPACED),
     row(Kind::Attachment, "VolumeAttachment", STORAGE, &["v1", "v1beta1"], ["volumeattachments", "volumeattachment"], CLUSTER_SCOPED),
     row(Kind::DeviceClass, "DeviceClass", RESOURCE, &["v1", "v1beta2", "v1beta1"], ["deviceclasses", "deviceclass"], CLUSTER_SCOPED),
+    row(Kind::ResourceSlice, "ResourceSlice", RESOURCE, &["v1", "v1beta2", "v1beta1"], ["resourceslices", "resourceslice"], CLUSTER_SCOPED),
+    row(Kind::ResourceClaim, "ResourceClaim", RESOURCE, &["v1", "v1beta2", "v1beta1"], ["resourceclaims", "resourceclaim"], NAMESPACED),
+    row(Kind::ClaimTemplate, "ResourceClaimTemplate", RESOURCE, &["v1", "v1beta2", "v1beta1"], ["resourceclaimtemplates", "resourceclaimtemplate"], NAMESPACED),
+    row(Kind::DeviceTaintRule, "DeviceTaintRule", RESOURCE, &["v1", "v1beta2", "v1alpha3"], ["devicetaintrules", "devicetaintrule"], CLUSTER_SCOPED),
+    row(Kind::PodGroup(GroupApi::Kubernetes), "PodGroup", "scheduling.k8s.io", &["v1beta1", "v1alpha2"], ["podgroups", ""], NAMESPACED),
+    row(Kind::PodGroup(GroupApi::SchedulerPlugins), "PodGroup", "scheduling.x-k8s.io", &["v1alpha1"], ["podgroups", ""], NAMESPACED),
+    row(Kind::PodGroup(GroupApi::Volcano), "PodGroup", "scheduling.volcano.sh", &["v1beta1"], ["podgroups", ""], NAMESPACED),
     row(Kind::LimitRange, "LimitRange", "", &["v1"], ["limitranges", "limits"], NAMESPACED),
     row(Kind::Quota, "ResourceQuota", "", &["v1"], ["resourcequotas", "quota"], NAMESPACED),
     row(Kind::RuntimeClass, "RuntimeClass", "node.k8s.io", &["v1", "v1beta1"], ["runtimeclasses", "runtimeclass"], CLUSTER_SCOPED),
@@ -115,8 +127,9 @@ const fn row(
 }
 
 impl ApiKind {
-    pub fn named(name: &str) -> Option<&'static Self> {
-        API_KINDS.iter().find(|api| api.name == name)
+    /// Several groups may have a kind of one name.
+    pub fn named(name: &str) -> impl Iterator<Item = &'static Self> {
+        API_KINDS.iter().filter(move |api| api.name == name)
     }
 
     /// Such as `apps/v1`.

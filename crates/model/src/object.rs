@@ -1,10 +1,12 @@
 //! Any object that kubefit reads, and its identity.
 
+use std::sync::Arc;
+
 use crate::{
-    Attachment, Autoscaler, Checkpoint, CsiDriver, CsiNode, DeviceClass, Feature,
-    HorizontalAutoscaler, Kind, LimitRange, Namespace, Node, NodeGroup, NodePool, NodeTopology,
-    Pdb, Pod, PriorityClass, Pvc, Quota, RuntimeClass, Service, StorageCapacity, StorageClass,
-    Text, Volume, Workload,
+    Attachment, Autoscaler, Checkpoint, ClaimTemplate, CsiDriver, CsiNode, Device, DeviceClass,
+    DeviceTaintRule, Feature, HorizontalAutoscaler, Kind, LimitRange, Namespace, Node, NodeGroup,
+    NodePool, NodeTopology, Pdb, Pod, PodGroup, PriorityClass, Pvc, Quota, ResourceClaim,
+    ResourceSlice, RuntimeClass, Service, StorageCapacity, StorageClass, Text, Volume, Workload,
 };
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -22,7 +24,12 @@ pub enum Object {
     CsiDriver(CsiDriver),
     StorageCapacity(Box<StorageCapacity>),
     Attachment(Attachment),
-    DeviceClass(DeviceClass),
+    DeviceClass(Box<DeviceClass>),
+    ResourceSlice(Arc<ResourceSlice>),
+    ResourceClaim(Box<ResourceClaim>),
+    ClaimTemplate(ClaimTemplate),
+    DeviceTaintRule(Box<DeviceTaintRule>),
+    PodGroup(Box<PodGroup>),
     NodePool(Box<NodePool>),
     LimitRange(LimitRange),
     RuntimeClass(RuntimeClass),
@@ -118,6 +125,20 @@ impl Object {
                 Feature::DeviceClassResources,
                 class.extended_resource.is_some(),
             )),
+            Self::DeviceTaintRule(_) => vec![Feature::DeviceTaints],
+            Self::ResourceSlice(slice) => {
+                let any = |test: fn(&Device) -> bool| slice.devices.iter().any(test);
+                let used = [
+                    only(Feature::DeviceTaints, any(|it| !it.taints.is_empty())),
+                    only(Feature::DevicePartitions, any(|it| !it.consumes.is_empty())),
+                    only(Feature::ConsumableCapacity, any(|it| it.is_shareable)),
+                    only(
+                        Feature::DeviceBindingConditions,
+                        any(|it| !it.binding_conditions.is_empty()),
+                    ),
+                ];
+                used.into_iter().flatten().collect()
+            }
             _ => Vec::new(),
         }
     }
@@ -152,6 +173,17 @@ impl Object {
             }
             Self::Attachment(it) => (Kind::Attachment, None, &it.name, it.version),
             Self::DeviceClass(it) => (Kind::DeviceClass, None, &it.name, it.version),
+            Self::ResourceSlice(it) => (Kind::ResourceSlice, None, &it.name, it.version),
+            Self::DeviceTaintRule(it) => (Kind::DeviceTaintRule, None, &it.name, it.version),
+            Self::ResourceClaim(it) => {
+                (Kind::ResourceClaim, Some(&it.namespace), &it.name, it.version)
+            }
+            Self::ClaimTemplate(it) => {
+                (Kind::ClaimTemplate, Some(&it.namespace), &it.name, it.version)
+            }
+            Self::PodGroup(it) => {
+                (Kind::PodGroup(it.api), Some(&it.namespace), &it.name, it.version)
+            }
             Self::NodePool(it) => (Kind::NodePool, None, &it.name, it.version),
             Self::LimitRange(it) => (Kind::LimitRange, Some(&it.namespace), &it.name, it.version),
             Self::RuntimeClass(it) => (Kind::RuntimeClass, None, &it.name, it.version),

@@ -39,9 +39,13 @@ plugins! {
     VolumeZone: AtPreFilter, None, [];
     PodTopologySpread: AtPreFilter, Some(2), [filter needs preFilter, score needs preScore];
     InterPodAffinity: AtPreFilter, Some(2), [filter needs preFilter, score needs preScore];
+    DynamicResources: AtPreFilter, Some(2), [
+        filter needs preFilter, filter needs reserve, filter needs preBind
+    ];
     NodeResourcesBalancedAllocation: Never, Some(1), [];
     ImageLocality: Never, Some(1), [];
     NodeDeclaredFeatures: AtPreFilter, None, [];
+    Fragmentation: Never, Some(1), [];
 }
 
 struct Row {
@@ -61,6 +65,11 @@ enum Filters {
 impl Plugin {
     pub fn name(self) -> &'static str {
         ROWS[self as usize].name
+    }
+
+    /// Whether a profile has it without naming it.
+    pub fn is_default(self) -> bool {
+        self != Self::Fragmentation
     }
 
     pub fn filters(self) -> bool {

@@ -3,9 +3,9 @@
 use std::sync::Arc;
 
 use crate::{
-    CPU, DisruptionMark, Effect, Feature, Heap, Hook, Labels, MEMORY, Node, NodeAffinity,
-    PodAffinity, PodVolume, Resize, Resources, Security, Spread, Taint, Text, Toleration,
-    is_passing_taint,
+    CPU, DisruptionMark, Effect, Feature, Heap, Hook, Labels, MEMORY, MadeClaims, Membership, Node,
+    NodeAffinity, PodAffinity, PodClaim, PodVolume, Resize, Resources, Security, Spread, Taint,
+    Text, Toleration, is_passing_taint,
 };
 
 pub const DEFAULT_SCHEDULER: &str = "default-scheduler";
@@ -40,6 +40,7 @@ pub struct Pod {
     pub restarts: Option<Box<Restarts>>,
     /// Read it with [`Pod::waiting`].
     pub waiting: Option<Box<(Text, Text)>>,
+    pub made_claims: Option<Box<MadeClaims>>,
     pub shape: Arc<PodShape>,
 }
 
@@ -114,10 +115,8 @@ pub struct PodSpec {
     pub never_preempts: bool,
     pub runtime_class: Option<Text>,
     pub scheduling_gates: Vec<Text>,
-    /// The names in `spec.resourceClaims`.
-    pub resource_claims: Vec<Text>,
-    /// It belongs to a PodGroup of Kubernetes' own, by `schedulingGroup` or `workloadRef`.
-    pub has_scheduling_group: bool,
+    pub resource_claims: Vec<PodClaim>,
+    pub group: Option<Box<Membership>>,
     /// The references of its image volumes.
     pub image_volumes: Vec<Text>,
     /// What its node must declare, in order. Each goes by the name of its gate.

@@ -4,7 +4,8 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use crate::{
-    CPU, DEFAULT_SCHEDULER, Feature, MEMORY, NodeAffinity, Plugin, Release, Spread, Text, Weighted,
+    CPU, DEFAULT_SCHEDULER, Extender, Feature, MEMORY, NodeAffinity, Plugin, Release, Spread, Text,
+    Weighted,
 };
 
 /// The largest plugin weight. Totals must fit the engine's sort keys.
@@ -64,7 +65,11 @@ pub struct Profile {
     pub volume_bind_timeout: Duration,
     /// VolumeBinding's `shape`, with points as in [`Strategy::RequestedToCapacityRatio`].
     pub volume_shape: Option<Vec<(i32, i32)>>,
-    /// What the profile needs and kubefit lacks, such as `the plugin Coscheduling` or an extender.
+    /// How long devices may take to meet their binding conditions.
+    pub device_bind_timeout: Duration,
+    /// The same for all profiles.
+    pub extenders: Vec<Extender>,
+    /// What the profile needs and kubefit lacks, such as `the plugin NetworkOverhead`.
     pub unsupported: Vec<String>,
 }
 
@@ -90,16 +95,17 @@ impl Profile {
     pub fn scores_in(&self, release: Release) -> impl Iterator<Item = (Plugin, i64)> {
         let scores_storage =
             release.has(Feature::StorageCapacityScore) || self.volume_shape.is_some();
-        self.scores
-            .iter()
-            .copied()
-            .filter(move |&(plugin, _)| plugin != Plugin::VolumeBinding || scores_storage)
+        self.scores.iter().copied().filter(move |&(plugin, _)| match plugin {
+            Plugin::VolumeBinding => scores_storage,
+            Plugin::DynamicResources => release.has(Feature::DeviceScore),
+            _ => true,
+        })
     }
 }
 
 impl Default for Profile {
     fn default() -> Self {
-        let all = Plugin::ALL.into_iter();
+        let all = Plugin::ALL.into_iter().filter(|plugin| plugin.is_default());
         Self {
             name: DEFAULT_SCHEDULER.into(),
             pre_filters: all.clone().filter(|plugin| plugin.pre_filters()).collect(),
@@ -115,6 +121,8 @@ impl Default for Profile {
             ignore_preferred_terms_of_existing_pods: false,
             volume_bind_timeout: Duration::from_secs(600),
             volume_shape: None,
+            device_bind_timeout: Duration::from_secs(600),
+            extenders: Vec::new(),
             unsupported: Vec::new(),
         }
     }

@@ -19,8 +19,16 @@ features! {
     /// The balance score is the change that the pod makes.
     BalanceChange,
     BindMountOptions = "VolumeBindMountOptions",
+    /// A pool of devices that lacks a slice serves no claim.
+    CompletePools,
+    ConsumableCapacity = "DRAConsumableCapacity",
     DeclaredFeatures = "NodeDeclaredFeatures",
+    DeviceBindingConditions = "DRADeviceBindingConditions",
     DeviceClassResources = "DRAExtendedResource",
+    DevicePartitions = "DRAPartitionableDevices",
+    /// Nodes score by which of a request's alternatives they meet.
+    DeviceScore,
+    DeviceTaints = "DRADeviceTaints",
     HostNetworkUserNamespaces = "UserNamespacesHostNetworkSupport",
     ImageVolumes = "ImageVolume",
     /// ImageLocality adds up image volumes.
@@ -62,13 +70,17 @@ const RELEASES: [Row; 5] = {
             since: Version::new(34, 0),
             on: &[],
             gated: &[
+                ConsumableCapacity, DeviceBindingConditions, DevicePartitions, DeviceTaints,
                 DeviceClassResources, ImageVolumes, NominationForBinding, RestartRules,
                 StatefulSetMaxUnavailable, StorageCapacityScore,
             ],
         },
         Row {
             since: Version::new(35, 0),
-            on: &[ImageVolumes, NominationForBinding, RestartRules, StatefulSetMaxUnavailable],
+            on: &[
+                CompletePools, DeviceScore, ImageVolumes, NominationForBinding, RestartRules,
+                StatefulSetMaxUnavailable,
+            ],
             gated: &[
                 DeclaredFeatures, HostNetworkUserNamespaces, NumericTolerations, PodLevelResize,
                 RestartAllContainers,
@@ -78,6 +90,7 @@ const RELEASES: [Row; 5] = {
         Row {
             since: Version::new(36, 0),
             on: &[
+                ConsumableCapacity, DeviceBindingConditions, DevicePartitions, DeviceTaints,
                 BalanceChange, DeclaredFeatures, DeviceClassResources, ImageVolumeScore,
                 PodLevelResize, RestartAllContainers,
             ],

@@ -2,9 +2,11 @@
 
 use std::collections::BTreeMap;
 use std::fmt;
+use std::sync::Arc;
 
-use kubefit_model::{Plugin, StableSort, Text};
+use kubefit_model::{ClaimSpec, DeviceAllocation, Plugin, Requirement, StableSort, Text};
 
+use crate::plugins::RequestMapping;
 use crate::{Changes, Reason};
 
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -12,6 +14,32 @@ pub struct Placement {
     pub node: Text,
     /// What must happen to the pod's unbound claims before it can be bound there.
     pub volumes: Vec<VolumeChoice>,
+    pub claims: Vec<ClaimChoice>,
+}
+
+/// A ResourceClaim to reserve for the pod, with the devices that it has or is to get.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct ClaimChoice {
+    pub claim: Text,
+    pub spec: Arc<ClaimSpec>,
+    pub allocation: Arc<DeviceAllocation>,
+    /// Only of the claim for the pod's extended resources, which the scheduler makes.
+    pub mappings: Vec<RequestMapping>,
+}
+
+/// How far a gang came.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct GangShortfall {
+    pub group: Text,
+    /// How many members must run together, and how many could, those with a node included.
+    pub needs: usize,
+    pub fit: usize,
+    /// The topology domain in which most did.
+    pub domain: Option<Requirement>,
+    /// The member that the refusal is about.
+    pub next: Text,
+    /// The nodes of the pending members that fitted.
+    pub fitting: BTreeMap<Text, Text>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -31,6 +59,7 @@ pub struct Refusal {
     pub(crate) queueing_hint: Changes,
     /// How many nodes refuse for reasons that evicting pods might overcome.
     pub(crate) yielding_nodes: usize,
+    pub gang: Option<Arc<GangShortfall>>,
 }
 
 /// Every node's answer.
@@ -68,6 +97,14 @@ impl Refusal {
 
 impl fmt::Display for Refusal {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        if let Some(GangShortfall { group, needs, fit, domain, next, .. }) = self.gang.as_deref() {
+            let within =
+                domain.as_ref().map(|domain| format!(" within {domain}")).unwrap_or_default();
+            write!(
+                f,
+                "The PodGroup {group} needs {needs} pods at once, and {fit} fit{within}. For {next}: "
+            )?;
+        }
         match &self.blocker {
             Some(blocker) if blocker.plugin().is_none() => blocker.fmt(f),
             Some(blocker) => write!(f, "0/{} nodes are available: {blocker}.", self.nodes),

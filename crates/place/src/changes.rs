@@ -20,6 +20,12 @@ bitflags::bitflags! {
         const GROUPING = 1 << 9;
         /// What a node reports of its NUMA nodes, or which pods that is known to include.
         const NUMA_REPORT = 1 << 10;
+        /// Devices were published, classed or given back.
+        const DEVICES = 1 << 11;
+        /// A ResourceClaim came or went, or lost a consumer or its devices.
+        const CLAIMS = 1 << 12;
+        /// A PodGroup, or the room that is kept for one.
+        const GANGS = 1 << 13;
     }
 }
 

@@ -1,24 +1,25 @@
 //! The engine's front: objects go in, answers come out, and any of it can be undone.
 
 mod digest;
+mod gang;
 mod numa_accounts;
+mod reservations;
 
 pub use digest::fingerprint;
+pub use gang::{GangDecision, GangPlacement, Member};
 
 use std::sync::Arc;
 
 use kubefit_model::{
-    CsiNode, DeviceClass, Key, Kind, Object, Pdb, Pod, Profile, Pvc, PvcRef, Release, StorageClass,
-    Text, Volume,
+    CsiNode, Key, Kind, Object, Pdb, Pod, Profile, Pvc, Release, StorageClass, Text, Volume,
 };
 
 use crate::nominations::Nominations;
+use crate::plugins::{Accelerators, fragmentation};
 use crate::preemption::preempt;
 use crate::search::{Attempt, Searches};
 use crate::state::{Saved, State};
-use crate::{
-    Changes, NoPreemption, NodeLoad, Placement, Preemption, Reason, Refusal, Survey, VolumeChoice,
-};
+use crate::{Changes, NoPreemption, NodeLoad, Placement, Preemption, Reason, Refusal, Survey};
 
 pub struct Cluster {
     state: State,
@@ -70,12 +71,6 @@ impl Cluster {
         self.state.set_release(release)
     }
 
-    /// A DeviceClass that serves one of the pod's extended resources. Only the nodes that list
-    /// the resource take the pod here, though kube-scheduler may find it devices on others.
-    pub fn device_class_for(&self, pod: &Pod) -> Option<&DeviceClass> {
-        self.state.device_class_for(pod)
-    }
-
     /// Breaks ties by another seed from now on: between nodes, and if `shuffles_victims`, between
     /// equally important victims. A rollback does not undo it.
     pub fn reseed(&mut self, seed: u64, shuffles_victims: bool) {
@@ -111,7 +106,8 @@ impl Cluster {
         self.save(key);
         let released = match key.kind {
             Kind::Pod => {
-                self.reported(&key.namespace, &key.name, None)
+                self.release_claims(key)
+                    | self.reported(&key.namespace, &key.name, None)
                     | self.set_nomination(&key.namespace, &key.name, None)
             }
             _ => Changes::empty(),
@@ -187,33 +183,6 @@ impl Cluster {
 
     fn attempt<'a>(&'a mut self, pod: &'a Pod, profile: &'a Arc<Profile>) -> Attempt<'a> {
         Attempt::new(&mut self.state, &mut self.searches, &self.nominations, pod, profile)
-    }
-
-    /// Puts the pod on its node and reserves its volumes, ahead of any write.
-    pub fn assume(&mut self, mut pod: Pod, placement: &Placement) -> Changes {
-        let mut changes = Changes::empty();
-        for choice in &placement.volumes {
-            let Some(claim) = self.claim(pod.namespace(), choice.claim()).cloned() else {
-                continue;
-            };
-            self.save(&reserved_key(&pod, choice));
-            let storage = &mut self.state.storage;
-            changes |= match choice {
-                VolumeChoice::Bind { volume, .. } => {
-                    let Pvc { namespace, name, uid, .. } = claim;
-                    storage.reserve_volume(volume, PvcRef { namespace, name, uid })
-                }
-                VolumeChoice::Provision { .. } => storage.select_node(claim, &placement.node),
-            };
-        }
-        pod.node = Some(placement.node.clone());
-        changes | self.store(pod.into())
-    }
-
-    /// Drops what was assumed of a claim or a volume, whoever uses it.
-    pub fn unreserve(&mut self, key: &Key) -> Changes {
-        self.save(key);
-        self.state.storage.restore(key)
     }
 
     pub fn mark(&mut self) -> Mark {
@@ -293,21 +262,15 @@ impl Cluster {
         self.state.storage.stored_volume(name)
     }
 
+    pub fn accelerators(&mut self) -> Vec<Accelerators> {
+        fragmentation::accelerators(&mut self.state)
+    }
+
     pub fn csi_node(&self, name: &Text) -> Option<&CsiNode> {
         self.state.storage.csi_node(name)
     }
 
     pub fn storage_class(&self, name: &str) -> Option<&StorageClass> {
         self.state.storage.class(name)
-    }
-}
-
-/// The object that carries a choice's reservation.
-fn reserved_key(pod: &Pod, choice: &VolumeChoice) -> Key {
-    match choice {
-        VolumeChoice::Bind { volume, .. } => Key::global(Kind::Volume, volume.clone()),
-        VolumeChoice::Provision { claim } => {
-            Key::new(Kind::Pvc, pod.namespace().clone(), claim.clone())
-        }
     }
 }

@@ -19,11 +19,13 @@ mod search;
 pub mod shadow;
 mod state;
 
-pub use answer::{NodeVerdict, Placement, Refusal, Survey, VolumeChoice};
+pub use answer::{
+    ClaimChoice, GangShortfall, NodeVerdict, Placement, Refusal, Survey, VolumeChoice,
+};
 pub use changes::Changes;
-pub use cluster::{Cluster, Mark, fingerprint};
+pub use cluster::{Cluster, GangDecision, GangPlacement, Mark, Member, fingerprint};
 pub use numa::{Misalignment, may_need_alignment};
 pub use plugins::ReasonKind;
 pub use preemption::{NoPreemption, Preemption};
 pub use reason::Reason;
-pub use state::NodeLoad;
+pub use state::{NodeLoad, SelectorError};

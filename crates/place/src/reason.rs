@@ -7,9 +7,9 @@ use kubefit_model::{HostPort, Plugin, Taint, Text};
 
 use crate::Misalignment;
 use crate::plugins::{
-    AttachLimit, Cordoned, DriverMissing, FeatureMissing, Insufficient, InterPodReason,
-    NodeAffinityReason, OtherNodeNamed, PluginReason, ReasonKind, SpreadReason, UnqueuedReason,
-    VolumeBindingReason, VolumeInUse, VolumeZoneReason,
+    AttachLimit, Cordoned, DeviceReason, DriverMissing, FeatureMissing, Insufficient,
+    InterPodReason, KeptForGang, NodeAffinityReason, OtherNodeNamed, PluginReason, ReasonKind,
+    SpreadReason, UnqueuedReason, VolumeBindingReason, VolumeInUse, VolumeZoneReason,
 };
 
 /// It displays as kube-scheduler words it; [`Reason::detail`] says more.
@@ -31,6 +31,8 @@ pub enum Reason {
     InterPodAffinity(InterPodReason),
     FeatureMissing(FeatureMissing),
     Misaligned(Box<Misalignment>),
+    Devices(Box<DeviceReason>),
+    KeptForGang(KeptForGang),
 }
 
 impl Reason {
@@ -52,6 +54,8 @@ impl Reason {
             Self::Spread(reason) => reason,
             Self::InterPodAffinity(reason) => reason,
             Self::Misaligned(reason) => &**reason,
+            Self::Devices(reason) => &**reason,
+            Self::KeptForGang(reason) => reason,
         }
     }
 

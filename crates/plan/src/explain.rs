@@ -117,13 +117,12 @@ pub fn explain(
             && refusal.blocker.as_ref().is_none_or(|reason| reason.plugin().is_some());
         (Arc::new(refusal), was_filtered.then(|| scheduler::why_not_preempt(cp, pod)).flatten())
     });
-    // kube-scheduler never tries a gated pod, and has its own way with resource claims.
+    // kube-scheduler never tries a gated pod, and has its own way with groups.
     let is_its_own = refusal.as_ref().is_some_and(|it| {
         !matches!(
             it.0.blocker,
             Some(
                 Reason::Unqueued(UnqueuedReason::Gated(_))
-                    | Reason::Unqueued(UnqueuedReason::ResourceClaims(_))
                     | Reason::Unqueued(UnqueuedReason::SchedulingGroup)
             )
         )

@@ -31,8 +31,9 @@ pub use kubefit_model::NodeType;
 pub use kubefit_place::{NodeVerdict, Reason, ReasonKind, Refusal};
 pub use kubefit_simulate::controllers::strategy::Pace;
 pub use kubefit_simulate::{
-    Acceptance, Blocked, Cause, Denial, Excess, HistoryRemark, Luck, NoteKind, PoolReason, Remark,
-    SizingRemark, StrategyFix, Topic, Unknown, Verdict, VersionSource, WorkloadId,
+    Acceptance, Blocked, Cause, Denial, DeviceDoubt, Excess, HistoryRemark, Luck, NoteKind,
+    PoolReason, Remark, SizingRemark, StrategyFix, Topic, Unknown, Verdict, VersionSource,
+    WorkloadId,
 };
 pub use plan::plan;
 pub use question::*;

@@ -129,6 +129,7 @@ fn answer(
         luck: bought.is_none().then_some(outcome.luck),
         rollouts,
         nodes,
+        accelerators: simulation.cp.cluster.accelerators(),
         purchase: bought.map(|it| it.purchase),
         notes: simulation.take_notes(),
     };

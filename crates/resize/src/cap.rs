@@ -150,6 +150,8 @@ fn lasts(reason: &Reason) -> bool {
         | Reason::VolumeZone(_)
         | Reason::Spread(_)
         | Reason::InterPodAffinity(_)
+        | Reason::Devices(_)
+        | Reason::KeptForGang(_)
         | Reason::Misaligned(_) => false,
     }
 }

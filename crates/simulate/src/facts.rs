@@ -38,6 +38,10 @@ pub struct Facts {
     pub zones: BTreeSet<(&'static str, Text)>,
     pub(crate) has_storage: bool,
     pub(crate) has_numa_reports: bool,
+    /// The nodes of the pods whose devices no claim tells.
+    pub(crate) unclaimed_nodes: BTreeSet<Text>,
+    /// The question adds nodes of given types.
+    pub buys_nodes: bool,
     pub control_plane_nodes: Vec<Text>,
     /// The objects that could not be understood, each under its name.
     pub(crate) unreadable: Vec<(WorkloadId, Unreadable)>,

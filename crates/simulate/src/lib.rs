@@ -42,8 +42,8 @@ pub use control_plane::{AddedNode, ControlPlane, Mark, Options, Outlook};
 pub use facts::Facts;
 pub use known::Known;
 pub use notes::{
-    Acceptance, HistoryRemark, NoteKind, Notes, Remark, SizingRemark, StrategyFix, Topic, Unknown,
-    Unscalable, VersionSource,
+    Acceptance, DeviceDoubt, HistoryRemark, NoteKind, Notes, Remark, SizingRemark, StrategyFix,
+    Topic, Unknown, Unscalable, VersionSource,
 };
 pub use owners::{Owners, TEMPLATE_HASH_LABEL, WorkloadId};
 pub use record::{

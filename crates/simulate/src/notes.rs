@@ -50,9 +50,9 @@ coded! {
             /// What a snapshot of version 1 left out.
             OldSnapshot(&'static str) = "old-snapshot",
             Gates(Vec<Text>) = "scheduling-gates",
-            ResourceClaims = "resource-claims",
-            DeviceClass(Text) = "device-class",
-            SchedulingGroup = "scheduling-group",
+            ResourceClaims(DeviceDoubt) = "resource-claims",
+            /// What it asks for.
+            SchedulingGroup(String) = "scheduling-group",
             FeatureGate(&'static str) = "feature-gate",
             DeferredResize = "deferred-resize",
             Scheduler(Text) = "other-scheduler",
@@ -200,6 +200,16 @@ coded! {
             NodeUnchecked(String) = "node-unchecked",
         }
     }
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum DeviceDoubt {
+    /// Pods on this node have devices, and the input lacks their claims.
+    Unclaimed(Text),
+    NoSlices,
+    NewNodes,
+    /// Why the engine refuses, where kube-scheduler might not.
+    Unsettled(String),
 }
 
 /// What tells the cluster's version of Kubernetes.

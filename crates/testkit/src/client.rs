@@ -11,7 +11,9 @@ use ureq::tls::{Certificate, RootCerts, TlsConfig, TlsConfigBuilder};
 use ureq::{Agent, Body, BodyReader};
 
 const WRITERS: usize = 8;
-const CLUSTER_SCOPED: [&str; 11] = [
+const CLUSTER_SCOPED: [&str; 13] = [
+    "DeviceClass",
+    "ResourceSlice",
     "CSIDriver",
     "CSINode",
     "ClusterRole",

@@ -27,6 +27,7 @@ pub struct ControlPlane {
     etcd: Process,
     ports: Ports,
     files_made: AtomicUsize,
+    gates: &'static str,
     folder: TempDir,
 }
 
@@ -38,12 +39,18 @@ struct Ports {
 
 impl ControlPlane {
     pub fn start() -> Self {
+        Self::with_gates("")
+    }
+
+    /// Each as `Name=true`, with commas between.
+    pub fn with_gates(gates: &'static str) -> Self {
         let folder = TempDir::with_prefix("kubefit-test-").expect("make a temporary folder");
         let ports = Ports { api: Port::reserve(), etcd: Port::reserve(), peer: Port::reserve() };
         let client = write_credentials(folder.path(), ports.api.url("https"));
         let etcd = spawn_etcd(folder.path(), &ports);
-        let api_server = spawn_api_server(folder.path(), &ports);
-        let mut plane = Self { client, api_server, etcd, ports, files_made: 0.into(), folder };
+        let api_server = spawn_api_server(folder.path(), &ports, gates);
+        let mut plane =
+            Self { client, api_server, etcd, ports, files_made: 0.into(), gates, folder };
         plane.wait_until_ready();
         plane
     }
@@ -88,7 +95,7 @@ impl ControlPlane {
     /// Kills the API server if it runs, and starts it again on the same port.
     pub fn restart_api_server(&mut self) {
         self.stop_api_server();
-        self.api_server = spawn_api_server(self.folder.path(), &self.ports);
+        self.api_server = spawn_api_server(self.folder.path(), &self.ports, self.gates);
         self.wait_until_ready();
     }
 
@@ -261,7 +268,7 @@ fn spawn_etcd(folder: &Path, ports: &Ports) -> Process {
     Process::spawn(&mut command, folder.join("etcd.log"))
 }
 
-fn spawn_api_server(folder: &Path, ports: &Ports) -> Process {
+fn spawn_api_server(folder: &Path, ports: &Ports, gates: &str) -> Process {
     let mut command = Command::new(Program::ApiServer.path());
     command
         .current_dir(folder)
@@ -276,6 +283,7 @@ fn spawn_api_server(folder: &Path, ports: &Ports) -> Process {
         .args(["--service-cluster-ip-range=10.96.0.0/16", "--endpoint-reconciler-type=none"])
         // No controller is there to make service accounts, or to lift a new node's taint.
         .arg("--disable-admission-plugins=ServiceAccount,TaintNodesByCondition")
+        .arg(format!("--feature-gates={gates}"))
         .arg("--allow-privileged");
     Process::spawn(&mut command, folder.join("kube-apiserver.log"))
 }

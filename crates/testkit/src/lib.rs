@@ -20,6 +20,7 @@ mod containers;
 mod control_plane;
 mod debian;
 mod definitions;
+pub mod devices;
 mod generate;
 pub mod mock;
 mod player;

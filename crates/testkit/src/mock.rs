@@ -12,6 +12,7 @@ pub struct Request {
     pub authorization: Option<String>,
     /// As `name: value`, the name in lower case.
     pub headers: Vec<String>,
+    pub body: String,
 }
 
 /// What follows `HTTP/1.1`, with any headers, and the body.
@@ -46,11 +47,17 @@ fn listen<S: Read + Write>(
     let url = format!("{scheme}://{}", listener.local_addr().unwrap());
     std::thread::spawn(move || {
         for mut stream in listener.incoming().flatten().map(wrap) {
-            let lines = BufReader::new(&mut stream).lines().map_while(Result::ok);
+            let mut reader = BufReader::new(&mut stream);
+            let lines = (&mut reader).lines().map_while(Result::ok);
             let head: Vec<_> = lines.take_while(|line| !line.is_empty()).collect();
             let Some(path) = head.first().and_then(|line| line.split(' ').nth(1)) else { continue };
             let authorization = head.iter().find_map(|line| line.strip_prefix("authorization: "));
+            let length =
+                head.iter().find_map(|line| line.strip_prefix("content-length: ")?.parse().ok());
+            let mut body = String::new();
+            reader.take(length.unwrap_or(0)).read_to_string(&mut body).ok();
             let (status, body) = reply(&Request {
+                body,
                 path: path.into(),
                 authorization: authorization.map(str::to_owned),
                 headers: head[1..].to_vec(),

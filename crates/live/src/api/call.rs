@@ -2,6 +2,7 @@
 
 use bytes::Bytes;
 use http::{HeaderMap, HeaderValue, Method, Request, Uri, header};
+use kubefit_model::protobuf;
 use serde::Serialize;
 
 const JSON: HeaderValue = HeaderValue::from_static("application/json");
@@ -18,7 +19,7 @@ pub struct Call {
     pub(super) path: String,
     body: Option<Bytes>,
     format: HeaderValue,
-    reads_reply: bool,
+    wants_json: bool,
     pub(super) waits_if_throttled: bool,
 }
 
@@ -29,7 +30,7 @@ impl Call {
             path,
             body: None,
             format: JSON,
-            reads_reply: true,
+            wants_json: true,
             waits_if_throttled: true,
         }
     }
@@ -61,18 +62,28 @@ impl Call {
         Self { format: JSON_PATCH, ..Self::patch(path, steps) }
     }
 
+    /// For an object in protobuf, whose reply is in JSON.
+    pub fn put_protobuf(path: String, envelope: Vec<u8>) -> Self {
+        Self {
+            method: Method::PUT,
+            body: Some(envelope.into()),
+            format: HeaderValue::from_static(protobuf::MEDIA_TYPE),
+            ..Self::get(path)
+        }
+    }
+
     /// For a request to which 429 is an answer, as it is to an eviction.
     pub fn only_once(self) -> Self {
         Self { waits_if_throttled: false, ..self }
     }
 
-    /// Asks for protobuf, the cheapest for the server to make. A failure then has only its status.
-    pub fn ignoring_reply(self) -> Self {
-        Self { reads_reply: false, ..self }
+    /// Protobuf is the cheapest for the server to make. A failure then has only its status.
+    pub fn preferring_protobuf(self) -> Self {
+        Self { wants_json: false, ..self }
     }
 
     pub(super) fn head(&self, uri: Uri, mut headers: HeaderMap) -> Request<()> {
-        headers.insert(header::ACCEPT, if self.reads_reply { JSON } else { PROTOBUF_OR_JSON });
+        headers.insert(header::ACCEPT, if self.wants_json { JSON } else { PROTOBUF_OR_JSON });
         if self.body.is_some() {
             headers.insert(header::CONTENT_TYPE, self.format.clone());
         }

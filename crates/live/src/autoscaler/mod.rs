@@ -167,7 +167,12 @@ fn start_watches(client: &Arc<Client>, updates: &Updates) -> (JoinSet<Error>, Ve
             error
         });
     }
-    watches.spawn(watch::follow_optional(Arc::clone(client), &watch::NODE_POOLS, updates.clone()));
+    watches.spawn(watch::follow_optional(
+        Arc::clone(client),
+        &watch::NODE_POOLS,
+        updates.clone(),
+        Arc::default(),
+    ));
     watches.spawn(watch::follow_version(Arc::clone(client), updates.clone()));
     (watches, relists)
 }

@@ -46,7 +46,7 @@ impl EventWrite {
         if let Some(series) = self.series {
             let patch = json!({"series": series});
             let call = Call::patch(event.path(), &patch);
-            match client.call(&call.ignoring_reply()).await {
+            match client.call(&call.preferring_protobuf()).await {
                 Err(failure) if failure.status() == Some(404) => {} // It has expired.
                 result => return result.map(drop),
             }
@@ -65,6 +65,9 @@ impl EventWrite {
             }
             News::Failed { message } => {
                 ("Warning", "FailedScheduling", "Scheduling", message.to_string())
+            }
+            News::Unsupported { message } => {
+                ("Warning", "UnsupportedFeature", "Scheduling", message.clone())
             }
             News::Preempted(eviction) => {
                 related = Some(&eviction.preemptor);

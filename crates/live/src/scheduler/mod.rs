@@ -1,7 +1,9 @@
 //! Starts and stops the live scheduler.
 
+mod claims;
 mod driver;
 mod event;
+mod extenders;
 mod metrics;
 mod preflight;
 mod recorder;
@@ -19,6 +21,7 @@ use tokio::task::JoinSet;
 use tokio::time::timeout;
 
 use self::driver::{Driver, WAITING_BATCHES};
+use self::extenders::Extenders;
 use self::metrics::Metrics;
 use self::writer::Writer;
 use crate::api::{Client, Fence};
@@ -30,27 +33,17 @@ const STOP_WITHIN: Duration = Duration::from_secs(3);
 const SEED: u64 = 0;
 
 /// The kinds in which a scheduler gives out room.
-const WRITTEN: [Kind; 3] = [Kind::Pod, Kind::Pvc, Kind::Volume];
-
-#[derive(Clone, Copy, Debug, Default)]
-pub struct SchedulerOptions {
-    pub ignores_resource_claims: bool,
-}
+const WRITTEN: [Kind; 4] = [Kind::Pod, Kind::Pvc, Kind::Volume, Kind::ResourceClaim];
 
 /// Schedules until SIGTERM or SIGINT, or until the lease is lost.
-pub fn run_scheduler(
-    config: &SchedulerConfig,
-    options: SchedulerOptions,
-    operations: Operations,
-) -> Result<(), Error> {
+pub fn run_scheduler(config: &SchedulerConfig, operations: Operations) -> Result<(), Error> {
     preflight::check_profiles(config)?;
     let lease = preflight::lease_name(config)?;
     operations.run(async |service| {
         let (mut replica, mut watches) = Replica::new(service, config, lease)?;
-        let checks_claims =
-            preflight::is_default_scheduler(config) && !options.ignores_resource_claims;
+
         tokio::select! {
-            result = replica.work(watches.len(), checks_claims) => result,
+            result = replica.work(watches.len()) => result,
             Some(ended) = watches.join_next() => {
                 Err(ended.unwrap_or_else(|error| std::panic::resume_unwind(error.into_panic())))
             }
@@ -60,7 +53,7 @@ pub fn run_scheduler(
 
 struct Replica<'a> {
     service: &'a Service,
-    reader: Arc<Client>,
+
     driver: Driver,
     election: Option<Election>,
     /// One for each of the [`WRITTEN`] kinds.
@@ -88,15 +81,32 @@ impl<'a> Replica<'a> {
                 watches.spawn(watch::follow(client, resource, sender));
             }
         }
-        for optional in [&watch::NODE_TOPOLOGIES, &watch::DEVICE_CLASSES] {
-            watches.spawn(watch::follow_optional(Arc::clone(&reader), optional, sender.clone()));
+        for optional in
+            watch::DEVICES.iter().chain(&watch::POD_GROUPS).chain([&watch::NODE_TOPOLOGIES])
+        {
+            let relist = Arc::<Notify>::default();
+            relists.extend(WRITTEN.contains(optional.kind()).then(|| Arc::clone(&relist)));
+            watches.spawn(watch::follow_optional(
+                Arc::clone(&reader),
+                optional,
+                sender.clone(),
+                relist,
+            ));
         }
         watches.spawn(watch::follow_version(Arc::clone(&reader), sender));
         let fence = Fence::default();
-        let client = Client::fenced(&service.server, fence.clone())?;
+        let client = Arc::new(Client::fenced(&service.server, fence.clone())?);
+        let listed = config.profiles.first().map_or(&[][..], |profile| &profile.extenders);
+        let extenders = Extenders::new(listed, Arc::clone(&client), &fence)?;
         let driver = Driver {
             scheduler: Scheduler::new(config, SEED),
-            writer: Writer::new(client, &config.connection, service.pacing.clone(), Instant::now()),
+            writer: Writer::new(
+                client,
+                extenders,
+                &config.connection,
+                service.pacing.clone(),
+                Instant::now(),
+            ),
             updates,
             releases: watch::ReleaseTracker::new(service.overrides.clone()),
             outdated_kinds: 0,
@@ -107,13 +117,13 @@ impl<'a> Replica<'a> {
             .transpose()?;
         let profiles: Vec<_> = config.profiles.iter().map(|profile| &profile.name).collect();
         tracing::info!(?profiles, "reading the cluster at {}", service.server.config.cluster_url);
-        Ok((Self { service, reader, driver, election, relists }, watches))
+        Ok((Self { service, driver, election, relists }, watches))
     }
 
-    async fn work(&mut self, kinds: usize, checks_claims: bool) -> Result<(), Error> {
+    async fn work(&mut self, kinds: usize) -> Result<(), Error> {
         let service = self.service;
         tokio::select! {
-            result = self.wait_for_turn(kinds, checks_claims) => result?,
+            result = self.wait_for_turn(kinds) => result?,
             () = service.stopped() => return Ok(()),
         }
         let Self { driver, election, relists, .. } = self;
@@ -149,14 +159,11 @@ impl<'a> Replica<'a> {
         Ok(())
     }
 
-    async fn wait_for_turn(&mut self, kinds: usize, checks_claims: bool) -> Result<(), Error> {
+    async fn wait_for_turn(&mut self, kinds: usize) -> Result<(), Error> {
         self.service.pacing.while_listing();
         self.driver.sync(kinds).await;
         self.service.pacing.while_watching();
         let qualify = async {
-            if checks_claims {
-                preflight::check_for_resource_claims(&self.reader).await?;
-            }
             self.service.health.set_synced();
             match &mut self.election {
                 Some(election) => election.win().await,

@@ -1,7 +1,7 @@
 //! The scheduler's decisions as requests, and their answers as events.
 
 use jiff::Timestamp;
-use kubefit_model::Text;
+use kubefit_model::{Key, Text};
 use kubefit_place::scheduler::{
     Effect, Event, Eviction, Finding, PodRef, PvcTarget, PvcVersion, Record, VolumeWrite,
     WriteError,
@@ -96,7 +96,7 @@ pub async fn record(client: &Client, record: Record) -> Option<Event> {
     }
     // The version keeps the status off a pod that was bound or replaced meanwhile.
     let patch = json!({"metadata": {"resourceVersion": pod.version.to_string()}, "status": status});
-    let call = Call::patch(path(pod, "/status"), &patch).ignoring_reply();
+    let call = Call::patch(path(pod, "/status"), &patch).preferring_protobuf();
     let error = write_error(client.call(&call).await.err()?);
     if error.effect != Effect::Outdated {
         let message = &error.message;
@@ -143,6 +143,21 @@ pub async fn write_volume(client: &Client, pod: PodRef, write: Box<VolumeWrite>)
     Event::VolumeWritten(pod, write, result)
 }
 
+pub async fn admit(client: &Client, group: Key) -> Option<Event> {
+    let (api, Key { namespace, name, .. }) = (group.kind.api()?, &group);
+    let path =
+        format!("{}/namespaces/{namespace}/{}/{name}", api.group_path(api.versions[0]), api.plural);
+    let patch = json!({"status": {"phase": "Inqueue"}});
+    let mut result = client.call(&Call::merge(format!("{path}/status"), &patch)).await;
+    // Volcano's older definitions have no such subresource.
+    if result.as_ref().is_err_and(|failure| failure.status() == Some(404)) {
+        result = client.call(&Call::merge(path, &patch)).await;
+    }
+    let failure = result.err()?;
+    tracing::warn!("cannot admit the PodGroup {namespace}/{name}: {failure}");
+    None
+}
+
 pub async fn evict(client: &Client, eviction: Box<Eviction>) -> Option<Event> {
     let Eviction { victim, preemptor, node, .. } = &*eviction;
     let (namespace, name) = (&victim.namespace, &victim.name);
@@ -179,11 +194,11 @@ async fn mark_and_delete(client: &Client, eviction: &Eviction) -> Result<(), Fai
 }
 
 /// The API server admits only names that are safe in a path.
-fn path(pod: &PodRef, subresource: &str) -> String {
+pub fn path(pod: &PodRef, subresource: &str) -> String {
     format!("/api/v1/namespaces/{}/pods/{}{subresource}", pod.namespace, pod.name)
 }
 
-fn write_error(failure: Failure) -> WriteError {
+pub fn write_error(failure: Failure) -> WriteError {
     let effect = match (&failure, failure.status()) {
         (Failure::NotSent(_), _) | (_, Some(401 | 429)) => Effect::Deferred,
         // A gateway gave up waiting, which does not stop the server behind it.

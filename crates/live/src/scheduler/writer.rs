@@ -10,8 +10,9 @@ use kubefit_place::scheduler::{Decision, Event, TokenBucket};
 use tokio::task::{JoinError, JoinSet};
 
 use super::event::EventWrite;
+use super::extenders::Extenders;
 use super::recorder::Recorder;
-use super::requests;
+use super::{claims, requests};
 use crate::api::Client;
 use crate::pacing::Pacing;
 
@@ -23,6 +24,9 @@ const EVENT_PATIENCE: Duration = Duration::from_secs(30);
 
 pub struct Writer {
     client: Arc<Client>,
+    extenders: Arc<Extenders>,
+    /// How many of those in flight are with extenders. They take none of the API server's room.
+    extended: usize,
     pacing: Pacing,
     /// Each gives the time at which it started.
     in_flight: JoinSet<(Instant, Answer)>,
@@ -34,13 +38,22 @@ pub struct Writer {
 
 enum Answer {
     Decision(Option<Event>),
+    Extender(Event),
     Event { retry: Option<EventWrite> },
 }
 
 impl Writer {
-    pub fn new(client: Client, connection: &Connection, pacing: Pacing, now: Instant) -> Self {
+    pub fn new(
+        client: Arc<Client>,
+        extenders: Extenders,
+        connection: &Connection,
+        pacing: Pacing,
+        now: Instant,
+    ) -> Self {
         Self {
-            client: Arc::new(client),
+            client,
+            extenders: Arc::new(extenders),
+            extended: 0,
             pacing,
             in_flight: JoinSet::new(),
             round_trip: Duration::ZERO,
@@ -50,8 +63,12 @@ impl Writer {
         }
     }
 
+    fn writing(&self) -> usize {
+        self.in_flight.len() - self.extended
+    }
+
     pub fn has_room(&self, now: Instant) -> bool {
-        self.in_flight.len() < MOST_IN_FLIGHT && self.tokens.empty_until(now).is_none()
+        self.writing() < MOST_IN_FLIGHT && self.tokens.empty_until(now).is_none()
     }
 
     pub fn start(&mut self, decision: Decision, now: Instant) {
@@ -69,6 +86,26 @@ impl Writer {
                     async move { Some(requests::write_volume(&client, pod, write).await) };
                 self.spawn(request, now);
             }
+            Decision::WriteClaim(pod, write) => {
+                if write.allocates {
+                    self.tokens.take(now);
+                }
+                self.spawn(async move { Some(claims::reserve(&client, pod, write).await) }, now);
+            }
+            Decision::Deallocate(claim, version) => {
+                self.spawn(async move { claims::deallocate(&client, claim, version).await }, now);
+            }
+            Decision::Admit(group) => {
+                self.spawn(async move { requests::admit(&client, group).await }, now)
+            }
+            Decision::Extend(pod, call) => {
+                let extenders = Arc::clone(&self.extenders);
+                self.tokens.take(now);
+                self.extended += 1;
+                self.in_flight.spawn(async move {
+                    (now, Answer::Extender(extenders.call(pod, *call).await))
+                });
+            }
             Decision::Evict(eviction) => {
                 self.tokens.take(now); // It makes two requests.
                 self.spawn(async move { requests::evict(&client, eviction).await }, now);
@@ -81,7 +118,7 @@ impl Writer {
 
     /// Call before starting decisions, so that a long backlog cannot hold events back for ever.
     pub fn start_overdue_events(&mut self, now: Instant) {
-        let share = (MOST_IN_FLIGHT - self.in_flight.len()).div_ceil(2);
+        let share = (MOST_IN_FLIGHT - self.writing()).div_ceil(2);
         for _ in 0..share {
             if self.recorder.waiting_since().is_some_and(|since| now > since + EVENT_PATIENCE) {
                 self.start_event(now);
@@ -92,8 +129,8 @@ impl Writer {
     /// Fills the room that decisions have left.
     pub fn start_events(&mut self, now: Instant) {
         self.recorder.advance(now);
-        while self.in_flight.len() < MOST_IN_FLIGHT && self.start_event(now) {}
-        self.pacing.while_writing(self.in_flight.len(), self.round_trip);
+        while self.writing() < MOST_IN_FLIGHT && self.start_event(now) {}
+        self.pacing.while_writing(self.writing(), self.round_trip);
     }
 
     /// When the passing of time alone will let something start.
@@ -128,8 +165,14 @@ impl Writer {
     ) -> Option<Event> {
         let (started, answer) =
             ended.unwrap_or_else(|error| std::panic::resume_unwind(error.into_panic()));
-        self.round_trip = (self.round_trip * 15 + (now - started)) / 16;
+        if !matches!(answer, Answer::Extender(_)) {
+            self.round_trip = (self.round_trip * 15 + (now - started)) / 16;
+        }
         match answer {
+            Answer::Extender(event) => {
+                self.extended -= 1;
+                Some(event)
+            }
             Answer::Decision(event) => event,
             Answer::Event { retry } => {
                 self.recorder.retry(retry?, now);

@@ -31,7 +31,7 @@ pub fn run_shadow(config: &SchedulerConfig, operations: Operations) -> Result<()
         for resource in &watch::PLACEMENT {
             watches.spawn(watch::follow(Arc::clone(&client), resource, sender.clone()));
         }
-        watches.spawn(watch::follow_optional(Arc::clone(&client), &watch::DEVICE_CLASSES, sender.clone())); watches.spawn(watch::follow_version(client, sender)); let releases = watch::ReleaseTracker::new(service.overrides.clone()); let profiles: Vec<_> = config.profiles.iter().map(|profile| &profile.name).collect();
+        for optional in &watch::DEVICES { watches.spawn(watch::follow_optional(Arc::clone(&client), optional, sender.clone(), Arc::default())); } watches.spawn(watch::follow_version(client, sender)); let releases = watch::ReleaseTracker::new(service.overrides.clone()); let profiles: Vec<_> = config.profiles.iter().map(|profile| &profile.name).collect();
         tracing::info!(?profiles, "reading the cluster at {}", service.server.config.cluster_url);
         let report = Report::new(&service.registry, config);
         let driver = Driver::new(Shadow::new(config, 0), report, releases, updates, watches.len());

@@ -30,6 +30,9 @@ const ANNOTATIONS: Keep = keep! {
     "cluster-autoscaler.kubernetes.io/safe-to-evict",
     "cluster-autoscaler.kubernetes.io/scale-down-disabled",
     "karpenter.sh/do-not-disrupt",
+    "scheduling.k8s.io/group-name",
+    "scheduling.volcano.sh/group-name",
+    "volcano.sh/task-spec",
     "vpaObservedContainers",
     "pv.kubernetes.io/bind-completed",
     "pv.kubernetes.io/bound-by-controller",
@@ -114,7 +117,7 @@ pub const POD: Keep = keep! {
     "status": keep! {
         "phase", "reason", "qosClass", "startTime", "nominatedNodeName", "observedGeneration",
         "resize", "resources", "allocatedResources", "nodeAllocatableResourceClaimStatuses",
-        "conditions": POD_CONDITION,
+        "resourceClaimStatuses", "extendedResourceClaimStatus", "conditions": POD_CONDITION,
         "containerStatuses": CONTAINER_STATUS, "initContainerStatuses": CONTAINER_STATUS,
     },
 };
@@ -250,3 +253,22 @@ pub const TOPOLOGY: Keep = keep! { "topologyPolicies", "attributes", "zones" };
 
 /// Its configuration is opaque, and may hold anything.
 pub const DEVICE_CLASS: Keep = keep! { "spec": keep! { "extendedResourceName", "selectors" } };
+
+/// So is a claim's, and so are the data that drivers put in its status.
+const RESOURCE_CLAIM_SPEC: Keep = keep! { "devices": keep! { "requests", "constraints" } };
+
+pub const RESOURCE_CLAIM: Keep = keep! {
+    "spec": RESOURCE_CLAIM_SPEC,
+    "status": keep! {
+        "reservedFor",
+        "allocation": keep! { "nodeSelector", "devices": keep! { "results" } },
+        "devices": keep! { "driver", "pool", "device", "conditions": CONDITION },
+    },
+};
+
+pub const RESOURCE_CLAIM_TEMPLATE: Keep = keep! { "spec": keep! { "spec": RESOURCE_CLAIM_SPEC } };
+
+/// A selector may read any attribute of a device.
+pub const WHOLE_SPEC: Keep = keep! { "spec" };
+
+pub const POD_GROUP: Keep = keep! { "spec", "status": keep! { "phase", "succeeded" } };

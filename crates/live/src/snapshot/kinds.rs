@@ -10,12 +10,14 @@ use super::keep::Keep;
 
 pub struct Collection {
     pub kind: &'static str,
+    /// Where several have a kind of that name.
+    group: Option<&'static str>,
     /// Of all but `metadata`.
     keep: &'static Keep,
 }
 
 /// An object comes before those that it names, so that on a growing cluster they are there too.
-pub static COLLECTIONS: [Collection; 30] = [
+pub static COLLECTIONS: [Collection; 37] = [
     of("Pod", &POD),
     of("ReplicaSet", &WORKLOAD),
     of("ReplicationController", &WORKLOAD),
@@ -36,7 +38,14 @@ pub static COLLECTIONS: [Collection; 30] = [
     of("CSIStorageCapacity", &STORAGE_CAPACITY),
     of("StorageClass", &STORAGE_CLASS),
     of("CSIDriver", &CSI_DRIVER),
+    of("ResourceClaim", &RESOURCE_CLAIM),
+    of("ResourceClaimTemplate", &RESOURCE_CLAIM_TEMPLATE),
+    of("ResourceSlice", &WHOLE_SPEC),
+    of("DeviceTaintRule", &WHOLE_SPEC),
     of("DeviceClass", &DEVICE_CLASS),
+    Collection { group: Some("scheduling.k8s.io"), ..of("PodGroup", &POD_GROUP) },
+    Collection { group: Some("scheduling.x-k8s.io"), ..of("PodGroup", &POD_GROUP) },
+    Collection { group: Some("scheduling.volcano.sh"), ..of("PodGroup", &POD_GROUP) },
     of("RuntimeClass", &RUNTIME_CLASS),
     of("PriorityClass", &PRIORITY_CLASS),
     of("PodDisruptionBudget", &BUDGET),
@@ -49,12 +58,14 @@ pub static COLLECTIONS: [Collection; 30] = [
 ];
 
 const fn of(kind: &'static str, keep: &'static Keep) -> Collection {
-    Collection { kind, keep }
+    Collection { kind, group: None, keep }
 }
 
 impl Collection {
     pub fn api(&self) -> &'static ApiKind {
-        ApiKind::named(self.kind).expect("a snapshot holds only modelled kinds")
+        ApiKind::named(self.kind)
+            .find(|api| self.group.is_none_or(|it| it == api.group))
+            .expect("a snapshot holds only modelled kinds")
     }
 
     pub fn redact(&self, api_version: &str, json: &str) -> serde_json::Result<Value> {

@@ -21,7 +21,7 @@ use tokio::sync::{Notify, mpsc};
 use tokio::time::{sleep, timeout};
 
 use self::mirror::Mirror;
-pub use self::optional::{DEVICE_CLASSES, NODE_POOLS, NODE_TOPOLOGIES, follow_optional};
+pub use self::optional::{DEVICES, NODE_POOLS, NODE_TOPOLOGIES, POD_GROUPS, follow_optional};
 pub use self::release::{ReleaseTracker, follow_version, server_version};
 pub use self::resource::{PLACEMENT, Resource, autoscaling};
 use crate::Error;

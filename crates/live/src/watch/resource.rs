@@ -63,6 +63,10 @@ impl Resource {
         self.kind.api().expect("only modelled kinds are watched")
     }
 
+    pub fn group_path(&self) -> String {
+        self.api().group_path(self.api().versions[self.version])
+    }
+
     /// The path of the whole collection. Values in `query` are escaped here.
     pub fn path(&self, query: &[(&str, &str)]) -> String {
         let mut path = form_urlencoded::Serializer::new(String::new());
@@ -70,7 +74,6 @@ impl Resource {
         if self.only_unfinished {
             path.append_pair("fieldSelector", "status.phase!=Succeeded,status.phase!=Failed");
         }
-        let api = self.api();
-        format!("{}/{}?{}", api.group_path(api.versions[self.version]), api.plural, path.finish())
+        format!("{}/{}?{}", self.group_path(), self.api().plural, path.finish())
     }
 }

@@ -1,12 +1,14 @@
 //! KubeSchedulerConfiguration. As in kube-scheduler, an unknown field is an error.
 
 mod arguments;
+mod extender;
 mod plugins;
 mod process;
 
 use std::sync::Arc;
 use std::time::Duration;
 
+use self::extender::Listed;
 use super::fault::{Fault, Read, excerpt, require};
 use super::reader::{Reader, fields};
 use crate::{Profile, SchedulerConfig, StableSort};
@@ -37,7 +39,7 @@ pub(super) fn config(json: &str) -> Read<SchedulerConfig> {
     fields!(r {
         "apiVersion" | "kind" => r.skip()?,
         "profiles" => profiles = r.list(|r| Ok((r.offset(), profile(r, &mut ignored)?)))?,
-        "extenders" => extenders = r.list(extender)?,
+        "extenders" => extenders = r.list(extender::read)?,
         "podInitialBackoffSeconds" => it.initial_backoff = backoff(r, it.initial_backoff)?,
         "podMaxBackoffSeconds" => it.max_backoff = backoff(r, it.max_backoff)?,
         "clientConnection" => process::connection(r, &mut it.connection, &mut ignored)?,
@@ -56,6 +58,8 @@ pub(super) fn config(json: &str) -> Read<SchedulerConfig> {
         let message = "podMaxBackoffSeconds must be at least podInitialBackoffSeconds";
         return Err(Fault::new(backoff_at, message));
     }
+    let binders = extenders.iter().filter(|(it, _)| it.bind.is_some()).count();
+    require(binders <= 1, 0, "can have only one extender with a bindVerb")?;
     it.profiles = named(profiles, &extenders)?;
     it.ignored = ignored.0;
     it.ignored.stable_sort();
@@ -98,7 +102,7 @@ fn profile(r: &mut Reader, ignored: &mut Ignored) -> Read<Profile> {
 }
 
 /// Settles the names of profiles, each given with its offset. Extenders apply to them all.
-fn named(mut profiles: Vec<(usize, Profile)>, extenders: &[String]) -> Read<Vec<Arc<Profile>>> {
+fn named(mut profiles: Vec<(usize, Profile)>, extenders: &[Listed]) -> Read<Vec<Arc<Profile>>> {
     match profiles.as_mut_slice() {
         [] => profiles.push((0, Profile::default())),
         [(_, only)] if only.name.is_empty() => only.name = crate::DEFAULT_SCHEDULER.into(),
@@ -108,21 +112,11 @@ fn named(mut profiles: Vec<(usize, Profile)>, extenders: &[String]) -> Read<Vec<
     let settle = |(at, mut profile): (usize, Profile)| {
         require(!profile.name.is_empty(), at, "needs a schedulerName")?;
         require(names.insert(profile.name.clone()), at, "repeats an earlier schedulerName")?;
-        profile.unsupported.extend_from_slice(extenders);
+        for (extender, ignored) in extenders {
+            profile.fit.ignored_resources.extend_from_slice(ignored);
+            profile.extenders.push(extender.clone());
+        }
         Ok(Arc::new(profile))
     };
     profiles.into_iter().map(settle).collect()
-}
-
-/// Only names it: an extender is never called.
-fn extender(r: &mut Reader) -> Read<String> {
-    let mut url = "".into();
-    fields!(r {
-        "urlPrefix" => url = r.string()?,
-        "filterVerb" | "preemptVerb" | "prioritizeVerb" | "bindVerb" | "weight" | "enableHTTPS"
-        | "tlsConfig" | "httpTimeout" | "nodeCacheCapable" | "managedResources" | "ignorable" => {
-            r.skip()?
-        },
-    });
-    Ok(format!("the extender {}", url.escape_debug()))
 }

@@ -4,8 +4,8 @@ use super::fault::{Fault, Read};
 use super::reader::{Reader, fields};
 use super::{Options, group_of};
 use crate::{
-    ANNOTATION_PREFIX, Check, DisruptionMark, Hook, Kind, Labels, OwnAnnotations, Owner, PodSpec,
-    TEMPLATE_HASH_ANNOTATION, Text,
+    ANNOTATION_PREFIX, Check, DisruptionMark, GroupApi, Hook, Kind, Labels, Membership,
+    OwnAnnotations, Owner, PodSpec, TEMPLATE_HASH_ANNOTATION, Text,
 };
 
 /// Reads an object as `fields!` does, and gives its [`Metadata`].
@@ -22,6 +22,8 @@ macro_rules! envelope {
     }};
 }
 pub(super) use envelope;
+
+const GROUP_LABEL: &str = "scheduling.x-k8s.io/pod-group";
 
 #[derive(Default)]
 pub(super) struct Metadata {
@@ -49,6 +51,8 @@ pub(super) struct Annotations {
     linkerd: Labels,
     node_selectors: Labels,
     has_unconfined_app_armor: bool,
+    volcano_group: Option<Text>,
+    volcano_task: Option<Text>,
     pub storage_class: Option<Text>,
     pub is_default_class: bool,
     pub bind_completed: bool,
@@ -58,8 +62,19 @@ pub(super) struct Annotations {
 }
 
 impl Annotations {
-    /// Those of a pod or of a template that are facts of its spec.
-    pub fn move_into(&mut self, spec: &mut PodSpec) {
+    /// Those of a pod or of a template that are facts of its spec, with the like among its labels.
+    pub fn move_into(&mut self, spec: &mut PodSpec, labels: &Labels) {
+        let group =
+            (self.volcano_group.take().map(|name| (GroupApi::Volcano, name))).or_else(|| {
+                Some((
+                    GroupApi::SchedulerPlugins,
+                    labels.get(GROUP_LABEL).filter(|it| !it.is_empty())?.clone(),
+                ))
+            });
+        if let Some((api, name)) = group.filter(|_| spec.group.is_none()) {
+            let task = self.volcano_task.take().unwrap_or_default();
+            spec.group = Some(Box::new(Membership { api, name, task }));
+        }
         spec.mesh = merged(&mut self.istio, &self.linkerd);
         spec.mark = self.mark;
         if self.has_unconfined_app_armor {
@@ -145,6 +160,10 @@ fn annotations(r: &mut Reader) -> Read<Annotations> {
     let mut it = Annotations::default();
     fields!(r {
         "kubernetes.io/config.mirror" => it.mirror = true,
+        "scheduling.k8s.io/group-name" | "scheduling.volcano.sh/group-name" => {
+            it.volcano_group = r.non_empty_text()?
+        },
+        "volcano.sh/task-spec" => it.volcano_task = r.non_empty_text()?,
         "helm.sh/hook" | "argocd.argoproj.io/hook" => it.add_hooks(&r.string_or_skip()?),
         key @ ("karpenter.sh/do-not-disrupt"
         | "cluster-autoscaler.kubernetes.io/safe-to-evict"

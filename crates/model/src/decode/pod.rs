@@ -5,13 +5,13 @@ use std::sync::Arc;
 
 use super::Options;
 use super::container_status::{Troubles, container_status, size, unfinished};
-use super::device::claimed;
 use super::envelope::envelope;
 use super::fault::Read;
 use super::node::condition_holds;
 use super::pod_spec::{pod_spec, require_claim_names, require_containers};
 use super::reader::{Reader, fields};
-use crate::{Attempt, Phase, Pod, PodShape, PodSpec, Resize, ResizePending, Restarts};
+use super::resource_claim::{claimed, made};
+use crate::{Attempt, MadeClaims, Phase, Pod, PodShape, PodSpec, Resize, ResizePending, Restarts};
 
 #[derive(Default)]
 struct Status {
@@ -21,6 +21,7 @@ struct Status {
     attempt: Option<Box<Attempt>>,
     ready: Option<bool>,
     troubles: Troubles,
+    made_claims: Option<Box<MadeClaims>>,
     resize: Resize,
     /// The generation that `resize.pending` speaks of, or zero.
     pending_generation: i64,
@@ -47,7 +48,7 @@ pub(super) fn pod(r: &mut Reader, options: &Options) -> Read<Pod> {
     if (1..metadata.generation).contains(&state.pending_generation) {
         state.resize.pending = None;
     }
-    metadata.annotations.move_into(&mut spec);
+    metadata.annotations.move_into(&mut spec, &metadata.labels);
     let Troubles { restarts, waiting } = state.troubles;
     let namespace_assumed = metadata.lacks_namespace();
     let shape = PodShape {
@@ -72,6 +73,7 @@ pub(super) fn pod(r: &mut Reader, options: &Options) -> Read<Pod> {
         phase: state.phase,
         started: state.started,
         attempt: state.attempt,
+        made_claims: state.made_claims,
         ready: state.ready == Some(true),
         unready: state.ready == Some(false),
         restarts: (!restarts.is_empty()).then(|| Box::new(Restarts(restarts))),
@@ -87,6 +89,13 @@ fn status(r: &mut Reader) -> Read<Status> {
         "phase" => it.phase = phase(&r.string()?),
         "startTime" => it.started = r.time()?,
         "nominatedNodeName" => nominated_node = r.non_empty_text()?,
+        "resourceClaimStatuses" => {
+            it.made_claims.get_or_insert_default().from_templates = r.list(made)?
+        },
+        "extendedResourceClaimStatus" => {
+            let name = r.field("resourceClaimName", Reader::non_empty_text)?;
+            it.made_claims.get_or_insert_default().for_extended_resources = name;
+        },
         "conditions" => r.items(|r| condition(r).map(|condition| it.note(condition)))?,
         key @ ("containerStatuses" | "initContainerStatuses") => {
             let is_init = key != "containerStatuses";

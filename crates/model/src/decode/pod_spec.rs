@@ -5,9 +5,10 @@ use super::container::{Network, container, misplaced, requests_and_limits};
 use super::fault::{Fault, Read};
 use super::node::tolerations;
 use super::reader::{Reader, fields};
+use super::resource_claim;
 use super::security::Audit;
 use super::volume::pod_volume;
-use crate::{Check, Feature, PodSpec, PodVolume, SECURITY_FIELD, Text};
+use crate::{Check, Feature, Membership, PodSpec, PodVolume, SECURITY_FIELD, Text};
 
 /// The spec, and its `nodeName`.
 pub(super) fn pod_spec(
@@ -64,8 +65,11 @@ fn read(
         "preemptionPolicy" => it.never_preempts = never_preempts(r)?,
         "runtimeClassName" => it.runtime_class = r.non_empty_text()?,
         "schedulingGates" => it.scheduling_gates = names(r)?,
-        "resourceClaims" => it.resource_claims = names(r)?,
-        "schedulingGroup" | "workloadRef" => it.has_scheduling_group |= r.peek() == b'{',
+        "resourceClaims" => it.resource_claims = r.list(resource_claim::entry)?,
+        "schedulingGroup" | "workloadRef" if r.peek() == b'{' => {
+            let name = r.field("podGroupName", Reader::text)?;
+            it.group = Some(Box::new(Membership { name, ..Membership::default() }));
+        },
         "nodeAffinity" | "podAffinity" | "podAntiAffinity" => {
             misplaced(r, "under affinity")?
         },

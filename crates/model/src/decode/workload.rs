@@ -147,7 +147,9 @@ fn spec<'a>(r: &mut Reader<'a>, kind: WorkloadKind) -> Read<(Workload, &'a str)>
     let default =
         job.backoff_limit_per_index.map_or(job.backoff_limit, |_| i32::MAX.unsigned_abs());
     job.backoff_limit = backoff_limit.unwrap_or(default);
-    it.template.spec.has_scheduling_group |= has_scheduling_group;
+    if has_scheduling_group {
+        it.template.spec.group.get_or_insert_default();
+    }
     it.job = is_job.then_some(job);
     Ok((it, template_json))
 }
@@ -161,7 +163,7 @@ fn template(r: &mut Reader, volume_names: &mut Vec<Text>) -> Read<PodTemplate> {
             misplaced(r, IN_POD_SPEC)?
         },
     });
-    about.annotations.move_into(&mut it.spec);
+    about.annotations.move_into(&mut it.spec, &about.labels);
     Ok(PodTemplate { labels: about.labels, restarted_at: about.annotations.restarted_at, ..it })
 }
 

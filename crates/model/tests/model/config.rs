@@ -106,7 +106,7 @@ fn what_cannot_be_honoured_is_named() {
     }
     assert_eq!(with_plugins(off("score", "NodeResourcesLeastAllocated")), Profile::default());
     let extended = config(json!({"extenders": [{"urlPrefix": "http://gpu", "filterVerb": "f"}]}));
-    assert_eq!(extended.unwrap().profiles[0].unsupported, ["the extender http://gpu"]);
+    assert_eq!(extended.unwrap().profiles[0].extenders[0].filter.as_deref(), Some("f"));
 }
 
 #[test]

@@ -6,8 +6,11 @@
 mod allocation;
 mod balanced_allocation;
 mod curve;
+pub(crate) mod dynamic_resources;
+pub(crate) mod fragmentation;
 mod image_locality;
 mod inter_pod_affinity;
+pub(crate) mod kept_for_gang;
 mod node_affinity;
 mod node_declared_features;
 mod node_name;
@@ -26,7 +29,10 @@ mod volume_zone;
 
 use kubefit_model::Plugin;
 
+pub use self::dynamic_resources::{DeviceReason, RequestMapping};
+pub use self::fragmentation::Accelerators;
 pub use self::inter_pod_affinity::InterPodReason;
+pub use self::kept_for_gang::KeptForGang;
 pub use self::node_affinity::NodeAffinityReason;
 pub use self::node_declared_features::FeatureMissing;
 pub use self::node_name::OtherNodeNamed;
@@ -59,6 +65,8 @@ pub(crate) fn prepare(plugin: Plugin, setup: &mut Setup<'_>) {
         Plugin::PodTopologySpread => pod_topology_spread::prepare(setup),
         Plugin::InterPodAffinity => inter_pod_affinity::prepare(setup),
         Plugin::NodeResourcesBalancedAllocation => balanced_allocation::prepare(setup),
+        Plugin::DynamicResources => dynamic_resources::prepare(setup),
+        Plugin::Fragmentation => fragmentation::prepare(setup),
         Plugin::ImageLocality => image_locality::prepare(setup),
         Plugin::NodeDeclaredFeatures => node_declared_features::prepare(setup),
     }

@@ -9,6 +9,7 @@ use multiversion::multiversion;
 
 use super::allocation::{Factor, Formula, Lane, add_scores, lanes, lesser};
 use super::curve::Curve;
+use super::dynamic_resources::served_resources;
 use crate::plugins::reason::{PluginReason, ReasonKind};
 use crate::search::{Filter, NodeScore, OUT, Objections, ReasonCounts, Scope, Setup, View};
 use crate::state::{Column, ColumnId, Measure, NodeId, State, countable};
@@ -25,6 +26,9 @@ struct Need {
 }
 
 struct HasRoom(Vec<Need>);
+
+/// For a resource that devices serve on the nodes which do not list it.
+struct HasRoomIfListed(HasRoom);
 
 struct Fullness {
     factors: Vec<Factor>,
@@ -54,8 +58,16 @@ pub(super) fn prepare(setup: &mut Setup<'_>) {
             let column = setup.state.nodes.column_for(measure);
             Need { resource: resource.clone(), amount, column, scaled }
         });
-        let needs = needs.collect();
+        let mut needs: Vec<Need> = needs.collect();
+        let allocates = setup.profile.filters.contains(&Plugin::DynamicResources);
+        let served = if allocates { served_resources(setup.state, setup.pod) } else { Vec::new() };
+        let optional = Vec::from_iter(
+            needs.extract_if(.., |need| served.iter().any(|it| it.0 == need.resource)),
+        );
         setup.add_filter(HasRoom(needs));
+        optional
+            .into_iter()
+            .for_each(|need| setup.add_filter(HasRoomIfListed(HasRoom(vec![need]))));
     }
     if setup.scores() {
         let asked = shape.incoming_requests_for_scoring();
@@ -186,6 +198,39 @@ impl Filter for HasRoom {
                     }
                 }
             }
+        }
+    }
+}
+
+impl HasRoomIfListed {
+    fn is_listed(&self, view: View<'_>, node: NodeId) -> bool {
+        self.0.0[0].room(view, node).1 > Quantity::ZERO
+    }
+}
+
+impl Filter for HasRoomIfListed {
+    fn scope(&self) -> Scope {
+        Scope::Node
+    }
+
+    fn queueing_hint(&self) -> Changes {
+        self.0.queueing_hint()
+    }
+
+    fn check(&self, view: View<'_>, node: NodeId, objections: &mut Objections<'_>) {
+        if self.is_listed(view, node) {
+            self.0.check(view, node, objections);
+        }
+    }
+
+    fn list_shortfalls<'a>(
+        &'a self,
+        view: View<'_>,
+        node: NodeId,
+        all: &mut Vec<(&'a Text, Quantity)>,
+    ) {
+        if self.is_listed(view, node) {
+            self.0.list_shortfalls(view, node, all);
         }
     }
 }

@@ -15,6 +15,7 @@ pub enum ReasonKind {
     /// The absence of other pods, which may yet come.
     AbsentPods,
     Storage,
+    Devices,
 }
 
 pub trait PluginReason {

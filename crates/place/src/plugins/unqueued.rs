@@ -21,13 +21,7 @@ pub(crate) fn outside_plugins(
             Changes::empty(),
         ));
     }
-    if !spec.resource_claims.is_empty() {
-        blockers.push((
-            Reason::Unqueued(UnqueuedReason::ResourceClaims(spec.resource_claims.clone())),
-            Changes::empty(),
-        ));
-    }
-    if spec.has_scheduling_group {
+    if spec.group.as_ref().is_some_and(|group| group.name.is_empty()) {
         blockers.push((Reason::Unqueued(UnqueuedReason::SchedulingGroup), Changes::empty()));
     }
     if state.nodes.count() == 0 {
@@ -40,8 +34,10 @@ pub(crate) fn outside_plugins(
 pub enum UnqueuedReason {
     NoNodes,
     Gated(Vec<Text>),
-    ResourceClaims(Vec<Text>),
+    /// A Workload or the Job controller defines its group.
     SchedulingGroup,
+    /// The name of its PodGroup, and what keeps that from being tried.
+    Gang(Text, Text),
 }
 
 impl PluginReason for UnqueuedReason {
@@ -59,12 +55,7 @@ impl PluginReason for UnqueuedReason {
             Self::Gated(gates) => {
                 format!("waiting for scheduling gates: [{}]", gates.join(" ")).into()
             }
-            Self::SchedulingGroup => {
-                "pod has a scheduling group, which kubefit does not place".into()
-            }
-            Self::ResourceClaims(_) => {
-                "pod has resource claims, which kubefit does not allocate".into()
-            }
+            Self::SchedulingGroup | Self::Gang(..) => self.detail().into(),
         }
     }
 
@@ -72,10 +63,10 @@ impl PluginReason for UnqueuedReason {
         match self {
             Self::NoNodes => "the cluster has no nodes".into(),
             Self::Gated(gates) => format!("held by the scheduling gate {}", gates.join(", ")),
-            Self::SchedulingGroup => "belongs to a scheduling group, which is not modelled".into(),
-            Self::ResourceClaims(claims) => {
-                format!("needs the resource claim {}, which is not modelled", claims.join(", "))
+            Self::SchedulingGroup => {
+                "its scheduling group is no PodGroup, and kubefit reads no other".into()
             }
+            Self::Gang(group, why) => format!("the PodGroup {group} {why}"),
         }
     }
 }

@@ -29,8 +29,7 @@ pub enum NoPreemption {
     Never,
     /// Earlier victims are still terminating on its nominated node, which it keeps.
     VictimsLeaving,
-    /// This DeviceClass may have free devices for it.
-    DeviceClass(Text),
+
     NoCandidate {
         nodes: usize,
         /// Nodes that refuse it for a reason that no eviction changes.
@@ -47,7 +46,7 @@ impl NoPreemption {
     /// Beside those of the pod's refusal, the changes after which preemption might succeed.
     pub fn queueing_hint(&self) -> Changes {
         match self {
-            Self::NotTried | Self::Never | Self::DeviceClass(_) => Changes::empty(),
+            Self::NotTried | Self::Never => Changes::empty(),
             Self::VictimsLeaving => Changes::all(),
             Self::NoCandidate { queueing_hint, .. } => *queueing_hint,
         }
@@ -62,10 +61,7 @@ impl fmt::Display for NoPreemption {
             Self::VictimsLeaving => f.write_str(
                 "preemption: not eligible due to a terminating pod on the nominated node.",
             ),
-            Self::DeviceClass(class) => write!(
-                f,
-                "The DeviceClass {class} may have devices for it, which kubefit does not allocate."
-            ),
+
             Self::NoCandidate { nodes, hopeless, without_victims, reasons, .. } => {
                 let own: [(&dyn fmt::Display, usize); 2] = [
                     (&"Preemption is not helpful for scheduling", *hopeless),

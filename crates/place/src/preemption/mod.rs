@@ -38,9 +38,7 @@ pub(crate) fn preempt(
     if refusal.blocker.as_ref().is_some_and(|blocker| blocker.plugin().is_none()) {
         return Err(NoPreemption::NotTried);
     }
-    if let Some(class) = attempt.state.device_class_for(pod) {
-        return Err(NoPreemption::DeviceClass(class.name.clone()));
-    }
+
     if pod.spec().never_preempts {
         return Err(NoPreemption::Never);
     }

@@ -6,8 +6,8 @@ use std::time::Instant;
 use kubefit_model::{Pod, Text};
 
 use super::queue::Place;
-use super::{Decision, Pending, PodId, PodRef, Scheduler};
-use crate::{Placement, Refusal};
+use super::{Advice, Decision, Pending, PodId, PodRef, Scheduler};
+use crate::{Changes, Placement, Refusal};
 
 pub(super) struct History {
     pub attempts: u32,
@@ -23,6 +23,8 @@ pub(super) struct History {
     pub told_refusal: Option<u64>,
     /// When it first waited for another scheduler.
     pub first_gave_way: Option<Instant>,
+    /// From its extenders, until its next try.
+    pub advice: Option<Advice>,
 }
 
 pub(super) fn recorded_nomination(pod: &Pod) -> Option<&Text> {
@@ -42,7 +44,7 @@ impl Pending {
         self.profile.gates && !self.pod.spec().scheduling_gates.is_empty()
     }
 
-    fn count_attempt(&mut self, now: Instant) {
+    pub fn count_attempt(&mut self, now: Instant) {
         let history = self.history.get_or_insert_with(|| {
             Box::new(History {
                 attempts: 0,
@@ -53,6 +55,7 @@ impl Pending {
                 shunned: Vec::new(),
                 told_refusal: None,
                 first_gave_way: None,
+                advice: None,
             })
         });
         (history.attempts, history.last_attempt) = (history.attempts.saturating_add(1), now);
@@ -61,28 +64,56 @@ impl Pending {
 
 impl Scheduler {
     pub(super) fn attempt(&mut self, id: PodId, now: Instant) -> Option<Decision> {
-        let entry = &mut self.pending[id];
-        if entry.pod.terminating {
+        if self.pending[id].pod.terminating {
             return None;
         }
-        entry.count_attempt(now);
+        self.warn_of_group(id);
+        if let Some(key) = self.cluster.gang_of(&self.pending[id].pod) {
+            self.attempt_gang(id, &key, now);
+            return None;
+        }
+        self.pending[id].count_attempt(now);
+        let advice = self.pending[id].take_advice();
         let refusal = match self.choose(id) {
+            Ok(_) if !self.pending[id].advisers().is_empty() => {
+                let placement = self.follow_advice(id, advice, now)?;
+                return self.assume(id, placement, now);
+            }
             Ok(placement) if self.gives_way(id, &placement.node, now) => return None,
             Ok(placement) => return self.assume(id, placement, now),
             Err(refusal) => refusal,
         };
         // Room that was kept while it gave way is of no more use.
         self.keep_room(id);
-        let (mut message, mut queueing_hint) = (refusal.to_string(), refusal.queueing_hint());
-        let (sentence, also_woken_by) = self.preempt(id);
-        if !sentence.is_empty() {
-            message = [message, sentence].join(" ");
-        }
-        queueing_hint |= also_woken_by;
-        let place = Place::Waiting { queueing_hint, until: self.backoff.fail(id, now) };
+        // Devices that it can give back go before any pod does.
+        let is_stranded = !self.cluster.stranded_claims(&self.pending[id].pod, &refusal).is_empty();
+        let (sentence, also_woken_by) =
+            if is_stranded { Default::default() } else { self.preempt(id, advice) };
+        let message = format!("{refusal} {sentence}").trim_end().into();
+        self.refuse(id, &refusal, message, refusal.queueing_hint() | also_woken_by, now);
+        None
+    }
+
+    pub(super) fn refuse(
+        &mut self,
+        id: PodId,
+        refusal: &Refusal,
+        message: String,
+        queueing_hint: Changes,
+        now: Instant,
+    ) {
+        let stranded = self.cluster.stranded_claims(&self.pending[id].pod, refusal);
+        let until = self.backoff.fail(id, now);
+        // Nothing would wake it if taking the devices back failed.
+        let place = if stranded.is_empty() {
+            Place::Waiting { queueing_hint, until }
+        } else {
+            Place::Delayed { until }
+        };
+        self.writes
+            .extend(stranded.iter().map(|claim| Decision::Deallocate(claim.key(), claim.version)));
         self.queue.put(id, self.pending[id].rank, place);
         self.report_refusal(id, message);
-        None
     }
 
     fn choose(&mut self, id: PodId) -> Result<Placement, Arc<Refusal>> {

@@ -5,16 +5,16 @@
 
 use std::time::{Duration, Instant};
 
-use kubefit_model::{Pod, Text};
+use kubefit_model::{Key, Kind, Pod, Text};
 
 use super::queue::Place;
 use super::{
     Decision, Effect, Finding, News, Observation, Pending, PodId, PodRef, Scheduler, WriteError,
 };
-use crate::{Cluster, Placement};
+use crate::{ClaimChoice, Cluster, Placement};
 
 /// The API server abandons a write after 34 seconds.
-const WRITE_LIFETIME: Duration = Duration::from_secs(35);
+pub(super) const WRITE_LIFETIME: Duration = Duration::from_secs(35);
 /// How long the watch may take to show an acknowledged binding, before the pod is read.
 const AUDIT_AFTER: Duration = Duration::from_secs(30);
 
@@ -23,7 +23,7 @@ pub(super) struct Assumption {
     stage: Stage,
     /// Until then, a request whose reply was lost could still bind the pod.
     in_doubt_until: Option<Instant>,
-    /// A relist has shown that the node lacks the room, or the pod its volumes.
+    /// A relist has shown that the node lacks the room, or the pod its volumes or devices.
     is_refuted: bool,
 }
 
@@ -35,8 +35,8 @@ impl Assumption {
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Stage {
-    /// Its claims are not all bound yet.
-    Volumes,
+    /// Its claims, or those of its gang, do not all have their volumes and devices yet.
+    PreBind,
     Binding,
     /// The binding may have been applied; the pod is to be read.
     Unsure,
@@ -51,29 +51,43 @@ enum Stage {
 }
 
 impl Scheduler {
-    /// There is nothing to bind yet if the pod must wait for volumes.
+    /// There is nothing to bind yet if the pod must wait for volumes or devices.
     pub(super) fn assume(
         &mut self,
         id: PodId,
         placement: Placement,
         now: Instant,
     ) -> Option<Decision> {
+        self.reserve(id, &placement);
+        if !(placement.volumes.is_empty() && placement.claims.is_empty()) {
+            self.pre_bind(id, placement, now);
+            return None;
+        }
         let entry = &mut self.pending[id];
-        self.queue.wake(self.cluster.assume(entry.pod.clone(), &placement));
+        entry.assumption.as_mut()?.stage = Stage::Binding;
+        Some(entry.binding(placement.node))
+    }
+
+    pub(super) fn reserve(&mut self, id: PodId, placement: &Placement) {
+        let entry = &mut self.pending[id];
+        self.queue.remove(id);
+        self.queue.wake(self.cluster.assume(entry.pod.clone(), placement));
         self.conditions.forget(id);
         self.rewordings.withdraw(id);
         if let Some(history) = &mut entry.history {
             history.victims.clear();
         }
-        let stage = if placement.volumes.is_empty() { Stage::Binding } else { Stage::Volumes };
-        let node = placement.node.clone();
+        let (node, stage) = (placement.node.clone(), Stage::PreBind);
         entry.assumption =
             Some(Box::new(Assumption { node, stage, in_doubt_until: None, is_refuted: false }));
-        if stage == Stage::Binding {
-            return Some(Decision::Bind { pod: (&entry.pod).into(), node: placement.node });
+    }
+
+    /// Gives back the room of a pod for which no binding has been sent.
+    pub(super) fn leave_before_binding(&mut self, id: PodId) {
+        if self.pending[id].assumption.as_ref().is_some_and(|it| it.stage == Stage::PreBind) {
+            self.roll_back(id);
+            self.queue.put(id, self.pending[id].rank, Place::Active);
         }
-        self.await_volumes(id, placement, now);
-        None
     }
 
     /// Whether a request whose reply was lost could still bind a pod.
@@ -96,7 +110,8 @@ impl Scheduler {
         let (pod, assumption) = (PodRef::from(&entry.pod), entry.assumption.as_mut()?);
         if assumption.stage == Stage::Due && assumption.may_bind(&self.cluster) {
             assumption.stage = Stage::Binding;
-            return Some(Decision::Bind { pod, node: assumption.node.clone() });
+            let node = assumption.node.clone();
+            return Some(entry.binding(node));
         }
         Some(Decision::Verify(pod))
     }
@@ -121,7 +136,11 @@ impl Scheduler {
         }
         let had_no_effect = matches!(effect, Effect::Refused | Effect::Deferred);
         if had_no_effect && assumption.in_doubt_until.is_none() {
-            if effect == Effect::Refused {
+            // The rest of its gang may be bound, so its room is kept for it.
+            let node = assumption.node.clone();
+            if self.pending[id].pod.spec().group.is_some() {
+                self.nominate(id, Some(node));
+            } else if effect == Effect::Refused {
                 self.nominate(id, None);
             }
             self.roll_back(id);
@@ -161,13 +180,19 @@ impl Scheduler {
         self.cluster.remove(&pod.key());
         let placement = self.cluster.try_on(&assumption.node, pod, profile);
         self.cluster.rollback(mark);
-        assumption.is_refuted = placement.as_ref().is_none_or(|it| !it.volumes.is_empty());
+        let is_reserved = |choice: &ClaimChoice| {
+            let key = Key::new(Kind::ResourceClaim, pod.namespace().clone(), choice.claim.clone());
+            self.cluster.stored_claim(&key).is_some_and(|claim| claim.is_reserved_for(pod))
+        };
+        assumption.is_refuted = placement
+            .as_ref()
+            .is_none_or(|it| !it.volumes.is_empty() || !it.claims.iter().all(is_reserved));
         match assumption.stage {
-            Stage::Volumes if placement.is_some() => {
+            Stage::PreBind if placement.is_some() => {
                 assumption.is_refuted = false;
-                self.doubt_volume_writes(id, now);
+                self.doubt_writes(id, now);
             }
-            Stage::Volumes => {
+            Stage::PreBind => {
                 self.queue.put(id, *rank, Place::Active);
                 self.roll_back(id);
             }
@@ -222,7 +247,8 @@ impl Scheduler {
 
     /// A nominated pod keeps its nomination.
     pub(super) fn roll_back(&mut self, id: PodId) {
-        self.abandon_volumes(id);
+        self.unreserve(id);
+        self.reject_gang(id);
         let entry = &mut self.pending[id];
         if entry.assumption.take().is_some() {
             self.queue.wake(self.cluster.remove(&entry.pod.key()));

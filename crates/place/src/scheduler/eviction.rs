@@ -6,14 +6,14 @@ use kubefit_model::{Feature, Pod};
 
 use super::attempt::History;
 use super::{
-    Decision, Effect, Eviction, News, Notice, Observation, Pending, PodId, PodRef, Scheduler,
-    WriteError,
+    Advice, Decision, Effect, Eviction, News, Notice, Observation, Pending, PodId, PodRef,
+    Scheduler, WriteError,
 };
 use crate::{Changes, NoPreemption, Preemption};
 
 impl Scheduler {
     /// For a refused pod. Returns what to add to its refusal, and what else should wake it.
-    pub(super) fn preempt(&mut self, id: PodId) -> (String, Changes) {
+    pub(super) fn preempt(&mut self, id: PodId, advice: Option<Advice>) -> (String, Changes) {
         let Pending { pod, profile, .. } = &self.pending[id];
         let outcome = if !profile.preempts {
             Err(NoPreemption::NotTried)
@@ -28,6 +28,12 @@ impl Scheduler {
         }
         match outcome {
             Ok(preemption) => {
+                let Some(preemption) = self.vet(id, preemption, advice) else {
+                    return (
+                        "preemption: its extenders have accepted no victims.".into(),
+                        Changes::all(),
+                    );
+                };
                 let (node, victims) = (&preemption.node, preemption.victims.len());
                 let sentence = self.cluster.release().has(Feature::PreemptionMessage).then(|| format!("preemption: found a potential placement for pod on node {node}, preempting {victims} victims"));
                 self.evict(id, preemption);
@@ -43,7 +49,7 @@ impl Scheduler {
     }
 
     /// Until the watch shows the victims leaving, a second search could cost a second set of them.
-    fn awaits_evictions(&self, id: PodId) -> bool {
+    pub(super) fn awaits_evictions(&self, id: PodId) -> bool {
         self.pending[id].history.as_ref().is_some_and(|history| {
             history.victims.iter().any(|victim| self.unevicted(history, victim).is_some())
         })
@@ -56,7 +62,11 @@ impl Scheduler {
         (is_in_the_way && !(pod.terminating && pod.preempted)).then_some(pod)
     }
 
-    fn evict(&mut self, id: PodId, Preemption { node, victims, displaced, .. }: Preemption) {
+    pub(super) fn evict(
+        &mut self,
+        id: PodId,
+        Preemption { node, victims, displaced, .. }: Preemption,
+    ) {
         for key in displaced {
             if let Some(&loser) = self.ids.get(&(key.namespace, key.name)) {
                 self.displace(loser);

@@ -2,6 +2,8 @@
 
 use kubefit_model::{Key, Object, Pod, Release, Text};
 
+use crate::{ClaimChoice, Preemption};
+
 /// One incarnation of a pod: another pod may take its name later, but never its UID.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct PodRef {
@@ -38,6 +40,10 @@ pub enum Event {
     Verified(PodRef, Finding),
     /// The answer to [`Decision::WriteVolume`].
     VolumeWritten(PodRef, Box<VolumeWrite>, Result<(), WriteError>),
+    /// The answer to [`Decision::WriteClaim`].
+    ClaimWritten(PodRef, Box<ClaimWrite>, Result<(), WriteError>),
+    /// The answer to [`Decision::Extend`], but for a binding, whose answer is [`Self::Bound`].
+    Advised(PodRef, Advice),
     /// The answer to [`Decision::Evict`]. A victim that had gone needs none: the watch shows it.
     Evicted(Box<Eviction>, Result<(), WriteError>),
     /// A [`Decision::Record`] failed. Success needs no answer: the watch shows it.
@@ -52,6 +58,14 @@ pub enum Decision {
     Verify(PodRef),
     /// Give one of the pod's claims a volume, or a node to make one on.
     WriteVolume(PodRef, Box<VolumeWrite>),
+    /// Reserve one of the pod's ResourceClaims for it, and give that its devices.
+    WriteClaim(PodRef, Box<ClaimWrite>),
+    /// Take a claim's devices back, on condition that it has this version. Needs no answer.
+    Deallocate(Key, u64),
+    /// Let Volcano's controller make the pods of a PodGroup. Needs no answer.
+    Admit(Key),
+    /// Ask the pod's extenders.
+    Extend(PodRef, Box<ExtenderCall>),
     /// Mark the victim as preempted and delete it, on condition that its UID is the same.
     Evict(Box<Eviction>),
     /// Write the pod's status, on condition that its version is the same.
@@ -153,7 +167,53 @@ pub struct Notice {
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum News {
-    Scheduled { node: Text },
-    Failed { message: String },
+    Scheduled {
+        node: Text,
+    },
+    Failed {
+        message: String,
+    },
     Preempted(Box<Eviction>),
+    /// Its PodGroup asks for something that has no effect here.
+    Unsupported {
+        message: String,
+    },
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct ClaimWrite {
+    pub key: Key,
+    /// `None` for a claim that is to be made.
+    pub uid: Option<Text>,
+    /// Guards an allocation.
+    pub version: Option<u64>,
+    /// Otherwise it has its devices.
+    pub allocates: bool,
+    pub choice: ClaimChoice,
+}
+
+#[derive(Debug, PartialEq, Eq)]
+pub struct ExtenderCall {
+    /// Their positions in the configuration, in order.
+    pub extenders: Vec<usize>,
+    pub verb: Verb,
+}
+
+#[derive(Debug, PartialEq, Eq)]
+pub enum Verb {
+    /// Filter and prioritize these nodes, each with its score so far.
+    Rank(Vec<(Text, i64)>),
+    /// Choose among these, of which the first does the least harm.
+    Preempt(Vec<Preemption>),
+    Bind(Text),
+}
+
+#[derive(Debug, PartialEq, Eq)]
+pub enum Advice {
+    /// The nodes that are left, the best first, and why each of the others is not.
+    Nodes(Vec<Text>, Vec<String>),
+    /// A node and the UIDs of its victims, if any is accepted.
+    Victims(Option<(Text, Vec<Text>)>),
+    /// An extender that is not ignorable failed.
+    Failed(String),
 }

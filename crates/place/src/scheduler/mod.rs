@@ -9,8 +9,11 @@ mod backoff;
 mod binding;
 mod conditions;
 mod eviction;
+mod extenders;
+mod gangs;
 mod messages;
 mod observations;
+mod pre_bind;
 mod queue;
 mod relist;
 mod reports;
@@ -18,7 +21,6 @@ mod rivals;
 #[cfg(test)]
 mod tests;
 mod token_bucket;
-mod volumes;
 
 use std::collections::VecDeque;
 use std::sync::Arc;
@@ -32,13 +34,15 @@ use self::attempt::History;
 use self::backoff::Backoff;
 use self::binding::Assumption;
 use self::conditions::Conditions;
+use self::extenders::Extenders;
+use self::gangs::Gangs;
 pub use self::messages::*;
 pub use self::observations::{Observation, PendingCounts};
+use self::pre_bind::{Waits, Write};
 use self::queue::{Place, Queue, Rank};
 use self::reports::Rewordings;
 use self::rivals::Rivals;
 pub use self::token_bucket::TokenBucket;
-use self::volumes::Waits;
 use crate::Cluster;
 
 /// Bindings go ahead of conditions, but node autoscalers act on conditions, so those get a share.
@@ -62,6 +66,10 @@ pub struct Scheduler {
     rewordings: Rewordings,
     waits: Waits,
     rivals: Rivals,
+    gangs: Gangs,
+    extenders: Extenders,
+    /// Other decisions that are due.
+    writes: VecDeque<Decision>,
     /// Victims still to be deleted, each with the pod that it makes way for.
     evictions: VecDeque<(PodId, PodRef)>,
     /// When to look for bindings that were acknowledged, and that the watch has not shown.
@@ -94,6 +102,9 @@ impl Scheduler {
             rewordings: Rewordings::new(),
             waits: Waits::default(),
             rivals: Rivals::default(),
+            gangs: Gangs::default(),
+            extenders: Extenders::default(),
+            writes: VecDeque::new(),
             evictions: VecDeque::new(),
             next_audit: None,
             notices: VecDeque::new(),
@@ -105,6 +116,11 @@ impl Scheduler {
     pub fn observe(&mut self, event: Event, now: Instant) {
         match event {
             Event::Changed(Object::Pod(pod)) => self.pod_changed(pod, now),
+            Event::Changed(Object::PodGroup(group)) => {
+                let key = group.key();
+                self.queue.wake(self.cluster.put(Object::PodGroup(group)));
+                self.group_changed(&key);
+            }
             Event::Changed(object) => {
                 let key = (!self.waits.is_empty()).then(|| object.key());
                 self.queue.wake(self.cluster.put(object));
@@ -114,10 +130,12 @@ impl Scheduler {
             Event::Release(release) => self.queue.wake(self.cluster.set_release(release)),
             Event::Relisted => self.relisted(now),
             Event::VolumeWritten(pod, write, result) => {
-                if let Some(id) = self.id_of(&pod) {
-                    self.volume_write_answered(id, &write, result, now);
-                }
+                self.write_answered(self.id_of(&pod), Write::Volume(write), result, now)
             }
+            Event::ClaimWritten(pod, write, result) => {
+                self.write_answered(self.id_of(&pod), Write::Claim(write), result, now)
+            }
+            Event::Advised(pod, advice) => self.advised(&pod, advice, now),
             Event::Evicted(eviction, result) => self.eviction_answered(eviction, result, now),
             Event::Bound(pod, result) => {
                 if let Some(id) = self.id_of(&pod) {
@@ -140,7 +158,7 @@ impl Scheduler {
     /// Tries only a few pods, so the driver decides how long to go on without looking up. After
     /// `None`, it asks again at once if pods are still active.
     pub fn next_decision(&mut self, now: Instant) -> Option<Decision> {
-        self.expire_volume_waits(now);
+        self.expire_waits(now);
         self.audit_bindings(now);
         let mut attempts = 0;
         loop {
@@ -155,11 +173,12 @@ impl Scheduler {
             {
                 return Some(record);
             }
-            if let Some(write) = self.next_eviction().or_else(|| self.next_volume_write()) {
+            let write = self.writes.pop_front().or_else(|| self.next_eviction());
+            if let Some(write) = write.or_else(|| self.next_pre_bind_write()) {
                 self.bindings_in_a_row += 1;
                 return Some(write);
             }
-            let id = (attempts < MOST_QUIET_ATTEMPTS).then(|| self.queue.pop(now));
+            let id = (attempts < MOST_QUIET_ATTEMPTS).then(|| self.next_pod(now));
             let Some(id) = id.flatten() else { return self.next_record(now) };
             attempts += 1;
             if let Some(decision) = self.resume(id).or_else(|| self.attempt(id, now)) {
@@ -181,6 +200,7 @@ impl Scheduler {
             self.conditions.next_deadline(),
             self.rewordings.next_deadline(),
             self.waits.next_deadline(),
+            self.gangs.next_deadline(),
             self.next_audit,
         ];
         deadlines.into_iter().flatten().min()
@@ -190,6 +210,16 @@ impl Scheduler {
     pub fn digest(&mut self) -> Vec<String> {
         let waiting = self.pending.iter().map(|(_, it)| it.pod.clone()).collect();
         self.cluster.digest(&self.profiles.first().cloned().unwrap_or_default(), waiting)
+    }
+
+    fn next_pod(&mut self, now: Instant) -> Option<PodId> {
+        while let Some(id) = self.next_urgent(now).or_else(|| self.extenders.next()) {
+            if self.pending[id].assumption.is_none() {
+                self.queue.remove(id);
+                return Some(id);
+            }
+        }
+        self.queue.pop(now)
     }
 
     fn next_record(&mut self, now: Instant) -> Option<Decision> {
@@ -212,7 +242,9 @@ impl Scheduler {
             self.drop_pending(&name);
         }
         if pod.node.is_some() {
-            return self.queue.wake(self.cluster.put(pod));
+            let group = pod.shape.group();
+            self.queue.wake(self.cluster.put(pod));
+            return group.iter().for_each(|key| self.review_gang(key));
         }
         // After a relist, this may be the only sign that a bound pod of the same name has gone.
         self.queue.wake(self.cluster.remove(&pod.key()));
@@ -227,6 +259,7 @@ impl Scheduler {
                 history: None,
             });
             self.ids.insert(name, id);
+            self.join_gang(id);
             self.enqueue(id);
             self.keep_room(id);
         }
@@ -237,12 +270,20 @@ impl Scheduler {
         let entry = &mut self.pending[id];
         let is_reshaped = entry.pod.shape != pod.shape;
         let was_gated = entry.is_gated();
-        entry.pod = pod;
+        if is_reshaped && entry.pod.shape.group() != pod.shape.group() {
+            self.leave_before_binding(id);
+            self.leave_gang(id);
+            self.pending[id].pod = pod;
+            self.join_gang(id);
+        } else {
+            entry.pod = pod;
+        }
+        let entry = &self.pending[id];
         if entry.history.is_some() {
             self.conditions.review(id);
         }
-        if entry.pod.terminating && self.waits.contains(id) {
-            self.roll_back(id);
+        if entry.pod.terminating {
+            self.leave_before_binding(id);
         }
         self.keep_room(id);
         if was_gated {
@@ -270,6 +311,8 @@ impl Scheduler {
     fn drop_pending(&mut self, name: &(Text, Text)) {
         let Some(id) = self.ids.remove(name) else { return };
         self.roll_back(id);
+        self.leave_gang(id);
+        self.extenders.forget(id, self.pending[id].rank);
         self.rewordings.withdraw(id);
         self.queue.remove(id);
         self.backoff.forget(id);

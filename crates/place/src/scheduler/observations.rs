@@ -41,7 +41,8 @@ pub enum Observation {
 
 impl Scheduler {
     pub fn pending_counts(&self) -> PendingCounts {
-        self.queue.counts()
+        let counts = self.queue.counts();
+        PendingCounts { active: counts.active + self.extenders.ready(), ..counts }
     }
 
     /// They pile up until they are taken.

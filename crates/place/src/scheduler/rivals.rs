@@ -90,7 +90,7 @@ impl Rivals {
         shape.spec.priority = Some(i32::MAX);
         shape.spec.volumes.clear();
         shape.spec.resource_claims.clear();
-        shape.spec.has_scheduling_group = false;
+        shape.spec.group = None;
         let mut shape = Arc::new(shape);
         self.shapes.share(&mut shape);
         let scheduler = Text::new(pod.spec().scheduler());

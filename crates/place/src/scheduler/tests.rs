@@ -2,7 +2,9 @@
 
 mod bindings;
 mod conditions;
+mod devices;
 mod floods;
+mod gangs;
 mod histories;
 mod objects;
 mod observations;
@@ -39,6 +41,7 @@ struct Bench {
     records: Vec<Record>,
     volume_writes: Vec<(PodRef, Box<VolumeWrite>)>,
     evictions: Vec<Eviction>,
+    claim_writes: Vec<(PodRef, Box<ClaimWrite>)>,
 }
 
 impl Bench {
@@ -49,8 +52,8 @@ impl Bench {
 
     fn configured(cpu: u32, config: &SchedulerConfig) -> Self {
         let (scheduler, now) = (Scheduler::new(config, 0), Instant::now());
-        let (records, volume_writes, evictions) = Default::default();
-        let mut bench = Self { scheduler, now, records, volume_writes, evictions };
+        let (records, volume_writes, evictions, claim_writes) = Default::default();
+        let mut bench = Self { scheduler, now, records, volume_writes, evictions, claim_writes };
         bench.put(node("a", cpu));
         bench
     }
@@ -62,6 +65,27 @@ impl Bench {
 
     fn put(&mut self, object: impl Into<Object>) -> &mut Self {
         self.observe(Event::Changed(object.into()))
+    }
+
+    fn add(&mut self, json: &serde_json::Value) -> &mut Self {
+        self.put(from_json(json))
+    }
+
+    /// The last claim that was written, as the watch then shows it.
+    fn show_claim(&mut self, name: &str) -> &mut Self {
+        let (pod, write) =
+            self.claim_writes.iter().rfind(|it| it.1.key.name == name).unwrap().clone();
+        let mut claim = self.scheduler.cluster.stored_claim(&write.key).unwrap().clone();
+        claim.version += 1;
+        claim.allocation = Some(write.choice.allocation.clone());
+        claim.reserved_for.push((pod.name.clone(), pod.uid.clone()));
+        self.observe(Event::ClaimWritten(pod, write, Ok(())))
+            .put(Object::ResourceClaim(claim.into()))
+    }
+
+    fn fail_claim(&mut self, effect: Effect) -> &mut Self {
+        let (pod, write) = self.claim_writes.last().unwrap().clone();
+        self.observe(Event::ClaimWritten(pod, write, Err(error(effect))))
     }
 
     fn delete(&mut self, pod: &Pod) -> &mut Self {
@@ -97,10 +121,24 @@ impl Bench {
                     told.push(format!("evict {}", eviction.victim.uid));
                     self.evictions.push(*eviction);
                 }
+                Decision::WriteClaim(pod, write) => {
+                    let devices = write
+                        .choice
+                        .allocation
+                        .devices
+                        .iter()
+                        .map(|it| format!(" {}/{}", it.name.pool, it.name.device));
+                    told.push(format!("claim {}{}", write.key.name, String::from_iter(devices)));
+                    self.claim_writes.push((pod, write));
+                }
+                Decision::Deallocate(claim, _) => told.push(format!("deallocate {}", claim.name)),
+                Decision::Admit(group) => told.push(format!("admit {}", group.name)),
+                Decision::Extend(pod, _) => told.push(format!("extend {}", pod.uid)),
                 Decision::Record(record) => self.records.push(record),
                 Decision::Announce(Notice { pod, news, .. }) => told.push(match news {
                     News::Scheduled { node } => format!("scheduled {} {node}", pod.uid),
                     News::Failed { .. } => format!("failed {}", pod.uid),
+                    News::Unsupported { message } => message,
                     News::Preempted(_) => format!("preempted {}", pod.uid),
                 }),
             }

@@ -59,13 +59,15 @@ impl<'a> Attempt<'a> {
         let mut query = self.searches.take(self.state, self.pod, self.profile, false);
         let Searches { layouts, spare, .. } = &mut *self.searches;
         let best = query.best_node(self.state, &withheld, layouts, spare);
-        let placement = best.map(|node| query.placement(self.state, node));
+        let placement = best.map(|node| query.placement(self.state, node, self.pod));
         self.searches.queries.push(query);
         placement.ok_or_else(|| self.refusal())
     }
 
     pub fn placement_on(&mut self, node: NodeId) -> Option<Placement> {
-        self.is_open(node).then(|| self.ask(false, |query, state| query.placement(state, node)))
+        let pod = self.pod;
+        self.is_open(node)
+            .then(|| self.ask(false, |query, state| query.placement(state, node, pod)))
     }
 
     pub fn survey(&mut self) -> Survey {

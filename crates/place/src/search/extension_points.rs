@@ -1,11 +1,11 @@
 //! The three forms that a plugin takes once it is prepared for a pod.
 
-use kubefit_model::{Node, Quantity, Resources, Text};
+use kubefit_model::{Node, Pod, Quantity, Resources, Text};
 
 use super::objection::ReasonCounts;
 use super::probe::{Probe, ProbeId};
 use crate::state::{NodeId, State};
-use crate::{Changes, Reason, VolumeChoice};
+use crate::{Changes, Placement, Reason};
 
 /// The total of a node that has been ruled out. Adding to it changes nothing.
 pub(crate) const OUT: f64 = f64::NEG_INFINITY;
@@ -73,10 +73,8 @@ pub(crate) trait Filter: Send {
         counts.count_each(self, view, open);
     }
 
-    /// What must be done to the pod's claims if it goes to `node`.
-    fn volumes(&self, _view: View<'_>, _node: NodeId) -> Vec<VolumeChoice> {
-        Vec::new()
-    }
+    /// Adds what the pod takes, beside room, if it goes to `node`.
+    fn reserve(&self, _view: View<'_>, _node: NodeId, _pod: &Pod, _placement: &mut Placement) {}
 }
 
 /// A score from 0 to 100 that depends on one node alone.

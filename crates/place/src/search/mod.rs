@@ -65,7 +65,7 @@ impl Searches {
         profile: &Arc<Profile>,
         needs_scores: bool,
     ) -> Box<Query> {
-        if let Some(at) = self.queries.iter().rposition(|query| query.is_for(pod, profile)) {
+        if let Some(at) = self.queries.iter().rposition(|query| query.is_for(state, pod, profile)) {
             let mut query = self.queries.remove(at);
             if (query.plugins.scored || !needs_scores) && query.catch_up(state) {
                 return query;

@@ -10,7 +10,7 @@ use super::extension_points::{Peers, Scope, View};
 use super::layout::Layouts;
 use super::rank::Rank;
 use super::ranking::Ranking;
-use super::setup::Plugins;
+use super::setup::{Plugins, needs};
 use crate::preemption::Prospects;
 use crate::state::{CounterId, NodeId, PodId, State};
 use crate::{NoPreemption, Placement, Refusal};
@@ -32,6 +32,7 @@ pub(super) struct Query {
     // How far the state had come when this was last brought up to date.
     epoch: u64,
     storage_epoch: u64,
+    devices_epoch: u64,
     terms_seen: u64,
     clock: u64,
 }
@@ -50,18 +51,24 @@ impl Query {
             prospects: None,
             epoch: state.epoch,
             storage_epoch: state.storage.epoch,
+            devices_epoch: state.devices.epoch,
             terms_seen: state.pod_counts.terms_seen,
             clock: state.nodes.clock(),
         }
     }
 
-    pub fn is_for(&self, pod: &Pod, profile: &Arc<Profile>) -> bool {
+    pub fn is_for(&self, state: &State, pod: &Pod, profile: &Arc<Profile>) -> bool {
         let named_after_pod = |volume| matches!(volume, &PodVolume::Ephemeral { .. });
         Arc::ptr_eq(&self.pod.shape, &pod.shape)
             && self.profile == *profile
             && self.pod.node == pod.node
             && (!pod.spec().volumes.iter().any(named_after_pod)
                 || (self.pod.name == pod.name && self.pod.uid == pod.uid))
+            && self
+                .plugins
+                .claims
+                .as_ref()
+                .is_none_or(|claims| claims.is_some() && needs(state, pod) == *claims)
     }
 
     /// Whether starting again is needed, or cheaper than catching up.
@@ -70,6 +77,8 @@ impl Query {
         self.epoch != state.epoch
             || (self.storage_epoch != state.storage.epoch && !self.pod.spec().volumes.is_empty())
             || state.nodes.touched_since(self.clock).is_none_or(|nodes| nodes.len() > most_touches)
+            || (self.devices_epoch != state.devices.epoch && self.plugins.claims.is_some())
+            || (self.plugins.may_err && self.clock != state.nodes.clock())
             || self.ranking.as_ref().is_some_and(Ranking::is_cluttered)
     }
 
@@ -120,10 +129,12 @@ impl Query {
         self.plugins.filters.iter().all(|(_, filter)| filter.passes(self.view(state), node))
     }
 
-    pub fn placement(&self, state: &State, node: NodeId) -> Placement {
+    pub fn placement(&self, state: &State, node: NodeId, pod: &Pod) -> Placement {
         let view = self.view(state);
-        let volumes = self.plugins.filters.iter().flat_map(|(_, it)| it.volumes(view, node));
-        Placement { node: view.node(node).name.clone(), volumes: volumes.collect() }
+        let mut placement =
+            Placement { node: view.node(node).name.clone(), ..Placement::default() };
+        self.plugins.filters.iter().for_each(|(_, it)| it.reserve(view, node, pod, &mut placement));
+        placement
     }
 
     /// Why no node takes the pod, given that none does.

@@ -6,6 +6,8 @@ use kubefit_model::{Feature, Node, Plugin, Pod, Profile, StableSort, Text};
 
 use super::extension_points::{Filter, NodeScore, RelativeScore};
 use super::probe::{Eligible, Grain, Probe, ProbeId};
+use super::{Objection, View};
+use crate::plugins::dynamic_resources::{Need, claims_of};
 use crate::state::{CounterId, NodeId, State, Trait};
 use crate::{Changes, Reason, plugins};
 
@@ -24,6 +26,10 @@ pub(super) struct Plugins {
     pub candidates: Option<Vec<NodeId>>,
     /// False if scores were left out because there is only one candidate.
     pub scored: bool,
+    /// What the pod's claims were, if any plugin reads the devices.
+    pub claims: Option<Option<Vec<Need>>>,
+    /// An error on one node would refuse the pod on all, so any change to a node can lift or cause that.
+    pub may_err: bool,
 }
 
 pub(crate) struct Setup<'a> {
@@ -66,8 +72,22 @@ impl Plugins {
         }
         let order = |plugin| profile.filters.iter().position(|&have| Some(have) == plugin);
         plugins.filters.stable_sort_by_key(|&(plugin, _)| order(plugin));
-        plugins.filters.extend(plugins::numa_alignment::prepare(state, pod).map(|it| (None, it)));
+        let others = [plugins::numa_alignment::prepare, plugins::kept_for_gang::prepare];
         plugins
+            .filters
+            .extend(others.iter().filter_map(|prepare| Some((None, prepare(state, pod)?))));
+        plugins.blockers.extend(plugins.error(state).map(|reason| (reason, Changes::all())));
+        plugins
+    }
+
+    /// The error of any node that the filters before it let through.
+    fn error(&self, state: &State) -> Option<Reason> {
+        let (view, mut objection) =
+            (View { state, probes: &self.probes, lifted: None }, Objection::default());
+        state.nodes.ids().take_while(|_| self.may_err).find_map(|node| {
+            objection.ask(self, view, node);
+            objection.reasons.pop().filter(|it| matches!(it, Reason::Devices(it) if it.is_error()))
+        })
     }
 }
 
@@ -129,6 +149,16 @@ impl Setup<'_> {
         self.plugins.traits.extend(traits);
     }
 
+    /// Declares that a plugin reads the inventory of devices, and the pod's claims.
+    pub fn reads_devices(&mut self) {
+        self.state.devices.take_stock(self.state.release);
+        self.plugins.claims = Some(needs(self.state, self.pod));
+    }
+
+    pub fn may_err(&mut self) {
+        self.plugins.may_err = true;
+    }
+
     /// Promises that a filter refuses all other nodes, which then need not be tried.
     pub fn narrow(&mut self, mut nodes: Vec<NodeId>) {
         // A ranking is the faster way through many nodes.
@@ -171,4 +201,9 @@ impl Setup<'_> {
         self.plugins.probes.push(probe);
         ProbeId(self.plugins.probes.len() - 1)
     }
+}
+
+/// `None` if a claim keeps the pod from every node.
+pub(super) fn needs(state: &State, pod: &Pod) -> Option<Vec<Need>> {
+    Some(claims_of(state, pod).ok()?.into_iter().map(|(_, need)| need).collect())
 }

@@ -74,7 +74,14 @@ impl Query {
         let nodes = state.nodes.count();
         if let Some((reason, queueing_hint)) = self.plugins.blockers.first().cloned() {
             let (blocker, reasons) = (Some(reason), Vec::new());
-            return Refusal { nodes, blocker, reasons, queueing_hint, yielding_nodes: 0 };
+            return Refusal {
+                nodes,
+                blocker,
+                reasons,
+                queueing_hint,
+                yielding_nodes: 0,
+                gang: None,
+            };
         }
         let partition = state.topology.partition(&state.nodes, self.plugins.traits.clone());
         let (view, mut counts) = (self.view(state), ReasonCounts::default());
@@ -99,6 +106,7 @@ impl Query {
             reasons: counts.into_sorted(),
             queueing_hint,
             yielding_nodes,
+            gang: None,
         }
     }
 }

@@ -75,8 +75,9 @@ pub enum Outcome {
 /// Why kubefit could not have scheduled a pod.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Cause {
+    /// It has claims, and no ResourceSlice can be read.
     ResourceClaims,
-    /// It, or its profile, needs a plugin or an extender that kubefit lacks.
+    /// It needs a plugin that kubefit lacks, an extender, which a shadow must not call, or a gang.
     UnsupportedProfile,
     /// No profile has its `schedulerName`.
     OtherScheduler,

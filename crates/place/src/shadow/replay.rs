@@ -3,7 +3,7 @@
 use std::sync::Arc;
 use std::time::Instant;
 
-use kubefit_model::{Key, Object, Pod, Profile, Pvc, Text};
+use kubefit_model::{GroupApi, Key, Kind, Object, Pod, Profile, Pvc, Text};
 
 use super::waiting::{Moment, Waiter};
 use super::{Cause, Decision, Event, Finding, Shadow};
@@ -23,6 +23,18 @@ impl Shadow {
                 let (user, node) = self.waiting.placed_by(&key, claim)?;
                 self.history.object(&key)?;
                 Some((user.pod.key(), Decision::Placed { node: node.clone() }))
+            }
+            // Its devices are written before the binding, and tie the pod to their node.
+            Object::ResourceClaim(claim)
+                if self.history.cluster.stored_claim(&key)?.allocation.is_none() =>
+            {
+                let (node, (name, uid)) =
+                    (claim.allocation.as_ref()?.only_node()?, claim.reserved_for.first()?);
+                let pod = Key::new(Kind::Pod, claim.namespace.clone(), name.clone());
+                self.waiting
+                    .get(&pod)
+                    .filter(|waiter| waiter.pod.uid == *uid && waiter.held_on.is_none())?;
+                Some((pod, Decision::Placed { node: node.clone() }))
             }
             _ => None,
         }
@@ -118,10 +130,19 @@ impl Shadow {
         match self.profile_named_by(pod) {
             None => Err(Cause::OtherScheduler),
             Some(profile) if !profile.unsupported.is_empty() => Err(Cause::UnsupportedProfile),
-            Some(_) if pod.spec().has_scheduling_group => Err(Cause::UnsupportedProfile),
+            Some(profile) if profile.extenders.iter().any(|it| it.manages(pod.spec())) => {
+                Err(Cause::UnsupportedProfile)
+            }
+            // What a scheduler decided for a gang does not show pod by pod. kube-scheduler ignores the other APIs.
+            Some(_)
+                if pod.spec().group.as_ref().is_some_and(|it| it.api == GroupApi::Kubernetes) =>
+            {
+                Err(Cause::UnsupportedProfile)
+            }
             Some(_)
                 if !pod.spec().resource_claims.is_empty()
-                    || self.history.cluster.device_class_for(pod).is_some() =>
+                    && self.synced.is_some()
+                    && !self.history.cluster.has_resource_slices() =>
             {
                 Err(Cause::ResourceClaims)
             }

@@ -17,8 +17,9 @@ pub(crate) trait Cached: Clone + PartialEq {
 
 #[derive(Clone, Debug)]
 pub(crate) struct Entry<T> {
-    stored: T,
-    assumed: Option<T>,
+    /// `None` for an object that we are yet to create.
+    pub stored: Option<T>,
+    pub assumed: Option<T>,
 }
 
 pub(crate) struct AssumeCache<T: Cached> {
@@ -27,8 +28,8 @@ pub(crate) struct AssumeCache<T: Cached> {
 }
 
 impl<T> Entry<T> {
-    fn latest(&self) -> &T {
-        self.assumed.as_ref().unwrap_or(&self.stored)
+    fn latest(&self) -> Option<&T> {
+        self.assumed.as_ref().or(self.stored.as_ref())
     }
 }
 
@@ -41,12 +42,17 @@ impl<T: Cached> Default for AssumeCache<T> {
 impl<T: Cached> AssumeCache<T> {
     /// The assumption if there is one, else the server's version.
     pub fn latest(&self, key: &T::Key) -> Option<&T> {
-        self.entries.get(key).map(Entry::latest)
+        self.entries.get(key)?.latest()
     }
 
     /// The server's version.
     pub fn stored(&self, key: &T::Key) -> Option<&T> {
-        self.entries.get(key).map(|entry| &entry.stored)
+        self.entries.get(key)?.stored.as_ref()
+    }
+
+    /// The latest versions, in no particular order.
+    pub fn all(&self) -> impl Iterator<Item = &T> {
+        self.entries.values().filter_map(Entry::latest)
     }
 
     /// The latest versions, in key order.
@@ -62,7 +68,7 @@ impl<T: Cached> AssumeCache<T> {
         if self.stored(&key) == Some(&stored) {
             return false;
         }
-        self.set_entry(&key, Some(Entry { stored, assumed: None }));
+        self.set_entry(&key, Some(Entry { stored: Some(stored), assumed: None }));
         true
     }
 
@@ -70,7 +76,7 @@ impl<T: Cached> AssumeCache<T> {
     pub fn assume(&mut self, assumed: T) -> bool {
         let key = assumed.key();
         let Some(stored) = self.stored(&key).cloned() else { return false };
-        self.set_entry(&key, Some(Entry { stored, assumed: Some(assumed) }))
+        self.set_entry(&key, Some(Entry { stored: Some(stored), assumed: Some(assumed) }))
     }
 
     /// Goes back to the server's version, and says whether there was an assumption.
@@ -92,14 +98,14 @@ impl<T: Cached> AssumeCache<T> {
     /// Says whether there was an entry before.
     pub fn set_entry(&mut self, key: &T::Key, entry: Option<Entry<T>>) -> bool {
         let before = self.entries.remove(key);
-        if let Some(under) = before.as_ref().and_then(|entry| entry.latest().listed_under()) {
+        if let Some(under) = before.as_ref().and_then(|entry| entry.latest()?.listed_under()) {
             self.index.entry(under.into()).and_replace_entry_with(|_, mut keys| {
                 keys.remove(key);
                 (!keys.is_empty()).then_some(keys)
             });
         }
         if let Some(entry) = entry {
-            if let Some(under) = entry.latest().listed_under() {
+            if let Some(under) = entry.latest().and_then(T::listed_under) {
                 self.index.entry(under.into()).or_default().insert(key.clone());
             }
             self.entries.insert(key.clone(), entry);

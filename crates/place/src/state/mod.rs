@@ -4,6 +4,8 @@ mod assume_cache;
 mod by_priority;
 mod columns;
 mod demand;
+mod devices;
+mod gangs;
 mod grouping;
 mod ids;
 mod images;
@@ -19,15 +21,18 @@ mod storage;
 mod topology;
 mod volume_indexes;
 
-use std::collections::BTreeMap;
+use std::sync::Arc;
 
 use kubefit_model::{
-    DeviceClass, Feature, Key, Kind, Node, NodeSelector, Object, Pod, Pvc, Release, Text,
+    Key, Kind, Node, NodeSelector, Object, Pod, Pvc, Release, ResourceClaim, Text,
 };
 
 pub(crate) use by_priority::{NodePods, importance, start_time};
 pub(crate) use columns::{Column, ColumnId, Measure};
 pub(crate) use demand::{countable, whole};
+pub use devices::SelectorError;
+pub(crate) use devices::{DeviceId, Inventory, Matches, Stock};
+pub(crate) use gangs::Kept;
 pub(crate) use ids::{CounterId, NodeId, PodId};
 pub use nodes::NodeLoad;
 pub(crate) use pod_counts::Role;
@@ -35,9 +40,13 @@ pub(crate) use pod_filter::{PodFilter, PodMatch};
 pub(crate) use topology::{Domains, Partition, Trait};
 pub(crate) use volume_indexes::VolumeIndexId;
 
+use self::assume_cache::Entry;
 use self::demand::Demand;
+use self::devices::Devices;
+use self::gangs::Gangs;
 use crate::Changes;
 use crate::numa::{NumaAccount, Reports};
+use crate::plugins::fragmentation::Mix;
 use by_priority::PodsByPriority;
 use grouping::Grouping;
 use nodes::Nodes;
@@ -59,7 +68,10 @@ pub(crate) struct State {
     pub storage: Storage,
     pub pdbs: Pdbs,
     pub reports: Reports,
-    pub device_classes: BTreeMap<Text, DeviceClass>,
+    pub devices: Devices,
+    pub gangs: Gangs,
+    /// Learnt when Fragmentation asks.
+    pub mix: Option<Arc<Mix>>,
     pub by_priority: PodsByPriority,
     /// Rises with each change that a prepared search cannot follow node by node.
     pub epoch: u64,
@@ -73,13 +85,16 @@ pub(crate) enum Saved {
     Absent(Key),
     Storage(SavedStorage),
     Report(Text, Option<NumaAccount>),
+    Claim(Key, Option<Box<Entry<ResourceClaim>>>),
 }
 
 impl State {
     pub fn new(seed: u64) -> Self {
         Self {
             release: Release::default(),
-            device_classes: BTreeMap::new(),
+            devices: Devices::default(),
+            gangs: Gangs::default(),
+            mix: None,
             nodes: Nodes::new(seed),
             topology: Topology::default(),
             pods: Pods::default(),
@@ -107,19 +122,9 @@ impl State {
                 self.nodes.remove_pod(node, id, &before);
             }
         }
+        self.devices.forget_stock();
         self.epoch += 1;
         Changes::all()
-    }
-
-    /// A DeviceClass that serves one of the pod's extended resources.
-    pub fn device_class_for(&self, pod: &Pod) -> Option<&DeviceClass> {
-        if self.device_classes.is_empty() || !self.release.has(Feature::DeviceClassResources) {
-            return None;
-        }
-        let requests = countable(&pod.shape.requests());
-        self.device_classes
-            .values()
-            .find(|class| requests.iter().any(|(name, _)| class.serves(name)))
     }
 
     pub fn put(&mut self, object: Object) -> Changes {
@@ -140,10 +145,12 @@ impl State {
                 self.pdbs.put(*pdb);
                 Changes::empty()
             }
-            Object::DeviceClass(class) => {
-                self.device_classes.insert(class.name.clone(), class);
-                Changes::empty()
-            }
+            Object::DeviceClass(_)
+            | Object::ResourceSlice(_)
+            | Object::DeviceTaintRule(_)
+            | Object::ClaimTemplate(_) => self.set_device_object(&object.key(), Some(object)),
+            Object::ResourceClaim(claim) => self.observe_claim(*claim),
+            Object::PodGroup(group) => self.gangs.set(&group.key(), Some(*group)),
             other => self.storage.put(other),
         }
     }
@@ -161,10 +168,12 @@ impl State {
                 self.pdbs.remove(key);
                 Changes::empty()
             }
-            Kind::DeviceClass => {
-                self.device_classes.remove(&key.name);
-                Changes::empty()
-            }
+            Kind::DeviceClass
+            | Kind::ResourceSlice
+            | Kind::DeviceTaintRule
+            | Kind::ClaimTemplate => self.set_device_object(key, None),
+            Kind::ResourceClaim => self.set_claim(key, None),
+            Kind::PodGroup(_) => self.gangs.set(key, None),
             _ => self.storage.remove(key),
         }
     }
@@ -179,8 +188,18 @@ impl State {
                 load.map(|load| load.node.clone().into())
             }
             Kind::Namespace | Kind::Service | Kind::Workload(_) => self.grouping.object(key),
-            Kind::DeviceClass => {
-                self.device_classes.get(&key.name).cloned().map(Object::DeviceClass)
+            Kind::DeviceClass
+            | Kind::ResourceSlice
+            | Kind::DeviceTaintRule
+            | Kind::ClaimTemplate => self.devices.object(key),
+            Kind::ResourceClaim => {
+                return Saved::Claim(
+                    key.clone(),
+                    self.devices.claims.entry(key).cloned().map(Box::new),
+                );
+            }
+            Kind::PodGroup(_) => {
+                self.gangs.group(key).map(|it| Object::PodGroup(it.clone().into()))
             }
             Kind::Pdb => self.pdbs.get(key).map(|pdb| Object::Pdb(Box::new(pdb.clone()))),
             Kind::NodeTopology => {
@@ -197,6 +216,15 @@ impl State {
             Saved::Absent(key) => _ = self.remove(&key),
             Saved::Storage(saved) => self.storage.reinstate(saved),
             Saved::Report(node, account) => _ = self.set_account(&node, account),
+            Saved::Claim(key, entry) => _ = self.set_claim(&key, entry.map(|it| *it)),
+        }
+    }
+
+    /// Drops what was assumed of an object.
+    pub fn restore(&mut self, key: &Key) -> Changes {
+        match key.kind {
+            Kind::ResourceClaim => self.restore_claim(key),
+            _ => self.storage.restore(key),
         }
     }
 
@@ -304,6 +332,7 @@ impl State {
         let entry = self.shapes.entry(shape);
         self.pod_counts.count(entry, node, pod.terminating, 1);
         let id = self.pods.insert(pod, node, shape, entry.pods.len());
+        self.gangs.enter(self.pods.pod(id), id, true);
         self.nodes.add_pod(node, id, &entry.demand);
         self.shapes.add_pod(shape, id);
     }
@@ -311,6 +340,7 @@ impl State {
     fn take_pod(&mut self, namespace: &str, name: &str) -> Option<Pod> {
         let id = self.pods.find(namespace, name)?;
         let placed = self.pods.remove(id);
+        self.gangs.enter(&placed.pod, id, false);
         let entry = self.shapes.entry(placed.shape);
         self.pod_counts.count(entry, placed.node, placed.pod.terminating, -1);
         self.nodes.remove_pod(placed.node, id, &entry.demand);

@@ -50,6 +50,10 @@ impl Pods {
         self.claim_users.contains_key(&(namespace.clone(), claim.clone()))
     }
 
+    pub fn count(&self) -> usize {
+        self.placed.len()
+    }
+
     pub fn lowest_priority(&self) -> Option<i32> {
         self.priorities.keys().next().copied()
     }

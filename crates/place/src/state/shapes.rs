@@ -39,6 +39,10 @@ impl Shapes {
         &mut self.entries[id.0 as usize]
     }
 
+    pub fn entries(&self) -> impl Iterator<Item = &ShapeEntry> {
+        self.entries.iter().map(|(_, entry)| entry)
+    }
+
     pub fn entries_mut(&mut self) -> impl Iterator<Item = &mut ShapeEntry> {
         self.entries.iter_mut().map(|(_, entry)| entry)
     }

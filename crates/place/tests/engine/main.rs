@@ -1,5 +1,6 @@
 //! The engine against a plain implementation of the same plugins, and each plugin by example.
 
+mod devices;
 mod histories;
 mod numa;
 mod pair;

@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use kubefit_model::{Resources, Text};
+use kubefit_place::plugins::Accelerators;
 use kubefit_simulate::{Luck, Verdict, WorkloadId};
 
 use super::note::Note;
@@ -38,6 +39,8 @@ pub struct Plan {
     pub rollouts: Vec<RolloutPlan>,
     /// As they end up, by name.
     pub nodes: Vec<NodeUse>,
+    /// Of each kind of GPU, as the nodes end up.
+    pub accelerators: Vec<Accelerators>,
     /// Present if node types were given, and no node autoscaler takes them.
     pub purchase: Option<Purchase>,
     /// In the order of their kinds.

@@ -88,6 +88,8 @@ fn passes_when_new(reason: &Reason) -> bool {
         Reason::Unqueued(_)
         | Reason::OtherNodeNamed(_)
         | Reason::FeatureMissing(_)
+        | Reason::Devices(_)
+        | Reason::KeptForGang(_)
         | Reason::NodeAffinity(_)
         | Reason::VolumeRestrictions(_)
         | Reason::VolumeBinding(_)

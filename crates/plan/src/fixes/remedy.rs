@@ -125,6 +125,8 @@ pub(super) fn remedies(cp: &ControlPlane, pod: &Pod, node: &Text, reason: &Reaso
         | Reason::FeatureMissing(_)
         | Reason::VolumeBinding(_)
         | Reason::VolumeZone(_)
+        | Reason::Devices(_)
+        | Reason::KeptForGang(_)
         | Reason::Misaligned(_) => Vec::new(),
     }
 }

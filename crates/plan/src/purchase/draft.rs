@@ -111,6 +111,8 @@ fn concerns_domain(reason: &Reason) -> bool {
         | Reason::VolumeBinding(_)
         | Reason::VolumeZone(_)
         | Reason::Spread(_)
+        | Reason::Devices(_)
+        | Reason::KeptForGang(_)
         | Reason::Misaligned(_) => false,
     }
 }

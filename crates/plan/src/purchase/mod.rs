@@ -102,6 +102,7 @@ fn begin(
 ) -> (Mark, Catalog) {
     let (notes, mark) = (std::mem::take(&mut cp.notes), cp.mark());
     (cp.outlook, cp.options().skips_nodes) = (Outlook::Best, true);
+    cp.facts.buys_nodes = true;
     script(cp);
     cp.notes = notes;
     let pods = catalog::waiting(cp);

@@ -2,10 +2,12 @@
 
 mod capacity;
 mod control_plane;
+mod devices;
 mod doubts;
 mod expansion;
 mod explain;
 mod fixes;
+mod gangs;
 mod luck;
 mod manifests;
 mod numa;

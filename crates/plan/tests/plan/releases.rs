@@ -121,25 +121,6 @@ fn late_pod_level_limits_count_against_a_quota() {
     assert_eq!(verdicts(&[node("a", 8), quota], &[new]), [Fits, Fits, Fits, DoesNotFit]);
 }
 
-#[test]
-fn what_is_not_modelled_is_a_doubt_unless_the_pod_lacks_something_else() {
-    let class = object(
-        "resource.k8s.io/v1",
-        "DeviceClass",
-        "gpu",
-        "spec: {extendedResourceName: example.com/gpu}",
-    );
-    let asking =
-        |cpu| [pod("new", cpu, "").replace("requests:", "limits: {example.com/gpu: 1}, requests:")];
-    let cluster = [node("a", 4), class];
-    assert_eq!(on("1.36", &cluster, &asking("1"), &[]).verdict, CannotTell);
-    assert_eq!(on("1.36", &cluster, &asking("5"), &[]).verdict, DoesNotFit);
-    assert_eq!(on("1.36", &cluster[..1], &asking("1"), &[]).verdict, DoesNotFit);
-    let grouped = |cpu| [pod("new", cpu, "schedulingGroup: {podGroupName: gang}")];
-    assert_eq!(on("1.37", &cluster, &grouped("1"), &[]).verdict, CannotTell);
-    assert_eq!(on("1.37", &cluster, &grouped("5"), &[]).verdict, DoesNotFit);
-}
-
 /// The new pods must be beside every other on a new node, so they start only once all old ones have gone.
 #[test]
 fn a_stateful_set_replaces_as_many_pods_at_once_as_its_release_lets_it() {

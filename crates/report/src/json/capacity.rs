@@ -1,4 +1,4 @@
-//! The fields of `--headroom`, `--trials` and `--shrink`.
+//! The fields of `--headroom`, `--trials` and `--shrink`, and the GPUs that are left.
 
 use kubefit_plan::{Plan, WorkloadId};
 use serde::Serialize;
@@ -16,6 +16,24 @@ pub(super) struct Fields<'a> {
     headroom: Vec<Headroom<'a>>,
     #[serde(skip_serializing_if = "Option::is_none")]
     shrink: Option<Shrink<'a>>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    gpus: Vec<Gpus<'a>>,
+}
+
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+struct Gpus<'a> {
+    name: &'a str,
+    total: u64,
+    free: u64,
+    stranded: u64,
+    largest_job: Option<Job>,
+}
+
+#[derive(Serialize)]
+struct Job {
+    pods: u64,
+    each: u64,
 }
 
 #[derive(Serialize)]
@@ -89,7 +107,19 @@ impl<'a> Fields<'a> {
             scale_up: ScaleUp::if_any(&headroom.added),
             message: headroom.obstacle.as_ref().map(|obstacle| obstacle.message()),
         });
-        Self { trials, headroom: headroom.collect(), shrink: plan.shrink.as_ref().map(shrink) }
+        let gpus = plan.accelerators.iter().map(|it| Gpus {
+            name: &it.name,
+            total: it.total,
+            free: it.free,
+            stranded: it.stranded,
+            largest_job: it.largest_job.map(|(each, pods)| Job { pods, each }),
+        });
+        Self {
+            trials,
+            headroom: headroom.collect(),
+            gpus: gpus.collect(),
+            shrink: plan.shrink.as_ref().map(shrink),
+        }
     }
 }
 

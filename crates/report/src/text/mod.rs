@@ -1,5 +1,6 @@
 //! Answers for people: the verdict first, like things grouped, and every list bounded.
 
+mod accelerators;
 pub(crate) mod advice;
 mod bill;
 mod change;

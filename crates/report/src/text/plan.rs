@@ -7,8 +7,8 @@ use super::page::Page;
 use super::style::PLAIN;
 use super::words::{count, number};
 use super::{
-    bill, change, headroom, loads, notes, outage, placements, purchase, rollouts, scale_up,
-    services, shrink, unplaced, upgrade, victims,
+    accelerators, bill, change, headroom, loads, notes, outage, placements, purchase, rollouts,
+    scale_up, services, shrink, unplaced, upgrade, victims,
 };
 use crate::wording::Worded;
 
@@ -62,6 +62,7 @@ pub fn plan(plan: &Plan, medium: Medium) -> Page {
     }
     if medium != Medium::Drawn && !is_apart {
         loads::print(&mut page, &plan.nodes);
+        accelerators::print(&mut page, &plan.accelerators);
     }
     notes::closing(&mut page, plan.verdict, &plan.notes);
     page

@@ -4,7 +4,9 @@ use std::cmp::Reverse;
 use std::collections::BTreeMap;
 
 use kubefit_model::{PODS, Quantity, StableSort};
-use kubefit_place::plugins::{AttachLimit, Insufficient, SpreadReason, VolumeBindingReason};
+use kubefit_place::plugins::{
+    AttachLimit, DeviceReason, Insufficient, SpreadReason, VolumeBindingReason,
+};
 use kubefit_place::{NodeVerdict, Reason};
 
 use super::page::Page;
@@ -37,7 +39,9 @@ pub fn print(page: &mut Page, nodes: &[NodeVerdict]) {
             let (least, most) =
                 reasons.fold((first, first), |(a, b), reason| (a.min(reason), b.max(reason)));
             let mut text = match least {
-                Reason::Misaligned(_) if least != most => format!("nearest: {}", least.detail()),
+                Reason::Misaligned(_) | Reason::Devices(_) if least != most => {
+                    format!("nearest: {}", least.detail())
+                }
                 _ => span(&least.detail(), &most.detail()),
             };
             if is_too_small(first) {
@@ -74,6 +78,11 @@ fn likeness(reason: &Reason) -> Reason {
         }
         Reason::AttachLimit(AttachLimit { attached, .. }) => *attached = 0,
         Reason::Misaligned(it) => **it = it.likeness(),
+        Reason::Devices(it) => {
+            if let DeviceReason::Short(shortage) = &mut **it {
+                *shortage = shortage.likeness();
+            }
+        }
         Reason::Spread(SpreadReason::Skew { skew, .. }) => *skew = 0,
         _ => {}
     }

@@ -1,6 +1,6 @@
 //! What the input cannot settle. Each leads up to its subjects, and has no full stop.
 
-use kubefit_plan::Unknown;
+use kubefit_plan::{DeviceDoubt, Unknown};
 
 use super::worded::{Worded, first_few};
 
@@ -27,10 +27,16 @@ impl Worded for Unknown {
                     "Nothing shows whether the feature gate {gate} is on (see --feature-gates), for"
                 );
             }
-            Self::DeviceClass(name) => {
+            Self::ResourceClaims(DeviceDoubt::Unclaimed(node)) => {
                 return format!(
-                    "The DeviceClass {name:?} may serve an extended resource from devices, which are not modelled"
+                    "Pods on {node} have devices, and the input lacks the ResourceClaims that say which"
                 );
+            }
+            Self::ResourceClaims(DeviceDoubt::Unsettled(why)) => {
+                return format!("kubefit cannot settle the claims of a pod, as {why}");
+            }
+            Self::SchedulingGroup(what) => {
+                return format!("A gang asks for {what}, which is not modelled");
             }
             Self::Gates(gates) => {
                 return format!(
@@ -118,8 +124,12 @@ impl Worded for Unknown {
             Self::AbsentStrategy => {
                 "The strategy of a workload whose own object is not in the input is unknown"
             }
-            Self::ResourceClaims => "Resource claims (DynamicResources) are not modelled",
-            Self::SchedulingGroup => "Scheduling groups (PodGroups) are not modelled",
+            Self::ResourceClaims(DeviceDoubt::NoSlices) => {
+                "The input has no ResourceSlices, so its devices are not known"
+            }
+            Self::ResourceClaims(DeviceDoubt::NewNodes) => {
+                "Which devices a new node would publish is not known"
+            }
             Self::DeferredResize => {
                 "The scheduler may preempt pods for the deferred resizes of these, which is not modelled"
             }

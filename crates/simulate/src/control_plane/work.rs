@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet, VecDeque};
 use std::sync::Arc;
 
 use hashbrown::HashMap;
-use kubefit_model::{PodShape, Text};
+use kubefit_model::{Key, PodShape, Text};
 use kubefit_place::Changes;
 
 use crate::cause::Cause;
@@ -18,6 +18,10 @@ pub(crate) struct Work {
     /// The pods that have become pending, and those in the scheduler's queue.
     pub arrived: Vec<PodId>,
     pub queue: BTreeMap<Ticket, VecDeque<PodId>>,
+    /// The members of the gang that was just decided, which go before those, and their nodes.
+    pub ahead: VecDeque<PodId>,
+    pub gang_nodes: HashMap<PodId, Text>,
+    pub gangs: HashMap<Key, Gang>,
     /// The pods that a kubelet has yet to start or to end.
     pub for_kubelets: Vec<PodId>,
     /// The pods that a drain has yet to evict.
@@ -48,6 +52,14 @@ pub(crate) struct Work {
     /// A pod took something other than room that others could have wanted.
     pub is_contested: bool,
     pub options: Options,
+}
+
+#[derive(Default)]
+pub(crate) struct Gang {
+    /// Those that have been in the queue.
+    pub members: BTreeSet<PodId>,
+    /// It holds until one of them comes there again.
+    pub refusal: Option<Arc<Cause>>,
 }
 
 /// How a question departs from what a cluster does.

@@ -92,7 +92,8 @@ pub(super) fn apply(
                 _ = cp.cluster.put(Object::Namespace(cp.facts.namespaces[&it.name].clone()))
             }
             Object::Pvc(claim) => claims.push(*claim),
-            // Applying a volume again does not undo its binding.
+            // Nor does applying a claim again take its devices.
+            Object::ResourceClaim(claim) if cp.cluster.stored_claim(&claim.key()).is_some() => {} // Applying a volume again does not undo its binding.
             Object::Volume(volume) if cp.cluster.volume(&volume.name).is_some() => {}
             Object::Volume(mut volume) => {
                 volume.available |= volume.claim.is_none();

@@ -99,6 +99,7 @@ pub fn load(input: Input) -> (ControlPlane, Applied) {
     };
     let mut cp = ControlPlane::new(input.seed, facts);
     cp.cluster.set_release(input.release);
+    cp.cluster.simulate_claims();
     cp.facts.admission.release = input.release;
     inventory::take(&mut cp, &input);
     let mut rest = Applied::default();

@@ -176,6 +176,9 @@ fn add_pods(cp: &mut ControlPlane, pods: Vec<Pod>, controllers: Vec<Option<Contr
         }
         if node.is_some() {
             cp.cluster.put(pod.clone());
+            if !pod.is_finished() && cp.cluster.holds_unknown_devices(&pod) {
+                cp.facts.unclaimed_nodes.extend(pod.node.clone());
+            }
         }
         let feature = Feature::ResizePreemption;
         if pod.shape.resize_pending() == Some(ResizePending::Deferred)
@@ -226,6 +229,8 @@ fn find_unexplained(cp: &mut ControlPlane) {
         let Some(words) = recorded_refusal(pod) else { continue };
         let fits =
             match pod.attempt.as_ref().is_some_and(|it| it.message.contains("preemption: 0/")) {
+                // It may fit by itself, and its gang not.
+                _ if cp.cluster.gang_of(pod).is_some() => false,
                 true => could_run(cp, pod),
                 false => cp.cluster.choose(pod, &cp.facts.profile(pod)).is_ok(),
             };

@@ -24,12 +24,7 @@ pub fn gaps(cp: &ControlPlane, id: PodId) -> Vec<Unknown> {
     if !spec.scheduling_gates.is_empty() && facts.profile(pod).gates {
         gaps.push(Unknown::Gates(spec.scheduling_gates.clone()));
     }
-    if !spec.resource_claims.is_empty() {
-        gaps.push(Unknown::ResourceClaims);
-    }
-    if spec.has_scheduling_group {
-        gaps.push(Unknown::SchedulingGroup);
-    }
+    gaps.extend(claim_gap(cp, pod).into_iter().chain(group_gap(cp, pod)));
     let is_known = scheduler == DEFAULT_SCHEDULER
         || GKE_SCHEDULERS.contains(&scheduler)
         || facts.config.profile(scheduler).is_some();
@@ -41,6 +36,26 @@ pub fn gaps(cp: &ControlPlane, id: PodId) -> Vec<Unknown> {
     }
     gaps.extend(spec.volumes.iter().filter_map(|volume| volume_gap(cp, pod, volume)));
     gaps
+}
+
+fn claim_gap(cp: &ControlPlane, pod: &Pod) -> Option<Unknown> {
+    let has_claims = !pod.spec().resource_claims.is_empty();
+    let (kind, name) = has_claims.then(|| cp.cluster.missing_for_claims(pod))??;
+    Some(Unknown::Missing(kind, name))
+}
+
+fn group_gap(cp: &ControlPlane, pod: &Pod) -> Option<Unknown> {
+    let key = pod.shape.group().filter(|_| pod.node.is_none())?;
+    match cp.cluster.pod_group(&key) {
+        _ if key.name.is_empty() => {
+            Some(Unknown::SchedulingGroup("a group that is no PodGroup".into()))
+        }
+        None => Some(Unknown::Missing("PodGroup", key.name)),
+        Some(group) => {
+            let lacks = Vec::from_iter(group.unsupported.iter().map(|(what, _)| what.as_str()));
+            (!lacks.is_empty()).then(|| Unknown::SchedulingGroup(lacks.join(" and ")))
+        }
+    }
 }
 
 fn volume_gap(
@@ -71,8 +86,11 @@ pub fn stand_in(cp: &ControlPlane, pod: &Pod) -> Pod {
     let mut stand_in = pod.clone();
     let spec = &mut Arc::make_mut(&mut stand_in.shape).spec;
     spec.scheduling_gates.clear();
-    spec.resource_claims.clear();
-    spec.has_scheduling_group = false;
+    if claim_gap(cp, pod).is_some() {
+        spec.resource_claims.clear();
+    }
+    spec.group
+        .take_if(|_| pod.shape.group().is_some_and(|key| cp.cluster.pod_group(&key).is_none()));
     spec.volumes.retain(|volume| volume_gap(cp, pod, volume).is_none());
     stand_in
 }

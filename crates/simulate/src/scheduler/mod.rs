@@ -1,5 +1,7 @@
 //! The scheduler: it takes pods from its queue, and asks the engine for a node.
 
+mod devices;
+mod gangs;
 mod gaps;
 mod preemption;
 mod queue;
@@ -8,7 +10,7 @@ mod zones;
 
 use std::sync::Arc;
 
-use kubefit_model::{Pod, PodVolume, Text};
+use kubefit_model::{Pod, PodVolume, ResourceClaim, Text};
 use kubefit_place::{Changes, NoPreemption, Placement, VolumeChoice};
 
 pub use self::gaps::{gaps, stand_in};
@@ -90,6 +92,7 @@ fn try_pod(cp: &mut ControlPlane, id: PodId) -> Result<Placed, Arc<Cause>> {
     match find_node(cp, id, &pod) {
         Ok(placement) => {
             unknowns::review_placement(cp, id, &placement.node);
+            devices::review_placement(cp, id, &placement);
             cp.work.is_contested |=
                 placement.volumes.iter().any(|it| !matches!(it, VolumeChoice::Provision { .. }));
             match assume(cp, pod, &placement) {
@@ -106,9 +109,21 @@ fn try_pod(cp: &mut ControlPlane, id: PodId) -> Result<Placed, Arc<Cause>> {
 
 /// The victims are gone on return; the pod is not on its node yet.
 fn find_node(cp: &mut ControlPlane, id: PodId, pod: &Pod) -> Result<Placement, Arc<Cause>> {
+    let (node, profile) = (cp.work.gang_nodes.remove(&id), cp.facts.profile(pod));
+    if let Some(placement) = node.and_then(|node| cp.cluster.try_on(&node, pod, &profile)) {
+        cp.work.refused = None;
+        return Ok(placement);
+    }
+    if let Some(cause) = gangs::refusal(cp, id) {
+        return Err(cause);
+    }
+    if let Some(entry) = pod.spec().resource_claims.first().filter(|_| pod.node.is_some()) {
+        return Err(Arc::new(Cause::ClaimBypassed(entry.name.clone())));
+    }
     let is_nominated =
         cp.pod(id).is_stored && cp.cluster.nomination(pod.namespace(), &pod.name).is_some();
     let is_replica = !is_nominated
+        && pod.made_claims.is_none()
         && pod.node.is_none()
         && !pod.spec().volumes.iter().any(|it| matches!(it, PodVolume::Ephemeral { .. }));
     if let Some((_, cause)) =
@@ -117,7 +132,6 @@ fn find_node(cp: &mut ControlPlane, id: PodId, pod: &Pod) -> Result<Placement, A
         return Err(Arc::clone(cause));
     }
     cp.work.refused = None;
-    let profile = cp.facts.profile(pod);
     let planned = queue::planned(cp, pod)
         .cloned()
         .and_then(|(_, node)| cp.cluster.try_on(&node, pod, &profile));
@@ -130,6 +144,14 @@ fn find_node(cp: &mut ControlPlane, id: PodId, pod: &Pod) -> Result<Placement, A
         }
         Err(refusal) => refusal,
     };
+    let stranded = Vec::from_iter(cp.cluster.stranded_claims(pod, &refusal).into_iter().cloned());
+    if !stranded.is_empty() {
+        for claim in stranded {
+            let claim = ResourceClaim { allocation: None, reserved_for: Vec::new(), ..claim };
+            cp.work.changes |= cp.cluster.replace_claim(claim);
+        }
+        return find_node(cp, id, pod);
+    }
     let reason = match preemption::make_room(cp, pod) {
         Ok((placement, victims)) => {
             cp.effort += cp.cluster.node_count().div_ceil(NODES_A_UNIT_OF_PREEMPTION);

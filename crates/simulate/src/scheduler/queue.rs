@@ -6,6 +6,7 @@ use std::sync::Arc;
 use kubefit_model::{Pod, Text};
 use kubefit_place::Changes;
 
+use super::gangs;
 use crate::cause::Cause;
 use crate::control_plane::{ControlPlane, Ticket};
 use crate::record::{End, PodId, PodRecord, Revision, State};
@@ -24,6 +25,7 @@ pub(super) fn planned<'a>(cp: &'a ControlPlane, pod: &Pod) -> Option<&'a (usize,
 
 pub(super) fn next(cp: &mut ControlPlane) -> Option<PodId> {
     let arrived = std::mem::take(&mut cp.work.arrived);
+    arrived.iter().for_each(|&id| gangs::arrive(cp, id));
     let is_singly = !cp.planned.is_empty() || cp.order.ranks_each_pod();
     let is_alike = |a: &PodRecord, b: &PodRecord| {
         !is_singly
@@ -37,12 +39,15 @@ pub(super) fn next(cp: &mut ControlPlane) -> Option<PodId> {
         cp.work.queue.entry(ticket).or_default().extend(pods);
     }
     while cp.work.options.last_turn != Some(cp.work.turn + 1) {
-        let mut first = cp.work.queue.first_entry()?;
-        let id = first.get_mut().pop_front()?;
-        if first.get().is_empty() {
-            first.remove();
-        }
-        if cp.pod(id).state == State::Pending {
+        let id = cp.work.ahead.pop_front().or_else(|| {
+            let mut first = cp.work.queue.first_entry()?;
+            let id = first.get_mut().pop_front();
+            if first.get().is_empty() {
+                first.remove();
+            }
+            id
+        })?;
+        if cp.pod(id).state == State::Pending && !gangs::decide(cp, id) {
             cp.work.turn += 1;
             return Some(id);
         }

@@ -3,14 +3,15 @@
 use std::sync::Arc;
 
 use kubefit_model::{
-    DEFAULT_SCHEDULER, Feature, HOSTNAME_LABEL, Kind, NAMESPACE_NAME_LABEL, Pod, PodTerm,
-    PodVolume, Text,
+    DEFAULT_SCHEDULER, HOSTNAME_LABEL, Kind, NAMESPACE_NAME_LABEL, Pod, PodTerm, PodVolume,
+    Profile, Text,
 };
 use kubefit_place::plugins::{
     Insufficient, NodeAffinityReason, UnqueuedReason, VolumeBindingReason,
 };
 use kubefit_place::{Reason, may_need_alignment};
 
+use super::devices;
 use super::gaps::GKE_SCHEDULERS;
 use super::preemption::could_run;
 use crate::api_server::TOP_USER_PRIORITY;
@@ -41,11 +42,15 @@ pub(super) fn review(cp: &mut ControlPlane, id: PodId) {
     let (pod, subject) = (pod.clone(), cp.subject(id));
     cp.work.reviewed = Some(Arc::clone(&pod.shape));
     let (spec, name) = (pod.spec(), pod.spec().scheduler());
-    match cp.facts.config.profile(name).map(|it| &it.unsupported) {
+    let lacks = |profile: &Arc<Profile>| {
+        let extenders =
+            profile.extenders.iter().filter(|it| it.manages(spec)).map(|it| it.to_string().into());
+        Vec::from_iter(profile.unsupported.iter().map(Text::from).chain(extenders))
+    };
+    match cp.facts.config.profile(name).map(lacks) {
         _ if pod.node.is_some() => {}
         Some(parts) if parts.is_empty() => {}
-        Some(parts) => cp
-            .doubt(Unknown::Profile(name.into(), parts.iter().map(Text::from).collect()), &subject),
+        Some(parts) => cp.doubt(Unknown::Profile(name.into(), parts), &subject),
         None if name == DEFAULT_SCHEDULER => cp.doubt(Unknown::DefaultProfile, &subject),
         None if GKE_SCHEDULERS.contains(&name) => {
             cp.notes.about(Remark::GkeScheduler, subject.clone())
@@ -106,9 +111,9 @@ pub(super) fn review_preemption(cp: &mut ControlPlane, id: PodId) {
 }
 
 /// Whether a kind that could not be listed, or one object that could not be read, matters.
-type Matters<'a> = &'a dyn Fn(&ControlPlane, &Kind, Option<&WorkloadId>) -> bool;
+pub(super) type Matters<'a> = &'a dyn Fn(&ControlPlane, &Kind, Option<&WorkloadId>) -> bool;
 
-fn lacking(cp: &ControlPlane, matters: Matters) -> Vec<(Unknown, WorkloadId)> {
+pub(super) fn lacking(cp: &ControlPlane, matters: Matters) -> Vec<(Unknown, WorkloadId)> {
     let kinds = cp.facts.unlisted.iter().filter(|kind| matters(cp, kind, None));
     let objects =
         cp.facts.unreadable.iter().filter(|(object, it)| matters(cp, &it.kind, Some(object)));
@@ -176,7 +181,7 @@ pub(super) fn excuse_refusal(cp: &mut ControlPlane, id: PodId, pod: &Pod, cause:
     hidden.extend(lacking(cp, &|_, kind, object| {
         *kind == Kind::Node || *kind == Kind::Pod && (object.is_none() || counts_pods(pod))
     }));
-    hidden.extend(other_devices(cp, id, pod));
+    hidden.extend(devices::excuses(cp, id, pod, refusal));
     hidden.extend(own.into_iter().map(|unknown| (unknown, cp.subject(id))));
     if let Some(Reason::VolumeBinding(VolumeBindingReason::PvcUnbound(name))) = &refusal.blocker
         && cp.cluster.claim(pod.namespace(), name).is_some_and(|pvc| pvc.spec.class.is_none())
@@ -184,24 +189,6 @@ pub(super) fn excuse_refusal(cp: &mut ControlPlane, id: PodId, pod: &Pod, cause:
         cp.notes.about(Remark::NoDefaultClass(cp.facts.has_storage), cp.subject(id));
     }
     hidden.into_iter().filter(|(unknown, subject)| cp.hopes(unknown.clone(), subject)).count() > 0
-}
-
-/// What could serve the pod's extended resources from ResourceSlices, if it lacks nothing else.
-fn other_devices(cp: &mut ControlPlane, id: PodId, pod: &Pod) -> Option<(Unknown, WorkloadId)> {
-    let (kind, subject) = (Kind::DeviceClass, cp.subject(id));
-    let found = match cp.cluster.device_class_for(pod) {
-        _ if !cp.cluster.release().has(Feature::DeviceClassResources) => return None,
-        Some(class) => (Unknown::DeviceClass(class.name.clone()), subject),
-        None if cp.facts.has_old_snapshot => (Unknown::OldSnapshot("the DeviceClasses"), subject),
-        None => lacking(cp, &|_, lacked, _| *lacked == kind).pop()?,
-    };
-    let mut served = pod.clone();
-    let spec = &mut Arc::make_mut(&mut served.shape).spec;
-    for container in spec.containers.iter_mut().chain(&mut spec.init_containers) {
-        container.requests =
-            container.requests.iter().filter(|(name, _)| !name.contains('/')).collect();
-    }
-    (served.shape != pod.shape && could_run(cp, &served)).then_some(found)
 }
 
 fn missing_nodes(cp: &ControlPlane) -> Option<Unknown> {

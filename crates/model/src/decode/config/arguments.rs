@@ -59,7 +59,8 @@ fn arguments(r: &mut Reader, plugin: &str, it: &mut Profile, ignored: &mut Ignor
         }),
         "DynamicResources" => fields!(r {
             "apiVersion" | "kind" => r.skip()?,
-            key @ ("filterTimeout" | "bindingTimeout") => ignored.note(key, duration(r)?),
+            key @ "filterTimeout" => ignored.note(key, duration(r)?),
+            "bindingTimeout" => it.device_bind_timeout = duration(r)?.unwrap_or(it.device_bind_timeout),
         }),
         _ => ignored.note(&format!("the arguments of {}", plugin.escape_debug()), ()),
     }

@@ -24,22 +24,12 @@ const POINTS: [&str; 15] = [
 ];
 
 /// The built-in plugins that are not a [`Plugin`], and the points that they extend.
-const OTHER_BUILT_INS: [(&str, &[&str]); 5] = [
+const OTHER_BUILT_INS: [(&str, &[&str]); 6] = [
     ("SchedulingGates", &["preEnqueue"]),
     ("PrioritySort", &["queueSort"]),
-    (
-        "DynamicResources",
-        &[
-            "preEnqueue",
-            "preFilter",
-            "filter",
-            "postFilter",
-            "score",
-            "reserve",
-            "preBind",
-            "podGroupPostFilter",
-        ],
-    ),
+    // kubefit places gangs whether or not a profile names one of these two.
+    ("Coscheduling", &POINTS),
+    ("GangScheduling", &POINTS),
     ("DefaultPreemption", &["preEnqueue", "postFilter", "podGroupPostFilter"]),
     ("DefaultBinder", &["bind"]),
 ];
@@ -132,7 +122,8 @@ fn extends(name: &str, point: &str) -> Option<bool> {
         "preScore" => scores && plugin != Plugin::ImageLocality,
         "score" => scores,
         "placementScore" => plugin == Plugin::NodeResourcesFit,
-        "reserve" | "preBind" => plugin == Plugin::VolumeBinding,
+        "reserve" | "preBind" => matches!(plugin, Plugin::VolumeBinding | Plugin::DynamicResources),
+        "preEnqueue" | "postFilter" | "podGroupPostFilter" => plugin == Plugin::DynamicResources,
         _ => false,
     })
 }
@@ -148,9 +139,10 @@ impl PluginSet {
 
     /// A default that is enabled again keeps its place, unless it is disabled too.
     fn over_defaults(&self) -> Vec<Entry> {
-        let weighted =
-            Plugin::ALL.map(|plugin| (plugin.name(), plugin.default_weight().unwrap_or(0)));
-        let defaults = weighted.into_iter().chain(OTHER_BUILT_INS.map(|(name, _)| (name, 0)));
+        let plugins = Plugin::ALL.into_iter().filter(|plugin| plugin.is_default());
+        let weighted = plugins.map(|plugin| (plugin.name(), plugin.default_weight().unwrap_or(0)));
+        let others = OTHER_BUILT_INS.iter().filter(|(_, points)| points.len() < POINTS.len());
+        let defaults = weighted.chain(others.map(|&(name, _)| (name, 0)));
         let mut merged: Vec<Entry> = defaults
             .filter(|(name, _)| !self.disables(name))
             .map(|(name, weight)| {

@@ -7,13 +7,13 @@ mod score;
 
 use std::sync::Arc;
 
-use kubefit_model::{NodeSelector, PodVolume, Pvc, StableSort, Text};
+use kubefit_model::{NodeSelector, Pod, PodVolume, Pvc, StableSort, Text};
 use smallvec::SmallVec;
 
 pub use self::reason::VolumeBindingReason;
 use crate::search::{Filter, OUT, Objections, Scope, Setup, View};
 use crate::state::{NodeId, State};
-use crate::{Changes, Reason, VolumeChoice};
+use crate::{Changes, Placement, Reason, VolumeChoice};
 use capacity::Capacity;
 use offers::Offers;
 
@@ -238,7 +238,7 @@ impl Filter for VolumesAvailable {
         }
     }
 
-    fn volumes(&self, view: View<'_>, node: NodeId) -> Vec<VolumeChoice> {
+    fn reserve(&self, view: View<'_>, node: NodeId, _: &Pod, placement: &mut Placement) {
         let taken = self.waiting.assign(view.state, node).unwrap_or_default();
         let choices = self.waiting.claims.iter().zip(taken).map(|(waiting, volume)| {
             let claim = waiting.claim.name.clone();
@@ -247,6 +247,6 @@ impl Filter for VolumesAvailable {
                 None => VolumeChoice::Provision { claim },
             }
         });
-        choices.collect()
+        placement.volumes.extend(choices);
     }
 }

@@ -103,3 +103,13 @@ pub fn bound_to(volume: &str, claim: &Pvc) -> Pvc {
     bound.spec.volume = Some(volume.into());
     bound
 }
+
+/// Its UID is its name.
+pub fn from_json(json: &serde_json::Value) -> Object {
+    let mut json = json.clone();
+    json["metadata"]["uid"] = json["metadata"]["name"].clone();
+    decoded(
+        decode::kind_of(json["apiVersion"].as_str(), json["kind"].as_str().unwrap()),
+        &json.to_string(),
+    )
+}

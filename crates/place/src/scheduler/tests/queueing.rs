@@ -87,12 +87,3 @@ fn a_deleted_pod_leaves_nothing_behind() {
     assert_eq!(bench.scheduler.next_deadline(), None);
     assert!(bench.scheduler.pending.is_empty() && bench.scheduler.ids.is_empty());
 }
-
-#[test]
-fn a_pod_with_resource_claims_stays_pending_and_says_why() {
-    let mut bench = Bench::new(1);
-    let claims = r#""resourceClaims": [{"name": "gpu", "resourceClaimName": "gpu"}],"#;
-    bench.put(pod_with("p", 1, claims)).expect(&["failed p"]);
-    let message = bench.records[0].condition.as_ref().unwrap().message.to_lowercase();
-    assert!(message.contains("resource claim"), "{message}");
-}

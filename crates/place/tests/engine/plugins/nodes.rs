@@ -96,16 +96,11 @@ fn an_image_counts_by_its_size_and_the_share_of_nodes_that_have_it() {
 }
 
 #[test]
-fn gates_and_resource_claims_keep_a_pod_from_every_node() {
+fn gates_keep_a_pod_from_every_node() {
     let mut scene = two_zones();
-    for (list, reason) in [
-        ("schedulingGates", Reason::Unqueued(UnqueuedReason::Gated(vec!["wait".into()]))),
-        ("resourceClaims", Reason::Unqueued(UnqueuedReason::ResourceClaims(vec!["wait".into()]))),
-    ] {
-        let held = crate::pod(&pod("p").push(list, json!({"name": "wait"})));
-        let refusal = scene.pair.engine.choose(&held, &scene.profile).unwrap_err();
-        assert_eq!(refusal.blocker, Some(reason));
-    }
+    let held = crate::pod(&pod("p").push("schedulingGates", json!({"name": "wait"})));
+    let refusal = scene.pair.engine.choose(&held, &scene.profile).unwrap_err();
+    assert_eq!(refusal.blocker, Some(Reason::Unqueued(UnqueuedReason::Gated(vec!["wait".into()]))));
 }
 
 #[test]

@@ -74,7 +74,8 @@ fn is_served(cp: &ControlPlane, id: PodId) -> bool {
     record.state == State::Pending
         && only_node(&record.pod).is_none()
         && matches!(refusal.blocker, None | Some(Reason::Unqueued(UnqueuedReason::NoNodes)))
-        && !cp.work.unserved.contains(&id)
+        && !cp.work.unserved.contains(&id) // Which devices a new node would publish is not known.
+&& record.pod.spec().resource_claims.is_empty() && refusal.gang.as_ref().is_none_or(|gang| !gang.fitting.contains_key(&record.pod.name))
 }
 
 fn launch(cp: &mut ControlPlane, claim: &Claim) -> Text {

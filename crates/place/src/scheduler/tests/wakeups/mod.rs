@@ -70,6 +70,7 @@ impl World {
                 Some(Event::Verified(pod, finding))
             }
             Decision::Announce(_) => None,
+            other => panic!("these pods have no claims, groups or extenders: {other:?}"),
         });
         true
     }

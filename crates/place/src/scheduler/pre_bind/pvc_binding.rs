@@ -1,27 +1,17 @@
 //! How far one claim is from being bound, judged only by what the API server has shown.
 
-use kubefit_model::{Key, Kind, Node, Pvc, Text, Volume};
+use std::time::Duration;
 
+use kubefit_model::{Key, Kind, Node, Profile, Pvc, Text, Volume};
+
+use super::step::{Fault, Progress, Step, Write};
 use crate::scheduler::{PvcTarget, PvcVersion, VolumeWrite};
 use crate::{Cluster, VolumeChoice};
 
 pub(super) struct PvcBinding {
-    pub write: VolumeWrite,
+    write: VolumeWrite,
     /// The write was acknowledged, or the watch has shown its effect.
-    pub is_written: bool,
-}
-
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-pub(super) enum Progress {
-    Unwritten,
-    Written,
-    Bound,
-}
-
-pub(super) enum Fault {
-    /// The provisioner took the node off the claim, which asks for another.
-    GaveUp(Text),
-    Other(String),
+    is_written: bool,
 }
 
 impl PvcBinding {
@@ -41,21 +31,55 @@ impl PvcBinding {
         Self { write: VolumeWrite { pvc, target }, is_written: false }
     }
 
-    pub fn provisions(&self) -> bool {
-        matches!(self.write.target, PvcTarget::Node(_))
-    }
-
-    pub fn claim<'a>(&self, cluster: &'a Cluster) -> Option<&'a Pvc> {
+    fn claim<'a>(&self, cluster: &'a Cluster) -> Option<&'a Pvc> {
         let PvcVersion { namespace, name, uid, .. } = &self.write.pvc;
         cluster.stored_pvc(namespace, name).filter(|claim| claim.uid == *uid)
     }
 
-    pub fn claim_key(&self) -> Key {
+    fn claim_key(&self) -> Key {
         Key::new(Kind::Pvc, self.write.pvc.namespace.clone(), self.write.pvc.name.clone())
     }
+}
 
-    /// The object that is written, and that carries the reservation until then.
-    pub fn written_key(&self) -> Key {
+impl Step for PvcBinding {
+    fn heading(&self) -> &'static str {
+        "\"VolumeBinding\": binding volumes"
+    }
+
+    fn timeout(&self, profile: &Profile) -> Duration {
+        profile.volume_bind_timeout
+    }
+
+    fn write(&self, _: &Cluster) -> Write {
+        Write::Volume(Box::new(self.write.clone()))
+    }
+
+    fn set_written(&mut self, is_written: bool) {
+        self.is_written = is_written;
+    }
+
+    /// A claim may be seen bound before its volume is seen at all.
+    fn followed(&self, cluster: &Cluster) -> Vec<Key> {
+        let bound = self
+            .claim(cluster)
+            .and_then(Pvc::bound_volume)
+            .map(|name| Key::global(Kind::Volume, name.clone()));
+        [self.claim_key(), self.written_key()].into_iter().chain(bound).collect()
+    }
+
+    fn keeps_reservation(&self) -> bool {
+        self.is_written
+    }
+
+    fn provisions(&self) -> bool {
+        matches!(self.write.target, PvcTarget::Node(_))
+    }
+
+    fn ties_to(&self, cluster: &Cluster, node: &Text) -> bool {
+        self.claim(cluster).is_some_and(|claim| claim.selected_node.as_ref() == Some(node))
+    }
+
+    fn written_key(&self) -> Key {
         match &self.write.target {
             PvcTarget::Volume { name, .. } => Key::global(Kind::Volume, name.clone()),
             PvcTarget::Node(_) => self.claim_key(),
@@ -63,7 +87,7 @@ impl PvcBinding {
     }
 
     /// A write is guarded by a version, so any later version that lacks its effect is a failure.
-    pub fn progress(&mut self, cluster: &Cluster, node: &Node) -> Result<Progress, Fault> {
+    fn progress(&mut self, cluster: &Cluster, node: &Node) -> Result<Progress, Fault> {
         let fault = |message| Err(Fault::Other(message));
         let name = &self.write.pvc.name;
         let Some(claim) = self.claim(cluster).filter(|claim| !claim.deleting) else {

@@ -1,4 +1,4 @@
-//! The pods that wait for their volumes, found by the objects and the times that concern them.
+//! The pods that wait for their volumes or devices, found by the objects and the times that concern them.
 
 use std::collections::{BTreeSet, VecDeque};
 use std::time::Instant;
@@ -6,7 +6,7 @@ use std::time::Instant;
 use hashbrown::HashMap;
 use kubefit_model::{Key, Text};
 
-use super::pvc_binding::PvcBinding;
+use super::step::{Step, Write};
 use crate::scheduler::PodId;
 
 #[derive(Default)]
@@ -16,11 +16,15 @@ pub(in crate::scheduler) struct Waits {
     pub(super) due: VecDeque<PodId>,
     followers: BTreeSet<(Key, PodId)>,
     deadlines: BTreeSet<(Instant, PodId)>,
+    /// The claims with a write on its way, and those whose allocation may land or show until then.
+    pub(super) unanswered: Vec<Key>,
+    landing: HashMap<Key, Instant>,
+    landings: VecDeque<(Instant, Key)>,
 }
 
 pub(super) struct Wait {
     pub node: Text,
-    pub steps: Vec<PvcBinding>,
+    pub steps: Vec<Box<dyn Step>>,
     pub phase: Phase,
     followed: Vec<Key>,
     deadline: Option<Instant>,
@@ -31,15 +35,15 @@ pub(super) struct Wait {
 pub(super) enum Phase {
     New,
     Due(usize),
-    Sent(usize),
+    Sent(usize, Write),
     /// The write failed with this message, but the watch may yet show what it was to do.
-    Doubtful(usize, String),
-    /// The rest is up to the volume controller and the provisioners.
-    Written,
+    Doubtful(usize, Write, String),
+    /// The rest is up to the volume controller, the provisioners and the drivers.
+    Written(usize),
 }
 
 impl Waits {
-    pub(super) fn insert(&mut self, id: PodId, node: Text, steps: Vec<PvcBinding>) {
+    pub(super) fn insert(&mut self, id: PodId, node: Text, steps: Vec<Box<dyn Step>>) {
         let wait = Wait { node, steps, phase: Phase::New, followed: Vec::new(), deadline: None };
         self.of_pod.insert(id, wait);
     }
@@ -77,8 +81,22 @@ impl Waits {
         self.deadlines.first().filter(|(at, _)| *at <= now).map(|&(_, id)| id)
     }
 
-    pub fn contains(&self, id: PodId) -> bool {
-        self.of_pod.contains_key(&id)
+    pub(super) fn answered(&mut self, key: &Key, lands_by: Option<Instant>) {
+        self.unanswered.iter().position(|it| it == key).map(|at| self.unanswered.swap_remove(at));
+        self.landing.extend(lands_by.map(|at| (key.clone(), at)));
+        self.landings.extend(lands_by.map(|at| (at, key.clone())));
+    }
+
+    pub(super) fn next_landed(&mut self, now: Instant) -> Option<Key> {
+        let (_, key) = self.landings.pop_front_if(|(at, _)| *at <= now)?;
+        self.landing.entry(key.clone()).and_replace_entry_with(|_, at| (at > now).then_some(at));
+        Some(key)
+    }
+
+    pub(super) fn counts_on(&self, key: &Key) -> bool {
+        self.followers(key).next().is_some()
+            || self.unanswered.contains(key)
+            || self.landing.contains_key(key)
     }
 
     pub fn is_empty(&self) -> bool {
@@ -86,6 +104,7 @@ impl Waits {
     }
 
     pub fn next_deadline(&self) -> Option<Instant> {
-        self.deadlines.first().map(|&(at, _)| at)
+        let landed = self.landings.front().map(|&(at, _)| at);
+        self.deadlines.first().map(|&(at, _)| at).into_iter().chain(landed).min()
     }
 }
