@@ -50,3 +50,19 @@ agent:
   priorityClassName: ""
   nodeSelector: {kubernetes.io/os: linux}
   tolerations: [{operator: Exists}]
+
+pin:
+  # It can change any container on its node, and needs NRI and a kubelet with the CPU policy none.
+  enabled: false
+  # Such as 0-1; the first CPU unless given.
+  reservedCpus: ""
+  topologyPolicy: none
+  socket: /var/run/nri/nri.sock
+  stateDir: /var/lib/kubefit/pin
+  kubeletDir: /var/lib/kubelet
+  extraArgs: []
+  resources:
+    requests: {cpu: 50m, memory: 32Mi}
+  priorityClassName: ""
+  nodeSelector: {kubernetes.io/os: linux}
+  tolerations: [{operator: Exists}]

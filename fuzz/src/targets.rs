@@ -69,7 +69,7 @@ fn state(bytes: &[u8]) {
 }
 
 fn check_up(file: StateFile, bytes: &[u8], topology: Topology) {
-    let root = Root { files: [(file, bytes.to_vec())].into(), pods: None };
+    let root = Root { files: [(file, bytes.to_vec())].into(), pods: None, ..Root::default() };
     let kubelet = Kubelet { topology: Some(topology), ..Kubelet::default() };
     render(&inspect(&root, &kubelet));
     repair(&root, &kubelet);

@@ -71,7 +71,7 @@ fn read(machine: &MachineFlags) -> Result<(Root, Kubelet), Failure> {
             help: "give --kubelet-config the file that the kubelet's --config names",
         });
     }
-    let root = kubefit_pin::root_folder::read(&machine.root_dir)?;
+    let root = machine.root()?;
     require_topology(&kubelet)?;
     Ok((root, kubelet))
 }

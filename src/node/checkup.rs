@@ -37,9 +37,7 @@ pub struct Repair {
 
 pub fn inspect(arguments: &Inspect) -> Result<ExitCode, Failure> {
     let kubelet = arguments.machine.kubelet(arguments.kubelet_version)?;
-    arguments
-        .output
-        .deliver(checkup::inspect(&root_folder::read(&arguments.machine.root_dir)?, &kubelet))
+    arguments.output.deliver(checkup::inspect(&arguments.machine.root()?, &kubelet))
 }
 
 pub fn repair(Repair { target, write }: &Repair) -> Result<ExitCode, Failure> {

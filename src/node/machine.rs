@@ -3,11 +3,13 @@
 use std::path::{Path, PathBuf};
 
 use kubefit_pin::Topology;
-use kubefit_pin::checkup::{Kubelet, KubeletVersion};
+use kubefit_pin::checkup::{Kubelet, KubeletVersion, Root};
+use kubefit_pin::pinning::Record;
 
 use crate::failure::Failure;
 
-const DEFAULT_ROOT: &str = "/var/lib/kubelet";
+pub const DEFAULT_ROOT: &str = "/var/lib/kubelet";
+pub const DEFAULT_STATE_DIR: &str = "/var/lib/kubefit/pin";
 const THIS_MACHINE: &str = "host";
 const TOPOLOGY_HELP: &str =
     "give --topology host for this machine, or a file saved from `lscpu -p` on the node";
@@ -23,9 +25,19 @@ pub struct MachineFlags {
     /// Saved `lscpu -p`, `lscpu -e` or cAdvisor machine info, or `host`
     #[arg(long, value_name = "FILE|host")]
     topology: Option<PathBuf>,
+    /// The state folder of `node pin` [default: /var/lib/kubefit/pin, with the default root]
+    #[arg(long, value_name = "DIR")]
+    state_dir: Option<PathBuf>,
 }
 
 impl MachineFlags {
+    pub fn root(&self) -> Result<Root, Failure> {
+        let usual =
+            (self.root_dir == Path::new(DEFAULT_ROOT)).then_some(Path::new(DEFAULT_STATE_DIR));
+        let pinned = self.state_dir.as_deref().or(usual).and_then(Record::read);
+        Ok(Root { pinned, ..kubefit_pin::root_folder::read(&self.root_dir)? })
+    }
+
     pub fn kubelet(&self, version: Option<KubeletVersion>) -> Result<Kubelet, Failure> {
         let config = self.kubelet_config.as_deref().map(kubefit_input::read_kubelet_config);
         let is_default_root = self.root_dir == Path::new(DEFAULT_ROOT);

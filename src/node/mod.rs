@@ -3,6 +3,7 @@
 mod agent;
 mod checkup;
 mod machine;
+mod pin;
 mod run;
 
 use std::process::ExitCode;
@@ -20,6 +21,7 @@ pub struct Arguments {
 enum Command {
     Inspect(checkup::Inspect),
     Repair(checkup::Repair),
+    Pin(pin::Arguments),
     Run(run::Arguments),
     Agent(Box<agent::Arguments>),
 }
@@ -28,6 +30,7 @@ pub fn run(arguments: Arguments) -> Result<ExitCode, Failure> {
     match arguments.command {
         Command::Inspect(arguments) => checkup::inspect(&arguments),
         Command::Repair(arguments) => checkup::repair(&arguments),
+        Command::Pin(arguments) => pin::run(arguments),
         Command::Run(arguments) => run::run(arguments),
         Command::Agent(arguments) => agent::run(*arguments),
     }

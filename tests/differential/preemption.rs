@@ -74,6 +74,7 @@ fn decoded(json: &Value) -> Object {
 
 fn cluster_of(objects: &[Value]) -> Cluster {
     let mut cluster = Cluster::new(0);
+    cluster.set_release(kubefit_model::Release::of("1.34".parse().unwrap()));
     for object in objects {
         match (decoded(object), object["status"]["nominatedNodeName"].as_str()) {
             (Object::Pod(pod), Some(node)) => cluster.nominate(&pod, Some(&node.into())),

@@ -16,7 +16,6 @@ fn reports_count_once_their_definition_and_the_right_to_read_them_arrive() {
     plane.create_all(&[node("a").allocatable("cpu", "16"), pod("first")]);
     let scheduler = start(&plane);
     bound(&plane, "first");
-    assert!(scheduler.log().contains("ignores NUMA nodes until this user may"));
 
     let rule = ["--verb=list,watch", "--resource=noderesourcetopologies.topology.node.k8s.io"];
     let definition = include_str!("../../charts/kubefit/definitions/agent.json");

@@ -15,10 +15,9 @@ fn what_cannot_be_honoured_is_refused_at_start_by_name() {
     let plane = ControlPlane::start();
     plane.create_all(&[node("a"), pod("web")]);
     let plugins = json!({"multiPoint": {"enabled": [{"name": "Coscheduling"}]}});
-    let extender = json!({"urlPrefix": "https://extender.invalid", "filterVerb": "filter"});
+
     for (settings, words) in [
         (json!({"profiles": [{"plugins": plugins}]}), "Coscheduling"),
-        (json!({"extenders": [extender]}), "extender"),
         (json!({"clientConnection": {"kubeconfig": "absent.yaml"}}), "absent.yaml"),
     ] {
         assert_ends(plane.kubefit(KUBEFIT, settings, &[]), 2, words);

@@ -98,7 +98,7 @@ fn bad_input_is_named() {
     says(&error(Root::new("kubeReserved: {cpu: lots}"), KNOWN), "config:2:");
     says(&error(Root::new("").with("config", "kind: Pod"), KNOWN), "no KubeletConfiguration");
     says(&error(Root::new("").with("machine", "hello"), KNOWN), "machine: ");
-    says(&error(Root::new(""), "--kubelet-version latest"), "1.34");
+    says(&error(Root::new(""), "--kubelet-version latest"), "write it as 1.36");
     says(&error(Root::new("").with("cpu_manager_state/x", ""), ""), "not a plain file");
 }
 

@@ -2,6 +2,8 @@
 
 mod field_reports;
 mod inspecting;
+mod other_files;
+mod pinning;
 mod properties;
 mod repairing;
 mod root;

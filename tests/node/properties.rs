@@ -50,7 +50,7 @@ fn repaired_cpus_are_each_held_once_and_sound_entries_stay() {
             bytes.truncate(rng.usize(..bytes.len()));
         }
         let pods = Some(["a", "b", "c"].map(String::from).into());
-        let root = Root { files: [(StateFile::Cpu, bytes)].into(), pods };
+        let root = Root { files: [(StateFile::Cpu, bytes)].into(), pods, ..Root::default() };
         let after = CpuState::parse(&mended(root, StateFile::Cpu, &kubelet, seed)).unwrap();
         assert_eq!(after.verdict(), Some(true));
         let after = after.state;
@@ -87,7 +87,8 @@ fn repaired_memory_adds_up_to_the_machine() {
         let groups: [&[u32]; 4] = [&[0], &[1], &[0, 1], &[2]];
         let entries = ["a", "b", "c"].map(|pod| (pod, groups[rng.usize(..4)], rng.u64(..6 * GI)));
         let bytes = memory_state([GI, 0], &entries).encode().unwrap();
-        let root = Root { files: [(StateFile::Memory, bytes)].into(), pods: None };
+        let root =
+            Root { files: [(StateFile::Memory, bytes)].into(), pods: None, ..Root::default() };
         let kubelet = Kubelet { config: Some(config), version, topology };
         let after = MemoryState::parse(&mended(root, StateFile::Memory, &kubelet, seed));
         let after = after.unwrap().state;

@@ -84,11 +84,16 @@ roleRef: {apiGroup: rbac.authorization.k8s.io, kind: Role, name: {{ include "kub
 {{ include "kubefit.subjects" . }}
 {{- end }}
 
-{{/* A pod's spec, up to its one container's `args`. It also takes `port`, `args` and `isRoot`. */}}
+{{/* A pod's spec, up to its one container's `args`. It also takes `args`, `isRoot`, and
+`port` for a part that has endpoints and talks to the API server. */}}
 {{- define "kubefit.pod" -}}
 {{- $values := index .root.Values .part -}}
 {{- $image := .root.Values.image -}}
+{{- if .port -}}
 serviceAccountName: {{ include "kubefit.name" . }}
+{{- else -}}
+automountServiceAccountToken: false
+{{- end }}
 imagePullSecrets: {{ toJson $image.pullSecrets }}
 priorityClassName: {{ quote $values.priorityClassName }}
 nodeSelector: {{ toJson $values.nodeSelector }}
@@ -97,9 +102,11 @@ containers:
   - name: {{ .part }}
     image: {{ printf "%s:%s" $image.repository (toString ($image.tag | default .root.Chart.AppVersion)) | quote }}
     imagePullPolicy: {{ $image.pullPolicy }}
+    {{- if .port }}
     ports: [{name: https, containerPort: {{ .port }}}]
     livenessProbe: {httpGet: {path: /livez, port: https, scheme: HTTPS}, timeoutSeconds: 15, failureThreshold: 6}
     readinessProbe: {httpGet: {path: /readyz, port: https, scheme: HTTPS}, timeoutSeconds: 5}
+    {{- end }}
     resources: {{ toJson $values.resources }}
     securityContext:
       {{- /* Otherwise the image's user, or the one that OpenShift assigns. */}}
@@ -112,7 +119,7 @@ containers:
       capabilities: {drop: [ALL]}
       seccompProfile: {type: RuntimeDefault}
     args:
-      {{- concat .args (list "--authentication-skip-lookup=true") $values.extraArgs | toYaml | nindent 6 }}
+      {{- concat .args (empty .port | ternary list (list "--authentication-skip-lookup=true")) $values.extraArgs | toYaml | nindent 6 }}
 {{- end }}
 
 {{- define "kubefit.spread" -}}

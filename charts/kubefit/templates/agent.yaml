@@ -22,6 +22,9 @@ spec:
       volumes:
         - {name: kubelet, hostPath: {path: {{ quote .Values.agent.kubeletDir }}, type: Directory}}
         - {name: config, hostPath: {path: {{ dir $config | quote }}, type: Directory}}
+        {{- if .Values.pin.enabled }}
+        - {name: pins, hostPath: {path: {{ quote .Values.pin.stateDir }}, type: DirectoryOrCreate}}
+        {{- end }}
       {{- $args := list "node" "agent" "--node-name=$(NODE_NAME)" (printf "--kubelet-config=/etc/kubelet/%s" (base $config)) }}
       {{- /* Only root may read the state files. */}}
       {{- include "kubefit.pod" (merge (dict "port" 10261 "isRoot" true "args" $args) $it) | nindent 6 }}
@@ -30,4 +33,7 @@ spec:
           volumeMounts:
             - {name: kubelet, mountPath: /var/lib/kubelet, readOnly: true, mountPropagation: HostToContainer}
             - {name: config, mountPath: /etc/kubelet, readOnly: true, mountPropagation: HostToContainer}
+            {{- if .Values.pin.enabled }}
+            - {name: pins, mountPath: /var/lib/kubefit/pin, readOnly: true}
+            {{- end }}
 {{- end }}

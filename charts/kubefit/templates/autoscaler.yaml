@@ -22,6 +22,7 @@
   - apiGroups: [autoscaling.k8s.io]
     resources: [verticalpodautoscalers, verticalpodautoscalercheckpoints]
     verbs: [get, list, watch]
+  - {apiGroups: [topology.node.k8s.io], resources: [noderesourcetopologies], verbs: [list, watch]}
   # The nodes that node autoscalers could add.
   - {apiGroups: [karpenter.sh], resources: [nodepools], verbs: [list, watch]}
   - {apiGroups: [""], resources: [configmaps], resourceNames: [cluster-autoscaler-status], verbs: [get]}

@@ -58,6 +58,8 @@ pub enum Error {
     #[error("cannot {verb} {resource}: {cause}\n  help: {help}")]
     Denied { verb: &'static str, resource: &'static str, cause: String, help: &'static str },
 
+    #[error(transparent)]
+    Machine(#[from] kubefit_pin::Error),
     #[error("cannot start: {0}")]
     Runtime(#[from] std::io::Error),
 }

@@ -25,6 +25,8 @@ pub struct Resize {
     pub pending: Option<ResizePending>,
     /// `PodResizeInProgress`. An earlier resize can be, while a later one is pending.
     pub in_progress: bool,
+    /// The kubelet tried the one in progress, and could not make it.
+    pub has_failed: bool,
     /// Containers and sidecars whose status has `resources`.
     pub containers: Vec<ContainerAllocation>,
     /// Plain init containers, and those whose status has only `allocatedResources`.
@@ -67,6 +69,10 @@ impl PodShape {
 
     pub fn resize_pending(&self) -> Option<ResizePending> {
         self.resize.as_ref()?.pending
+    }
+
+    pub fn resize_has_failed(&self) -> bool {
+        self.resize.as_ref().is_some_and(|resize| resize.has_failed)
     }
 
     pub fn resize_in_progress(&self) -> bool {

@@ -12,6 +12,8 @@ pub(crate) const SCOPE_ATTRIBUTE: &str = "topologyManagerScope";
 pub(crate) const FINGERPRINT_ATTRIBUTE: &str = "nodeTopologyPodsFingerprint";
 /// Its value is the version of the format of the holders.
 pub(crate) const HOLDERS_ATTRIBUTE: (&str, &str) = ("kubefit/holders", "v1");
+/// Says that `node pin`, and not the kubelet, hands out the CPUs.
+pub(crate) const PLUGIN_ATTRIBUTE: (&str, &str) = ("kubefit/pinned-by", "plugin");
 /// A zone's attribute: the pod's UID follows, and the value is like `cpu=4,memory=1Gi`.
 pub(crate) const HOLDER_PREFIX: &str = "kubefit/pod/";
 
@@ -26,6 +28,8 @@ pub struct NodeTopology {
     pub fingerprint: Option<Text>,
     /// The zones name every pod that the counts include, as only kubefit's agent does.
     pub lists_holders: bool,
+    /// Its containers then keep their CPUs as they are resized, and none is ever rejected.
+    pub is_pinned_by_plugin: bool,
     /// Only those of the type `Node`, in the order of their ids.
     pub zones: Vec<NumaZone>,
 }
@@ -50,6 +54,34 @@ pub struct ZoneResource {
 }
 
 impl NodeTopology {
+    /// Gives back what these holders have, by their UIDs.
+    pub fn release(&mut self, is_finished: impl Fn(&str) -> bool) {
+        for zone in &mut self.zones {
+            for (_, held) in zone.holders.extract_if(.., |uid, _| is_finished(uid)) {
+                for (name, counts) in &mut zone.resources {
+                    counts.available = counts.allocatable.min(counts.available + held.amount(name));
+                }
+            }
+        }
+    }
+
+    /// As a machine with one NUMA node, that refuses what it cannot hold.
+    pub fn into_one_zone(self) -> Self {
+        let mut whole = NumaZone::default();
+        for zone in &self.zones {
+            for (name, counts) in &zone.resources {
+                let sum = whole.resources.entry(name.clone()).or_default();
+                sum.capacity += counts.capacity;
+                sum.allocatable += counts.allocatable;
+                sum.available += counts.available;
+            }
+            zone.holders
+                .iter()
+                .for_each(|(uid, held)| whole.holders.entry(uid.clone()).or_default().add(held));
+        }
+        Self { policy: TopologyPolicy::SingleNumaNode, zones: vec![whole], ..self }
+    }
+
     /// As `v1alpha2` takes it. A zero version is left out.
     pub fn to_json(&self) -> Value {
         let attributes = [
@@ -57,6 +89,7 @@ impl NodeTopology {
             (SCOPE_ATTRIBUTE, Some(self.scope.name())),
             (FINGERPRINT_ATTRIBUTE, self.fingerprint.as_deref()),
             (HOLDERS_ATTRIBUTE.0, self.lists_holders.then_some(HOLDERS_ATTRIBUTE.1)),
+            (PLUGIN_ATTRIBUTE.0, self.is_pinned_by_plugin.then_some(PLUGIN_ATTRIBUTE.1)),
         ];
         let attributes = attributes.into_iter().filter_map(|(name, it)| Some(pair(name, it?)));
         let mut metadata = json!({"name": self.name.as_str()});

@@ -171,6 +171,8 @@ pub struct ContainerRestarts {
     pub name: Text,
     pub count: u32,
     pub oom_kill: Option<OomKill>,
+    /// It has ended, or waits to start again.
+    pub is_down: bool,
 }
 
 /// The run that it ended, in Unix seconds.

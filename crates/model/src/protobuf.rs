@@ -48,15 +48,26 @@ pub fn find(mut message: &[u8], number: u32) -> Option<&[u8]> {
 
 /// A field that is a string or a message.
 pub fn field(number: u32, content: impl AsRef<[u8]>) -> Vec<u8> {
+    let mut bytes = varints([u64::from(number) << 3 | 2, content.as_ref().len() as u64]);
+    bytes.extend_from_slice(content.as_ref());
+    bytes
+}
+
+/// A field that is a whole number or a boolean.
+pub fn number(number: u32, value: u64) -> Vec<u8> {
+    varints([u64::from(number) << 3, value])
+}
+
+fn varints(values: [u64; 2]) -> Vec<u8> {
     let mut bytes = Vec::new();
-    for mut value in [(number as usize) << 3 | 2, content.as_ref().len()] {
+    for mut value in values {
         while value >= 0x80 {
             bytes.push(value as u8 | 0x80);
             value >>= 7;
         }
         bytes.push(value as u8);
     }
-    [&bytes, content.as_ref()].concat()
+    bytes
 }
 
 /// The object in an envelope; `None` if this is not one.

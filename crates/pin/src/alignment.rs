@@ -38,6 +38,8 @@ pub struct Need<'a> {
     pub free: &'a [u64],
     /// The nodes where that reusable part lies, which any answer must include.
     pub anchors: NumaMask,
+    /// As in [`Counts::groups`].
+    pub groups: &'a [u64],
 }
 
 /// What the kubelet calls a TopologyAffinityError.
@@ -62,6 +64,13 @@ impl NumaMask {
 }
 
 impl Need<'_> {
+    /// The memory manager lets a NUMA node serve either alone or in one group.
+    fn allows(&self, mask: NumaMask) -> bool {
+        mask.positions()
+            .filter_map(|position| self.groups.get(position))
+            .all(|group| [0, mask.0].contains(group))
+    }
+
     /// The fewest NUMA nodes that could hold the amount on an empty machine.
     fn ideal_width(&self) -> usize {
         if self.capacity.iter().any(|capacity| *capacity >= self.amount) {

@@ -1,8 +1,10 @@
 //! Would a kubelet start on its state files, and what makes them fit? No I/O.
 
+mod aligned_room;
 mod allocation;
 mod cpu;
 mod cpu_repair;
+mod devices;
 mod findings;
 mod held;
 mod managed;
@@ -13,9 +15,11 @@ mod mending;
 mod occupancy;
 mod options;
 mod oversights;
+mod pinned;
 mod repair;
 mod requests;
 mod settings;
+mod user_namespaces;
 mod version;
 mod zone_report;
 
@@ -29,23 +33,38 @@ pub use version::KubeletVersion;
 pub use zone_report::zone_report;
 
 use crate::Topology;
-use crate::state::{AllocationState, CpuState, MemoryState};
+use crate::pinning::{self, Record};
+use crate::state::{AllocationState, ClaimState, CpuState, DeviceState, MemoryState};
 use settings::Settings;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum StateFile {
     Cpu,
     Memory,
     PodStatus,
     Allocated,
     Actuated,
+    Claims,
+    DevicePlugins,
+    /// These two have their path in the root.
+    UserNamespace(String),
+    /// It may stop a kubelet, and kubefit cannot judge it.
+    Unknown(String),
 }
 
 impl StateFile {
-    pub const ALL: [Self; 5] =
-        [Self::Cpu, Self::Memory, Self::PodStatus, Self::Allocated, Self::Actuated];
+    /// Those with a fixed name.
+    pub const KNOWN: [Self; 7] = [
+        Self::Cpu,
+        Self::Memory,
+        Self::PodStatus,
+        Self::Allocated,
+        Self::Actuated,
+        Self::Claims,
+        Self::DevicePlugins,
+    ];
 
-    pub fn name(self) -> &'static str {
+    pub fn name(&self) -> &str {
         let [pod_status, allocated, actuated] = AllocationState::FILES;
         match self {
             Self::Cpu => CpuState::FILE,
@@ -53,6 +72,9 @@ impl StateFile {
             Self::PodStatus => pod_status,
             Self::Allocated => allocated,
             Self::Actuated => actuated,
+            Self::Claims => ClaimState::FILE,
+            Self::DevicePlugins => DeviceState::FILE,
+            Self::UserNamespace(path) | Self::Unknown(path) => path,
         }
     }
 }
@@ -63,6 +85,10 @@ pub struct Root {
     pub files: BTreeMap<StateFile, Vec<u8>>,
     /// The names in its `pods` folder, if it has one.
     pub pods: Option<BTreeSet<String>>,
+    /// Those that have a folder in their pod's.
+    pub containers: BTreeSet<Holder>,
+    /// What `node pin` has stored, or why that cannot be read.
+    pub pinned: Option<Result<(Record, pinning::Settings), String>>,
 }
 
 impl Root {
@@ -86,14 +112,26 @@ pub struct Kubelet {
 pub fn inspect(root: &Root, kubelet: &Kubelet) -> Inspection {
     let mut config = Findings::default();
     let settings = Settings::of(root, kubelet, &mut config);
-    let report = |(&file, bytes): (&StateFile, &Vec<u8>)| match file {
+    let report = |(file, bytes): (&StateFile, &Vec<u8>)| match file {
         StateFile::Cpu => managed::inspect::<CpuState>(bytes, &settings),
         StateFile::Memory => managed::inspect::<MemoryState>(bytes, &settings),
-        _ => allocation::inspect(file, bytes, &settings),
+        StateFile::Claims => devices::inspect_claims(bytes, &settings),
+        StateFile::DevicePlugins => devices::inspect_plugins(bytes),
+        StateFile::UserNamespace(_) => user_namespaces::inspect(file, bytes, &settings),
+        StateFile::Unknown(_) => {
+            let mut findings = Findings::default();
+            let state = if bytes.is_empty() { "it is empty, and " } else { "" };
+            findings.doubt(format!("{state}kubefit does not know what the kubelet makes of it."));
+            FileReport { file: file.clone(), checksum_ok: None, findings }
+        }
+        StateFile::PodStatus | StateFile::Allocated | StateFile::Actuated => {
+            allocation::inspect(file, bytes, &settings)
+        }
     };
     let files = root.files.iter().map(report).collect();
     let cpu_state = root.files.get(&StateFile::Cpu).and_then(|it| CpuState::parse(it).ok());
-    let holdings = cpu_state.and_then(|parsed| cpu::holdings(&parsed.state, &settings));
+    let (pinning, pinned) = pinned::inspect(&settings);
+    let holdings = pinned.or_else(|| cpu::holdings(&cpu_state?.state, &settings));
     let has_holders = holdings.as_ref().is_some_and(|it| !it.held.is_empty());
 
     let config_has = |has: fn(&KubeletConfig) -> bool| kubelet.config.as_ref().is_some_and(has);
@@ -124,7 +162,7 @@ pub fn inspect(root: &Root, kubelet: &Kubelet) -> Inspection {
         ),
     ];
     let (assumed, unchecked) = (applicable(&assumed), applicable(&unchecked));
-    Inspection { files, config, holdings, assumed, unchecked }
+    Inspection { files, config, pinning, holdings, assumed, unchecked }
 }
 
 fn applicable(notes: &[(bool, &str)]) -> Vec<String> {

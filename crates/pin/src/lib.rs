@@ -6,6 +6,8 @@ mod alignment;
 pub mod checkup;
 mod cpu_set;
 mod error;
+pub mod nri;
+pub mod pinning;
 mod policy;
 pub mod root_folder;
 #[cfg(target_os = "linux")]

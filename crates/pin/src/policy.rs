@@ -2,6 +2,7 @@
 
 mod options;
 mod packing;
+mod resizing;
 mod spreading;
 
 pub(crate) use options::boolean;
@@ -110,6 +111,10 @@ impl StaticPolicy {
         &self.topology
     }
 
+    pub fn topology_policy(&self) -> TopologyPolicy {
+        self.manager.policy
+    }
+
     pub fn reserved(&self) -> &CpuSet {
         &self.reserved
     }
@@ -188,6 +193,7 @@ impl StaticPolicy {
             capacity: &by_node(self.topology.online()),
             free: &by_node(&self.candidates(shared, reusable)),
             anchors: NumaMask::holding(&by_node(reusable)),
+            groups: &[],
         };
         let policy = self.manager.policy;
         self.manager.align(&[need]).map_err(|_| Rejection::Misaligned {

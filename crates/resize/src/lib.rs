@@ -16,6 +16,7 @@ mod listed;
 mod matching;
 mod messages;
 mod objects;
+mod pod_limits;
 mod pools;
 mod recommend;
 mod scales;

@@ -7,12 +7,12 @@ use kubefit_model::{self as model, Key, Kind, Object, Pod};
 use kubefit_place::Changes;
 use kubefit_size::AutoscalerId;
 
-use crate::Autoscaler;
 use crate::listed::Listed;
 use crate::state::Load;
 use crate::state::{KnownPod, Vertical};
 use crate::tracked::Tracked;
 use crate::usage::kills_of;
+use crate::{Autoscaler, pod_limits};
 
 impl Autoscaler {
     pub(crate) fn changed(&mut self, object: Object, now: Duration) {
@@ -82,12 +82,15 @@ impl Autoscaler {
             state.ledger.remove(&replaced.pod.uid);
         }
         let before = before.filter(|known| known.pod.uid == pod.uid);
+        let old_limits =
+            before.as_ref().map(|known| pod_limits::old_limits(&pod, known)).unwrap_or_default();
+        pod_limits::show_in_effect(&mut pod, &old_limits);
         let (kills, sized_by) =
             (kills_of(&pod, before.as_ref(), now), before.and_then(|known| known.sized_by));
         state.ledger.observe(&pod);
         state.cluster.put(pod.clone());
         // The slot that was freed last is taken first, so a pod keeps its place.
-        let at = state.pods.insert(KnownPod { pod, kills, sized_by, matching: None });
+        let at = state.pods.insert(KnownPod { pod, kills, old_limits, sized_by, matching: None });
         state.pod_ids.insert(name, at);
         // The pod may be gone by the next pass.
         if !state.pods[at].kills.is_empty() {

@@ -14,6 +14,7 @@ use slab::Slab;
 
 use crate::advice::Advice;
 use crate::listed::Listed;
+use crate::pod_limits::OldLimit;
 use crate::targets::{Aim, Targets, Verticals};
 use crate::tracked::Tracked;
 use kubefit_model::ContainerRestarts;
@@ -42,6 +43,7 @@ pub(crate) struct KnownPod {
     pub pod: Pod,
     /// The latest of each container.
     pub kills: Vec<Kill>,
+    pub old_limits: Vec<OldLimit>,
     /// The VPA that sizes it, as of the last pass.
     pub sized_by: Option<usize>,
     /// The VPAs that select it, and the revision of its namespace at which they did.

@@ -82,6 +82,9 @@ impl Autoscaler {
             else {
                 continue;
             };
+            self.state.pods[known]
+                .old_limits
+                .retain(|it| it.container != *name || !it.is_exceeded_by(used.memory_bytes));
             let limits = match shape.resize {
                 Some(_) => Size::of(&shape.allocation(container).in_effect.limits),
                 None => Size::of(&container.limits),

@@ -13,6 +13,8 @@ use tempfile::TempDir;
 use crate::port::Port;
 use crate::{Client, Process, Program, Signal, build, wait_for, wait_until};
 
+/// The address of the Service `kubernetes`.
+pub(crate) const API_SERVICE: &str = "10.96.0.1";
 const ADMIN: &str = "admin";
 /// A user with the rights that a cluster gives to kube-scheduler, and no more.
 const SCHEDULER: &str = "system:kube-scheduler";
@@ -27,7 +29,7 @@ pub struct ControlPlane {
     etcd: Process,
     ports: Ports,
     files_made: AtomicUsize,
-    gates: &'static str,
+    flags: Vec<String>,
     folder: TempDir,
 }
 
@@ -43,14 +45,22 @@ impl ControlPlane {
     }
 
     /// Each as `Name=true`, with commas between.
-    pub fn with_gates(gates: &'static str) -> Self {
+    pub fn with_gates(gates: &str) -> Self {
+        // No controller is there to make service accounts.
+        Self::with_flags(vec![
+            format!("--feature-gates={gates}"),
+            "--disable-admission-plugins=ServiceAccount".into(),
+        ])
+    }
+
+    pub(crate) fn with_flags(flags: Vec<String>) -> Self {
         let folder = TempDir::with_prefix("kubefit-test-").expect("make a temporary folder");
         let ports = Ports { api: Port::reserve(), etcd: Port::reserve(), peer: Port::reserve() };
         let client = write_credentials(folder.path(), ports.api.url("https"));
         let etcd = spawn_etcd(folder.path(), &ports);
-        let api_server = spawn_api_server(folder.path(), &ports, gates);
+        let api_server = spawn_api_server(folder.path(), &ports, &flags);
         let mut plane =
-            Self { client, api_server, etcd, ports, files_made: 0.into(), gates, folder };
+            Self { client, api_server, etcd, ports, files_made: 0.into(), flags, folder };
         plane.wait_until_ready();
         plane
     }
@@ -95,7 +105,7 @@ impl ControlPlane {
     /// Kills the API server if it runs, and starts it again on the same port.
     pub fn restart_api_server(&mut self) {
         self.stop_api_server();
-        self.api_server = spawn_api_server(self.folder.path(), &self.ports, self.gates);
+        self.api_server = spawn_api_server(self.folder.path(), &self.ports, &self.flags);
         self.wait_until_ready();
     }
 
@@ -238,8 +248,10 @@ fn kubeconfig(server: &str, certificate: &Path, user: Value) -> Value {
 
 /// Writes the server's key, and a token and a kubeconfig for each user.
 fn write_credentials(folder: &Path, server: String) -> Client {
-    let identity = rcgen::generate_simple_self_signed(["127.0.0.1".into(), "localhost".into()])
-        .expect("make a certificate");
+    let identity = rcgen::generate_simple_self_signed(
+        ["127.0.0.1", "localhost", API_SERVICE].map(String::from),
+    )
+    .expect("make a certificate");
     let certificate = folder.join("server.crt");
     write(&certificate, identity.cert.pem());
     write(&folder.join("server.key"), identity.signing_key.serialize_pem());
@@ -268,7 +280,7 @@ fn spawn_etcd(folder: &Path, ports: &Ports) -> Process {
     Process::spawn(&mut command, folder.join("etcd.log"))
 }
 
-fn spawn_api_server(folder: &Path, ports: &Ports, gates: &str) -> Process {
+fn spawn_api_server(folder: &Path, ports: &Ports, flags: &[String]) -> Process {
     let mut command = Command::new(Program::ApiServer.path());
     command
         .current_dir(folder)
@@ -281,9 +293,9 @@ fn spawn_api_server(folder: &Path, ports: &Ports, gates: &str) -> Process {
         .arg("--service-account-key-file=server.crt")
         .arg("--service-account-signing-key-file=server.key")
         .args(["--service-cluster-ip-range=10.96.0.0/16", "--endpoint-reconciler-type=none"])
-        // No controller is there to make service accounts, or to lift a new node's taint.
-        .arg("--disable-admission-plugins=ServiceAccount,TaintNodesByCondition")
-        .arg(format!("--feature-gates={gates}"))
+        // No controller is there to lift a new node's taint.
+        .arg("--disable-admission-plugins=TaintNodesByCondition")
+        .args(flags)
         .arg("--allow-privileged");
     Process::spawn(&mut command, folder.join("kube-apiserver.log"))
 }

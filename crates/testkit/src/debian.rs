@@ -7,6 +7,8 @@ use std::process::Command;
 
 use crate::Program;
 
+const SOURCES: &str = "sources.list";
+
 /// Each program is in the package of its name, or in the first one's.
 pub(crate) fn unpack(programs: &[Program], folder: &Path) -> io::Result<()> {
     fs::create_dir_all(folder)?;
@@ -34,6 +36,44 @@ pub(crate) fn unpack_with_libraries(packages: &[&str], root: &Path) -> io::Resul
     extract(&work.path().join("archives"), root)
 }
 
+/// The packages of a Debian release, with all that they need, whichever release the system is.
+/// Only those whose names start with `prefix` are unpacked.
+pub(crate) fn unpack_release(
+    suite: &str,
+    packages: &[&str],
+    prefix: &str,
+    root: &Path,
+) -> io::Result<()> {
+    fs::create_dir_all(root)?;
+    let work = tempfile::tempdir_in(root)?;
+    let listed = Command::new("apt-get")
+        .args(["update", "--print-uris", "-oDebug::NoLocking=true"])
+        .output()?;
+    let listed = String::from_utf8_lossy(&listed.stdout);
+    let mirror =
+        listed.lines().find_map(|line| line.strip_prefix('\'')?.split_once("/debian/dists/"));
+    let (mirror, _) = mirror.ok_or_else(|| io::Error::other("apt knows no mirror of Debian"))?;
+    let trust = "signed-by=/usr/share/keyrings/debian-archive-keyring.gpg";
+    fs::write(
+        work.path().join(SOURCES),
+        format!("deb [arch=amd64 target=Packages {trust}] {mirror}/debian {suite} main\n"),
+    )?;
+    update(work.path())?;
+    apt(
+        work.path(),
+        &[&["install", "--download-only", "--no-install-recommends", "--yes"], packages].concat(),
+    )?;
+    let archives = work.path().join("archives");
+    for entry in fs::read_dir(&archives)? {
+        let entry = entry?;
+        if entry.file_type()?.is_file() && !entry.file_name().to_string_lossy().starts_with(prefix)
+        {
+            fs::remove_file(entry.path())?;
+        }
+    }
+    extract(&archives, root)
+}
+
 fn update(work: &Path) -> io::Result<()> {
     fs::create_dir_all(work.join("lists/partial"))?;
     fs::create_dir_all(work.join("archives/partial"))?;
@@ -43,7 +83,14 @@ fn update(work: &Path) -> io::Result<()> {
 /// All that apt writes stays in `work`, so it needs none of the system's locks.
 fn apt(work: &Path, arguments: &[&str]) -> io::Result<()> {
     let own = |setting, name| format!("-o{setting}={}", work.join(name).display());
+    // With sources of its own, it takes nothing for installed.
+    let apart = [
+        own("Dir::Etc::SourceList", SOURCES),
+        own("Dir::Etc::SourceParts", "none"),
+        "-oDir::State::status=/dev/null".into(),
+    ];
     run(Command::new("apt-get")
+        .args(apart.iter().filter(|_| work.join(SOURCES).exists()))
         .current_dir(work)
         .args(["-qq", "-oDebug::NoLocking=true"])
         .args([own("Dir::State::Lists", "lists"), own("Dir::Cache", "")])

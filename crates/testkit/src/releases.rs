@@ -137,7 +137,7 @@ pub(crate) fn save_program(folder: &Path, name: &str, contents: &[u8]) -> io::Re
     fs::set_permissions(folder.join(name), fs::Permissions::from_mode(0o755))
 }
 
-fn sha256(contents: &[u8]) -> String {
+pub(crate) fn sha256(contents: &[u8]) -> String {
     digest(&SHA256, contents).as_ref().iter().map(|byte| format!("{byte:02x}")).collect()
 }
 

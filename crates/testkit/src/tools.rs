@@ -43,6 +43,11 @@ static HELM: Tool = Tool {
 };
 
 impl ControlPlane {
+    /// Installs what is missing of them now, for a test that is about to lose the network.
+    pub fn fetch_tools(&self) {
+        self.helm(&HELM.version_arguments);
+    }
+
     /// What kubectl prints. It is found or installed as the other programs are.
     pub fn kubectl(&self, arguments: &[&str]) -> String {
         self.run_tool(&KUBECTL, arguments)

@@ -167,12 +167,14 @@ fn start_watches(client: &Arc<Client>, updates: &Updates) -> (JoinSet<Error>, Ve
             error
         });
     }
-    watches.spawn(watch::follow_optional(
-        Arc::clone(client),
-        &watch::NODE_POOLS,
-        updates.clone(),
-        Arc::default(),
-    ));
+    for kind in [&watch::NODE_POOLS, &watch::NODE_TOPOLOGIES] {
+        watches.spawn(watch::follow_optional(
+            Arc::clone(client),
+            kind,
+            updates.clone(),
+            Arc::default(),
+        ));
+    }
     watches.spawn(watch::follow_version(Arc::clone(client), updates.clone()));
     (watches, relists)
 }

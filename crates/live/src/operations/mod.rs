@@ -59,9 +59,7 @@ impl Operations {
         for setting in &self.without_effect {
             tracing::info!("{} has no effect in kubefit", printable(setting));
         }
-        // Huge pages add about a tenth to the memory of a process that mostly waits.
-        #[cfg(target_os = "linux")]
-        let _ = rustix::thread::disable_transparent_huge_pages(true);
+        avoid_huge_pages();
         let pacing = Pacing::default();
         let runtime = pacing.runtime()?;
         let result = runtime.block_on(async { work(&self.start(pacing).await?).await });
@@ -105,6 +103,24 @@ impl Service {
         // The sender goes only after it has said so.
         let _ = self.stop.clone().wait_for(|&is_stopped| is_stopped).await;
     }
+}
+
+/// For a command that needs no API server: runs `work` until it fails, or until SIGTERM or SIGINT.
+pub(crate) fn until_stopped(work: impl Future<Output = Error>) -> Result<(), Error> {
+    avoid_huge_pages();
+    tokio::runtime::Builder::new_current_thread().enable_all().build()?.block_on(async {
+        let mut stop = listen_for_stop(Arc::default())?;
+        tokio::select! {
+            error = work => Err(error),
+            _ = stop.changed() => Ok(()),
+        }
+    })
+}
+
+/// They add about a tenth to the memory of a process that mostly waits.
+fn avoid_huge_pages() {
+    #[cfg(target_os = "linux")]
+    let _ = rustix::thread::disable_transparent_huge_pages(true);
 }
 
 fn listen_for_stop(health: Arc<Health>) -> Result<watch::Receiver<bool>, Error> {

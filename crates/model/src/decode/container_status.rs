@@ -33,9 +33,14 @@ pub(super) fn container_status(
         "state" => (current, waiting) = state(r, true)?,
         "lastState" => last = state(r, false)?.0,
     });
-    let oom_kill = current.or(last);
+    let (oom_kill, is_down) = (current.or(last), current.is_some() || waiting.is_some());
     if count > 0 || oom_kill.is_some() {
-        troubles.restarts.push(ContainerRestarts { name: name.as_ref().into(), count, oom_kill });
+        troubles.restarts.push(ContainerRestarts {
+            name: name.as_ref().into(),
+            count,
+            oom_kill,
+            is_down,
+        });
     }
     if let Some(reason) = waiting {
         let is_routine = matches!(&*reason, "" | "ContainerCreating" | "PodInitializing");

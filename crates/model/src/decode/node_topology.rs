@@ -3,6 +3,7 @@
 use super::envelope::envelope;
 use super::fault::{Fault, Read, excerpt};
 use super::reader::{Reader, fields};
+use crate::node_topology::PLUGIN_ATTRIBUTE;
 use crate::{
     CollectSorted, FINGERPRINT_ATTRIBUTE, HOLDER_PREFIX, HOLDERS_ATTRIBUTE, NodeTopology, NumaZone,
     POLICY_ATTRIBUTE, Resources, SCOPE_ATTRIBUTE, StableSort, Text, TopologyPolicy as Policy,
@@ -32,6 +33,9 @@ pub(super) fn node_topology(r: &mut Reader) -> Read<NodeTopology> {
                 POLICY_ATTRIBUTE => policy = value.choice(Policy::NAMES)?,
                 SCOPE_ATTRIBUTE => scope = value.choice(Scope::NAMES)?,
                 FINGERPRINT_ATTRIBUTE => it.fingerprint = value.non_empty_text()?,
+                _ if name == PLUGIN_ATTRIBUTE.0 => {
+                    it.is_pinned_by_plugin = value.string()? == PLUGIN_ATTRIBUTE.1;
+                }
                 _ if name == HOLDERS_ATTRIBUTE.0 => {
                     it.lists_holders = value.string()? == HOLDERS_ATTRIBUTE.1;
                 }

@@ -155,7 +155,10 @@ impl Status {
                 self.note_resize(&condition.reason);
                 self.pending_generation = condition.observed_generation;
             }
-            "PodResizeInProgress" => self.resize.in_progress = condition.holds,
+            "PodResizeInProgress" => {
+                self.resize.in_progress = condition.holds;
+                self.resize.has_failed = condition.holds && condition.reason == "Error";
+            }
             _ => {}
         }
     }

@@ -76,7 +76,7 @@ fn a_filter_named_again_runs_first_and_one_also_disabled_last() {
         json!({"enabled": named(&["NodeName", "NodePorts"]), "disabled": named(&["NodeName"])});
     let filters = with_plugins(json!({"filter": filter})).filters;
     assert_eq!(filters[..2], [Plugin::NodePorts, Plugin::NodeUnschedulable]);
-    assert_eq!((filters.last(), filters.len()), (Some(&Plugin::NodeName), 13));
+    assert_eq!((filters.last(), filters.len()), (Some(&Plugin::NodeName), 14));
 }
 
 #[test]

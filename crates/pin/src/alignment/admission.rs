@@ -17,6 +17,9 @@ pub struct Counts {
     /// Whether a container must go where its pod's init containers left some of this resource.
     /// True of CPUs and devices, but not of memory.
     pub follows_init: bool,
+    /// For memory: the mask of the nodes that each node serves with, or 0 while it serves nobody.
+    /// Empty for any other resource.
+    pub groups: PerNumaNode,
 }
 
 /// What one container asks for.
@@ -41,6 +44,8 @@ pub struct NumaRefusal {
     /// There is room for this resource alone, but not where the other resources, or the pod's init
     /// containers, need to be.
     pub room_elsewhere: bool,
+    /// There is room, but the memory manager has grouped its NUMA nodes otherwise.
+    pub is_grouped: bool,
 }
 
 impl TopologyManager {
@@ -91,10 +96,10 @@ impl TopologyManager {
     ) -> Result<Option<NumaMask>, NumaRefusal> {
         let asked = (0..machine.len()).filter(|resource| amount_of(*resource) > 0);
         let need_of = |resource: usize| {
-            let Counts { capacity, free, follows_init } = &machine[resource];
+            let Counts { capacity, free, follows_init, groups } = &machine[resource];
             let anchors =
                 if *follows_init { NumaMask::holding(&reusable[resource]) } else { NumaMask(0) };
-            Need { amount: amount_of(resource), capacity, free, anchors }
+            Need { amount: amount_of(resource), capacity, free, anchors, groups }
         };
         let needs: SmallVec<[Need; 4]> = asked.clone().map(need_of).collect();
         self.align(&needs).map_err(|_| {
@@ -108,6 +113,8 @@ impl TopologyManager {
                 width: self.allowed_width(&alone(resource)) as u32,
                 free: machine[resource].free.clone(),
                 room_elsewhere: short.is_none(),
+                is_grouped: short
+                    .is_some_and(|it| self.align(&[Need { groups: &[], ..alone(it) }]).is_ok()),
             }
         })
     }
@@ -128,6 +135,9 @@ impl Counts {
         mut amount: u64,
         mask: Option<NumaMask>,
     ) {
+        if let Some(mask) = mask.filter(|_| amount > 0 && !self.groups.is_empty()) {
+            mask.positions().for_each(|node| self.groups[node] = mask.0);
+        }
         let mut open = mask.map_or(u64::MAX, |mask| mask.0);
         while amount > 0 {
             let nodes = 0..self.free.len().min(MAX_NUMA_NODES);

@@ -47,7 +47,7 @@ impl Search<'_> {
             return None;
         }
         if missing == 0 {
-            return Some(chosen);
+            return self.needs.iter().all(|need| need.allows(NumaMask(chosen))).then_some(chosen);
         }
         open.find_map(|highest| self.complete(chosen | 1 << highest, missing - 1, highest))
     }

@@ -9,7 +9,7 @@ use crate::state::{AllocationLayout, AllocationState, Checksum, Parsed, StateErr
 
 type Read = Result<Parsed<AllocationState>, StateError>;
 
-pub(super) fn inspect(file: StateFile, bytes: &[u8], settings: &Settings) -> FileReport {
+pub(super) fn inspect(file: &StateFile, bytes: &[u8], settings: &Settings) -> FileReport {
     let read = AllocationState::parse(bytes);
     let is_wrapped =
         read.as_ref().is_ok_and(|parsed| parsed.state.layout == AllocationLayout::Wrapped);
@@ -29,13 +29,17 @@ pub(super) fn inspect(file: StateFile, bytes: &[u8], settings: &Settings) -> Fil
             }
         }
     });
-    FileReport { file, checksum_ok: read.ok().and_then(|parsed| parsed.verdict()), findings }
+    FileReport {
+        file: file.clone(),
+        checksum_ok: read.ok().and_then(|parsed| parsed.verdict()),
+        findings,
+    }
 }
 
-fn is_read(file: StateFile, release: KubeletVersion, settings: &Settings) -> bool {
+fn is_read(file: &StateFile, release: KubeletVersion, settings: &Settings) -> bool {
     // The file is there, so the gate was on; only the configuration can say that it no longer is.
     settings.gate("InPlacePodVerticalScaling") != Some(false)
-        && (file == StateFile::PodStatus) == (release < KubeletVersion::TWO_ALLOCATION_FILES)
+        && (*file == StateFile::PodStatus) == (release < KubeletVersion::TWO_ALLOCATION_FILES)
 }
 
 fn check(read: &Read, release: KubeletVersion) -> Findings {
@@ -57,7 +61,7 @@ fn check(read: &Read, release: KubeletVersion) -> Findings {
 }
 
 pub(super) fn mend(
-    file: StateFile,
+    file: &StateFile,
     bytes: &[u8],
     settings: &Settings,
     mending: &mut Mending,

@@ -7,7 +7,7 @@ use super::held::{Held, all_of, held};
 use super::managed::Managed;
 use super::mending::Mending;
 use super::settings::Settings;
-use super::{KubeletVersion, StateFile, cpu_repair, oversights};
+use super::{KubeletVersion, StateFile, cpu_repair, oversights, requests};
 use crate::CpuSet;
 use crate::state::{CpuState, Form, Parsed, StateError};
 
@@ -63,6 +63,27 @@ impl Managed for CpuState {
         }
         check_coverage(&shared.union(&all_of(&held)), settings, findings);
         oversights::report(shared, &held, settings, release, findings);
+    }
+
+    /// Under `none` nothing updates a running container's CPUs, so the last shared pool stays in force.
+    fn leave_static(&self, settings: &Settings, mending: &mut Mending) {
+        let (pool, root) = (&self.default_set, settings.root);
+        let is_whole =
+            settings.kubelet.topology.as_ref().is_some_and(|it| it.online().is_subset(pool));
+        if pool.is_empty() || is_whole || !root.may_run_pods() {
+            return;
+        }
+        mending.steps.push(format!(
+            "Every running container without an entry stays on {} until it restarts.",
+            named(pool)
+        ));
+        for holder in root.containers.iter().cloned().chain(requests::allocated_containers(root)) {
+            if !root.is_gone(&holder) {
+                mending.restarts.entry(holder).or_insert_with(|| {
+                    format!("it stays confined to the old shared pool, {pool}.")
+                });
+            }
+        }
     }
 
     fn mend(&mut self, settings: &Settings, mending: &mut Mending) -> bool {

@@ -57,6 +57,16 @@ impl Findings {
         joined
     }
 
+    /// The same faults, where they cannot stop the kubelet. `why` is a sentence.
+    pub(super) fn harmless(self, why: &str) -> Self {
+        Self(
+            self.0
+                .into_iter()
+                .map(|(_, message)| (Severity::Overlooked, format!("{message} {why}")))
+                .collect(),
+        )
+    }
+
     pub(super) fn add(&mut self, severity: Severity, message: impl Into<String>) {
         self.0.push((severity, message.into()));
     }
@@ -86,6 +96,8 @@ pub struct Inspection {
     /// Those that exist.
     pub files: Vec<FileReport>,
     pub config: Findings,
+    /// Of the store of `node pin`, which never stops a kubelet.
+    pub pinning: Findings,
     pub holdings: Option<Holdings>,
     pub assumed: Vec<String>,
     pub unchecked: Vec<String>,

@@ -25,6 +25,9 @@ pub(super) trait Managed: Clone + PartialEq + Default {
     fn check(&self, settings: &Settings, release: KubeletVersion, findings: &mut Findings);
     /// Makes those checks pass, or returns false if too little is known for that.
     fn mend(&mut self, settings: &Settings, mending: &mut Mending) -> bool;
+
+    /// Tells what else it costs to give up the static policy.
+    fn leave_static(&self, _: &Settings, _: &mut Mending) {}
 }
 
 pub(super) fn inspect<T: Managed>(bytes: &[u8], settings: &Settings) -> FileReport {

@@ -6,7 +6,10 @@ use super::findings::{Findings, Holder, Inspection, Severity, Start};
 use super::managed::{self, Managed};
 use super::mending::{Action, Mending};
 use super::settings::Settings;
-use super::{Kubelet, KubeletVersion, Root, StateFile, allocation, inspect};
+use super::{
+    Kubelet, KubeletVersion, Root, StateFile, aligned_room, allocation, devices, inspect,
+    user_namespaces,
+};
 use crate::state::{CpuState, Flaw, Form, Layout, MemoryState, Parsed, StateError};
 
 #[derive(Clone, Debug)]
@@ -34,12 +37,20 @@ pub fn repair(root: &Root, kubelet: &Kubelet) -> Repair {
     let (mut changes, mut restarts, mut drain) = (Vec::new(), BTreeMap::new(), Vec::new());
     let mut mended = root.clone();
     // A slip in the configuration must cost no assignment: correcting it would not bring one back.
-    for (&file, bytes) in root.files.iter().filter(|_| config.start() != Start::No) {
+    for (file, bytes) in root.files.iter().filter(|_| config.start() != Start::No) {
         let mut mending = Mending::default();
         let action = match file {
             StateFile::Cpu => mend::<CpuState>(bytes, &settings, &mut mending),
             StateFile::Memory => mend::<MemoryState>(bytes, &settings, &mut mending),
-            _ => allocation::mend(file, bytes, &settings, &mut mending),
+            StateFile::Claims => devices::mend_claims(bytes, &settings, &mut mending),
+            StateFile::DevicePlugins => devices::mend_plugins(bytes, &settings, &mut mending),
+            StateFile::UserNamespace(_) => {
+                user_namespaces::mend(file, bytes, &settings, &mut mending)
+            }
+            StateFile::Unknown(_) => Action::Leave,
+            StateFile::PodStatus | StateFile::Allocated | StateFile::Actuated => {
+                allocation::mend(file, bytes, &settings, &mut mending)
+            }
         };
         let content = match action {
             Action::Rewrite(content) => Some(content),
@@ -47,13 +58,16 @@ pub fn repair(root: &Root, kubelet: &Kubelet) -> Repair {
             Action::Leave => continue,
         };
         match &content {
-            Some(content) => mended.files.insert(file, content.clone()),
-            None => mended.files.remove(&file),
+            Some(content) => mended.files.insert(file.clone(), content.clone()),
+            None => mended.files.remove(file),
         };
-        changes.push(FileChange { file, content, steps: mending.steps });
+        changes.push(FileChange { file: file.clone(), content, steps: mending.steps });
         mending.restarts.append(&mut restarts);
         restarts = mending.restarts;
         drain.append(&mut mending.drain);
+    }
+    if drain.is_empty() && !changes.is_empty() {
+        drain.extend(aligned_room::shortage(&mended, &settings));
     }
     let after = inspect(&mended, kubelet);
     for report in after.files.iter().filter(|report| report.findings.start() == Start::No) {
@@ -116,6 +130,9 @@ fn salvage<T: Managed>(
     if state.policy() != policy {
         mending.steps.push(format!("Change the policy from {:?} to {policy:?}.", state.policy()));
         drop_all("the policy changed", mending);
+        if policy != T::STATIC {
+            state.leave_static(settings, mending);
+        }
         if policy == T::STATIC && settings.root.may_run_pods() {
             let step = "Running Guaranteed pods get their share as the kubelet starts, or are \
                         rejected if there is no room. Restart those that it pins.";

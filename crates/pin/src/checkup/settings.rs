@@ -20,6 +20,7 @@ pub(super) struct Settings<'a> {
     pub kubelet: &'a Kubelet,
     pub cpu_policy: Option<&'a str>,
     pub memory_policy: Option<&'a str>,
+    pub manager: TopologyManager,
     pub allocator: Option<StaticPolicy>,
     pub reserved: Option<CpuSet>,
     pub is_strict: bool,
@@ -36,6 +37,7 @@ impl<'a> Settings<'a> {
             kubelet,
             cpu_policy: None,
             memory_policy: None,
+            manager: TopologyManager::default(),
             allocator: None,
             reserved: None,
             is_strict: false,
@@ -55,6 +57,7 @@ impl<'a> Settings<'a> {
                 findings.fatal(format!("{field} must be text: put its value in quotes."));
             }
             let manager = topology_manager(config, kubelet, findings);
+            settings.manager = manager;
             settings.take_cpu(config, manager, findings);
             settings.take_memory(config, findings);
         }

@@ -14,6 +14,8 @@ impl KubeletVersion {
     /// Also the first to compare memory by group of NUMA nodes.
     pub(super) const WRAPPED_ALLOCATIONS: Self = Self(32);
     pub(super) const TWO_ALLOCATION_FILES: Self = Self(33);
+    pub(super) const USER_NAMESPACES: Self = Self(33);
+    pub(super) const DEVICE_CLAIMS: Self = Self(34);
     pub(super) const POD_ENTRIES: Self = Self(36);
     /// The newest that is known.
     pub(super) const TWO_HALVES: Self = Self(37);

@@ -1,11 +1,11 @@
 //! A machine as a NodeResourceTopology, if its state files can be trusted.
 
-use kubefit_model::NodeTopology;
+use kubefit_model::{NodeTopology, TopologyScope};
 
 use super::managed::{self, Managed};
 use super::occupancy::Occupancy;
 use super::settings::Settings;
-use super::{Findings, Holder, Kubelet, Root, Severity};
+use super::{Findings, Holder, Kubelet, Root, Severity, pinned};
 use crate::state::{CpuState, MemoryState};
 
 /// The report, less its name, or why its counts might be wrong.
@@ -30,10 +30,20 @@ pub fn zone_report(root: &Root, kubelet: &Kubelet) -> Result<NodeTopology, Strin
         }
         occupancy.add_memory(&state);
     }
+    // A name that the kubelet would refuse has been found fatal by now.
+    let mut manager = (
+        config.topology_policy.parse().unwrap_or_default(),
+        config.topology_scope.parse().unwrap_or_default(),
+    );
+    let pinned = pinned::store(&settings).cloned().transpose()?;
+    if let Some((record, plugin)) = &pinned {
+        occupancy.add_cpus(&record.state(), &plugin.reserved);
+        manager = (plugin.topology_policy, TopologyScope::Container);
+    }
     Ok(NodeTopology {
-        // A name that the kubelet would refuse has been found fatal by now.
-        policy: config.topology_policy.parse().unwrap_or_default(),
-        scope: config.topology_scope.parse().unwrap_or_default(),
+        policy: manager.0,
+        scope: manager.1,
+        is_pinned_by_plugin: pinned.is_some(),
         lists_holders: true,
         zones: occupancy.into_zones(),
         ..NodeTopology::default()
@@ -43,7 +53,8 @@ pub fn zone_report(root: &Root, kubelet: &Kubelet) -> Result<NodeTopology, Strin
 /// `None` where the policy is not the static one. An allocation takes the kubelet two writes, and
 /// its own checks at start refuse what lies between them.
 fn sound_state<T: Managed>(settings: &Settings) -> Result<Option<T>, String> {
-    let (name, is_static) = (T::FILE.name(), T::configured(settings) == Some(T::STATIC));
+    let file = T::FILE;
+    let (name, is_static) = (file.name(), T::configured(settings) == Some(T::STATIC));
     let Some(bytes) = settings.root.files.get(&T::FILE) else {
         return if is_static { Err(format!("{name}: it is missing.")) } else { Ok(None) };
     };

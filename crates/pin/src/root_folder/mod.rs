@@ -1,12 +1,16 @@
 //! A kubelet's root folder, read and repaired.
 
 mod liveness;
+mod policies;
 
+pub use policies::{refuse_beside_a_kubelet, static_policy_in};
+
+use std::collections::BTreeSet;
 use std::fs::{self, File};
 use std::io::{self, ErrorKind, Read};
 use std::path::{Path, PathBuf};
 
-use crate::checkup::{FileChange, Root, StateFile};
+use crate::checkup::{FileChange, Holder, Root, StateFile};
 use crate::store::{Replacement, replace_file};
 
 use self::liveness::require_stopped;
@@ -14,24 +18,50 @@ use crate::error::Error;
 
 /// A real one is a thousandth of this.
 const LARGEST_FILE: u64 = 64 << 20;
+/// A kubelet that cannot read one of these starts without it.
+const HARMLESS: [&str; 2] = ["dra_health_state", "graceful_node_shutdown_state"];
 
 pub fn read(folder: &Path) -> Result<Root, Error> {
-    fs::read_dir(folder).map_err(|cause| unreadable(folder, &cause))?;
-    let mut root = Root::default();
-    for file in StateFile::ALL {
+    let names = names_in(folder).map_err(|cause| unreadable(folder, &cause))?;
+    let listed = |path: &str| if_present(&folder.join(path), names_in);
+    let mut root = Root { pods: listed("pods")?, ..Root::default() };
+    let mut files = StateFile::KNOWN.to_vec();
+    let is_unknown = |name: &String| {
+        let is_known = HARMLESS.contains(&name.as_str())
+            || StateFile::KNOWN.iter().any(|it| it.name() == name);
+        (name.ends_with("_state") || name.ends_with("checkpoint"))
+            && !is_known
+            && folder.join(name).is_file()
+    };
+    files.extend(names.into_iter().filter(is_unknown).map(StateFile::Unknown));
+    // A power loss can empty a key or a certificate too. One that has content is never read.
+    for path in listed("pki")?.into_iter().flatten().map(|name| format!("pki/{name}")) {
+        let is_used = [".crt", ".key", "-current.pem"].iter().any(|end| path.ends_with(end));
+        if is_used && fs::metadata(folder.join(&path)).is_ok_and(|it| it.len() == 0) {
+            files.push(StateFile::Unknown(path));
+        }
+    }
+    for pod in root.pods.iter().flatten() {
+        files.push(StateFile::UserNamespace(format!("pods/{pod}/userns")));
+        let names = listed(&format!("pods/{pod}/containers"))?.into_iter().flatten();
+        root.containers.extend(names.map(|container| Holder { pod: Some(pod.clone()), container }));
+    }
+    for file in files {
         let bytes = if_present(&folder.join(file.name()), read_file)?;
         root.files.extend(bytes.map(|bytes| (file, bytes)));
     }
-    root.pods = if_present(&folder.join("pods"), |pods| {
-        fs::read_dir(pods)?.map(|it| Ok(it?.file_name().to_string_lossy().into_owned())).collect()
-    })?;
     Ok(root)
+}
+
+fn names_in(folder: &Path) -> io::Result<BTreeSet<String>> {
+    fs::read_dir(folder)?.map(|it| Ok(it?.file_name().to_string_lossy().into_owned())).collect()
 }
 
 /// Makes the changes to what was read as `before`, and returns the backup of each.
 pub fn write(folder: &Path, before: &Root, changes: &[FileChange]) -> Result<Vec<PathBuf>, Error> {
     require_stopped(folder)?;
-    if read(folder)? != *before {
+    let now = read(folder)?;
+    if (&now.files, &now.pods) != (&before.files, &before.pods) {
         let cause = format!("{} changed while it was being read", folder.display());
         return Err(Error::Refused { cause, help: "stop the kubelet, and try again" });
     }
@@ -52,7 +82,7 @@ pub fn write(folder: &Path, before: &Root, changes: &[FileChange]) -> Result<Vec
         let path = path_of(change);
         let written = match draft {
             Some(draft) => draft.commit(),
-            None => fs::remove_file(&path).and_then(|()| sync(folder)),
+            None => fs::remove_file(&path).and_then(|()| sync(path.parent().unwrap_or(folder))),
         };
         match written {
             Ok(()) => {}
@@ -112,7 +142,9 @@ fn read_file(path: &Path) -> io::Result<Vec<u8>> {
 
 fn if_present<T>(path: &Path, read: impl Fn(&Path) -> io::Result<T>) -> Result<Option<T>, Error> {
     match read(path) {
-        Err(cause) if cause.kind() == ErrorKind::NotFound => Ok(None),
+        Err(cause) if matches!(cause.kind(), ErrorKind::NotFound | ErrorKind::NotADirectory) => {
+            Ok(None)
+        }
         outcome => outcome.map(Some).map_err(|cause| unreadable(path, &cause)),
     }
 }

@@ -3,14 +3,12 @@
 mod process;
 mod state_folder;
 
-use std::fs::{self, File};
-use std::io::ErrorKind;
+use std::fs::File;
 use std::os::fd::OwnedFd;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use crate::state::CpuState;
-use crate::{CpuSet, Topology};
+use crate::{CpuSet, Topology, root_folder};
 use rustix::io::{FdFlags, fcntl_dupfd_cloexec, fcntl_setfd};
 use rustix::thread::{CpuSet as Mask, sched_getaffinity, sched_setaffinity};
 
@@ -18,6 +16,7 @@ use self::process::Process;
 use self::state_folder::{StateFolder, Ticket};
 use crate::error::Error;
 
+const USE_A_POD: &str = "run the command in a Guaranteed pod that asks for whole CPUs";
 const POLL: Duration = Duration::from_millis(100);
 /// Scripts use the numbers below this one as they please.
 const FIRST_SPARE_DESCRIPTOR: i32 = 10;
@@ -36,7 +35,7 @@ pub fn take_cpus(
     kubelet_root: &Path,
     on_wait: Option<&dyn Fn(&str)>,
 ) -> Result<Outcome, Error> {
-    refuse_beside_a_kubelet(kubelet_root)?;
+    root_folder::refuse_beside_a_kubelet(kubelet_root, USE_A_POD)?;
     let folder = state_dir.map_or_else(state_folder::default_folder, Ok)?;
     let process = Process::current().map_err(unsupported("read /proc"))?;
 
@@ -55,7 +54,7 @@ pub fn take_cpus(
             && let Some(cpus) = topology.pack(&free, count)
         {
             if queued.is_some() {
-                refuse_beside_a_kubelet(kubelet_root)?;
+                root_folder::refuse_beside_a_kubelet(kubelet_root, USE_A_POD)?;
             }
             let ticket = queued.map_or_else(|| state.join(process), Ok)?;
             state.grant(&ticket.run, &cpus, topology.online())?;
@@ -80,31 +79,6 @@ pub fn take_cpus(
     make_inheritable(&ticket.lock)
         .map(Outcome::Pinned)
         .map_err(unsupported("pass a lock to the command"))
-}
-
-/// The file decides, not the process: a stopped kubelet's containers keep their CPUs.
-fn refuse_beside_a_kubelet(root: &Path) -> Result<(), Error> {
-    let path = root.join(CpuState::FILE);
-    let policy = match fs::read(&path) {
-        Err(cause) if cause.kind() == ErrorKind::NotFound => return Ok(()),
-        Err(cause) => Err(cause.to_string()),
-        Ok(bytes) => {
-            CpuState::parse(&bytes).map(|parsed| parsed.state.policy).map_err(|it| it.to_string())
-        }
-    };
-    let path = path.display();
-    let (cause, help) = match policy {
-        Ok(policy) if policy == "none" => return Ok(()),
-        Ok(policy) => (
-            format!("a kubelet hands out this machine's CPUs: {path} has the policy {policy:?}"),
-            "run the command in a Guaranteed pod that asks for whole CPUs",
-        ),
-        Err(cause) => (
-            format!("cannot tell whether a kubelet's static policy is active: {path}: {cause}"),
-            "`kubefit node inspect`, run as root, shows the kubelet's state",
-        ),
-    };
-    Err(Error::Refused { cause, help })
 }
 
 /// No wait would end, and this run would hold up the queue for ever.

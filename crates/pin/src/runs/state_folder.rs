@@ -155,8 +155,7 @@ fn unusable(error: StoreError) -> Error {
                 path.display()
             )
         }
-        StoreError::Unsound { path, cause } => format!("cannot use {}: {cause}", path.display()),
-        other => other.to_string(),
+        other => other.cause(),
     };
     Error::Refused { cause, help: "delete that file once its runs have ended" }
 }

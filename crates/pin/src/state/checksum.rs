@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 use std::fmt::Display;
 
+use base64::prelude::{BASE64_STANDARD, Engine};
 use serde::Deserialize;
 use serde_json::value::RawValue;
 
@@ -41,6 +42,8 @@ impl Checksum {
 pub(super) enum GoType {
     Text,
     Number,
+    /// In JSON, as base64.
+    Bytes,
     List(&'static GoType),
     Map(&'static GoType),
     MapByNumber(&'static GoType),
@@ -53,6 +56,10 @@ pub(super) type GoField = (&'static str, &'static str, GoType);
 
 pub(super) fn of_text(text: &str) -> u64 {
     hash(&format!("(string){text}"))
+}
+
+pub(super) fn of_value(type_name: &str, kind: GoType, json: &str) -> u64 {
+    hash(&format!("({type_name}){}", print(kind, json)))
 }
 
 pub(super) fn of_checkpoint(type_name: &str, members: &[GoField], fields: &Fields) -> u64 {
@@ -69,6 +76,10 @@ fn print(kind: GoType, json: &str) -> String {
     let printed = match kind {
         GoType::Text => Some(serde_json::from_str(json).unwrap_or_default()),
         GoType::Number => Some(if json == "null" { "0" } else { json }.to_owned()),
+        GoType::Bytes => serde_json::from_str::<String>(json)
+            .ok()
+            .and_then(|text| BASE64_STANDARD.decode(text).ok())
+            .map(|bytes| format!("[{}]", spaced(bytes.iter().map(u8::to_string)))),
         GoType::List(item) => serde_json::from_str::<Vec<&RawValue>>(json)
             .ok()
             .map(|items| format!("[{}]", spaced(items.iter().map(|it| print(*item, it.get()))))),

@@ -3,6 +3,7 @@
 mod allocation;
 mod checksum;
 mod cpu;
+mod devices;
 mod envelope;
 mod fields;
 mod memory;
@@ -10,6 +11,7 @@ mod memory;
 pub use allocation::{AllocationLayout, AllocationState};
 pub use checksum::Checksum;
 pub use cpu::{CpuEntries, CpuState};
+pub use devices::{ClaimState, DeviceState};
 pub use envelope::{Form, Layout};
 pub use fields::Fields;
 pub use memory::{MemoryBlock, MemoryEntries, MemoryNode, MemoryState, MemoryTable};

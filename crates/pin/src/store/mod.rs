@@ -26,6 +26,16 @@ pub enum StoreError {
     Unchangeable { path: PathBuf, cause: StateError },
 }
 
+impl StoreError {
+    /// Without the advice, which is for a kubelet's files.
+    pub fn cause(&self) -> String {
+        match self {
+            Self::Unsound { path, cause } => format!("cannot use {}: {cause}", path.display()),
+            other => other.to_string(),
+        }
+    }
+}
+
 #[derive(Debug, PartialEq, Eq, thiserror::Error)]
 pub enum Unsound {
     #[error(transparent)]
@@ -50,21 +60,25 @@ pub struct Store {
 impl Store {
     /// Creates a missing file, and leaves any other as it is.
     pub fn open(path: &Path, policy: &str) -> Result<Self, StoreError> {
+        Self::read(path, policy)?.map(Ok).unwrap_or_else(|| {
+            let store = Self { path: path.to_owned(), state: CpuState::new(policy) };
+            store.write(&store.state).and(Ok(store))
+        })
+    }
+
+    /// `None` if the file is missing.
+    pub fn read(path: &Path, policy: &str) -> Result<Option<Self>, StoreError> {
         let path = path.to_owned();
         match fs::read(&path) {
             Ok(bytes) => match CpuState::parse(&bytes).map(|parsed| sound(parsed, policy)) {
-                Ok(Ok(state)) => Ok(Self { path, state }),
+                Ok(Ok(state)) => Ok(Some(Self { path, state })),
                 Ok(Err(cause)) => Err(StoreError::Unsound { path, cause }),
                 Err(cause @ StateError::UnknownLayout(_)) => {
                     Err(StoreError::Unchangeable { path, cause })
                 }
                 Err(cause) => Err(StoreError::Unsound { path, cause: Unsound::Unreadable(cause) }),
             },
-            Err(cause) if cause.kind() == io::ErrorKind::NotFound => {
-                let store = Self { path, state: CpuState::new(policy) };
-                store.write(&store.state)?;
-                Ok(store)
-            }
+            Err(cause) if cause.kind() == io::ErrorKind::NotFound => Ok(None),
             Err(cause) => Err(StoreError::Read { path, cause }),
         }
     }

@@ -10,6 +10,7 @@ fn counts(capacity: u64, free: &[u64]) -> Counts {
         capacity: free.iter().map(|_| capacity).collect(),
         free: free.into(),
         follows_init: true,
+        ..Counts::default()
     }
 }
 
@@ -58,7 +59,8 @@ fn what_an_init_container_held_stays_taken() {
 #[test]
 fn sixty_four_nodes_are_not_searched_set_by_set() {
     let free: Vec<u64> = (0..64).map(|node| if node % 2 == 1 { 4 } else { 3 }).collect();
-    let need = Need { amount: 128, capacity: &[4; 64], free: &free, anchors: NumaMask(0) };
+    let need =
+        Need { groups: &[], amount: 128, capacity: &[4; 64], free: &free, anchors: NumaMask(0) };
     assert_eq!(
         manager(Restricted, Container).align(&[need]),
         Ok(Some(NumaMask(0xAAAA_AAAA_AAAA_AAAA)))

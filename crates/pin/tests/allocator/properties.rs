@@ -77,8 +77,12 @@ fn counts_foretell_the_allocator_under_single_numa_node() {
             let amounts = pod.map(|request| [request.cpus as u64]);
             let claims =
                 [0, 1].map(|n| ContainerAmounts { role: pod[n].role, amounts: &amounts[n] });
-            let mut counts =
-                [Counts { capacity: capacity.clone(), free: by_node(&free), follows_init: true }];
+            let mut counts = [Counts {
+                capacity: capacity.clone(),
+                free: by_node(&free),
+                follows_init: true,
+                ..Counts::default()
+            }];
             let foretold =
                 manager.admit(&mut counts, &claims).ok().map(|()| counts[0].free.clone());
             let left =
@@ -96,6 +100,7 @@ fn the_hint_is_the_narrowest_and_then_the_lowest_of_all_that_have_room() {
         let free = [(); 2].map(|()| [(); 6].map(|()| rng.u64(..9)));
         let anchors = NumaMask(rng.u64(..64) & rng.u64(..64) & rng.u64(..64));
         let needs = [0, 1].map(|n| Need {
+            groups: &[],
             amount: rng.u64(1..20),
             capacity: &[8; 6],
             free: &free[n],

@@ -7,7 +7,7 @@
 
 use std::sync::{Arc, OnceLock};
 
-use kubefit_model::{NodeTopology, Phase, Pod, pods_fingerprint};
+use kubefit_model::{NodeTopology, Phase, Pod, Text, pods_fingerprint};
 
 use super::needs::{Machine, Needs};
 
@@ -61,7 +61,10 @@ impl ReportedPod {
 
 impl NumaAccount {
     pub(super) fn new(report: NodeTopology, pods: &[&Pod], previous: Option<&Self>) -> Self {
-        let machine = Arc::new(Machine::new(&report));
+        // Whatever its policy, `node pin` can give no more CPUs than the machine has.
+        let is_whole = !report.policy.can_refuse();
+        let report = if is_whole { report.into_one_zone() } else { report };
+        let machine = Arc::new(Machine { is_whole, ..Machine::new(&report) });
         let (reported_pods, included) = Default::default();
         let unsettled_for = previous.map_or(0, |account| account.unsettled_for.saturating_sub(1));
         let mut account = Self {
@@ -136,9 +139,9 @@ impl NumaAccount {
     }
 
     /// What the report says that a pod holds of a resource, zone by zone.
-    pub(super) fn listed(&self, pod: &Pod, resource: usize) -> impl Iterator<Item = u64> {
+    pub(super) fn listed(&self, uid: &Text, resource: usize) -> impl Iterator<Item = u64> {
         let name = &self.machine.resources[resource];
-        let zones = self.report.zones.iter().map(|zone| zone.holders.get(&pod.uid));
+        let zones = self.report.zones.iter().map(|zone| zone.holders.get(uid));
         zones.map(move |held| {
             held.map_or(0, |resources| super::needs::units(resources.amount(name)))
         })
@@ -148,8 +151,9 @@ impl NumaAccount {
     /// The kubelet knows a static pod by another UID than the API server does.
     fn is_listed(&self, reported: &ReportedPod) -> bool {
         let pod = &reported.pod;
-        let is_whole = (0..self.machine.resources.len())
-            .all(|resource| self.listed(pod, resource).sum::<u64>() >= reported.lasting(resource));
+        let is_whole = (0..self.machine.resources.len()).all(|resource| {
+            self.listed(&pod.uid, resource).sum::<u64>() >= reported.lasting(resource)
+        });
         let is_named = self.report.zones.iter().any(|it| it.holders.contains_key(&pod.uid));
         (is_named && is_whole) || (pod.shape.mirror && reported.standing <= Standing::Started)
     }

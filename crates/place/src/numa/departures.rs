@@ -1,10 +1,12 @@
 //! What is free once the pods that a report includes, and that have left, are taken off it.
 
-use kubefit_pin::{Counts, TopologyScope};
+use std::collections::BTreeSet;
+
+use kubefit_pin::{Counts, PerNumaNode, TopologyScope};
 
 use super::account::{NumaAccount, ReportedPod};
 use super::needs::Needs;
-use kubefit_model::StableSort;
+use kubefit_model::{CPU, CollectSorted, Pod, StableSort, Text};
 
 const MOST_LAYOUTS: usize = 64;
 
@@ -16,12 +18,64 @@ pub(super) struct Layouts {
 }
 
 impl NumaAccount {
-    pub(super) fn layouts_without(&self, departed: &[&ReportedPod]) -> Layouts {
+    /// `finished` are further holders that the report lists.
+    pub(super) fn layouts_without(&self, departed: &[&ReportedPod], finished: &[&Text]) -> Layouts {
+        let mut layouts = self.free_without(departed, finished);
+        if let Some(memory) = self.machine.memory() {
+            for layout in &mut layouts.all {
+                layout[memory].groups = self.groups(&layout[memory], memory, departed);
+            }
+        }
+        layouts
+    }
+
+    /// The memory manager keeps a finished pod's entry until it admits the next, and drops it first.
+    /// CPUs are released within seconds, and a static pod's UID has no hyphens.
+    pub(super) fn finished_holders(&self, pods: &[&Pod]) -> Vec<&Text> {
+        let holders = || self.report.zones.iter().flat_map(|zone| &zone.holders);
+        let is_finished = |uid: &&Text| {
+            uid.contains('-')
+                && pods.iter().all(|pod| pod.uid != **uid)
+                && holders().all(|(other, held)| other != *uid || held.get(CPU).is_none())
+        };
+        holders().map(|(uid, _)| uid).filter(is_finished).collect()
+    }
+
+    /// Reports do not tell the memory manager's groups. A NUMA node in use serves alone, unless a pod
+    /// is there whose memory no single one could hold.
+    fn groups(&self, counts: &Counts, memory: usize, departed: &[&ReportedPod]) -> PerNumaNode {
+        let zones = 0..counts.free.len();
+        let is_used = |zone: &usize| counts.free[*zone] < counts.capacity[*zone];
+        let mut groups: PerNumaNode =
+            zones.clone().map(|zone| u64::from(is_used(&zone)) << zone).collect();
+        let largest = counts.capacity.iter().copied().max().unwrap_or(0);
+        for (reported, _) in self.aligned().filter(|(it, is_included)| {
+            *is_included && !departed.iter().any(|gone| gone.is(&it.pod))
+        }) {
+            let pieces = reported.needs.iter().flat_map(|needs| self.pieces(needs));
+            if pieces.map(|piece| piece[memory]).max() > Some(largest) {
+                let listed = Vec::from_iter(self.listed(&reported.pod.uid, memory));
+                let own = zones.clone().filter(|zone| {
+                    if self.report.lists_holders { listed[*zone] > 0 } else { is_used(zone) }
+                });
+                let mask = own.clone().fold(0, |mask, zone| mask | 1 << zone);
+                own.for_each(|zone| groups[zone] = mask);
+            }
+        }
+        groups
+    }
+
+    fn free_without(&self, departed: &[&ReportedPod], finished: &[&Text]) -> Layouts {
         let mut layouts = Layouts { all: vec![self.machine.counts.clone()], is_understated: false };
         if self.report.lists_holders {
+            let uids: BTreeSet<&Text> = departed
+                .iter()
+                .map(|it| &it.pod.uid)
+                .chain(finished.iter().copied())
+                .collect_sorted();
             for (resource, counts) in layouts.all[0].iter_mut().enumerate() {
-                for reported in departed {
-                    let listed = self.listed(&reported.pod, resource);
+                for uid in &uids {
+                    let listed = self.listed(uid, resource);
                     let zones = counts.free.iter_mut().zip(&self.machine.allocatable[resource]);
                     zones
                         .zip(listed)

@@ -5,6 +5,7 @@
 
 mod account;
 mod departures;
+mod growth;
 mod needs;
 mod outlook;
 mod refusal;
@@ -16,30 +17,35 @@ pub(crate) use account::NumaAccount;
 pub use needs::may_need_alignment;
 pub use refusal::Misalignment;
 
-/// Only of the nodes whose policy can refuse a pod.
+/// Only of the nodes where a pod can fail to get what it asks for.
 #[derive(Default)]
-pub(crate) struct Reports(HashMap<Text, NumaAccount>);
+pub(crate) struct Reports {
+    accounts: HashMap<Text, NumaAccount>,
+    /// A pod that is not known has then finished or gone. Files may hold only some of the pods.
+    pub sees_every_pod: bool,
+}
 
 impl Reports {
     pub fn is_empty(&self) -> bool {
-        self.0.is_empty()
+        self.accounts.is_empty()
     }
 
     pub fn get(&self, node: &str) -> Option<&NumaAccount> {
-        if self.is_empty() { None } else { self.0.get(node) }
+        if self.is_empty() { None } else { self.accounts.get(node) }
     }
 
     /// What follows from a new report, given the pods that are on its node.
     pub fn open(&self, report: NodeTopology, pods: &[&Pod]) -> Option<NumaAccount> {
         let previous = self.get(&report.name);
-        report.policy.can_refuse().then(|| NumaAccount::new(report, pods, previous))
+        (report.policy.can_refuse() || report.is_pinned_by_plugin)
+            .then(|| NumaAccount::new(report, pods, previous))
     }
 
     /// Returns the account that it replaces.
     pub fn set(&mut self, node: &Text, account: Option<NumaAccount>) -> Option<NumaAccount> {
         match account {
-            Some(account) => self.0.insert(node.clone(), account),
-            None => self.0.remove(node),
+            Some(account) => self.accounts.insert(node.clone(), account),
+            None => self.accounts.remove(node),
         }
     }
 }

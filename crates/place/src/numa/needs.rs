@@ -10,6 +10,8 @@ use kubefit_pin::{ContainerAmounts, ContainerRole, Counts, PerNumaNode, Topology
 #[derive(Debug)]
 pub(super) struct Machine {
     pub manager: TopologyManager,
+    /// Its one zone stands for all of its NUMA nodes.
+    pub is_whole: bool,
     /// CPU comes first.
     pub resources: Vec<Text>,
     pub counts: Vec<Counts>,
@@ -63,12 +65,34 @@ impl Machine {
             },
             free: column(name, |resource| resource.available),
             follows_init: !is_memory(name),
+            groups: PerNumaNode::new(),
         });
         let counts = counts.collect();
         let allocatable =
             resources.iter().map(|name| column(name, |resource| resource.allocatable)).collect();
         let manager = TopologyManager { policy: report.policy, scope: report.scope };
-        Self { manager, resources, counts, allocatable }
+        Self { manager, is_whole: false, resources, counts, allocatable }
+    }
+
+    pub fn memory(&self) -> Option<usize> {
+        self.resources.iter().position(|name| name == MEMORY)
+    }
+
+    /// How many more CPUs than the counts show may stay with its init containers. The allocator
+    /// prefers whole cores to CPUs that it could reuse, so only the same number is sure to be the same CPUs.
+    pub fn may_strand(&self, needs: &Needs) -> u64 {
+        let asked = needs
+            .0
+            .iter()
+            .filter(|_| self.resources[0] == CPU)
+            .map(|(role, amounts)| (*role, amounts[0]));
+        let asked = Vec::from_iter(asked.filter(|(_, cpus)| *cpus > 0));
+        let init =
+            asked.iter().filter(|(role, _)| *role == ContainerRole::Init).map(|(_, cpus)| *cpus);
+        let is_sure =
+            asked.windows(2).all(|pair| pair[0].0 != ContainerRole::Init || pair[0].1 == pair[1].1);
+        let all = init.clone().fold(needs.lasting(0), u64::saturating_add);
+        if is_sure { 0 } else { all - init.fold(needs.lasting(0), u64::max) }
     }
 
     /// What pods held of a resource in all zones together.

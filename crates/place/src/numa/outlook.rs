@@ -32,18 +32,21 @@ impl NumaAccount {
         &self,
         pod: &Pod,
         pods: impl Iterator<Item = &'a Pod>,
+        sees_every_pod: bool,
     ) -> Option<Misalignment> {
         let machine = &*self.machine;
         let needs = machine.needs(pod.spec())?;
+        let pods = Vec::from_iter(pods);
+        let finished = if sees_every_pod { self.finished_holders(&pods) } else { Vec::new() };
         let pods: Vec<(&Pod, Needs)> =
-            pods.filter_map(|pod| Some((pod, machine.needs(pod.spec())?))).collect();
+            pods.into_iter().filter_map(|pod| Some((pod, machine.needs(pod.spec())?))).collect();
         let has_left = |reported: &ReportedPod| !pods.iter().any(|(pod, _)| reported.is(pod));
         let departed: Vec<&ReportedPod> = self
             .aligned()
             .filter(|&(it, is_included)| is_included && has_left(it))
             .map(|it| it.0)
             .collect();
-        let layouts = self.layouts_without(&departed);
+        let layouts = self.layouts_without(&departed, &finished);
 
         let is_vague = !self.report.lists_holders
             && self.report.fingerprint.is_none()
@@ -110,13 +113,18 @@ impl Search<'_> {
             }
             waiting[kind] -= 1;
             match self.machine.admit(layout, needs) {
-                Ok(after) => self.explore(&after, waiting),
+                Ok(after) => {
+                    for after in self.machine.outcomes(layout, after, needs) {
+                        self.explore(&after, waiting);
+                    }
+                }
                 // A pod that would be rejected even without the new one holds nothing.
                 Err(_) if waiting[own] > 0 => self.explore(layout, waiting),
                 Err(refusal) => _ = self.refusal.get_or_insert((refusal, kind == own)),
             }
             if self.is_shuffled && kind != own {
-                for after in self.machine.admit_in_each_zone(layout, needs) {
+                let anywhere = self.machine.admit_in_each_zone(layout, needs).into_iter();
+                for after in anywhere.flat_map(|it| self.machine.outcomes(layout, it, needs)) {
                     self.explore(&after, waiting);
                 }
             }
@@ -131,6 +139,22 @@ impl Machine {
         self.manager.admit(&mut after, &needs.containers()).map(|()| after)
     }
 
+    /// `after`, and what is left if the CPUs of the pod's init containers are not all reused.
+    fn outcomes(&self, before: &[Counts], after: Vec<Counts>, needs: &Needs) -> Vec<Vec<Counts>> {
+        let used =
+            (0..before[0].free.len()).filter(|&zone| after[0].free[zone] < before[0].free[zone]);
+        let stranding = used.flat_map(|zone| {
+            let most = self.may_strand(needs).min(after[0].free[zone]).min(MOST_STEPS as u64);
+            (1..=most).map(move |cpus| (zone, cpus))
+        });
+        let worse = Vec::from_iter(stranding.map(|(zone, cpus)| {
+            let mut worse = after.clone();
+            worse[0].free[zone] -= cpus;
+            worse
+        }));
+        [after].into_iter().chain(worse).collect()
+    }
+
     fn admit_in_each_zone(&self, layout: &[Counts], needs: &Needs) -> Vec<Vec<Counts>> {
         let in_zone = |zone: usize| {
             let mut alone = layout.to_vec();
@@ -141,6 +165,7 @@ impl Machine {
             let mut after = layout.to_vec();
             for (counts, charged) in after.iter_mut().zip(self.admit(&alone, needs).ok()?) {
                 counts.free[zone] = charged.free[zone];
+                counts.groups = charged.groups;
             }
             Some(after)
         };
@@ -149,11 +174,19 @@ impl Machine {
 
     fn emptied(&self) -> Vec<Counts> {
         let all = self.counts.iter().zip(&self.allocatable);
-        all.map(|(counts, free)| Counts { free: free.clone(), ..counts.clone() }).collect()
+        all.map(|(counts, free)| Counts {
+            free: free.clone(),
+            groups: PerNumaNode::new(),
+            ..counts.clone()
+        })
+        .collect()
     }
 
     /// Whether all the pods together cannot leave every zone too small for one of them.
     fn is_roomy(&self, layout: &[Counts], arrivals: &Arrivals) -> bool {
+        if layout.iter().flat_map(|counts| &counts.groups).any(|group| group.count_ones() > 1) {
+            return false;
+        }
         let has_init = |needs: &Needs| needs.0.iter().any(|(role, _)| *role == ContainerRole::Init);
         // An init container ties the others to its zone, whatever room there is elsewhere.
         if self.manager.scope == TopologyScope::Container

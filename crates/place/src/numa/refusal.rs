@@ -25,9 +25,11 @@ struct Shortage {
     resource: Text,
     lacks: u64,
     needs: u64,
+    /// Zero where any will do.
     zones: u32,
     free: Vec<u64>,
     room_elsewhere: bool,
+    is_grouped: bool,
 }
 
 impl Misalignment {
@@ -43,9 +45,10 @@ impl Misalignment {
             resource: machine.resources[refusal.resource].clone(),
             lacks: refusal.amount.saturating_sub(refusal.free.iter().copied().max().unwrap_or(0)),
             needs: refusal.amount,
-            zones: refusal.width,
+            zones: if machine.is_whole { 0 } else { refusal.width },
             free: refusal.free.to_vec(),
             room_elsewhere: refusal.room_elsewhere,
+            is_grouped: refusal.is_grouped,
         };
         Self { is_sure, is_hopeless, shortage: Some(shortage) }
     }
@@ -70,10 +73,14 @@ impl fmt::Display for Misalignment {
         if !it.is_own {
             f.write_str("if it comes first, another pod ")?;
         }
-        write!(f, "needs {} {} in ", show(&it.needs), it.resource)?;
+        write!(f, "needs {} {} ", show(&it.needs), it.resource)?;
         match it.zones {
-            1 => f.write_str("one NUMA node")?,
-            zones => write!(f, "{zones} NUMA nodes")?,
+            0 => f.write_str("of its own")?,
+            1 => f.write_str("in one NUMA node")?,
+            zones => write!(f, "in {zones} NUMA nodes")?,
+        }
+        if it.is_grouped {
+            f.write_str(", which other pods' memory has grouped otherwise")?;
         }
         if it.room_elsewhere {
             f.write_str(", together with the rest of what it asks for")?;

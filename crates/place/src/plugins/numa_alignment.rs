@@ -28,7 +28,11 @@ impl Filter for Aligned {
 
     fn check(&self, view: View<'_>, node: NodeId, objections: &mut Objections<'_>) {
         if let Some(account) = view.state.reports.get(&view.node(node).name)
-            && let Some(objection) = account.objection(&self.0, view.state.pods_on(node))
+            && let Some(objection) = account.objection(
+                &self.0,
+                view.state.pods_on(node),
+                view.state.reports.sees_every_pod,
+            )
         {
             objections.raise(|| Reason::Misaligned(Box::new(objection)));
         }

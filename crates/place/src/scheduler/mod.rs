@@ -90,8 +90,10 @@ struct Pending {
 
 impl Scheduler {
     pub fn new(config: &SchedulerConfig, seed: u64) -> Self {
+        let mut cluster = Cluster::new(seed);
+        cluster.assume_every_pod_is_seen();
         Self {
-            cluster: Cluster::new(seed),
+            cluster,
             profiles: config.profiles.clone(),
             shapes: ShapePool::default(),
             pending: Slab::new(),

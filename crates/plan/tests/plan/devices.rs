@@ -16,7 +16,7 @@ fn slice(node: &str) -> String {
         "ResourceSlice",
         node,
         &format!(
-            "spec: {{driver: gpu.io, nodeName: {node}, {pool}, devices: [{{name: x}}, {{name: y}}]}}"
+            "spec: {{driver: gpu.io, nodeName: {node}, {pool}, devices: [{{name: g0}}, {{name: g1}}]}}"
         ),
     )
 }

@@ -12,7 +12,7 @@ const GAPS: [(&str, &str); 7] = [
     ("priorityClassName: gold", "PriorityClass \"gold\""),
     ("schedulerName: volcano", "scheduler \"volcano\""),
     ("schedulingGates: [{name: quota}]", "scheduling gates (quota)"),
-    ("resourceClaims: [{name: gpu, resourceClaimName: gpu}]", "Resource claims"),
+    ("resourceClaims: [{name: gpu, resourceClaimName: gpu}]", "ResourceClaim \"gpu\""),
     ("nodeName: gone", "node \"gone\""),
 ];
 

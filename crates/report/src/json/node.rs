@@ -50,6 +50,7 @@ fn document(inspection: &Inspection) -> Value {
         "verdict": verdict(inspection.start()),
         "files": files.collect::<Value>(),
         "configProblems": messages(&inspection.config),
+        "pinProblems": messages(&inspection.pinning),
         "assignments": held.collect::<Value>(),
         "notes": notes(&node::notes(inspection)),
     })

@@ -72,7 +72,10 @@ pub fn repair(RepairOutcome { repair, backups }: &RepairOutcome) -> String {
 fn problems(page: &mut Page, inspection: &Inspection) {
     let files = inspection.files.iter().map(|file| (file.file.name(), &file.findings));
     let sources: Vec<_> =
-        [("configuration", &inspection.config)].into_iter().chain(files).collect();
+        [("configuration", &inspection.config), ("node pin", &inspection.pinning)]
+            .into_iter()
+            .chain(files)
+            .collect();
     for (severity, heading) in [
         (Severity::Fatal, "What stops it"),
         (Severity::Doubt, "What is in doubt"),

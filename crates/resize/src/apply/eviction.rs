@@ -80,7 +80,8 @@ impl Pass<'_> {
         }
         let admit = |spec: &PodSpec| quotas::admit_change(state, &self.promised, pod, spec);
         let steps = new_pod::first_steps(state, types, vertical, &spec, |it| admit(it).is_ok());
-        if need::met(&need::needs(vertical, pod, &spec, self.seconds()), &steps).is_none() {
+        let needs = need::needs(vertical, pod, &spec, self.seconds());
+        if need::met(&needs, &steps).is_none() {
             let all = steps::to_targets(
                 state,
                 vertical,
@@ -88,6 +89,14 @@ impl Pass<'_> {
                 new_pod::largest_node(state, types, &spec),
             )?;
             return Err(admit(&steps::applied(&spec, &all)).err().unwrap_or(Wait::SameSize));
+        }
+        // Whoever chose resizes in place did so to spare running pods.
+        let growth = Vec::from_iter(steps.iter().filter(|change| change.grows()).cloned());
+        if pod.node.is_some()
+            && vertical.object.update.mode.resizes_in_place()
+            && need::met(&needs, &growth).is_none()
+        {
+            return Err(Wait::OnlyShrinks);
         }
         if pod.node.is_some() && steps.iter().any(|change| change.shrinks_to_the_cap(vertical)) {
             return Err(Wait::Capped);

@@ -2,9 +2,9 @@
 
 use std::time::Duration;
 
-use kubefit_model::{Pod, PodSpec, ResizePending, Resources, Unpromised};
+use kubefit_model::{Pod, PodSpec, QosClass, ResizePending, Resource, Resources, Unpromised};
 
-use super::candidate::Candidate;
+use super::candidate::{Candidate, in_effect};
 use super::commitments::{Charges, Commitment, Kind};
 use super::need::{self, Cause};
 use super::steps::{self, ResourceChange};
@@ -19,7 +19,17 @@ impl Wait {
     /// Whether a new pod could have what a resize cannot give.
     pub(super) fn calls_for_a_move(&self) -> bool {
         use Wait::*;
-        matches!(self, NodeLacks(..) | Deferred | Infeasible | Stuck | Refused(_) | NewDefaults)
+        matches!(
+            self,
+            NodeLacks(..)
+                | Deferred
+                | Infeasible
+                | Stuck
+                | OldPodLimit
+                | PinnedCpus(..)
+                | Refused(_)
+                | NewDefaults
+        )
     }
 }
 
@@ -28,12 +38,19 @@ impl Pass<'_> {
         let Candidate { pod, needs, .. } = candidate;
         // A container is not restarted for a change that it does not need.
         let is_wanted = |step: &&ResourceChange| {
-            !step.restarts || need::met(needs, std::slice::from_ref(*step)).is_some()
+            (!step.restarts || need::met(needs, std::slice::from_ref(*step)).is_some())
+                && self.may_lower_limit(pod, step)
         };
         let steps: Vec<ResourceChange> =
             candidate.steps.iter().filter(is_wanted).cloned().collect();
+        if self.take_back(candidate)? {
+            return Ok(());
+        }
         if pod.shape.is_resizing() && !supersedes(candidate) {
             return Err(self.follow_kubelet(pod));
+        }
+        if steps != candidate.steps && need::met(needs, &steps).is_none() {
+            return Err(Wait::Retry);
         }
         self.is_resizable(pod, candidate.cause == Some(Cause::Killed))?;
 
@@ -53,6 +70,57 @@ impl Pass<'_> {
             true => Ok(()),
             false => Err(why),
         }
+    }
+
+    /// A kubelet refuses to lower a memory limit below what is in use, page cache included, and makes
+    /// no other change to the pod until it can. Returns whether such a limit is being put back.
+    fn take_back(&mut self, Candidate { pod, autoscaler, .. }: &Candidate) -> Result<bool, Wait> {
+        let is_overdue = pod.shape.resize_in_progress()
+            && self.applier.time_resizing(&pod.uid, self.now) >= IN_PROGRESS_TIME;
+        if !pod.shape.resize_has_failed() && !is_overdue {
+            return Ok(false);
+        }
+        let (running, is_guaranteed) =
+            (in_effect(pod), pod.spec().qos_class() == QosClass::Guaranteed);
+        let pairs = pod.spec().running_containers().zip(running.running_containers());
+        let mut back = Vec::from_iter(pairs.flat_map(|(asked, has)| steps::between(asked, has)));
+        back.retain(|step| {
+            step.resource == Resource::Memory
+                && step.from.limit.is_some()
+                && step.to.limit > step.from.limit
+        });
+        if back.is_empty() {
+            return Ok(false);
+        }
+        back.iter_mut()
+            .filter(|_| !is_guaranteed)
+            .for_each(|step| step.to.request = step.from.request);
+        self.is_resizable(pod, false)?;
+        let charges = self.promise_resize(pod, &back)?;
+        self.applier
+            .records
+            .entry(pod.uid.clone())
+            .or_default()
+            .lower_limits
+            .start(Wait::Stuck, self.now);
+        let (pod, autoscaler, kind) =
+            (pod.clone(), autoscaler.clone(), Kind::Resize { restarts: false });
+        self.commit(
+            Commitment { pod, autoscaler, kind, charges, answered: None },
+            PodChange::Resize(steps::sizes(&back)),
+            steps::summary(&back) + ", since the kubelet cannot lower its limit",
+        );
+        Ok(true)
+    }
+
+    pub(super) fn may_lower_limit(&self, pod: &Pod, step: &ResourceChange) -> bool {
+        let is_paused = || {
+            self.applier
+                .records
+                .get(&pod.uid)
+                .is_some_and(|it| it.lower_limits.check(self.now, false).is_err())
+        };
+        step.resource != Resource::Memory || step.to.limit >= step.from.limit || !is_paused()
     }
 
     pub(super) fn is_resizable(&self, pod: &Pod, is_killed: bool) -> Result<(), Wait> {
@@ -100,6 +168,12 @@ impl Pass<'_> {
         let spec = steps::applied(pod.spec(), steps);
         let charges = quotas::admit_change(self.state, &self.promised, pod, &spec)?;
         let room = self.room_on_node_of(pod).ok_or(Wait::Kubelet)?;
+        let ledger = &self.state.ledger;
+        if let lacks @ 1.. =
+            self.state.cluster.pinned_cpus_lacking(pod, &spec, |it| ledger.shape(&it.uid))
+        {
+            return Err(Wait::PinnedCpus(pod.node.clone().unwrap_or_default(), lacks));
+        }
         match self.state.ledger.promise(&pod.uid, &spec, &room) {
             Ok(()) => Ok(charges),
             Err(Unpromised::UnknownPod) => Err(Wait::Kubelet),
@@ -130,6 +204,14 @@ impl Pass<'_> {
                 } else {
                     Wait::Deferred
                 }
+            }
+            None if !pod.ready
+                && self
+                    .state
+                    .find_pod(pod.namespace(), &pod.name)
+                    .is_some_and(|at| !self.state.pods[at].old_limits.is_empty()) =>
+            {
+                Wait::OldPodLimit
             }
             None if waited < IN_PROGRESS_TIME => Wait::Kubelet,
             None => Wait::Stuck,

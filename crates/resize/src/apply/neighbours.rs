@@ -71,6 +71,7 @@ impl Pass<'_> {
         let is_under_way = self.state.ledger.is_promised(&pod.uid)
             || (pod.shape.is_resizing()
                 && pod.shape.resize_pending().is_none()
+                && !pod.shape.resize_has_failed()
                 && self.applier.time_resizing(&pod.uid, self.now) < DEFERRED_TIME);
         let shape = is_under_way.then(|| self.state.ledger.shape(&pod.uid)).flatten();
         shape.map_or_else(Resources::default, |shape| {
@@ -88,7 +89,9 @@ impl Pass<'_> {
                 && self.is_resizable(pod, false).is_ok();
             let mut steps =
                 can_shrink.then(|| current_steps(self.state, vertical, pod, &[]))?.ok()?;
-            steps.retain(|change| !change.grows() && !change.restarts);
+            steps.retain(|change| {
+                !change.grows() && !change.restarts && self.may_lower_limit(pod, change)
+            });
             Some(Offer { pod: pod.clone(), autoscaler: vertical.id.clone(), steps })
         };
         self.state.cluster.pods_on(node).filter_map(offer).collect()

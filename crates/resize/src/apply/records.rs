@@ -12,6 +12,8 @@ const HOUR: Duration = Duration::from_secs(3600);
 pub(super) struct Record {
     pub resize: Pause,
     pub eviction: Pause,
+    /// From lowering its memory limits, which the kubelet could not do.
+    pub lower_limits: Pause,
     /// Since when its status has differed from its spec.
     pub resizing_since: Option<Duration>,
     /// When no node would last take its replacement.

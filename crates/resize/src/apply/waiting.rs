@@ -19,7 +19,11 @@ pub(super) enum Wait {
     Deferred,
     Infeasible,
     Stuck,
+    OldPodLimit,
+    OnlyShrinks,
     Refused(String),
+    /// It would lose the CPUs that it has to itself.
+    PinnedCpus(Text, u64),
     /// An earlier write was not made, and is not repeated yet.
     Retry,
     DryRun,
@@ -56,6 +60,13 @@ impl fmt::Display for Wait {
             Self::Deferred => "the kubelet has deferred its resize",
             Self::Infeasible => "the kubelet finds its resize infeasible",
             Self::Stuck => "its resize has been in progress for an hour",
+            Self::OldPodLimit => {
+                "it was resized while it was down, which left the pod's own memory limit as it was"
+            }
+            Self::OnlyShrinks => "no running pod is evicted just to shrink it",
+            Self::PinnedCpus(node, lacks) => {
+                return write!(f, "node {node:?} lacks {lacks} CPUs to pin near its own");
+            }
             Self::Refused(why) => return write!(f, "the API server refused: {why}"),
             Self::Retry => "the last write will be tried again",
             Self::DryRun => "this is a dry run",

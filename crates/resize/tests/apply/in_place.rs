@@ -151,7 +151,12 @@ fn a_pod_in_an_oom_loop_is_raised_without_metrics() {
         let now = world.now.as_secs() as i64;
         let kill = OomKill { started: Some(now - 30), finished: Some(now), is_current: false };
         world.edit("web-0", |pod| {
-            let main = ContainerRestarts { name: "main".into(), count: 3, oom_kill: Some(kill) };
+            let main = ContainerRestarts {
+                name: "main".into(),
+                count: 3,
+                oom_kill: Some(kill),
+                is_down: false,
+            };
             (pod.ready, pod.restarts) = (false, Some(Restarts(vec![main]).into()));
             main_of(pod).restarts_for_memory = true;
         });
@@ -193,4 +198,74 @@ fn a_limit_that_is_reached_doubles_up_to_the_node_and_never_falls() {
     assert_eq!([0; 3].map(grow), [1000, 2000, 3000]);
     world.passes(3000);
     assert_eq!((world.requests("web-0").0 < 100, world.limits("web-0")), (true, (3000, 1000)));
+}
+
+#[test]
+fn a_memory_limit_that_cannot_fall_is_taken_back_and_nothing_is_evicted() {
+    let mut world = web("aa", (100, 4000));
+    ["web-0", "web-1"]
+        .into_iter()
+        .for_each(|it| world.edit(it, |pod| main_of(pod).limits = amounts((100, 4000))));
+    world.live_a_day();
+    world.advise("web", InPlaceOrRecreate, (300, 900));
+    let fail = |pod: &mut kubefit_model::Pod, sizes: &[_]| {
+        let mut asked = pod.clone();
+        give(&mut asked, sizes);
+        let mut shape = pod.shape.resizing_to(asked.spec().clone());
+        let resize = shape.resize.as_mut().unwrap();
+        (resize.in_progress, resize.has_failed) = (true, true);
+        pod.shape = shape.into();
+    };
+    for action in world.decide() {
+        let kubefit_resize::apply::PodChange::Resize(sizes) = &action.change else {
+            panic!("{action:?}")
+        };
+        world.edit(&action.name, |pod| fail(pod, sizes));
+    }
+    assert_eq!(world.limits("web-0"), (300, 900));
+    assert_eq!(world.pass(), ["resize web-0", "resize web-1"]);
+    assert_eq!([world.requests("web-0"), world.limits("web-0")], [(300, 4000); 2]);
+    ["web-0", "web-1"].into_iter().for_each(|it| {
+        world.edit(it, |pod| std::sync::Arc::make_mut(&mut pod.shape).resize = None)
+    });
+    assert!(world.passes(50).is_empty());
+}
+
+#[test]
+fn a_running_pod_is_not_evicted_for_a_shrink_that_its_kubelet_refuses() {
+    let mut world = web("aa", (100, 4000));
+    world.live_a_day();
+    world.stall("web-0", (100, 900), Some(kubefit_model::ResizePending::Infeasible));
+    world.advise("web", InPlaceOrRecreate, (100, 900));
+    assert_eq!(world.passes(90), ["resize web-1"]);
+    world.assert_said_once("web-0", "just to shrink it");
+}
+
+#[test]
+fn a_kill_after_a_resize_while_down_counts_at_the_old_limit() {
+    for (mode, then) in [(InPlace, vec![]), (InPlaceOrRecreate, vec!["evict web-0"])] {
+        let mut world = web("aa", (100, 500));
+        world.edit("web-0", |pod| main_of(pod).limits = amounts((200, 500)));
+        world.passes(2);
+        world.vpa("web", |it| it.update.mode = mode);
+        let kill = |world: &mut World, count| {
+            let now = world.now.as_secs() as i64;
+            let oom_kill =
+                Some(OomKill { started: Some(now - 30), finished: Some(now), is_current: false });
+            let main = ContainerRestarts { name: "main".into(), count, oom_kill, is_down: true };
+            world.edit("web-0", |pod| {
+                (pod.restarts, pod.ready) =
+                    (Some(kubefit_model::Restarts(vec![main]).into()), false)
+            });
+        };
+        kill(&mut world, 1);
+        assert!(world.passes(3).contains(&"resize web-0".to_owned()));
+        let raised = world.limits("web-0");
+        kill(&mut world, 2);
+        assert_eq!(world.pass(), then);
+        assert!(mode != InPlace || world.limits("web-0") == raised);
+        if mode == InPlace {
+            world.assert_said_once("web-0", "while it was down");
+        }
+    }
 }

@@ -41,10 +41,16 @@ pub(super) fn load(cp: &mut ControlPlane, objects: Vec<Object>, apply: &[Object]
         }
         match object {
             Object::Pod(pod) => pods.push(pod),
-            Object::NodeTopology(_) => reports.push(object),
+            Object::NodeTopology(report) => reports.push(report),
             Object::Pdb(_) => {}
             object => _ = cp.cluster.put(object),
         }
+    }
+    // A report can outlast a pod, but the kubelet takes back what that held before it admits another.
+    let finished = pods.iter().filter(|pod| !reports.is_empty() && pod.is_finished());
+    let finished: HashSet<Text> = finished.map(|pod| pod.uid.clone()).collect();
+    for report in &mut reports {
+        report.release(|uid| finished.contains(uid));
     }
     let failed = add_controllers(cp);
     let shapes = complete_shapes(cp, &mut pods);
@@ -69,7 +75,7 @@ pub(super) fn load(cp: &mut ControlPlane, objects: Vec<Object>, apply: &[Object]
     api_server::count_quotas(cp, quotas, &pods, &claims);
     add_pods(cp, pods, shapes);
     // After the pods, so that a report can include those that were written by hand.
-    reports.into_iter().for_each(|report| _ = cp.cluster.put(report));
+    reports.into_iter().for_each(|report| _ = cp.cluster.put(Object::NodeTopology(report)));
     for at in 0..cp.pdbs.all.len() {
         // A status stops at zero, however many pods are wanting.
         let (Some(recorded), Some(counted)) = (cp.pdbs.all[at].pdb.allowed, cp.allowance(at))

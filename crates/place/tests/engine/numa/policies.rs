@@ -103,3 +103,58 @@ fn a_report_is_read_back_as_it_was_written() {
     let report = listing(5, &[("x", 0, 2), ("y", 1, 3)]);
     assert_eq!(crate::object(&report.to_json()), Object::NodeTopology(report.into()));
 }
+
+fn with_memory(mut report: NodeTopology, free: [i128; 2]) -> NodeTopology {
+    for (zone, free) in report.zones.iter_mut().zip(free) {
+        let [all, available] = [8, free].map(|gibibytes| Quantity::from_units(gibibytes << 30));
+        zone.resources
+            .insert("memory".into(), ZoneResource { capacity: all, allocatable: all, available });
+    }
+    report
+}
+
+fn holding(name: &str, memory: &str) -> Pod {
+    let size = json!({"cpu": "500m", "memory": memory});
+    with_spec(
+        name,
+        json!({"containers": [{"name": "app", "resources": {"requests": size, "limits": size}}]}),
+    )
+}
+
+#[test]
+fn a_numa_node_serves_memory_alone_or_in_one_group() {
+    let restricted = |free| {
+        with_memory(NodeTopology { policy: TopologyPolicy::Restricted, ..report(5, &[8, 8]) }, free)
+    };
+    let refusal = Machine::new(restricted([7, 8]), &[]).refusal(&holding("wide", "10Gi"));
+    assert!(refusal.unwrap().contains("grouped otherwise"));
+    let wide = Pod { node: Some("a".into()), started: Some(1), ..holding("wide", "10Gi") };
+    assert!(Machine::new(restricted([0, 6]), &[wide]).refusal(&holding("small", "1Gi")).is_some());
+    assert_eq!(Machine::new(restricted([8, 8]), &[]).refusal(&holding("wide", "10Gi")), None);
+}
+
+#[test]
+fn an_init_containers_cpus_may_stay_unused() {
+    for (init, largest) in [(1, 2), (2, 3)] {
+        let mut machine = Machine::new(report(5, &[5, 1]), &[]);
+        let spec = json!({"initContainers": [container("first", init)], "containers": [container("app", 2)]});
+        assert!(machine.place(with_spec("p", spec)));
+        assert_eq!(machine.largest(), largest);
+    }
+}
+
+#[test]
+fn the_plugin_is_given_no_more_cpus_than_it_has_under_any_policy() {
+    let holders = [("db", 0, 6), ("other", 1, 5)];
+    let report = NodeTopology {
+        policy: TopologyPolicy::None,
+        is_pinned_by_plugin: true,
+        ..listing(5, &holders)
+    };
+    let mut machine = Machine::new(report, &[running("db", 6), running("other", 5)]);
+    assert_eq!(machine.refusal(&pinned("p", 6)).unwrap(), "needs 6 cpu of its own; 5 free");
+    let lacking = |cpus| {
+        machine.0.pinned_cpus_lacking(&running("db", 6), pinned("db", cpus).spec(), |_| None)
+    };
+    assert_eq!([2, 11, 13].map(lacking), [0, 0, 2]);
+}

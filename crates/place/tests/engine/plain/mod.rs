@@ -157,22 +157,26 @@ impl<'a> Question<'a> {
     }
 
     fn filters(&self) -> Vec<Filter<'_>> {
-        let filters = self.profile.filters.iter().map(|plugin| match plugin {
-            Plugin::NodeUnschedulable => traits::cordon(self),
-            Plugin::NodeName => traits::node_name(self),
-            Plugin::TaintToleration => traits::taints(self),
-            Plugin::NodeAffinity => traits::affinity(self),
-            Plugin::NodePorts => resources::ports(self),
-            Plugin::NodeResourcesFit => resources::fit(self),
-            Plugin::VolumeRestrictions => volumes::restrictions(self),
-            Plugin::NodeVolumeLimits => attachments::filter(self),
-            Plugin::VolumeBinding => binding::filter(self),
-            Plugin::VolumeZone => volumes::zones(self),
-            Plugin::PodTopologySpread => spread::filter(self),
-            Plugin::InterPodAffinity => neighbours::filter(self),
-            Plugin::NodeDeclaredFeatures => traits::features(self),
-            _ => panic!("{plugin:?} does not filter"),
-        });
+        // These pods claim no devices.
+        let filters =
+            self.profile.filters.iter().filter(|plugin| **plugin != Plugin::DynamicResources).map(
+                |plugin| match plugin {
+                    Plugin::NodeUnschedulable => traits::cordon(self),
+                    Plugin::NodeName => traits::node_name(self),
+                    Plugin::TaintToleration => traits::taints(self),
+                    Plugin::NodeAffinity => traits::affinity(self),
+                    Plugin::NodePorts => resources::ports(self),
+                    Plugin::NodeResourcesFit => resources::fit(self),
+                    Plugin::VolumeRestrictions => volumes::restrictions(self),
+                    Plugin::NodeVolumeLimits => attachments::filter(self),
+                    Plugin::VolumeBinding => binding::filter(self),
+                    Plugin::VolumeZone => volumes::zones(self),
+                    Plugin::PodTopologySpread => spread::filter(self),
+                    Plugin::InterPodAffinity => neighbours::filter(self),
+                    Plugin::NodeDeclaredFeatures => traits::features(self),
+                    _ => panic!("{plugin:?} does not filter"),
+                },
+            );
         [traits::shortlist(self)].into_iter().chain(filters).collect()
     }
 
@@ -187,6 +191,7 @@ impl<'a> Question<'a> {
             Plugin::PodTopologySpread => spread::scores(self, feasible),
             Plugin::InterPodAffinity => neighbours::scores(self, feasible),
             Plugin::VolumeBinding => binding::scores(self, feasible),
+            Plugin::DynamicResources => Vec::new(),
             _ => panic!("{plugin:?} does not score"),
         }
     }
