@@ -38,6 +38,9 @@ fn a_container_keeps_its_first_cpus_through_resizes_and_a_restart_of_the_plugin(
     let _plugin = start(&mut runtime, "0-1");
     runtime.resize("db", 2000);
     assert_eq!(cpus(&runtime, ["db", "web"]), ["4-5", "0-3,6-15"]);
+    // As a kubelet updates memory alone.
+    runtime.resize("db", 0);
+    assert_eq!(runtime.containers["db"].cpus, "4-5");
     runtime.resize("db", 1500);
     assert_eq!(
         [&runtime.containers["db"].cpus, &runtime.containers["db"].memory_nodes],

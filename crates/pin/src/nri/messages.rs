@@ -8,6 +8,8 @@ use crate::pinning::{Container, Placement, Resources, Sandbox};
 
 const STOPPED: u64 = 4;
 const SHARES_PER_CPU: u64 = 1024;
+/// They stand for no request. A kubelet sends them with an update of memory alone.
+const LEAST_SHARES: u64 = 2;
 /// The kernel allows no more, so the shares of a container with 256 CPUs or more do not tell.
 const MOST_SHARES: u64 = 1 << 18;
 
@@ -79,7 +81,8 @@ pub(super) fn resources(message: Message) -> Resources {
     let cpu = message.inner(2);
     let whole =
         |amount: u64, unit: u64| if amount.is_multiple_of(unit) { amount / unit } else { 0 };
-    let whole_cpus = cpu.positive(1).map(|shares| match cpu.positive(2).zip(cpu.positive(3)) {
+    let shares = cpu.positive(1).filter(|shares| *shares > LEAST_SHARES);
+    let whole_cpus = shares.map(|shares| match cpu.positive(2).zip(cpu.positive(3)) {
         Some((quota, period)) if shares >= MOST_SHARES => whole(quota, period),
         _ => whole(shares, SHARES_PER_CPU),
     });
