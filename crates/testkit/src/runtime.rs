@@ -198,7 +198,7 @@ impl Runtime {
 }
 
 fn shares(millicores: u64) -> Vec<u8> {
-    field(1, number(1, millicores * 1024 / 1000))
+    field(1, number(1, (millicores * 1024 / 1000).max(2)))
 }
 
 fn text(message: &[u8], number: u32) -> String {
