@@ -43,7 +43,7 @@ fn check_rules(index: usize, app: &App, homes: &[usize], free: &[[i64; 4]]) {
     let kept = match app.shape {
         Shape::Anti => used.len() == homes.len(),
         Shape::Spread => in_zone.iter().all(|&count| count <= fewest + 1),
-        Shape::Basic | Shape::Gpu => true,
+        Shape::Basic | Shape::Fat | Shape::Gpu => true,
     };
     assert!(kept, "a{index} breaks its {:?} rule", app.shape);
 

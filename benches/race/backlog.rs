@@ -2,6 +2,7 @@
 
 use fastrand::Rng;
 use kubefit_testkit::build::{Build, HOSTNAME, ZONE, node, object, pod};
+use kubefit_testkit::production::fattened;
 use serde_json::{Value, json};
 
 pub const ZONES: usize = 3;
@@ -16,6 +17,8 @@ pub type Size = [i64; 3];
 pub enum Shape {
     /// Requests only
     Basic,
+    /// The same, in pods of about 10 KB
+    Fat,
     /// Strict spread over zones, and soft spread over nodes
     Spread,
     /// At most one replica on a node
@@ -156,6 +159,7 @@ impl App {
             |key, action| across(key).with(json!({"maxSkew": 1, "whenUnsatisfiable": action}));
         match self.shape {
             Shape::Basic | Shape::Gpu => pod,
+            Shape::Fat => fattened(pod),
             Shape::Spread => pod
                 .push("topologySpreadConstraints", spread(ZONE, "DoNotSchedule"))
                 .push("topologySpreadConstraints", spread(HOSTNAME, "ScheduleAnyway")),

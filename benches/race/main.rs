@@ -17,7 +17,7 @@ const KUBEFIT: &str = env!("CARGO_BIN_EXE_kubefit");
 #[command(bin_name = "cargo bench --bench race --")]
 struct Options {
     /// The backlogs to race on
-    #[arg(long, value_delimiter = ',', default_value = "basic,spread,anti,gpu")]
+    #[arg(long, value_delimiter = ',', default_value = "basic,fat,spread,anti,gpu")]
     shapes: Vec<Shape>,
     /// Nodes in a race; the gpu shape has three tenths as many
     #[arg(long, default_value_t = 5000, value_parser = clap::value_parser!(u32).range(200..))]

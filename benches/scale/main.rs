@@ -7,6 +7,7 @@ use std::fs::{self, File};
 use std::io::{BufWriter, Write};
 use std::path::{Path, PathBuf};
 use std::process::Command;
+use std::time::Instant;
 
 use clap::{Parser, ValueEnum};
 use kubefit_testkit::{Cost, Process};
@@ -40,17 +41,20 @@ fn main() {
     if shapes.is_empty() {
         shapes = Shape::value_variants().into();
     }
-    println!("| Shape | Input | CPU | Peak memory | CPU and memory, as multiples of a quarter's |");
-    println!("|---|---|---|---|---|");
+    println!(
+        "| Shape | Input | CPU | Peak memory | CPU and memory, as multiples of a quarter's | Time, in passes of `wc -w` |"
+    );
+    println!("|---|---|---|---|---|---|");
     for shape in shapes {
         let name = shape.to_possible_value().expect("a name").get_name().to_owned();
-        let [(_, small), (bytes, large)] = [nodes as usize / GROWTH, nodes as usize].map(|nodes| {
-            let scratch = tempfile::tempdir().expect("make a temporary folder");
-            let kept = keep.as_ref().map(|folder| folder.join(format!("{name}-{nodes}")));
-            run(shape, nodes, kept.as_deref().unwrap_or(scratch.path()))
-        });
+        let [(_, small, _), (bytes, large, passes)] = [nodes as usize / GROWTH, nodes as usize]
+            .map(|nodes| {
+                let scratch = tempfile::tempdir().expect("make a temporary folder");
+                let kept = keep.as_ref().map(|folder| folder.join(format!("{name}-{nodes}")));
+                run(shape, nodes, kept.as_deref().unwrap_or(scratch.path()))
+            });
         println!(
-            "| `{name}` | {:.0} MiB | {:.1} s | {:.0} MiB | {:.1}, {:.1} |",
+            "| `{name}` | {:.0} MiB | {:.1} s | {:.0} MiB | {:.1}, {:.1} | {passes:.1} |",
             bytes as f64 / MIB,
             large.cpu.as_secs_f64(),
             large.peak_bytes as f64 / MIB,
@@ -60,8 +64,8 @@ fn main() {
     }
 }
 
-/// With the size of the input.
-fn run(shape: Shape, nodes: usize, folder: &Path) -> (u64, Cost) {
+/// With the size of the input, and the time in passes over it.
+fn run(shape: Shape, nodes: usize, folder: &Path) -> (u64, Cost, f64) {
     fs::create_dir_all(folder).expect("make the inputs' folder");
     let paths = ["cluster", "apply"].map(|name| folder.join(name));
     let [mut cluster, mut apply] =
@@ -74,10 +78,15 @@ fn run(shape: Shape, nodes: usize, folder: &Path) -> (u64, Cost) {
         .current_dir(folder)
         .args("plan -c cluster -f apply --trials 1 -o json".split(' '))
         .args(shape.flags());
+    let started = Instant::now();
+    let words = Command::new("wc").env("LC_ALL", "C").arg("-w").args(&paths).output();
+    assert!(words.is_ok_and(|it| it.status.success()), "cannot run wc");
+    let pass = started.elapsed();
     let (process, cost) = Process::measure(&mut command, folder.join("plan.json"));
+    let passes = (started.elapsed() - pass).div_duration_f64(pass);
     let plan: Value = serde_json::from_str(&process.log()).expect("a plan in JSON");
     let pods = plan["pods"].as_array().expect("the plan's pods");
     let placed = pods.iter().filter(|pod| pod["node"].is_string()).count();
     assert_eq!((placed, pods.len() - placed), expected, "pods placed and refused in {shape:?}");
-    (paths.iter().map(|it| fs::metadata(it).expect("an input").len()).sum(), cost)
+    (paths.iter().map(|it| fs::metadata(it).expect("an input").len()).sum(), cost, passes)
 }

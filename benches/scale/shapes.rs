@@ -7,6 +7,7 @@ use kubefit_testkit::build::{
     Build, HOSTNAME, ZONE, claim, late_class, local_volume, node, object, pod, priority_class,
 };
 use kubefit_testkit::devices::{in_group, pod_group};
+use kubefit_testkit::production::{fattened, with_managed_fields};
 use serde_json::{Value, json};
 
 const PODS_A_NODE: usize = 30;
@@ -34,6 +35,8 @@ pub enum Shape {
     Gang,
     /// 30 running pods a node, in YAML as kubectl prints it
     Dump,
+    /// 30 running pods a node, of about 10 KB each, in JSON
+    Production,
 }
 
 impl Shape {
@@ -114,7 +117,7 @@ impl Shape {
                 return Ok((nodes * 2, 0));
             }
             Self::Hopeless => {
-                running(nodes, random, &mut exists)?;
+                running(nodes, random, |pod| pod, &mut exists)?;
                 for at in 0..nodes * 10 {
                     let pod = urgent(sized(&format!("h{at}"), random));
                     applies(match at % 3 {
@@ -141,8 +144,13 @@ impl Shape {
                 )?;
                 return Ok((size, 0));
             }
+            Self::Production => {
+                applies(pod("new"))?;
+                let fatten = |pod| with_managed_fields(fattened(pod));
+                return running(nodes, random, fatten, &mut exists).map(|()| (1, 0));
+            }
             Self::Failures | Self::Dump => {
-                return running(nodes, random, &mut exists).map(|()| (0, 0));
+                return running(nodes, random, |pod| pod, &mut exists).map(|()| (0, 0));
             }
         }
         Ok((pods, 0))
@@ -160,16 +168,17 @@ fn machine(at: usize) -> Value {
 fn running(
     nodes: usize,
     random: &mut Rng,
+    finish: fn(Value) -> Value,
     put: &mut impl FnMut(Value) -> io::Result<()>,
 ) -> io::Result<()> {
     for at in 0..nodes * PODS_A_NODE / REPLICAS {
         let name = format!("a{at}");
         let pod = sized(&name, random);
-        let pod = match at % 6 {
+        let pod = finish(match at % 6 {
             0 => apart(pod, across(HOSTNAME, &name)),
             1 => spread(pod),
             _ => pod,
-        };
+        });
         let owner = json!({"apiVersion": "apps/v1", "kind": "ReplicaSet", "name": name, "controller": true});
         for replica in 0..REPLICAS {
             let metadata = json!({"name": format!("{name}-{replica}"), "ownerReferences": [owner]});

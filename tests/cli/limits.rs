@@ -78,6 +78,18 @@ fn two_billion_replicas() {
 }
 
 #[test]
+fn pods_within_the_limit_and_beyond_the_memory() {
+    let rest = "selector: {matchLabels: {a: b}}, \
+        template: {metadata: {labels: {a: b}}, spec: {containers: [{name: c}]}}";
+    for (kind, replicas) in [("Deployment", 2_900_000), ("StatefulSet", 1_000_000)] {
+        let spec = format!("replicas: {replicas}, {rest}");
+        let input =
+            format!("apiVersion: apps/v1\nkind: {kind}\nmetadata: {{name: w}}\nspec: {{{spec}}}");
+        assert_refused(input, "too many for this process's limit of 2048 MiB");
+    }
+}
+
+#[test]
 fn too_many_nodes() {
     let node = |n| format!(r#"{{"apiVersion":"v1","kind":"Node","metadata":{{"name":"n{n}"}}}}"#);
     assert_refused(String::from_iter((0..=100_000).map(node)), "nodes");

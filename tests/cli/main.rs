@@ -10,3 +10,4 @@ mod pools;
 mod reports;
 mod run;
 mod text;
+mod threads;

@@ -18,9 +18,11 @@ pub fn run(guest: &Guest) {
     plane.create(&object("v1", "Namespace", "ops"));
     guest.prepare_namespace("ops");
     let _metrics = Player::metrics_api(plane);
+    // On a busy machine the guest can be too slow for the usual lease.
+    let lease = "--leader-elect-lease-duration=150s,--leader-elect-renew-deadline=120s";
     let values = format!(
         "image.repository={},scheduler.replicas=1,autoscaler.replicas=1,agent.enabled=true,pin.enabled=true,\
-         pin.reservedCpus=0-1,autoscaler.extraArgs={{--interval=5s}}",
+         pin.reservedCpus=0-1,scheduler.extraArgs={{{lease}}},autoscaler.extraArgs={{--interval=5s,{lease}}}",
         crate::IMAGE
     );
     plane.helm(&["install", "kubefit", CHART, "--namespace=ops", "--set", &values]);

@@ -4,6 +4,7 @@ mod devices;
 mod extenders;
 mod numa;
 mod preemption;
+mod protobuf;
 mod releases;
 mod scheduling;
 mod starting;

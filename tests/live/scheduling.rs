@@ -82,7 +82,7 @@ fn pods_that_need_devices_or_have_gates_stay_pending_with_the_reason() {
         pod("gated").push("schedulingGates", json!({"name": "wait"})),
     ]);
     let _scheduler = start(&plane);
-    refused(&plane, "device", "could not find ResourceClaim");
+    refused(&plane, "device", "does not exist");
     assert_eq!(condition(&plane, "gated").unwrap()["reason"], "SchedulingGated");
     plane.patch(&format!("{PODS}/gated"), &json!({"spec": {"schedulingGates": null}}));
     assert_eq!(bound(&plane, "gated"), "a");

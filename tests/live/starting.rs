@@ -14,10 +14,10 @@ fn assert_ends(mut scheduler: Process, code: i32, words: &str) {
 fn what_cannot_be_honoured_is_refused_at_start_by_name() {
     let plane = ControlPlane::start();
     plane.create_all(&[node("a"), pod("web")]);
-    let plugins = json!({"multiPoint": {"enabled": [{"name": "Coscheduling"}]}});
+    let plugins = json!({"multiPoint": {"enabled": [{"name": "CapacityScheduling"}]}});
 
     for (settings, words) in [
-        (json!({"profiles": [{"plugins": plugins}]}), "Coscheduling"),
+        (json!({"profiles": [{"plugins": plugins}]}), "CapacityScheduling"),
         (json!({"clientConnection": {"kubeconfig": "absent.yaml"}}), "absent.yaml"),
     ] {
         assert_ends(plane.kubefit(KUBEFIT, settings, &[]), 2, words);

@@ -9,6 +9,7 @@ use crate::item::{Header, Item, OwnedItem, Piece};
 use crate::snapshot::Frame;
 use crate::store::{Record, Store};
 use crate::unknown_fields::UnknownField;
+use crate::workers::Decoded;
 use crate::{Options, impostor, infer, limits, sniff, unknown_fields, unreadable};
 use kubefit_model::json;
 
@@ -62,6 +63,8 @@ pub struct Collector<'a> {
     fillers: usize,
     pub findings: Findings,
     pub frame: Frame,
+    /// What a worker made of the item that comes next.
+    pub decoded: Option<Decoded>,
     /// Without it, checkpoints are of a kind that is not modelled.
     pub checkpoints: Option<&'a mut CheckpointSink<'a>>,
 }
@@ -69,7 +72,17 @@ pub struct Collector<'a> {
 impl<'a> Collector<'a> {
     pub fn new(file: &'a str, options: &'a Options, store: &'a mut Store) -> Self {
         let (lists, findings, frame) = Default::default();
-        Self { file, options, store, lists, fillers: 0, findings, frame, checkpoints: None }
+        Self {
+            file,
+            options,
+            store,
+            lists,
+            fillers: 0,
+            findings,
+            frame,
+            decoded: None,
+            checkpoints: None,
+        }
     }
 
     pub fn take(&mut self, piece: Piece<'_>) -> Result<(), Error> {
@@ -106,6 +119,7 @@ impl<'a> Collector<'a> {
     }
 
     fn close(&mut self, header: &Header, end: Place) -> Result<(), Error> {
+        self.decoded = None;
         let Some(list) = self.lists.pop() else { return Ok(()) };
         // kubectl writes a list's kind last, and YAML has no other sign of its end.
         if header.kind.is_none() && header.api_version.is_some() {
@@ -197,12 +211,8 @@ impl<'a> Collector<'a> {
 
     /// Fills in what the item's own header leaves out.
     fn complete(&self, item: Item<'_>, own: Header, list: &Header) -> Header {
-        let listed = list.kind.as_ref().and_then(|kind| kind.strip_suffix("List"));
-        if let Some(listed) = listed.filter(|kind| !kind.is_empty())
-            && own.kind.as_ref().is_none_or(|kind| kind == listed)
-        {
-            let api_version = own.api_version.or_else(|| list.api_version.clone());
-            return Header { kind: Some(listed.into()), api_version, is_page: false };
+        if let Some(listed) = own.as_listed_in(list) {
+            return listed;
         }
         if own.kind.is_some() || json::find(item.json, "metadata").is_none() {
             return own;
@@ -257,11 +267,15 @@ impl<'a> Collector<'a> {
             return item.syntax_error().map_or(Ok(()), Err);
         }
         self.findings.objects += 1;
-        let default_namespace = &self.options.default_namespace;
-        let is_manifest = self.options.are_manifests;
-        let options = decode::Options { default_namespace, api_version, is_manifest };
+        let (is_manifest, options) =
+            (self.options.are_manifests, self.options.for_decoder(api_version));
+        let decoded = self.decoded.take_if(|it| {
+            (it.length, &it.kind, it.api_version.as_deref())
+                == (item.json.len(), &kind, api_version)
+        });
         let object = item.decode(|json| {
-            decode::object(&kind, json, &options)
+            decoded
+                .map_or_else(|| decode::object(&kind, json, &options), |it| Ok(it.object))
                 .or_else(|error| unreadable::outline(item, &kind, &options, &error).ok_or(error))
                 .or_else(|error| match kind {
                     // Without a name or a target, it changes no pod.

@@ -88,7 +88,13 @@ impl Splitter<'_, '_, '_> {
         let mut header = Header::default();
         let mut stop = match self.peek()? {
             b'[' => return self.array(depth).and_then(|()| self.close(&header)),
-            b'{' => self.scan(true, |json| members(json, 1, depth, &mut header))?,
+            b'{' => self.scan(true, |json| {
+                // An item's grammar is checked as it is decoded, and a list's here.
+                match members(json, 1, depth, &mut Header::default(), json::unchecked_end) {
+                    Ok(Stop::End(end)) => Ok(Stop::End(end)),
+                    _ => members(json, 1, depth, &mut header, json::value_end),
+                }
+            })?,
             _ => Stop::End(self.scan(true, |json| json::value_end(json, 0, depth))?),
         };
         if let Stop::End(end) = stop {
@@ -109,7 +115,8 @@ impl Splitter<'_, '_, '_> {
                     return self.close(&header);
                 }
             }
-            stop = self.scan(false, |json| members(json, 0, depth, &mut header))?;
+            stop =
+                self.scan(false, |json| members(json, 0, depth, &mut header, json::value_end))?;
         }
     }
 
@@ -186,7 +193,13 @@ impl Splitter<'_, '_, '_> {
     }
 }
 
-fn members(json: &[u8], mut at: usize, depth: usize, header: &mut Header) -> Result<Stop, Fault> {
+fn members(
+    json: &[u8],
+    mut at: usize,
+    depth: usize,
+    header: &mut Header,
+    value_end: fn(&[u8], usize, usize) -> Result<usize, Fault>,
+) -> Result<Stop, Fault> {
     loop {
         match json::next_member(json, at)? {
             Next::End(end) => return Ok(Stop::End(end)),
@@ -196,7 +209,7 @@ fn members(json: &[u8], mut at: usize, depth: usize, header: &mut Header) -> Res
                 return Ok(Stop::Items(value));
             }
             Next::Member { key, value } => {
-                at = json::value_end(json, value, depth + 1)?;
+                at = value_end(json, value, depth + 1)?;
                 header.learn(key, &json[value..at]);
             }
         }

@@ -19,7 +19,8 @@ impl Place {
 
     /// Where `text` ends, if it starts here.
     pub fn after(self, text: &[u8]) -> Self {
-        let width = |line: &[u8]| line.iter().filter(|&&byte| byte & 0xC0 != 0x80).count();
+        let letters = |line: &[u8]| line.iter().filter(|&&byte| byte & 0xC0 != 0x80).count();
+        let width = |line: &[u8]| if line.is_ascii() { line.len() } else { letters(line) };
         match memchr::memrchr(b'\n', text) {
             None => Self { line: self.line, column: self.column + width(text) },
             Some(last) => Self {

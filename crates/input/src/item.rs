@@ -52,6 +52,16 @@ impl Header {
         }
     }
 
+    /// With the kind of a typed list's items, unless it states another.
+    pub fn as_listed_in(&self, list: &Self) -> Option<Self> {
+        let listed = list.kind.as_ref()?.strip_suffix("List").filter(|kind| !kind.is_empty())?;
+        self.kind.as_ref().is_none_or(|kind| kind == listed).then(|| Self {
+            kind: Some(listed.into()),
+            api_version: self.api_version.clone().or_else(|| list.api_version.clone()),
+            is_page: false,
+        })
+    }
+
     pub fn is_list(&self) -> bool {
         self.kind.as_ref().is_some_and(|kind| kind.ends_with("List"))
     }

@@ -1,8 +1,8 @@
 //! Internal to kubefit: files and archives, read into model types.
 //!
 //! Bytes go one way: `source` finds and unpacks them, `text` makes them clean UTF-8, `documents`
-//! cuts that into items of JSON, `collect` decodes each item, and `store` keeps one record
-//! of each object. Only one item is in memory as text at any time.
+//! cuts that into items of JSON, `workers` and `collect` decode each item, and `store` keeps one
+//! record of each object. About a MiB of text for each core is in memory at any time.
 
 mod checkpoints;
 mod collect;
@@ -27,12 +27,13 @@ mod unknown_fields;
 mod unpack;
 mod unreadable;
 mod usage;
+mod workers;
 mod yaml;
 
 use std::io::Read;
 use std::path::{Path, PathBuf};
 
-use kubefit_model::{Key, Kind, KubeletConfig, Object, SchedulerConfig, Text, Version};
+use kubefit_model::{Key, Kind, KubeletConfig, Object, SchedulerConfig, Text, Version, decode};
 
 pub use checkpoints::read_checkpoints;
 pub use error::Error;
@@ -52,6 +53,14 @@ pub struct Options {
 }
 
 impl Options {
+    fn for_decoder<'a>(&'a self, api_version: Option<&'a str>) -> decode::Options<'a> {
+        decode::Options {
+            default_namespace: &self.default_namespace,
+            api_version,
+            is_manifest: self.are_manifests,
+        }
+    }
+
     pub fn for_manifests(&self) -> Self {
         Self { are_manifests: true, ..self.clone() }
     }

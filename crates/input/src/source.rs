@@ -15,6 +15,7 @@ use crate::notes::Notes;
 use crate::store::Store;
 use crate::text::Window;
 use crate::unpack::{Content, Layer, Leaf, Unpacker};
+use crate::workers::Workers;
 use crate::{Error, Loaded, Options, documents, sniff, unreadable};
 
 pub fn is_stdin(path: &Path) -> bool {
@@ -190,7 +191,12 @@ impl<'a> Loader<'a> {
 
         let mut collector = Collector::new(name, self.options, &mut self.store);
         collector.checkpoints = self.checkpoints.as_mut().map(|take| &mut **take as _);
-        let outcome = documents::split(&mut window, &mut |piece| collector.take(piece));
+        let outcome = std::thread::scope(|scope| {
+            let mut workers = Workers::new(scope, self.options, &mut collector);
+            let split = documents::split(&mut window, &mut |piece| workers.take(piece));
+            // A fault in an item comes before one in the text after it.
+            workers.finish().and(split)
+        });
         let Collector { findings, frame, .. } = collector;
         let is_fruitful = findings.objects > 0 || findings.lists > 0 && findings.strays.count == 0;
         if let Some(why) = mistaken.filter(|_| !is_fruitful) {

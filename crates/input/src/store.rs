@@ -1,9 +1,10 @@
 //! One record of each object, whatever the order in which the records come.
 
 use std::hash::BuildHasher;
+use std::sync::Arc;
 
 use hashbrown::{DefaultHashBuilder, HashTable};
-use kubefit_model::{Key, Object, ShapePool, StableSort, Text};
+use kubefit_model::{Key, Object, PodShape, ShapePool, StableSort, Text, memory};
 
 use crate::limits::count;
 use crate::{Error, limits};
@@ -33,8 +34,12 @@ pub struct Store {
     hasher: DefaultHashBuilder,
     unnamed: Vec<Object>,
     shapes: ShapePool,
+    /// The latest pod's, as it came and as it is shared.
+    last_shape: Option<[Arc<PodShape>; 2]>,
     nodes: usize,
     pods: usize,
+    /// Each takes about as much memory as a pod.
+    own_shapes: usize,
     others: usize,
     repeats: usize,
 }
@@ -42,7 +47,14 @@ pub struct Store {
 impl Store {
     pub fn add(&mut self, mut object: Object, record: Record) -> Result<(), Error> {
         if let Object::Pod(pod) = &mut object {
-            self.shapes.share(&mut pod.shape);
+            self.last_shape.take_if(|[given, _]| !Arc::ptr_eq(given, &pod.shape));
+            let [_, shared] = self.last_shape.get_or_insert_with(|| {
+                let mut shared = Arc::clone(&pod.shape);
+                self.shapes.share(&mut shared);
+                self.own_shapes += usize::from(Arc::ptr_eq(&shared, &pod.shape));
+                [Arc::clone(&pod.shape), shared]
+            });
+            pod.shape = Arc::clone(shared);
         }
         if record == Record::Unnamed && name_mut(&mut object).is_some() {
             self.count(&object)?;
@@ -67,6 +79,14 @@ impl Store {
     fn count(&mut self, object: &Object) -> Result<(), Error> {
         match object {
             Object::Node(_) => count(&mut self.nodes, limits::NODES, "nodes"),
+            Object::Pod(_) if self.pods + self.own_shapes > memory::pods_within_limit() => {
+                let cause = format!(
+                    "the input holds more than {} pods, too many for {}",
+                    self.pods,
+                    memory::describe_limit()
+                );
+                Err(Error::new(cause).help("raise that limit"))
+            }
             Object::Pod(_) => count(&mut self.pods, limits::PODS, "pods"),
             _ => count(&mut self.others, limits::OTHER_RECORDS, "objects beside nodes and pods"),
         }

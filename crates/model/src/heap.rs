@@ -58,9 +58,8 @@ pub enum Heap {
 }
 
 impl Heap {
-    /// Whether any of this JSON could declare a heap. Nearly none does, and is then not decoded.
-    pub(crate) fn may_be_in(json: &str) -> bool {
-        let bytes = json.as_bytes();
+    /// Whether any of this JSON or protobuf could declare a heap. Nearly none does, and is then not decoded.
+    pub(crate) fn may_be_in(bytes: &[u8]) -> bool {
         bytes.windows(2).enumerate().any(|(at, pair)| {
             MARK_STARTS[usize::from(pair[0])] >> (pair[1] % 64) & 1 == 1
                 && MARKS.iter().any(|mark| bytes[at..].starts_with(mark.as_bytes()))
@@ -134,8 +133,8 @@ mod tests {
     #[test]
     fn nothing_that_declares_a_heap_is_passed_over() {
         for text in SIZES.iter().chain(&SHARES).chain(&OPTIONS).chain(&AMOUNTS) {
-            assert!(Heap::may_be_in(text), "{text}");
+            assert!(Heap::may_be_in(text.as_bytes()), "{text}");
         }
-        assert!(!Heap::may_be_in(r#"{"name":"MAX_OPTION","value":"--verbose é"}"#));
+        assert!(!Heap::may_be_in(r#"{"name":"MAX_OPTION","value":"--verbose é"}"#.as_bytes()));
     }
 }

@@ -3,6 +3,8 @@
 //! serde_json cannot do this job: it does not tell where a value starts, which errors need, and it
 //! cannot go on with a value of which only a part has arrived.
 
+mod brackets;
+
 use std::ops::Range;
 
 use crate::Text;
@@ -113,6 +115,14 @@ pub fn value_end(json: &[u8], at: usize, depth: usize) -> Result<usize, Fault> {
     }
 }
 
+/// As [`value_end`] where the grammar is right, and several times faster. Elsewhere it may find an end
+/// that the other would not.
+#[inline]
+pub fn unchecked_end(json: &[u8], at: usize, depth: usize) -> Result<usize, Fault> {
+    let end = matches!(json.get(at), Some(b'{' | b'[')).then(|| brackets::closing(json, at));
+    end.flatten().map_or_else(|| value_end(json, at, depth), Ok)
+}
+
 fn collection_end<const CLOSING: u8>(json: &[u8], at: usize, depth: usize) -> Result<usize, Fault> {
     if depth >= MAX_DEPTH {
         return Err(Fault::TooDeep(at));
@@ -171,7 +181,7 @@ pub fn members(json: &[u8]) -> impl Iterator<Item = (&[u8], Range<usize>)> {
     let mut at = json.starts_with(b"{").then_some(1);
     std::iter::from_fn(move || {
         let Next::Member { key, value } = next_member(json, at?).ok()? else { return None };
-        at = value_end(json, value, 0).ok();
+        at = unchecked_end(json, value, 0).ok();
         Some((key, value..at?))
     })
 }
@@ -181,7 +191,7 @@ pub fn elements(json: &[u8]) -> impl Iterator<Item = Range<usize>> {
     let mut at = json.starts_with(b"[").then_some(1);
     std::iter::from_fn(move || {
         let (_, start) = next_entry(json, at?).ok()?;
-        at = value_end(json, start, 0).ok();
+        at = unchecked_end(json, start, 0).ok();
         Some(start..at?)
     })
 }

@@ -21,6 +21,7 @@ mod kind;
 mod kubelet;
 mod labels;
 mod ledger;
+pub mod memory;
 mod node;
 mod node_pool;
 mod node_topology;

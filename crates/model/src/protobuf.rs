@@ -1,5 +1,10 @@
 //! Protobuf's wire format, and the envelope in which Kubernetes sends an object in it.
 
+mod json;
+mod schema;
+
+pub use self::json::Encoding;
+
 pub const MEDIA_TYPE: &str = "application/vnd.kubernetes.protobuf";
 const MAGIC: &[u8] = b"k8s\0";
 /// The envelope's field for the object.

@@ -49,17 +49,17 @@ const ONE: Quantity = Quantity::from_units(1);
 impl Quota {
     /// What a new pod, as admitted, adds to `used`, if it is within the quota.
     pub fn admit_pod(&self, spec: &PodSpec) -> Result<Resources, OverQuota> {
-        self.admit_change(&Resources::default(), spec)
+        self.admit_change(None, spec)
     }
 
     /// What a change of size is charged. What shrinks is always allowed, and is charged nothing.
     pub fn admit_resize(&self, before: &PodSpec, after: &PodSpec) -> Result<Resources, OverQuota> {
-        self.admit_change(&pod_usage(before), after)
+        self.admit_change(Some(before), after)
     }
 
     /// What a pod adds to `used`, within the quota or not.
     pub fn pod_charge(&self, spec: &PodSpec) -> Resources {
-        self.change_charge(&Resources::default(), spec)
+        self.change_charge(None, spec)
     }
 
     /// What a PVC without a VolumeAttributesClass is charged. `class` is empty if it has none.
@@ -77,7 +77,7 @@ impl Quota {
                 usage.set(&format!("{class}.storageclass.storage.k8s.io/{name}"), amount);
             }
         }
-        self.charge(&Resources::default(), &usage)
+        self.charge(|name| usage.amount(name))
     }
 
     pub fn exceeded_by<'a>(&'a self, charge: &'a Resources) -> impl Iterator<Item = &'a Text> {
@@ -119,7 +119,11 @@ impl Quota {
         self.scopes.iter().all(|scope| scope.covers(spec))
     }
 
-    fn admit_change(&self, before: &Resources, spec: &PodSpec) -> Result<Resources, OverQuota> {
+    fn admit_change(
+        &self,
+        before: Option<&PodSpec>,
+        spec: &PodSpec,
+    ) -> Result<Resources, OverQuota> {
         match self.unstated(spec).first() {
             Some((resource, containers)) => Err(OverQuota::Unstated {
                 resource: (*resource).clone(),
@@ -129,13 +133,17 @@ impl Quota {
         }
     }
 
-    fn change_charge(&self, before: &Resources, spec: &PodSpec) -> Resources {
-        if self.covers(spec) { self.charge(before, &pod_usage(spec)) } else { Resources::default() }
+    fn change_charge(&self, before: Option<&PodSpec>, spec: &PodSpec) -> Resources {
+        let had = |name: &str| before.map_or(Quantity::ZERO, |spec| pod_usage(spec, name));
+        if self.covers(spec) {
+            self.charge(|name| pod_usage(spec, name) - had(name))
+        } else {
+            Resources::default()
+        }
     }
 
-    fn charge(&self, before: &Resources, after: &Resources) -> Resources {
-        let asked =
-            self.hard.iter().map(|(name, _)| (name, after.amount(name) - before.amount(name)));
+    fn charge(&self, asks: impl Fn(&str) -> Quantity) -> Resources {
+        let asked = self.hard.iter().map(|(name, _)| (name, asks(name)));
         asked.filter(|(_, asked)| *asked > Quantity::ZERO).collect()
     }
 
@@ -172,24 +180,29 @@ fn crosses_namespaces(affinity: &PodAffinity) -> bool {
     affinity.required.iter().chain(affinity.preferred.iter().map(|term| &term.term)).any(crosses)
 }
 
-/// Under every name by which a quota can count it.
-fn pod_usage(spec: &PodSpec) -> Resources {
+/// What a quota counts of the pod under this name.
+fn pod_usage(spec: &PodSpec, name: &str) -> Quantity {
     let is_basic = |name: &str| matches!(name, CPU | MEMORY | EPHEMERAL_STORAGE);
-    let mut requests = spec.sum_containers(|container| container.requests.clone());
-    let mut limits = spec.sum_containers(|container| container.limits.clone());
-    spec.requests.iter().for_each(|(name, amount)| requests.set(name, amount));
-    spec.limits.iter().for_each(|(name, amount)| limits.set(name, amount));
-    requests.add(&spec.overhead);
-
-    let mut usage = Resources::from_iter([(PODS, ONE), ("count/pods", ONE)]);
-    for (name, amount) in requests.iter() {
-        if is_basic(name) || is_huge_pages(name) {
-            usage.set(name, amount);
+    let (resource, is_limit) = match name.split_once('.') {
+        _ if matches!(name, PODS | "count/pods") => return ONE,
+        Some(("requests", resource)) => (resource, false),
+        Some(("limits", resource)) if is_basic(resource) => (resource, true),
+        _ if is_basic(name) || is_huge_pages(name) => (name, false),
+        _ => return Quantity::ZERO,
+    };
+    let stated = |requests: &Resources, limits: &Resources| {
+        if is_limit { limits } else { requests }.get(resource)
+    };
+    let (mut running, mut start_up, mut is_stated) = (Quantity::ZERO, Quantity::ZERO, false);
+    for (at, container) in spec.init_containers.iter().chain(&spec.containers).enumerate() {
+        let amount = stated(&container.requests, &container.limits);
+        is_stated |= amount.is_some();
+        match at < spec.init_containers.len() && !container.sidecar {
+            true => start_up = start_up.max(running + amount.unwrap_or_default()),
+            false => running += amount.unwrap_or_default(),
         }
-        usage.set(&format!("requests.{name}"), amount);
     }
-    for (name, amount) in limits.iter().filter(|(name, _)| is_basic(name)) {
-        usage.set(&format!("limits.{name}"), amount + spec.overhead.amount(name));
-    }
-    usage
+    let amount = stated(&spec.requests, &spec.limits)
+        .or((is_stated || !is_limit).then(|| running.max(start_up)));
+    amount.map_or(Quantity::ZERO, |amount| amount + spec.overhead.amount(resource))
 }

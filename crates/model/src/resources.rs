@@ -74,12 +74,12 @@ impl Resources {
     }
 
     fn entry(&mut self, name: &str) -> &mut Quantity {
-        let at =
-            self.0.binary_search_by(|(have, _)| have.as_str().cmp(name)).unwrap_or_else(|at| {
-                self.0.reserve_exact(1);
-                self.0.insert(at, (name.into(), Quantity::ZERO));
-                at
-            });
+        let at = self.0.iter().position(|(have, _)| have == name).unwrap_or_else(|| {
+            let at = self.0.partition_point(|(have, _)| have.as_str() < name);
+            self.0.reserve_exact(1);
+            self.0.insert(at, (name.into(), Quantity::ZERO));
+            at
+        });
         &mut self.0[at].1
     }
 }

@@ -136,3 +136,77 @@ pub struct Usage<S> {
     /// A server marked a reply as partial, so peaks may be missing.
     pub is_partial: bool,
 }
+
+/// Containers' states by number, which get their samples a group of containers at a time. Where all
+/// take turns, fetching each state from memory for one sample costs several times the work on it.
+pub struct Batches<S, F> {
+    states: Vec<Option<S>>,
+    /// By group, in the order of their coming.
+    held: Vec<Vec<Held>>,
+    add: F,
+}
+
+/// A sample without a kill, in half the bytes: their number sets the speed.
+struct Held {
+    time: i64,
+    replica: ReplicaId,
+    amounts: [u64; 2],
+    is_measured: [bool; 2],
+    throttled: bool,
+    member: u8,
+}
+
+impl<S, F: FnMut(&mut S, &Sample)> Batches<S, F> {
+    /// Few enough for their states to stay in a core's cache.
+    const GROUP: usize = 64;
+    /// Samples, in a group and in all: about 30 MiB.
+    const MOST_HELD: [usize; 2] = [80 * Self::GROUP, 800_000];
+
+    pub fn new(add: F) -> Self {
+        Self { states: Vec::new(), held: Vec::new(), add }
+    }
+
+    /// In place of any state that the container had.
+    pub fn open(&mut self, container: usize, state: S) {
+        self.states.resize_with(self.states.len().max(container + 1), || None);
+        self.held.resize_with(self.states.len().div_ceil(Self::GROUP), Vec::new);
+        self.flush(container / Self::GROUP);
+        self.states[container] = Some(state);
+    }
+
+    /// For a container that has been opened.
+    #[inline]
+    pub fn push(&mut self, container: usize, sample: Sample) {
+        let Sample { time, replica, cpu_millis, memory_bytes, oom_kill, throttled } = sample;
+        let (group, member) = (container / Self::GROUP, (container % Self::GROUP) as u8);
+        if oom_kill.is_some() {
+            self.flush(group);
+            return self.states[container].iter_mut().for_each(|state| (self.add)(state, &sample));
+        }
+        let amounts = [cpu_millis, memory_bytes];
+        let (amounts, is_measured) =
+            (amounts.map(Option::unwrap_or_default), amounts.map(|it| it.is_some()));
+        self.held[group].push(Held { time, replica, amounts, is_measured, throttled, member });
+        let ([in_group, in_all], count) = (Self::MOST_HELD, self.held[group].len());
+        if count >= in_group || count * self.held.len() >= in_all {
+            self.flush(group);
+        }
+    }
+
+    pub fn finish(mut self) -> Vec<Option<S>> {
+        (0..self.held.len()).for_each(|group| self.flush(group));
+        self.states
+    }
+
+    fn flush(&mut self, group: usize) {
+        for &Held { time, replica, amounts, is_measured, throttled, member } in &self.held[group] {
+            let [cpu_millis, memory_bytes] =
+                [0, 1].map(|at| is_measured[at].then_some(amounts[at]));
+            let sample =
+                Sample { time, replica, cpu_millis, memory_bytes, oom_kill: None, throttled };
+            let state = &mut self.states[group * Self::GROUP + usize::from(member)];
+            state.iter_mut().for_each(|state| (self.add)(state, &sample));
+        }
+        self.held[group].clear();
+    }
+}

@@ -31,17 +31,31 @@ pub struct Cluster {
     seed: u64,
 }
 
+#[derive(Clone)]
 enum Undo {
     State(Saved),
     Nomination((Text, Text), Option<Pod>),
 }
 
 /// A moment to return to. Marks nest, and each must be rolled back or committed, innermost first.
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 #[must_use]
 pub struct Mark {
     journal_length: usize,
     depth: usize,
+}
+
+/// A copy has the same open marks, and none of the searches.
+impl Clone for Cluster {
+    fn clone(&self) -> Self {
+        Self {
+            state: self.state.clone(),
+            searches: Searches::default(),
+            nominations: self.nominations.clone(),
+            journal: self.journal.clone(),
+            ..*self
+        }
+    }
 }
 
 impl Cluster {

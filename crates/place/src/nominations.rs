@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use kubefit_model::{Pod, Text};
 
 /// By namespace and name. Each pod has its nominated node as its node.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub(crate) struct Nominations(BTreeMap<(Text, Text), Pod>);
 
 impl Nominations {

@@ -183,7 +183,7 @@ fn replace(
     let (added, new) = purchase::nodes_for(cp, on_sale, price * (1.0 - LEAST_SAVING), &|cp| {
         _ = vacate(cp, &names)
     })?;
-    let outcome = trials.ask(cp, &mut |cp| {
+    let outcome = trials.ask(cp, &|cp| {
         new.iter().for_each(|node| new_node::join(cp, node.clone()));
         new_node::serve(cp, &new.iter().map(|node| node.name.clone()).collect_sorted());
         run(cp);

@@ -10,6 +10,12 @@ pub enum Error {
          help: check its replicas"
     )]
     TooManyPods { workload: String, pods: u64, limit: u64 },
+    #[error(
+        "{workload} brings the plan to {pods} pods, too many for {}\n  \
+         help: check its replicas, or raise that limit",
+        kubefit_model::memory::describe_limit()
+    )]
+    NotEnoughMemory { workload: String, pods: u64 },
     #[error("the input has {nodes} nodes, and the limit is {limit}")]
     TooManyNodes { nodes: usize, limit: usize },
     #[error("no pod or workload is named {target:?}{}", help("did you mean", near, "?"))]

@@ -64,7 +64,7 @@ pub fn explain(
     let Simulation { cp, steps, .. } = simulation;
     let locate = |cp: &ControlPlane| cp.named(pod.namespace(), &pod.name).max();
 
-    let mut outcome = trials.ask(cp, &mut |cp| {
+    let mut outcome = trials.ask(cp, &|cp| {
         let failing = occasion.play(cp, steps);
         let (concerned, _) = consequences(&Listing::new(cp, &[], false), cp, locate(cp));
         narrow(cp, &concerned, NoteKind::Doubt);
@@ -159,7 +159,7 @@ fn find(
     target: &str,
     namespace: Option<&str>,
 ) -> Result<(Occasion, Pod), Error> {
-    let outcome = trials.ask(&mut simulation.cp, &mut |cp| simulation.steps.run(cp));
+    let outcome = trials.ask(&mut simulation.cp, &|cp| simulation.steps.run(cp));
     let id = target::resolve(simulation, target, namespace)?;
     let Simulation { cp, steps, occasional, .. } = simulation;
     let (planned, running) = (worst(cp, &outcome.failing, &id), running_pod(cp, &id));
@@ -172,7 +172,7 @@ fn find(
     if let Some(occasion) =
         occasional.iter().find(|maker| maker.id() == id).cloned().map(Occasion::OneRun)
     {
-        let outcome = trials.ask(cp, &mut |cp| occasion.play(cp, steps));
+        let outcome = trials.ask(cp, &|cp| occasion.play(cp, steps));
         let pod = worst(cp, &outcome.failing, &id);
         cp.rollback(outcome.mark);
         if let Some(pod) = pod {

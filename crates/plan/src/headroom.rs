@@ -2,14 +2,14 @@
 
 use std::sync::Arc;
 
-use kubefit_model::Workload;
+use kubefit_model::{Workload, memory};
 use kubefit_simulate::{ControlPlane, NoteKind, Remark, WorkloadId, controllers, run};
 
 use crate::answer::{Headroom, Obstacle, ScaleUp, WorkloadPlan};
 use crate::error::Error;
 use crate::question::{Asks, MAX_PODS};
 use crate::scaling::scalable;
-use crate::simulation::Simulation;
+use crate::simulation::{Simulation, weight_in_memory};
 use crate::target;
 
 const FIRST_BATCH: usize = 16;
@@ -58,8 +58,10 @@ fn fill(
 ) -> (usize, Option<Arc<Obstacle>>) {
     cp.options().forbids_preemption = true;
     let known = cp.find_controller(id).expect("it is scalable");
-    let (had, most) =
-        (cp.members(known).count_live(), (MAX_PODS as usize).saturating_sub(cp.pods().len()));
+    let room = |limit: usize| limit.saturating_sub(cp.pods().len());
+    let most =
+        room(MAX_PODS as usize).min(room(memory::pods_within_limit()) / weight_in_memory(workload));
+    let had = cp.members(known).count_live();
     if cp.controller(known).goal.is_none() {
         // The pods that it lacks are part of its headroom. A StatefulSet keeps its highest ordinal.
         let places = cp

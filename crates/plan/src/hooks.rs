@@ -16,7 +16,7 @@ pub(crate) fn try_each(
     let Simulation { cp, occasional, resized, quoting, is_refused, .. } = simulation;
     let (mut trials, mut unfit) = (trials.once(), Vec::new());
     for maker in occasional.iter().filter(|maker| maker.occasion() == Some(occasion)) {
-        let outcome = trials.ask(cp, &mut |cp| {
+        let outcome = trials.ask(cp, &|cp| {
             apply(cp, maker, &Strategies::new());
             run(cp)
         });

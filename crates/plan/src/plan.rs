@@ -44,7 +44,8 @@ fn answer(
     let applies = !question.apply.is_empty();
     let (mut asks, trials) =
         (question.asks.clone(), Trials::new(question.seed, question.asks.trials));
-    let simulation = &mut Simulation::new(question)?;
+    let mut owned = Simulation::new(question)?;
+    let simulation = &mut owned;
     simulation.cp.known = known;
     asks.outages = outage::pinned(&simulation.cp.cluster, &asks.outages)?;
     let before = gate::totals(&simulation.cp, &simulation.types.prices);
@@ -133,7 +134,9 @@ fn answer(
         purchase: bought.map(|it| it.purchase),
         notes: simulation.take_notes(),
     };
-    Ok((plan, std::mem::take(&mut simulation.cp.known)))
+    let known = std::mem::take(&mut simulation.cp.known);
+    owned.discard();
+    Ok((plan, known))
 }
 
 /// Finds the refused pods that only terminating pods keep out.

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use hashbrown::HashMap;
-use kubefit_model::{Object, PodShape, Share, StableSort, Text, Workload, WorkloadKind};
+use kubefit_model::{Object, PodShape, Share, StableSort, Text, Workload, WorkloadKind, memory};
 use kubefit_simulate::controllers::{self, bare_pod, custom, disruption, new_node};
 use kubefit_simulate::load::{Input, Maker, load};
 use kubefit_simulate::{
@@ -16,6 +16,9 @@ use crate::answer::Note;
 use crate::error::Error;
 use crate::node_types::NodeTypes;
 use crate::question::{MAX_NODES, MAX_PODS, Question};
+
+/// In memory, a pod with a shape of its own is like so many that share one.
+const WEIGHT_OF_OWN_SHAPE: usize = 3;
 
 pub(crate) struct Simulation {
     /// Its notes are those of the answer as a whole.
@@ -107,18 +110,21 @@ impl Simulation {
     /// Before any pod is made.
     pub fn check_size(&self) -> Result<(), Error> {
         let (cp, mut pods) = (&self.cp, self.cp.pods().len() as u64);
+        let mut weight = pods;
         let operated = Vec::from_iter(
             self.steps.operated.iter().map(|it| Maker::Workload(Arc::new(it.1.clone()))),
         );
         for maker in self.steps.makers.iter().chain(&self.occasional).chain(&operated) {
             let live =
                 || cp.find_controller(&maker.id()).map_or(0, |id| cp.members(id).count_live());
-            pods += match maker {
-                Maker::Pod(_) => 1,
-                Maker::Workload(workload) => {
-                    controllers::wanted(cp, workload).saturating_sub(live()) as u64
-                }
+            let (more, each) = match maker {
+                Maker::Pod(_) => (1, WEIGHT_OF_OWN_SHAPE),
+                Maker::Workload(workload) => (
+                    controllers::wanted(cp, workload).saturating_sub(live()),
+                    weight_in_memory(workload),
+                ),
             };
+            (pods, weight) = (pods + more as u64, weight + more as u64 * each as u64);
             if pods > MAX_PODS {
                 return Err(Error::TooManyPods {
                     workload: maker.id().in_full(),
@@ -126,8 +132,16 @@ impl Simulation {
                     limit: MAX_PODS,
                 });
             }
+            if more > 0 && weight > memory::pods_within_limit() as u64 {
+                return Err(Error::NotEnoughMemory { workload: maker.id().in_full(), pods });
+            }
         }
         Ok(())
+    }
+
+    /// Freeing a large cluster takes a while, for which the answer need not wait.
+    pub fn discard(self) {
+        _ = std::thread::Builder::new().spawn(move || drop(self));
     }
 
     /// In the order of their kinds.
@@ -169,6 +183,16 @@ impl Steps {
         new_node::serve(cp, &self.new_nodes);
         let failing = run(cp);
         mark_known(cp, "", failing)
+    }
+}
+
+/// Of one of its pods, in replicas that share their shape.
+pub(crate) fn weight_in_memory(workload: &Workload) -> usize {
+    match workload.kind {
+        WorkloadKind::StatefulSet | WorkloadKind::DaemonSet => {
+            WEIGHT_OF_OWN_SHAPE + 2 * workload.claim_templates.len()
+        }
+        _ => 1,
     }
 }
 

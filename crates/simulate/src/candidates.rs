@@ -9,7 +9,7 @@ use kubefit_place::{Cluster, NodeLoad};
 
 const MOST_LISTS: usize = 256;
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub(crate) struct Candidates {
     node_count: usize,
     hasher: DefaultHashBuilder,
@@ -18,9 +18,11 @@ pub(crate) struct Candidates {
 }
 
 impl Candidates {
-    /// The order may be stale, which only costs time.
+    /// The order may be stale, and a few of the nodes gone, which only costs time.
     pub fn of(&mut self, spec: &PodSpec, cluster: &Cluster) -> Arc<[Text]> {
-        if self.node_count != cluster.node_count() || self.lists.len() > MOST_LISTS {
+        let is_current = (self.node_count - self.node_count / 16..=self.node_count)
+            .contains(&cluster.node_count());
+        if !is_current || self.lists.len() > MOST_LISTS {
             (self.node_count, self.lists) = (cluster.node_count(), HashMap::new());
         }
         let fullness = |load: &NodeLoad| {

@@ -2,6 +2,7 @@
 //!
 //! Indexes follow each change of a pod, and each undoing of one, so they need no journal.
 
+mod neighbours;
 mod pdbs;
 mod work;
 
@@ -15,6 +16,7 @@ use kubefit_model::{
 };
 use kubefit_place::Cluster;
 
+pub(crate) use self::neighbours::NEIGHBOUR_CHANGES;
 pub(crate) use self::pdbs::Pdbs;
 pub use self::work::Options;
 pub(crate) use self::work::{Ticket, Work};
@@ -26,6 +28,7 @@ use crate::order::Order;
 use crate::owners::WorkloadId;
 use crate::record::{Controller, ControllerId, End, Members, PodId, PodRecord};
 
+#[derive(Clone)]
 pub struct ControlPlane {
     /// The scheduler's view. A search may mark and roll it back by itself.
     pub cluster: Cluster,
@@ -41,6 +44,7 @@ pub struct ControlPlane {
     pub(crate) order: Order,
     /// The work done so far, in pods placed on a small cluster. A rollback leaves it.
     pub(crate) effort: usize,
+    pub(crate) is_copy: bool,
     pub(crate) candidates: Candidates,
     pub(crate) shapes: ShapePool,
     pub(crate) work: Work,
@@ -59,9 +63,10 @@ pub struct ControlPlane {
     names: HashTable<PodId>,
     hasher: DefaultHashBuilder,
     /// The pods on nodes that use each claim, by its namespace and name.
-    pub(crate) claim_users: HashMap<(Text, Text), Vec<PodId>>,
+    pub(crate) claim_users: HashMap<(Text, Text), BTreeSet<PodId>>,
 }
 
+#[derive(Clone)]
 enum Undo {
     Pod(PodId, Box<PodRecord>),
     Controller(ControllerId, Box<Controller>),
@@ -81,7 +86,7 @@ pub struct AddedNode {
 
 /// A moment to return to. Marks nest, and each must be rolled back or committed, innermost first.
 #[must_use]
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub struct Mark(kubefit_place::Mark);
 
 /// How the unknowns of a run turn out.
@@ -119,6 +124,7 @@ impl ControlPlane {
             claim_users,
             candidates,
             shapes,
+            is_copy: false,
             added: Vec::new(),
             unavailable: Vec::new(),
             known: Known::default(),
@@ -321,10 +327,7 @@ impl ControlPlane {
         let volumes = shape.spec.volumes.iter().filter(|_| record.is_bound());
         for claim in volumes.filter_map(|volume| volume.claim_name(name)) {
             let users = self.claim_users.entry((shape.namespace.clone(), claim)).or_default();
-            match is_added {
-                true => users.push(id),
-                false => _ = users.iter().rposition(|it| *it == id).map(|at| users.swap_remove(at)),
-            }
+            _ = if is_added { users.insert(id) } else { users.remove(&id) };
         }
     }
 

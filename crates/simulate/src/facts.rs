@@ -12,7 +12,7 @@ use kubefit_model::{
 use crate::notes::Acceptance;
 use crate::owners::{Owners, WorkloadId};
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Facts {
     pub admission: Admission,
     pub config: SchedulerConfig,

@@ -35,6 +35,7 @@ mod run;
 
 mod room;
 
+mod copies;
 mod trials;
 
 pub use cause::{Blocked, Cause, Denial, Excess, PoolReason};

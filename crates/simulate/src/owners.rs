@@ -15,7 +15,7 @@ pub struct WorkloadId {
     pub kind: Text,
 }
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Owners(HashMap<WorkloadId, (Option<Owner>, Option<Selector>)>);
 
 impl fmt::Display for WorkloadId {

@@ -125,7 +125,7 @@ pub(crate) struct Admitted {
 }
 
 /// The pods of one controller that are not gone.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Members {
     all: BTreeSet<(Revision, State, u32, PodId)>,
     counts: [[u32; 6]; 3],

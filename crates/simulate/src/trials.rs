@@ -6,6 +6,7 @@ use std::collections::BTreeMap;
 use kubefit_model::Text;
 
 use crate::control_plane::{ControlPlane, Mark, Outlook};
+use crate::copies;
 use crate::notes::{NoteKind, Notes, Remark, Unknown};
 use crate::order::Order;
 use crate::owners::WorkloadId;
@@ -13,6 +14,10 @@ use crate::room::is_roomy;
 use crate::run::Failing;
 
 const MOST_ORDERS: usize = 20;
+/// Like cases are dealt into so many groups, each with its part of the budget and its own copy.
+const GROUPS: usize = 4;
+/// Copying so many pods costs as much as a unit of effort.
+const PODS_A_UNIT_OF_COPYING: usize = 4;
 /// A tight case gets these beside the usual one, whatever they cost: the two extremes.
 const FEWEST_OTHERS: usize = 2;
 /// For the other orders of one question, in pods placed on a small cluster: about half a second.
@@ -61,8 +66,8 @@ pub struct Outcome {
     pub luck: Luck,
 }
 
-/// Changes something, runs, and returns what went wrong.
-pub type Script<'a> = &'a mut dyn FnMut(&mut ControlPlane) -> Vec<Failing>;
+/// Changes something, runs, and returns what went wrong. It may be given copies, on several threads.
+pub type Script<'a> = &'a (dyn Fn(&mut ControlPlane) -> Vec<Failing> + Sync);
 
 impl Verdict {
     /// The only way to a verdict, so that "cannot tell" always has its cause in the notes.
@@ -108,6 +113,35 @@ impl Trials {
         Self { share: self.share / parts.max(1), ..self.clone() }
     }
 
+    /// Has `try_case` ask about each of `count` like cases, and undo it. The results are in their order.
+    pub fn each<T: Send>(
+        &self,
+        cp: &mut ControlPlane,
+        count: usize,
+        try_case: &(dyn Fn(&mut ControlPlane, &mut Self, usize) -> T + Sync),
+    ) -> Vec<T> {
+        let groups = if copies::is_large(cp) { GROUPS.min(count).max(1) } else { 1 };
+        let try_group = |cp: &mut ControlPlane, group: usize| {
+            let mut trials = Self { budget: self.budget / groups, ..self.shared(count) };
+            let around = std::mem::take(&mut cp.notes);
+            let results = Vec::from_iter(
+                (count * group / groups..count * (group + 1) / groups)
+                    .map(|case| try_case(cp, &mut trials, case)),
+            );
+            (results, std::mem::replace(&mut cp.notes, around))
+        };
+        // What a copy learns would be lost with it.
+        let by_group = match groups > 1 && copies::are_affordable(cp) && !cp.known.is_learning {
+            true => copies::on_each(cp, groups, &try_group),
+            false => (0..groups).map(|group| try_group(cp, group)).collect(),
+        };
+        let results = by_group.into_iter().flat_map(|(results, notes)| {
+            cp.notes.absorb(notes);
+            results
+        });
+        results.collect()
+    }
+
     pub fn once(&self) -> Self {
         Self { orders: 1, ..self.clone() }
     }
@@ -139,20 +173,39 @@ impl Trials {
         last = tally.add(cp, last, usual, script);
         let others = if tally.unknowns_matter { 0 } else { self.others(cp, cost, &last.failing) };
         let reseeds = self.budget > 0 || is_contested;
-        for trial in 1..=others {
-            cp.rollback(last.mark);
+        let seed = self.seed;
+        let try_order = |cp: &mut ControlPlane, tally: &mut Tally, mark: Mark, trial: usize| {
+            cp.rollback(mark);
             let order =
-                Order { trial, seed: fastrand::Rng::with_seed(self.seed ^ trial as u64).u64(..) };
+                Order { trial, seed: fastrand::Rng::with_seed(seed ^ trial as u64).u64(..) };
             if reseeds {
                 cp.cluster.reseed(order.seed, true);
             }
             let worst = attempt(cp, order, Outlook::Worst, script);
-            last = tally.add(cp, worst, order, script);
+            tally.add(cp, worst, order, script)
+        };
+        // With copies, the usual order stays as it is, and need not be run again to be shown.
+        let in_place =
+            if copies::are_affordable(cp) && cost * PODS_A_UNIT_OF_COPYING >= cp.pods().len() {
+                0
+            } else {
+                others
+            };
+        let on_copy = |copy: &mut ControlPlane, at: usize| {
+            let mut own = Tally::default();
+            try_order(copy, &mut own, last.mark.clone(), at + 1);
+            own
+        };
+        if others > in_place {
+            copies::on_each(cp, others, &on_copy).into_iter().for_each(|own| tally.absorb(own));
+        }
+        for trial in 1..=in_place {
+            last = try_order(cp, &mut tally, last.mark, trial);
         }
         let is_refused = tally.succeeded == 0 && !tally.unknowns_matter;
-        if others > 0 || has_unknowns && !is_refused {
+        if in_place > 0 || has_unknowns && !is_refused {
             cp.rollback(last.mark);
-            if others > 0 && reseeds {
+            if in_place > 0 && reseeds {
                 cp.cluster.reseed(self.seed, false);
             }
             last =
@@ -227,6 +280,17 @@ struct Tally {
 }
 
 impl Tally {
+    fn absorb(&mut self, other: Self) {
+        self.tried += other.tried;
+        self.succeeded += other.succeeded;
+        self.unknowns_matter |= other.unknowns_matter;
+        self.doubts.absorb(other.doubts);
+        other
+            .refusals
+            .into_iter()
+            .for_each(|(pod, times)| *self.refusals.entry(pod).or_default() += times);
+    }
+
     /// Counts an order, having run it at its best too if it met unknowns. Returns the later run.
     fn add(
         &mut self,

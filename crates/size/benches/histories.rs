@@ -4,7 +4,7 @@ use std::hint::black_box;
 use std::time::Instant;
 
 use fastrand::Rng;
-use kubefit_model::Sample;
+use kubefit_model::{Batches, Sample};
 use kubefit_size::{DAY, History};
 
 #[global_allocator]
@@ -32,25 +32,42 @@ fn sample(rng: &mut Rng, container: usize, time: i64) -> Sample {
     }
 }
 
-/// Gives each container a run of samples, then the next container. Returns the histories.
-fn fill(run: usize, title: &str) -> Vec<History> {
-    let (mut rng, mut histories) = (Rng::with_seed(1), vec![History::default(); CONTAINERS]);
-    let times: Vec<i64> = (START..START + DAYS * DAY).step_by(STEP).collect();
-    let started = Instant::now();
-    for times in times.chunks(run) {
-        for (container, history) in histories.iter_mut().enumerate() {
-            times.iter().for_each(|&time| _ = history.add(&sample(&mut rng, container, time)));
-        }
+fn times() -> impl Iterator<Item = i64> {
+    (START..START + DAYS * DAY).step_by(STEP)
+}
+
+fn container_by_container(rng: &mut Rng) -> Vec<Option<History>> {
+    let fill = |container: usize| {
+        let mut history = History::default();
+        times().for_each(|time| _ = history.add(&sample(rng, container, time)));
+        Some(history)
+    };
+    (0..CONTAINERS).map(fill).collect()
+}
+
+/// As the readers of usage pass samples on.
+fn moment_by_moment(rng: &mut Rng) -> Vec<Option<History>> {
+    let mut batches =
+        Batches::new(|history: &mut History, sample: &Sample| _ = history.add(sample));
+    (0..CONTAINERS).for_each(|container| batches.open(container, History::default()));
+    for time in times() {
+        (0..CONTAINERS).for_each(|container| batches.push(container, sample(rng, container, time)));
     }
+    batches.finish()
+}
+
+fn timed(title: &str, fill: fn(&mut Rng) -> Vec<Option<History>>) -> Vec<Option<History>> {
+    let started = Instant::now();
+    let histories = fill(&mut Rng::with_seed(1));
     // Each row has a sample of CPU and one of memory.
-    let rate = (2 * CONTAINERS * times.len()) as f64 / started.elapsed().as_secs_f64();
+    let rate = (2 * CONTAINERS * times().count()) as f64 / started.elapsed().as_secs_f64();
     println!("{title}: {:.1} million samples a second", rate / 1e6);
     histories
 }
 
 fn main() {
     let before = resident_bytes();
-    let histories = fill(usize::MAX, "container by container");
+    let histories = timed("container by container", container_by_container);
     println!("{} bytes of resident memory a container", (resident_bytes() - before) / CONTAINERS);
-    black_box([histories, fill(1, "moment by moment")]);
+    black_box([histories, timed("moment by moment", moment_by_moment)]);
 }

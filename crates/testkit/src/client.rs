@@ -129,6 +129,16 @@ impl Client {
         self.must("GET", path, None)
     }
 
+    /// The bytes of a reply in protobuf.
+    pub fn get_protobuf(&self, path: &str) -> Vec<u8> {
+        let request = self
+            .agent
+            .get(format!("{}{path}", self.server))
+            .header("Authorization", format!("Bearer {}", self.token))
+            .header("Accept", "application/vnd.kubernetes.protobuf");
+        request.call().and_then(|reply| reply.into_body().read_to_vec()).expect("a reply")
+    }
+
     /// The items of a collection, each with its `kind` and `apiVersion`.
     #[track_caller]
     pub fn list(&self, path: &str) -> Vec<Value> {

@@ -27,6 +27,7 @@ pub mod mock;
 mod player;
 mod port;
 mod process;
+pub mod production;
 mod programs;
 mod prometheus;
 mod relay;

@@ -25,7 +25,7 @@ mod words;
 
 use std::path::PathBuf;
 
-use kubefit_model::{CollectSorted, ContainerId, Sample, Usage};
+use kubefit_model::{Batches, CollectSorted, ContainerId, Sample, Usage};
 
 use crate::Error;
 pub use clusters::{Agreement, Clusters, Origins};
@@ -46,18 +46,15 @@ pub fn read_usage<S>(
     paths: &[PathBuf],
     is_workload: &dyn Fn(&str) -> bool,
     mut open: impl FnMut(&ContainerId) -> S,
-    mut add: impl FnMut(&mut S, &Sample),
+    add: impl FnMut(&mut S, &Sample),
 ) -> Result<Usage<S>, Error> {
     let mut files = Files::open(paths)?;
-    let mut states: Vec<Option<S>> = Vec::new();
+    let mut batches = Batches::new(add);
     let mut deliver = |index: usize, opening: Option<&ContainerId>, sample: &Sample| {
         if let Some(id) = opening {
-            states.resize_with(states.len().max(index + 1), || None);
-            states[index] = Some(open(id));
+            batches.open(index, open(id));
         }
-        if let Some(state) = &mut states[index] {
-            add(state, sample);
-        }
+        batches.push(index, *sample);
     };
     let (mut order, mut notes) = (Order::new(&mut deliver, is_workload), Notes::default());
     files.read(&mut order, &mut notes)?;
@@ -65,6 +62,7 @@ pub fn read_usage<S>(
         files.read(&mut order, &mut Notes::default())?;
     }
     let kept = order.finish(&mut notes)?.into_iter();
+    let mut states = batches.finish();
     let containers = kept.filter_map(|(index, id)| Some((id, states.get_mut(index)?.take()?)));
     Ok(Usage {
         containers: containers.collect_sorted(),

@@ -147,3 +147,26 @@ proptest! {
         prop_assert_eq!(names(&both_ways(&list)), ["Pod/p0", "Pod/p1", "Pod/p2"]);
     }
 }
+
+#[test]
+fn of_several_faults_in_a_long_list_the_first_is_told() {
+    let padding = "x".repeat(1000);
+    let lines = |faults: &[(usize, &str, &str)]| {
+        let mut items = Vec::from_iter((0..3000).map(|at| {
+            let mut pod = pod(&format!("p{at}"));
+            pod["note"] = padding.as_str().into();
+            pod.to_string()
+        }));
+        faults.iter().for_each(|&(at, old, new)| items[at] = items[at].replace(old, new));
+        format!("{{\"kind\": \"List\", \"items\": [\n{}]}}", items.join(",\n"))
+    };
+    assert_eq!(load(&lines(&[])).objects.len(), 3000);
+    let (type_slip, grammar_slip) =
+        ((r#""image":"app""#, r#""image":[]"#), (r#""image":"#, r#""image""#));
+    for (first, second) in [(type_slip, grammar_slip), (grammar_slip, type_slip)] {
+        for later in [1501, 2000, 2999] {
+            let text = lines(&[(1500, first.0, first.1), (later, second.0, second.1)]);
+            assert_says(&refusal(&text), &["in.yaml:1502:"]);
+        }
+    }
+}

@@ -77,7 +77,7 @@ impl Call {
         Self { waits_if_throttled: false, ..self }
     }
 
-    /// Protobuf is the cheapest for the server to make. A failure then has only its status.
+    /// Protobuf is the cheapest for the server to make.
     pub fn preferring_protobuf(self) -> Self {
         Self { wants_json: false, ..self }
     }

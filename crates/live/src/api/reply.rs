@@ -7,6 +7,7 @@ use serde::Deserialize;
 
 use crate::error::describe;
 use kubefit_model::printable;
+use kubefit_model::protobuf::{self, Encoding};
 
 const NO_ANSWER: &str = "no answer in";
 /// What Mimir and Cortex answer, as plain text, to a request that names no tenant.
@@ -32,7 +33,8 @@ impl Failure {
             #[serde(alias = "error")]
             message: String,
         }
-        let message = match serde_json::from_slice::<Status>(body) {
+        let json = protobuf::unwrapped(body).and_then(|it| Encoding::STATUS.object_as_json(it));
+        let message = match serde_json::from_slice::<Status>(json.as_deref().unwrap_or(body)) {
             Ok(status) => printable(&status.message),
             Err(_) if body.starts_with(NO_TENANT.as_bytes()) => NO_TENANT.into(),
             Err(_) => format!("the server answered {status}"),
@@ -68,6 +70,7 @@ pub struct Reply {
     pub(super) status: StatusCode,
     /// In seconds.
     pub(super) retry_after: Option<u64>,
+    pub is_protobuf: bool,
     body: Body,
 }
 
@@ -80,7 +83,10 @@ impl Reply {
     pub(super) fn new(response: Response<Body>) -> Self {
         let retry_after = response.headers().get(header::RETRY_AFTER);
         let retry_after = retry_after.and_then(|value| value.to_str().ok()?.parse().ok());
-        Self { status: response.status(), retry_after, body: response.into_body() }
+        let format = response.headers().get(header::CONTENT_TYPE);
+        let is_protobuf =
+            format.is_some_and(|it| it.as_bytes().starts_with(protobuf::MEDIA_TYPE.as_bytes()));
+        Self { status: response.status(), retry_after, is_protobuf, body: response.into_body() }
     }
 
     /// The next piece of the body; `None` at its end.

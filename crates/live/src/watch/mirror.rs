@@ -12,6 +12,7 @@ use super::stand_in::stand_in;
 use super::wire::{self, EventType};
 use crate::api::Failure;
 use kubefit_model::printable;
+use kubefit_model::protobuf::{self, Encoding};
 
 pub struct Mirror {
     kind: Kind,
@@ -43,7 +44,10 @@ impl Mirror {
     }
 
     /// Returns the token of the next page, if there is one.
-    pub fn read_page(&mut self, json: &[u8]) -> Result<Option<Text>, Failure> {
+    pub fn read_page(&mut self, page: &[u8]) -> Result<Option<Text>, Failure> {
+        let json =
+            protobuf::unwrapped(page).and_then(|list| Encoding::of(&self.kind)?.list_as_json(list));
+        let json = json.as_deref().unwrap_or(page);
         let metadata =
             self.read_in_one_pass(json).map_or_else(|| self.read_item_by_item(json), Ok)?;
         if metadata.version.is_empty() {
@@ -77,6 +81,16 @@ impl Mirror {
 
     pub fn read_event(&mut self, line: &[u8]) -> Result<(), Failure> {
         let (change, json) = wire::watch_event(line).map_err(Failure::lost)?;
+        self.apply(change, json)
+    }
+
+    pub fn read_protobuf_event(&mut self, event: &[u8]) -> Result<(), Failure> {
+        let event = Encoding::of(&self.kind).and_then(|it| wire::protobuf_event(it, event));
+        let (change, json) = event.ok_or_else(|| Failure::Lost("an event is malformed".into()))?;
+        self.apply(change, &json)
+    }
+
+    fn apply(&mut self, change: EventType, json: &[u8]) -> Result<(), Failure> {
         self.version = match change {
             EventType::Added | EventType::Modified => self.changed(json)?,
             EventType::Deleted => {
@@ -247,8 +261,7 @@ mod tests {
     #[test]
     fn an_object_nested_too_deeply_spoils_no_other() {
         let mut deep = node("a", 1, "1");
-        deep["metadata"]["managedFields"] =
-            (0..150).fold(json!({}), |inner, _| json!({"f": inner}));
+        deep["metadata"]["unknown"] = (0..150).fold(json!({}), |inner, _| json!({"f": inner}));
         let mut mirror = Mirror::new(Kind::Node);
         page(&mut mirror, &[deep, node("b", 2, "1")], "");
         assert_eq!(updates(&mut mirror), ["-a", "+b"]);

@@ -16,6 +16,7 @@ pub mod wire;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
+use kubefit_model::protobuf::Encoding;
 use kubefit_model::{Key, Object, Text, Version};
 use tokio::sync::{Notify, mpsc};
 use tokio::time::{sleep, timeout};
@@ -147,7 +148,7 @@ impl Watcher {
         let mut next_page = Some(Text::default());
         while let Some(token) = next_page {
             let path = self.resource.path(&[("limit", PAGE_SIZE), ("continue", &token)]);
-            next_page = self.mirror.read_page(&self.client.call(&Call::get(path)).await?)?;
+            next_page = self.mirror.read_page(&self.client.call(&self.get(path)).await?)?;
             if token.is_empty() {
                 self.listed_on = self.client.connections();
             }
@@ -171,17 +172,20 @@ impl Watcher {
             ("resourceVersion", &self.mirror.version),
             ("timeoutSeconds", &seconds.to_string()),
         ]);
-        let mut reply = self.client.open(&Call::get(path)).await?;
+        let mut reply = self.client.open(&self.get(path)).await?;
         // A server that shuts down gracefully ends its watches as it does any other.
         if self.client.connections() != self.listed_on {
             return Err(Failure::Lost("the connection has been replaced".into()));
         }
         self.has_watched = true;
         self.set_interrupted(false).await;
-        let mut lines = wire::Lines::default();
+        let (mut lines, mut frames) = (wire::Lines::default(), wire::Frames::default());
         let read = async {
             while let Some(chunk) = reply.chunk().await? {
-                let result = lines.feed(&chunk, |line| self.mirror.read_event(line));
+                let result = match reply.is_protobuf {
+                    true => frames.feed(&chunk, |event| self.mirror.read_protobuf_event(event)),
+                    false => lines.feed(&chunk, |line| self.mirror.read_event(line)),
+                };
                 self.pass_on().await;
                 result?;
             }
@@ -189,6 +193,13 @@ impl Watcher {
         };
         // The server ends the watch before this, unless the connection has died unnoticed.
         timeout(Duration::from_secs(seconds + 30), read).await.map_err(Failure::lost)?
+    }
+
+    fn get(&self, path: String) -> Call {
+        match Encoding::of(&self.resource.kind) {
+            Some(_) => Call::get(path).preferring_protobuf(),
+            None => Call::get(path),
+        }
     }
 
     async fn set_interrupted(&mut self, is_interrupted: bool) {

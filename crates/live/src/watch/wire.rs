@@ -1,7 +1,9 @@
 //! The envelopes in which objects arrive.
 
 use kubefit_model::Text;
+use kubefit_model::protobuf::{Encoding, find, unwrapped};
 use serde::Deserialize;
+use serde::de::value::StrDeserializer;
 use serde_json::value::RawValue;
 
 #[derive(Deserialize)]
@@ -59,6 +61,41 @@ pub fn watch_event(line: &[u8]) -> serde_json::Result<(EventType, &[u8])> {
     }
     let Envelope { r#type, object } = serde_json::from_slice(line)?;
     Ok((r#type, object.get().as_bytes()))
+}
+
+/// As [`watch_event`], for an event in protobuf.
+pub fn protobuf_event(encoding: Encoding, event: &[u8]) -> Option<(EventType, Vec<u8>)> {
+    let name = StrDeserializer::<serde_json::Error>::new(str::from_utf8(find(event, 1)?).ok()?);
+    let change = EventType::deserialize(name).ok()?;
+    let encoding = if change == EventType::Error { Encoding::STATUS } else { encoding };
+    Some((change, encoding.object_as_json(unwrapped(find(find(event, 2)?, 1)?)?)?))
+}
+
+/// Puts events in protobuf together. Each follows its length, in four bytes.
+#[derive(Default)]
+pub struct Frames {
+    unfinished: Vec<u8>,
+}
+
+impl Frames {
+    pub fn feed<E>(
+        &mut self,
+        chunk: &[u8],
+        mut each: impl FnMut(&[u8]) -> Result<(), E>,
+    ) -> Result<(), E> {
+        self.unfinished.extend_from_slice(chunk);
+        let mut rest = self.unfinished.as_slice();
+        while let Some((length, after)) = rest.split_first_chunk()
+            && let Some((event, after)) =
+                after.split_at_checked(u32::from_be_bytes(*length) as usize)
+        {
+            each(event)?;
+            rest = after;
+        }
+        let taken = self.unfinished.len() - rest.len();
+        self.unfinished.drain(..taken);
+        Ok(())
+    }
 }
 
 /// Puts lines together from the pieces in which they arrive.

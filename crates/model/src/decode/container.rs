@@ -62,7 +62,7 @@ pub(super) fn container(
 /// Of a list of words or of variables. It never changes where a pod goes, so any form is read.
 fn heap(r: &mut Reader) -> Read<Option<Heap>> {
     let (mut list, mut words, mut heap) = (r.defer()?, String::new(), None);
-    if list.peek() != b'[' || !Heap::may_be_in(list.up_to(r.offset())) {
+    if list.peek() != b'[' || !Heap::may_be_in(list.up_to(r.offset()).as_bytes()) {
         return Ok(None);
     }
     list.items(|r| {
@@ -70,7 +70,7 @@ fn heap(r: &mut Reader) -> Read<Option<Heap>> {
             return r.string_or_skip().map(|word| words += &format!("{word} "));
         }
         let mut variable = r.defer()?;
-        if !Heap::may_be_in(variable.up_to(r.offset())) {
+        if !Heap::may_be_in(variable.up_to(r.offset()).as_bytes()) {
             return Ok(());
         }
         let r = &mut variable;

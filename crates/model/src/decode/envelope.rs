@@ -147,6 +147,7 @@ pub(super) fn metadata(r: &mut Reader) -> Read<Metadata> {
         "labels" => it.labels = r.labels()?,
         "annotations" => it.annotations = annotations(r)?,
         "ownerReferences" => it.controller = controller(r)?,
+        "managedFields" => r.skip_unchecked()?,
     });
     Ok(it)
 }

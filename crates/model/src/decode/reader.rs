@@ -140,6 +140,13 @@ impl<'a> Reader<'a> {
         Ok(())
     }
 
+    /// For a large value that is never read, in which a slip of grammar can do no harm.
+    pub fn skip_unchecked(&mut self) -> Read<()> {
+        json::unchecked_end(self.json.as_bytes(), self.at, self.depth)
+            .map(|end| self.at = end)
+            .or_else(|_| self.skip())
+    }
+
     /// Skips a value, and returns a reader from which to take it later.
     pub fn defer(&mut self) -> Read<Self> {
         let start = self.clone();

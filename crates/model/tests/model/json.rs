@@ -101,3 +101,14 @@ proptest! {
         }
     }
 }
+
+proptest! {
+    #![proptest_config(seeded())]
+
+    #[test]
+    fn brackets_alone_find_the_end_of_any_value(values in prop::collection::vec(any_json(), 0..12), indent in 0..64usize) {
+        let value = format!("[{}{}]", " ".repeat(indent), Value::from(values));
+        let text = format!("{value}, \"]\"]");
+        prop_assert_eq!(kubefit_model::json::unchecked_end(text.as_bytes(), 0, 0), Ok(value.len()));
+    }
+}

@@ -18,7 +18,7 @@ pub use needs::may_need_alignment;
 pub use refusal::Misalignment;
 
 /// Only of the nodes where a pod can fail to get what it asks for.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub(crate) struct Reports {
     accounts: HashMap<Text, NumaAccount>,
     /// A pod that is not known has then finished or gone. Files may hold only some of the pods.

@@ -1,17 +1,18 @@
 //! A node scores higher for holding the pod's images, the more so if they are large and common.
 
 use kubefit_model::{Feature, Text};
+use smallvec::{SmallVec, smallvec};
 
 use crate::search::{NodeScore, Setup};
-use crate::state::{NodeId, State};
+use crate::state::{Holders, State};
 
 /// Fewer bytes than this are not worth a point.
 const LEAST_BYTES: i64 = 23 << 20;
 const MOST_BYTES_A_CONTAINER: i64 = 1000 << 20;
 
 struct ImagesPresent {
-    /// Each of the pod's images that some node has, and how many bytes it counts for.
-    images: Vec<(Text, i64)>,
+    /// For each of the pod's images that some node has: who has it, and how many bytes it counts for.
+    images: Vec<(Holders, i64)>,
     most_bytes: i64,
 }
 
@@ -28,11 +29,16 @@ pub(super) fn prepare(setup: &mut Setup<'_>) {
         let image = with_tag(image);
         let holders = nodes.images.holders(&image)?;
         // Nodes may disagree on the size; kube-scheduler keeps the first that it lists.
-        let (_, &bytes) = holders.iter().min_by_key(|&(&id, _)| &nodes.node(id).name)?;
+        let all_agree = holders.iter().all(|(_, bytes)| *bytes == holders[0].1);
+        let (_, bytes) = *if all_agree {
+            holders.first()
+        } else {
+            holders.iter().min_by_key(|(id, _)| &nodes.node(*id).name)
+        }?;
         let spread = holders.len() as f64 / nodes.count() as f64;
-        Some((image, (bytes as f64 * spread) as i64))
+        Some((Holders::clone(holders), (bytes as f64 * spread) as i64))
     });
-    let images: Vec<(Text, i64)> = held.collect();
+    let images: Vec<(Holders, i64)> = held.collect();
     if !images.is_empty() {
         let count = containers().count() + volumes(Feature::ImageVolumeThreshold).count();
         let most_bytes = MOST_BYTES_A_CONTAINER * count as i64;
@@ -49,15 +55,23 @@ fn with_tag(image: &Text) -> Text {
 }
 
 impl NodeScore for ImagesPresent {
-    fn add(&self, state: &State, first: usize, weight: f64, totals: &mut [f64]) {
-        let find =
-            |(image, bytes): &(Text, i64)| Some((state.nodes.images.holders(image)?, *bytes));
-        let images: smallvec::SmallVec<[_; 4]> = self.images.iter().filter_map(find).collect();
-        for (node, total) in (first as u32..).zip(totals) {
-            let held = images.iter().filter(|(holders, _)| holders.contains_key(&NodeId(node)));
-            let bytes = held.fold(0, |sum: i64, (_, bytes)| sum.saturating_add(*bytes));
-            let above_least = bytes.clamp(LEAST_BYTES, self.most_bytes) - LEAST_BYTES;
-            *total += weight * (100 * above_least / (self.most_bytes - LEAST_BYTES)) as f64;
+    fn add(&self, _: &State, first: usize, weight: f64, totals: &mut [f64]) {
+        let mut held: SmallVec<[i64; 1]> = smallvec![0; totals.len()];
+        for (holders, bytes) in &self.images {
+            for (node, _) in &holders[holders.partition_point(|(node, _)| node.index() < first)..] {
+                let Some(sum) = held.get_mut(node.index() - first) else { break };
+                *sum = sum.saturating_add(*bytes);
+            }
+        }
+        // Most nodes have as much as the one before, and dividing is slow.
+        let (mut last, mut score) = (0, 0.0);
+        for (total, bytes) in totals.iter_mut().zip(held).filter(|(_, bytes)| *bytes > LEAST_BYTES)
+        {
+            if std::mem::replace(&mut last, bytes) != bytes {
+                let above_least = bytes.min(self.most_bytes) - LEAST_BYTES;
+                score = weight * (100 * above_least / (self.most_bytes - LEAST_BYTES)) as f64;
+            }
+            *total += score;
         }
     }
 }

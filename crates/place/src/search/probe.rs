@@ -71,7 +71,16 @@ impl Probe {
         let (seen, sums, levels) = Default::default();
         let mut probe =
             Self { counter, domains, grain, eligible, seen, sums, levels, eligible_domains };
-        state.pod_counts.nodes(counter).for_each(|node| _ = probe.recount(state, node));
+        let mut seen = state.pod_counts.by_node(counter).cloned().unwrap_or_default();
+        probe.sums.reserve(seen.len().min(probe.domains.count()));
+        seen.retain(|&node, count| {
+            let domain = probe.summed_in(state, node);
+            domain.map(|it| *probe.sums.entry(it).or_default() += *count).is_some()
+        });
+        for sum in probe.sums.values().filter(|_| grain == Grain::CountsAndLeast) {
+            *probe.levels.entry(*sum).or_default() += 1;
+        }
+        probe.seen = seen;
         probe
     }
 
@@ -131,15 +140,20 @@ impl Probe {
         self.sums.keys().copied()
     }
 
+    fn summed_in(&self, state: &State, node: NodeId) -> Option<u32> {
+        let is_eligible =
+            self.eligible.as_ref().map_or_else(|| state.nodes.exists(node), |it| it.includes(node));
+        self.counted_in(node).filter(|_| is_eligible)
+    }
+
     /// Takes in a node's present count. Returns the domain whose sum that changed.
     pub(super) fn recount(&mut self, state: &State, node: NodeId) -> Option<u32> {
         let now = state.pod_counts.on_node(self.counter, node);
         let before = self.seen.get(&node).map_or(0, |&count| count);
-        let exists = || state.nodes.exists(node);
-        if now == before || !self.eligible.as_ref().map_or_else(exists, |it| it.includes(node)) {
+        if now == before {
             return None;
         }
-        let domain = self.counted_in(node)?;
+        let domain = self.summed_in(state, node)?;
         set_or_remove(&mut self.seen, node, now);
         let old_sum = self.sums.get(&domain).map_or(0, |&sum| sum);
         let new_sum = old_sum + now - before;

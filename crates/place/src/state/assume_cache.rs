@@ -22,6 +22,7 @@ pub(crate) struct Entry<T> {
     pub assumed: Option<T>,
 }
 
+#[derive(Clone)]
 pub(crate) struct AssumeCache<T: Cached> {
     entries: HashMap<T::Key, Entry<T>>,
     index: HashMap<Text, BTreeSet<T::Key>>,

@@ -9,14 +9,14 @@ use super::ids::NodeId;
 use super::nodes::hash_of;
 
 /// Made when preemption first asks, and again for the nodes that were touched since.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub(crate) struct PodsByPriority {
     by_node: Vec<NodePods>,
     /// The nodes' clock and the budgets' epoch when they were made.
     made_at: Option<(u64, u64)>,
 }
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub(crate) struct NodePods {
     /// Each pod's priority and start time.
     pub pods: Vec<(i32, i64)>,

@@ -21,6 +21,7 @@ pub(crate) enum Measure {
     ScoringMemory,
 }
 
+#[derive(Clone)]
 pub(crate) struct Column {
     measure: Measure,
     pub allocatable: Vec<f64>,
@@ -29,7 +30,7 @@ pub(crate) struct Column {
 }
 
 /// Only the columns that searches have asked for.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub(crate) struct Columns(Vec<Column>);
 
 impl Measure {

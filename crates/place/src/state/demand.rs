@@ -2,6 +2,7 @@
 
 use kubefit_model::{CPU, HostPort, MEMORY, PODS, PodShape, Quantity, Release, Resources};
 
+#[derive(Clone)]
 pub(crate) struct Demand {
     /// Rounded as the scheduler counts them, with one of `pods`.
     pub requests: Resources,

@@ -6,7 +6,7 @@ use kubefit_model::{Key, Pod, PodGroup, Resources, Text};
 use super::PodId;
 use crate::Changes;
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub(crate) struct Gangs {
     groups: HashMap<Key, PodGroup>,
     /// Without those that are terminating.
@@ -15,7 +15,7 @@ pub(crate) struct Gangs {
 }
 
 /// Where a waiting gang will start, once the jobs there have ended.
-#[derive(PartialEq)]
+#[derive(Clone, PartialEq)]
 pub(crate) struct Kept {
     pub group: Key,
     pub priority: i32,

@@ -10,7 +10,7 @@ use kubefit_model::{
 
 use super::postings::{Address, Postings};
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub(crate) struct Grouping {
     namespaces: HashMap<Text, Labels>,
     namespaces_by_label: Postings<Text>,

@@ -1,13 +1,15 @@
 //! Which nodes hold which images.
 
+use std::sync::Arc;
+
 use super::ids::NodeId;
 use hashbrown::HashMap;
 use kubefit_model::{Node, Text};
 
-/// The image's size on each node that has it.
-pub(crate) type Holders = HashMap<NodeId, i64>;
+/// Each node that has the image, with its size there, in the order of their ids.
+pub(crate) type Holders = Arc<Vec<(NodeId, i64)>>;
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub(crate) struct Images(HashMap<Text, Holders>);
 
 impl Images {
@@ -25,7 +27,9 @@ impl Images {
         }
         for image in old {
             if let Some(holders) = self.0.get_mut(&image.name) {
-                holders.remove(&id);
+                if let Ok(at) = holders.binary_search_by_key(&id, |it| it.0) {
+                    Arc::make_mut(holders).remove(at);
+                }
                 if holders.is_empty() {
                     self.0.remove(&image.name);
                 }
@@ -36,7 +40,10 @@ impl Images {
             if let hashbrown::hash_map::Entry::Occupied(known) = &entry {
                 image.name = known.key().clone();
             }
-            entry.or_default().entry(id).or_insert(image.bytes);
+            let holders = entry.or_default();
+            if let Err(at) = holders.binary_search_by_key(&id, |it| it.0) {
+                Arc::make_mut(holders).insert(at, (id, image.bytes));
+            }
         }
         true
     }

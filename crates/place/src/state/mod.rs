@@ -34,6 +34,7 @@ pub use devices::SelectorError;
 pub(crate) use devices::{DeviceId, Inventory, Matches, Stock};
 pub(crate) use gangs::Kept;
 pub(crate) use ids::{CounterId, NodeId, PodId};
+pub(crate) use images::Holders;
 pub use nodes::NodeLoad;
 pub(crate) use pod_counts::Role;
 pub(crate) use pod_filter::{PodFilter, PodMatch};
@@ -57,6 +58,7 @@ use shapes::Shapes;
 use storage::{SavedStorage, Storage};
 use topology::Topology;
 
+#[derive(Clone)]
 pub(crate) struct State {
     pub release: Release,
     pub nodes: Nodes,
@@ -80,6 +82,7 @@ pub(crate) struct State {
 }
 
 /// What one key held, for putting back.
+#[derive(Clone)]
 pub(crate) enum Saved {
     Present(Object),
     Absent(Key),
@@ -268,13 +271,17 @@ impl State {
 
     fn set_node(&mut self, name: &str, node: Option<Node>) -> Changes {
         let before = self.nodes.find(name).and_then(|id| self.nodes.load(id));
-        let same_labels = before.zip(node.as_ref()).is_some_and(|(a, b)| a.node.labels == b.labels);
+        let old_labels = before.map(|load| load.node.labels.clone());
+        let (same_labels, id) = (
+            old_labels.as_ref() == node.as_ref().map(|it| &it.labels),
+            self.nodes.find_or_reserve(name),
+        );
         let (changes, images_changed) = self.nodes.set(name, node);
         let reshaped = !(changes - Changes::NODE_ROOM).is_empty();
-        if reshaped && same_labels {
-            self.topology.forget_taints();
-        } else if reshaped {
-            self.topology = Topology::default();
+        if reshaped {
+            self.topology.update(&self.nodes, id, old_labels.as_ref());
+        }
+        if reshaped && !same_labels {
             self.storage.forget_indexes();
         }
         self.epoch += u64::from(reshaped || images_changed);

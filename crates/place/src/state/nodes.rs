@@ -19,6 +19,7 @@ pub struct NodeLoad<'a> {
     requested: &'a Resources,
 }
 
+#[derive(Clone)]
 pub(crate) struct Nodes {
     seed: u64,
     slots: Slab<Slot>,
@@ -40,6 +41,11 @@ impl NodeLoad<'_> {
 }
 
 impl Slot {
+    /// Drawn again with each pod, so that one lucky node does not win every tie.
+    fn luck(&self) -> u16 {
+        (mix(self.hash ^ self.pods.len() as u64) >> 48) as u16
+    }
+
     pub fn allocatable(&self, resource: &str) -> Quantity {
         let amount = self.node.as_ref().and_then(|node| node.allocatable.get(resource));
         whole(resource, amount.unwrap_or_default())
@@ -133,9 +139,13 @@ impl Nodes {
 
     pub fn reseed(&mut self, seed: u64) {
         self.seed = seed;
-        self.slots.iter_mut().for_each(|(_, slot)| slot.hash = hash_of(seed, &slot.name));
-        let ids: Vec<NodeId> = self.slots.iter().map(|(id, _)| NodeId(id as u32)).collect();
-        ids.into_iter().for_each(|id| self.touch(id));
+        for (id, slot) in &mut self.slots {
+            slot.hash = hash_of(seed, &slot.name);
+            self.luck[id] = slot.luck();
+        }
+        // As if every node had been touched.
+        self.forgotten = self.clock() + 1;
+        self.touched.clear();
     }
 
     pub fn find_or_reserve(&mut self, name: &str) -> NodeId {
@@ -195,8 +205,7 @@ impl Nodes {
 
     pub fn touch(&mut self, id: NodeId) {
         let slot = &self.slots[id.index()];
-        // Drawn again with each pod, so that one lucky node does not win every tie.
-        self.luck[id.index()] = (mix(slot.hash ^ slot.pods.len() as u64) >> 48) as u16;
+        self.luck[id.index()] = slot.luck();
         self.columns.refresh(id, slot, self.luck.len());
         let keep = self.luck.len().max(1024);
         if self.touched.len() >= 2 * keep {

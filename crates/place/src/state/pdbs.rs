@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use hashbrown::HashMap;
 use kubefit_model::{Key, Pdb, Text};
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub(crate) struct Pdbs {
     by_namespace: HashMap<Text, BTreeMap<Text, Pdb>>,
     /// Rises when a budget may have come to select other pods.

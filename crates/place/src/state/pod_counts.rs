@@ -27,13 +27,14 @@ pub(crate) enum Role {
     Prefers(i32),
 }
 
-#[derive(Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
 struct Subject {
     filter: PodFilter,
     /// A term's role and topology key; `None` for a tally.
     term: Option<(Role, Text)>,
 }
 
+#[derive(Clone)]
 struct Counter {
     subject: Arc<Subject>,
     addresses: Vec<Address>,
@@ -42,7 +43,7 @@ struct Counter {
     carriers: usize,
 }
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub(crate) struct PodCounts {
     counters: HashMap<CounterId, Counter>,
     by_subject: HashMap<Arc<Subject>, CounterId>,
@@ -59,6 +60,10 @@ pub(crate) struct PodCounts {
 impl PodCounts {
     pub fn on_node(&self, id: CounterId, node: NodeId) -> u32 {
         self.counters.get(&id).and_then(|counter| counter.on_node.get(&node)).map_or(0, |&n| n)
+    }
+
+    pub fn by_node(&self, id: CounterId) -> Option<&HashMap<NodeId, u32>> {
+        Some(&self.counters.get(&id)?.on_node)
     }
 
     pub fn nodes(&self, id: CounterId) -> impl Iterator<Item = NodeId> {

@@ -10,6 +10,7 @@ use slab::Slab;
 use super::ids::{NodeId, PodId, ShapeId};
 use crate::Changes;
 
+#[derive(Clone)]
 pub(crate) struct Placed {
     pub pod: Pod,
     pub node: NodeId,
@@ -17,7 +18,7 @@ pub(crate) struct Placed {
     pub index_in_shape: usize,
 }
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub(crate) struct Pods {
     placed: Slab<Placed>,
     /// Holds each name's hash too, so that growing the table reads no pod.

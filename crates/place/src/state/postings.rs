@@ -10,6 +10,7 @@ use kubefit_model::{PodShape, Text};
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub(crate) struct Address(u64);
 
+#[derive(Clone)]
 pub(crate) struct Postings<T>(HashMap<Address, HashSet<T>>);
 
 impl Address {

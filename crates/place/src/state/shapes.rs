@@ -1,8 +1,9 @@
 //! The distinct shapes of the placed pods, found by their labels.
 
+use std::hash::BuildHasher;
 use std::sync::Arc;
 
-use hashbrown::HashMap;
+use hashbrown::{DefaultHashBuilder, HashMap, HashTable};
 use kubefit_model::{PodShape, Release};
 use slab::Slab;
 use smallvec::SmallVec;
@@ -11,6 +12,7 @@ use super::demand::Demand;
 use super::ids::{CounterId, PodId, ShapeId};
 use super::postings::{Address, Postings};
 
+#[derive(Clone)]
 pub(crate) struct ShapeEntry {
     pub shape: Arc<PodShape>,
     pub demand: Demand,
@@ -19,12 +21,14 @@ pub(crate) struct ShapeEntry {
     pub counters: SmallVec<[CounterId; 2]>,
 }
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub(crate) struct Shapes {
     entries: Slab<ShapeEntry>,
     /// Replicas share an allocation, so most look-ups need not hash the shape.
     by_pointer: HashMap<usize, ShapeId>,
-    by_value: HashMap<Arc<PodShape>, ShapeId>,
+    /// With each hash, so that growing the table reads no shape.
+    by_value: HashTable<(u64, ShapeId)>,
+    hasher: DefaultHashBuilder,
     pub by_label: Postings<ShapeId>,
     /// Entries without pods. They linger, since what was taken away often comes straight back.
     unused: usize,
@@ -52,8 +56,11 @@ impl Shapes {
         if let Some(&id) = self.by_pointer.get(&Arc::as_ptr(shape).addr()) {
             return (id, false);
         }
-        if let Some((known, &id)) = self.by_value.get_key_value(shape) {
-            *shape = Arc::clone(known);
+        let hash = self.hasher.hash_one(&**shape);
+        let is_equal =
+            |&(have, id): &(u64, ShapeId)| have == hash && self.entry(id).shape == *shape;
+        if let Some(&(_, id)) = self.by_value.find(hash, is_equal) {
+            *shape = Arc::clone(&self.entry(id).shape);
             return (id, false);
         }
         let id = ShapeId(self.entries.insert(ShapeEntry {
@@ -63,7 +70,7 @@ impl Shapes {
             counters: SmallVec::new(),
         }) as u32);
         self.by_pointer.insert(Arc::as_ptr(shape).addr(), id);
-        self.by_value.insert(Arc::clone(shape), id);
+        self.by_value.insert_unique(hash, (hash, id), |(hash, _)| *hash);
         self.by_label.add(Address::of_pod(shape), id);
         self.unused += 1;
         (id, true)
@@ -88,12 +95,13 @@ impl Shapes {
             return Vec::new();
         }
         self.unused = 0;
+        self.by_value.retain(|(_, id)| !self.entries[id.0 as usize].pods.is_empty());
         let unused = self.entries.iter().filter(|(_, entry)| entry.pods.is_empty());
         let unused: Vec<usize> = unused.map(|(id, _)| id).collect();
         let take = |id: usize| {
             let entry = self.entries.remove(id);
             self.by_pointer.remove(&Arc::as_ptr(&entry.shape).addr());
-            self.by_value.remove(&entry.shape);
+
             self.by_label.remove(Address::of_pod(&entry.shape), &ShapeId(id as u32));
             entry
         };

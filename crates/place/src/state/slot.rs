@@ -5,7 +5,7 @@ use kubefit_model::{HostPort, Node, Quantity, Resources, Text};
 use super::ids::PodId;
 
 /// A node's name and load. The node is absent while only its pods are known.
-#[derive(Debug, Default)]
+#[derive(Clone, Debug, Default)]
 pub(crate) struct Slot {
     pub(super) name: Text,
     /// Of the seed and the name.

@@ -13,7 +13,7 @@ use crate::Changes;
 /// The name under which every CSINode is listed.
 const ALL_NODES: &str = "*";
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub(crate) struct Storage {
     claims: AssumeCache<Pvc>,
     volumes: AssumeCache<Volume>,
@@ -26,6 +26,7 @@ pub(crate) struct Storage {
     pub epoch: u64,
 }
 
+#[derive(Clone)]
 pub(crate) enum SavedStorage {
     Pvc((Text, Text), Option<Box<Entry<Pvc>>>),
     Volume(Text, Option<Box<Entry<Volume>>>),

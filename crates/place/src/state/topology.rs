@@ -1,21 +1,25 @@
-//! Nodes grouped by their labels and taints. Built on demand, and dropped when any of those change.
+//! Nodes grouped by their labels and taints. Built on demand: domains follow each change
+//! of a node, and partitions are made again from them.
 
 use std::hash::Hash;
 use std::sync::Arc;
 
 use hashbrown::HashMap;
-use kubefit_model::{Node, NodeSelector, Operator, Requirement, Text};
+use kubefit_model::{Feature, Labels, Node, NodeSelector, Operator, Requirement, Taint, Text};
+use smallvec::SmallVec;
 
 use super::ids::NodeId;
 use super::nodes::Nodes;
 
 const NOWHERE: u32 = u32::MAX;
-const MOST_CACHED: usize = 64;
+const MOST_CACHED: usize = 128;
 
 /// The nodes, by their value of one label.
+#[derive(Clone, Default)]
 pub(crate) struct Domains {
     of_node: Vec<u32>,
-    members: Vec<Vec<NodeId>>,
+    members: Vec<SmallVec<[NodeId; 4]>>,
+    values: Vec<Text>,
     by_value: HashMap<Text, u32>,
 }
 
@@ -37,10 +41,13 @@ pub(crate) struct Partition {
     pub examples: Vec<NodeId>,
 }
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub(crate) struct Topology {
     domains: HashMap<Text, Arc<Domains>>,
     partitions: HashMap<Vec<Trait>, Arc<Partition>>,
+    /// By node, the number of its sort in `taint_sorts`. Empty until a partition needs them.
+    taints: Vec<u32>,
+    taint_sorts: HashMap<(Vec<Taint>, bool, Vec<Feature>), u32>,
 }
 
 impl Domains {
@@ -62,6 +69,34 @@ impl Domains {
         &self.members[domain as usize]
     }
 
+    fn add(&mut self, node: NodeId, value: &Text) {
+        let domain = *self.by_value.entry(value.clone()).or_insert_with(|| {
+            self.members.push(SmallVec::new());
+            self.values.push(value.clone());
+            self.members.len() as u32 - 1
+        });
+        self.members[domain as usize].push(node);
+        self.of_node.resize(self.of_node.len().max(node.index() + 1), NOWHERE);
+        self.of_node[node.index()] = domain;
+    }
+
+    /// The last domain takes the number of one that is left empty.
+    fn remove(&mut self, node: NodeId) {
+        let Some(domain) = self.of(node) else { return };
+        let at = domain as usize;
+        self.of_node[node.index()] = NOWHERE;
+        self.members[at].retain(|member| *member != node);
+        if !self.members[at].is_empty() {
+            return;
+        }
+        self.members.swap_remove(at);
+        self.by_value.remove(&self.values.swap_remove(at));
+        if let Some(moved) = self.values.get(at) {
+            self.by_value.insert(moved.clone(), domain);
+            self.members[at].iter().for_each(|member| self.of_node[member.index()] = domain);
+        }
+    }
+
     fn with_value(&self, value: &Text) -> &[NodeId] {
         self.by_value.get(value).map_or(&[], |&domain| self.members(domain))
     }
@@ -70,7 +105,8 @@ impl Domains {
 impl Partition {
     fn whole(nodes: &Nodes) -> Self {
         let mut partition = Self { class_of: vec![NOWHERE; nodes.span()], examples: Vec::new() };
-        partition.refine(nodes, |_, _| ());
+        nodes.ids().for_each(|id| partition.class_of[id.index()] = 0);
+        partition.refine(|_| 0);
         partition
     }
 
@@ -80,68 +116,99 @@ impl Partition {
     }
 
     /// Splits each class by what `read` says of its nodes.
-    fn refine<'a, T: Eq + Hash>(&mut self, nodes: &'a Nodes, read: impl Fn(NodeId, &'a Node) -> T) {
+    fn refine(&mut self, read: impl Fn(NodeId) -> u32) {
         let mut classes = HashMap::new();
         self.examples.clear();
-        for (id, node) in nodes.iter() {
-            let class = &mut self.class_of[id.index()];
-            *class = *classes.entry((*class, read(id, node))).or_insert_with(|| {
-                self.examples.push(id);
-                self.examples.len() as u32 - 1
-            });
+        for (id, class) in
+            (0..).map(NodeId).zip(&mut self.class_of).filter(|(_, it)| **it != NOWHERE)
+        {
+            *class = *classes.entry(u64::from(*class) << 32 | u64::from(read(id))).or_insert_with(
+                || {
+                    self.examples.push(id);
+                    self.examples.len() as u32 - 1
+                },
+            );
         }
     }
 }
 
 impl Topology {
-    pub fn forget_taints(&mut self) {
-        self.partitions.retain(|traits, _| !traits.contains(&Trait::Taints));
+    /// For a node that has come, gone or changed. `had` are its labels, if it existed.
+    pub fn update(&mut self, nodes: &Nodes, id: NodeId, had: Option<&Labels>) {
+        let node = nodes.exists(id).then(|| nodes.node(id));
+        let has = node.map(|node| &node.labels);
+        self.partitions.retain(|traits, _| had == has && !traits.contains(&Trait::Taints));
+        for (key, domains) in &mut self.domains {
+            let [old, new] = [had, has].map(|labels| labels?.get(key));
+            if old != new {
+                let domains = Arc::make_mut(domains);
+                domains.remove(id);
+                new.inspect(|value| domains.add(id, value));
+            }
+        }
+        // Taints with a time for their value make ever more sorts.
+        if self.taint_sorts.len() > 2 * nodes.span() {
+            (self.taints, self.taint_sorts) = Default::default();
+        }
+        if let Some(node) = node.filter(|_| !self.taints.is_empty()) {
+            self.sort_by_taints(id, node);
+        }
+    }
+
+    fn sort_by_taints(&mut self, id: NodeId, node: &Node) {
+        let (sort, next) = (
+            (node.taints.clone(), node.cordoned, node.features.clone()),
+            self.taint_sorts.len() as u32,
+        );
+        self.taints.resize(self.taints.len().max(id.index() + 1), NOWHERE);
+        self.taints[id.index()] = *self.taint_sorts.entry(sort).or_insert(next);
     }
 
     pub fn domains(&mut self, nodes: &Nodes, key: &Text) -> Arc<Domains> {
         cached(&mut self.domains, key, || {
-            let (mut members, mut by_value) = (Vec::new(), HashMap::new());
-            let mut of_node = vec![NOWHERE; nodes.span()];
+            let mut domains = Domains::default();
             for (id, node) in nodes.iter() {
-                let Some(value) = node.labels.get(key) else { continue };
-                let domain = *by_value.entry(value.clone()).or_insert_with(|| {
-                    members.push(Vec::new());
-                    members.len() as u32 - 1
-                });
-                members[domain as usize].push(id);
-                of_node[id.index()] = domain;
+                node.labels.get(key).inspect(|value| domains.add(id, value));
             }
-            Domains { of_node, members, by_value }
+            domains
         })
     }
 
     pub fn partition(&mut self, nodes: &Nodes, mut traits: Vec<Trait>) -> Arc<Partition> {
         traits.sort_unstable();
         traits.dedup();
+        if let Some(known) = self.partitions.get(&traits) {
+            return Arc::clone(known);
+        }
         // Taints change far more often than labels, so what the labels give is kept apart.
-        let by_labels = match traits.split_first() {
-            Some((Trait::Taints, others)) if !self.partitions.contains_key(&traits) => {
-                Some(self.partition(nodes, others.to_vec()))
-            }
-            _ => None,
+        let (own, shared) =
+            traits.split_at(if traits.first() == Some(&Trait::Taints) { 1 } else { traits.len() });
+        let mut partition = match own {
+            [] => Partition::whole(nodes),
+            _ => Arc::unwrap_or_clone(self.partition(nodes, shared.to_vec())),
         };
-        cached(&mut self.partitions, &traits, || {
-            let unread = if by_labels.is_some() { &traits[..1] } else { &traits[..] };
-            let mut partition =
-                by_labels.map_or_else(|| Partition::whole(nodes), Arc::unwrap_or_clone);
-            for read in unread {
-                match read {
-                    Trait::Taints => partition
-                        .refine(nodes, |_, node| (&node.taints, node.cordoned, &node.features)),
-                    Trait::Label(key) => partition.refine(nodes, |_, node| node.labels.get(key)),
-                    Trait::HasLabel(key) => {
-                        partition.refine(nodes, |_, node| node.labels.get(key).is_some())
-                    }
-                    Trait::Name => partition.refine(nodes, |id, _| id),
+        own.iter().for_each(|by| self.refine(nodes, &mut partition, by));
+        cached(&mut self.partitions, &traits, || partition)
+    }
+
+    fn refine(&mut self, nodes: &Nodes, partition: &mut Partition, by: &Trait) {
+        match by {
+            Trait::Taints => {
+                if self.taints.is_empty() {
+                    nodes.iter().for_each(|(id, node)| self.sort_by_taints(id, node));
                 }
+                partition.refine(|id| self.taints[id.index()]);
             }
-            partition
-        })
+            Trait::Label(key) => {
+                let domains = self.domains(nodes, key);
+                partition.refine(|id| domains.of(id).unwrap_or(NOWHERE));
+            }
+            Trait::HasLabel(key) => {
+                let domains = self.domains(nodes, key);
+                partition.refine(|id| domains.of(id).is_some().into());
+            }
+            Trait::Name => partition.refine(|id| id.0),
+        }
     }
 
     /// The nodes that a volume's affinity or a class's topologies allow. Only labels are read there.

@@ -16,11 +16,11 @@ const MOST_INDEXES: usize = 16;
 pub(crate) struct VolumeIndexId(usize);
 
 /// Only those that searches have asked for.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub(super) struct VolumeIndexes(Vec<VolumeIndex>);
 
 /// All that a claim asks of a volume, but its size.
-#[derive(PartialEq, Eq)]
+#[derive(Clone, PartialEq, Eq)]
 struct PvcTerms {
     class: Text,
     block: bool,
@@ -30,6 +30,7 @@ struct PvcTerms {
 }
 
 /// The volumes that suit claims of the same terms.
+#[derive(Clone)]
 pub(crate) struct VolumeIndex {
     terms: PvcTerms,
     /// The volumes that changed since it was last used.
@@ -45,11 +46,13 @@ pub(crate) struct VolumeIndex {
 }
 
 /// Free volumes of one node affinity.
+#[derive(Clone)]
 struct AffinityGroup {
     nodes: Vec<NodeId>,
     volumes: BTreeSet<(Quantity, Text)>,
 }
 
+#[derive(Clone)]
 enum Listing {
     Free { group: usize, size: Quantity },
     Promised((Text, Text)),

@@ -32,15 +32,16 @@ pub(super) fn try_each(
     domains: &[Domain],
     is_luck: bool,
 ) -> Failures {
-    let (mut trials, mut cases, had) = (trials.shared(domains.len()), Vec::new(), cp.added().len());
-    for Domain { name, nodes, labels } in domains {
+    let had = cp.added().len();
+    let cases = trials.each(cp, domains.len(), &|cp, trials, at| {
+        let Domain { name, nodes, labels } = &domains[at];
         let nodes =
             Vec::from_iter(nodes.iter().filter(|it| cp.cluster.node(it).is_some()).cloned());
         if nodes.is_empty() {
-            continue;
+            return None;
         }
         let domain = Domain { name: name.clone(), nodes, labels: labels.clone() };
-        let outcome = trials.ask(cp, &mut |cp| event(cp, &domain));
+        let outcome = trials.ask(cp, &|cp| event(cp, &domain));
         let verdict =
             outcome.verdict().min(if is_luck { Verdict::CannotTell } else { Verdict::DoesNotFit });
         let mut casualties = moves(cp, &outcome, verdict == Verdict::DoesNotFit);
@@ -51,7 +52,7 @@ pub(super) fn try_each(
         let moved = Fate::Moved.count(&casualties);
         casualties.retain(|moved| moved.fate != Fate::Moved);
         casualties.shrink_to_fit();
-        cases.push(Failure {
+        Some(Failure {
             name: domain.name,
             nodes: domain.nodes.len(),
             verdict,
@@ -59,8 +60,9 @@ pub(super) fn try_each(
             casualties,
             impacts,
             added,
-        });
-    }
+        })
+    });
+    let mut cases = Vec::from_iter(cases.into_iter().flatten());
     cases.stable_sort_by_key(|failure| {
         let count =
             |is_so: fn(&Harm) -> bool| failure.impacts.iter().filter(|it| is_so(&it.harm)).count();

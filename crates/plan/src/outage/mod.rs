@@ -51,7 +51,7 @@ pub(crate) fn depends_on_landing(
     {
         return false;
     }
-    let outcome = trials.regardless_of_room().ask(cp, &mut |cp| {
+    let outcome = trials.regardless_of_room().ask(cp, &|cp| {
         steps.run(cp);
         if cp.touched().is_empty() {
             return Vec::new();
@@ -93,7 +93,7 @@ pub(crate) fn simulate(
         (&mut simulation.cp, &simulation.types, OutageResults::default());
     if !nodes.sizes.is_empty() {
         let outcome =
-            trials.clone().ask(cp, &mut |cp| clear(cp, "outage", &nodes.drained, &nodes.failed));
+            trials.clone().ask(cp, &|cp| clear(cp, "outage", &nodes.drained, &nodes.failed));
         let is_refused = outcome.is_refused && !is_luck;
         let moves = moves(cp, &outcome, is_refused);
         let impacts = impact::impacts(cp, &outcome.failing, nodes.failed.is_zone());

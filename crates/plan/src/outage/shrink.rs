@@ -25,7 +25,7 @@ pub(crate) fn shrink(
             shrink.kept.push((removal.node, stay));
             continue;
         }
-        let outcome = trials.ask(cp, &mut |cp| vacate(cp, std::slice::from_ref(&removal.node)));
+        let outcome = trials.ask(cp, &|cp| vacate(cp, std::slice::from_ref(&removal.node)));
         let mut moves = moves(cp, &outcome, outcome.is_refused);
         let preempts = moves.iter().any(|moved| !moved.pod.victims.is_empty());
         if preempts || outcome.verdict() != Verdict::Fits {

@@ -1,5 +1,7 @@
 //! A pool's upgrade: each node is drained and deleted, and a new one like it joins.
 
+use std::sync::atomic::{AtomicUsize, Ordering};
+
 use kubefit_model::{CollectSorted, DisruptionMark, Node, Text};
 use kubefit_simulate::controllers::{disruption, new_node};
 use kubefit_simulate::{Cause, ControlPlane, Failing, Remark, Trials, Verdict, WorkloadId};
@@ -29,9 +31,18 @@ pub(super) fn replace(
             }
         }
     }
-    let (free, mut replaced) = (&nodes[..marked.as_ref().map_or(nodes.len(), |it| it.0)], 0);
-    let outcome =
-        trials.regardless_of_room().ask(cp, &mut |cp| step_through(cp, free, surge, &mut replaced));
+    let (free, replaced) =
+        (&nodes[..marked.as_ref().map_or(nodes.len(), |it| it.0)], AtomicUsize::new(0));
+    let outcome = trials.regardless_of_room().ask(cp, &|cp| {
+        let mut count = 0;
+        let failing = step_through(cp, free, surge, &mut count);
+        // The usual order is the one that is shown.
+        if cp.trial().0 == 0 {
+            replaced.store(count, Ordering::Relaxed);
+        }
+        failing
+    });
+    let replaced = replaced.into_inner();
     let first = outcome.failing.iter().min_by_key(|it| (it.is_known, it.cause.refusal().is_none()));
     let stuck = first.map(|first| {
         let mut listing = Listing::new(cp, &outcome.failing, outcome.is_refused);

@@ -1,7 +1,7 @@
 //! Pods and offers as the packer's items and bins, and the lower bound that follows.
 
 use std::collections::BTreeSet;
-use std::rc::Rc;
+use std::sync::Arc;
 
 use hashbrown::HashMap;
 use kubefit_model::{
@@ -45,7 +45,7 @@ fn exclusive<'a>(cp: &ControlPlane, pod: &'a Pod) -> Option<Exclusive<'a>> {
 pub(super) fn pack_pods(
     cp: &ControlPlane,
     catalog: &Catalog,
-    pods: impl Iterator<Item = (usize, Rc<[bool]>)>,
+    pods: impl Iterator<Item = (usize, Arc<[bool]>)>,
 ) -> Packed {
     let (mut items, mut members) = (Vec::new(), Vec::<Vec<usize>>::new());
     let mut known = HashMap::new();
@@ -111,7 +111,7 @@ pub(super) fn lower_bound(cp: &mut ControlPlane, catalog: &Catalog, layout: &Lay
         refusal.is_some_and(|it| !it.reasons.iter().any(|(reason, _)| awaits_others(reason)))
     });
     let must_be_new =
-        placed.iter().map(|&pending| (pending, Rc::clone(&catalog.pods[pending].allowed)));
+        placed.iter().map(|&pending| (pending, Arc::clone(&catalog.pods[pending].allowed)));
     by_totals.max(pack_pods(cp, catalog, must_be_new).lower_bound)
 }
 

@@ -1,7 +1,6 @@
 //! The pods and the offers in numbers, and which offers each pod could use.
 
 use std::collections::BTreeSet;
-use std::rc::Rc;
 use std::sync::Arc;
 
 use hashbrown::HashSet;
@@ -29,9 +28,9 @@ pub(super) struct Catalog {
 #[derive(Clone)]
 pub(super) struct PendingPod {
     pub pod: Pod,
-    pub demand: Rc<[u64]>,
+    pub demand: Arc<[u64]>,
     /// By offer: an empty such node takes it, or might once other pods are placed.
-    pub allowed: Rc<[bool]>,
+    pub allowed: Arc<[bool]>,
     /// Where it may go depends on other pods, or the reverse.
     pub has_ties: bool,
     /// It has the shape of the pod before it, so the same offers take it.

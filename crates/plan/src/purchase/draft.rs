@@ -2,7 +2,7 @@
 
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
-use std::rc::Rc;
+use std::sync::Arc;
 
 use hashbrown::HashMap;
 use kubefit_model::{HOSTNAME_LABEL, Pod, StableSort, Text};
@@ -12,6 +12,7 @@ use kubefit_place::plugins::{InterPodReason, SpreadReason};
 use super::bins::{Packed, pack_pods};
 use super::catalog::{Catalog, PendingPod, topology_keys};
 use super::placer::{Layout, Placer};
+use crate::question::MAX_NODES;
 use kubefit_simulate::ControlPlane;
 
 /// With the packer's lower bound, where that holds for all the pods whatever their zones.
@@ -25,10 +26,13 @@ pub(super) fn draft(cp: &mut ControlPlane, catalog: &Catalog) -> (Layout, Option
     });
     layout.left.sort_unstable();
     let allowed =
-        |pending| Rc::clone(narrowed.get(&pending).unwrap_or(&catalog.pods[pending].allowed));
+        |pending| Arc::clone(narrowed.get(&pending).unwrap_or(&catalog.pods[pending].allowed));
     let pods = layout.left.iter().map(|&pending| (pending, allowed(pending)));
-    let Packed { nodes, lower_bound } = pack_pods(cp, catalog, pods);
-    let lower_bound = (layout.placements.is_empty() && narrowed.is_empty()).then_some(lower_bound);
+    let Packed { mut nodes, lower_bound } = pack_pods(cp, catalog, pods);
+    let most = MAX_NODES.saturating_sub(cp.cluster.node_count());
+    let lower_bound = (layout.placements.is_empty() && narrowed.is_empty() && nodes.len() <= most)
+        .then_some(lower_bound);
+    nodes.truncate(most);
 
     let mut homes: BTreeMap<usize, Text> = BTreeMap::new();
     for (offer, pods) in nodes {
@@ -60,7 +64,7 @@ fn choose_domains(
     cp: &mut ControlPlane,
     catalog: &Catalog,
     pods: &[usize],
-) -> BTreeMap<usize, Rc<[bool]>> {
+) -> BTreeMap<usize, Arc<[bool]>> {
     catalog.open_samples(cp);
     let mut narrowed = BTreeMap::new();
     let mut pods_in: HashMap<Option<&Text>, usize> = HashMap::new();

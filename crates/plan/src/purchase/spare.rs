@@ -2,11 +2,12 @@
 //!
 //! Each is tried with an autoscaler that sells the catalog. What that adds is then bought beforehand.
 
-use std::sync::Arc;
+use std::collections::BTreeMap;
+use std::sync::{Arc, Mutex, PoisonError};
 
 use kubefit_model::{CPU, CollectSorted, Node, Pool, Text};
 use kubefit_simulate::controllers::new_node;
-use kubefit_simulate::{ControlPlane, Outcome, Script, Trials, run};
+use kubefit_simulate::{AddedNode, ControlPlane, Outcome, Script, Trials, run};
 
 use super::Names;
 use super::architecture::architecture;
@@ -60,24 +61,24 @@ fn lacking(
     };
     let whole = cp.mark();
     if asks.rollout {
-        spares.add_for(cp, &mut |cp| steps.run(cp));
+        spares.add_for(cp, &|cp| steps.run(cp));
     }
     cp.facts.pools = Arc::default();
     steps.run(cp);
     let take_down =
         |cp: &mut ControlPlane| outage::clear(cp, "spare", &selection.drained, &selection.failed);
-    spares.add_for(cp, &mut |cp| take_down(cp));
+    spares.add_for(cp, &|cp| take_down(cp));
     take_down(cp);
     for (event, domain) in selection.events() {
-        spares.add_for(cp, &mut |cp| event(cp, domain));
+        spares.add_for(cp, &|cp| event(cp, domain));
     }
-    spares.add_for(cp, &mut |cp| {
+    spares.add_for(cp, &|cp| {
         upgrade::step_through(cp, &selection.replaced, asks.outages.surge, &mut 0)
     });
     for id in Vec::from_iter(cp.controllers().filter(|_| asks.rollout).map(|(_, it)| it.id.clone()))
     {
         let Some((next, _)) = next_revision(cp, &id, true) else { continue };
-        spares.add_for(cp, &mut |cp| {
+        spares.add_for(cp, &|cp| {
             apply(cp, &next, &Strategies::new());
             run(cp)
         });
@@ -102,13 +103,12 @@ impl Spares<'_> {
             return;
         }
         cp.facts.pools = Arc::new([self.pool(cp)]);
-        let mut dearest: (f64, Vec<Node>) = (-1.0, Vec::new());
-        let outcome = self.trials.ask(cp, &mut |cp| {
+        let runs = Mutex::new(BTreeMap::new());
+        let outcome = self.trials.ask(cp, &|cp| {
             let failing = script(cp);
-            let price = cp.added().iter().filter_map(|it| it.price).sum();
-            if price > dearest.0 && !cp.added().is_empty() {
-                dearest = (price, cp.added().iter().map(|it| it.node.clone()).collect());
-            }
+            runs.lock()
+                .unwrap_or_else(PoisonError::into_inner)
+                .insert(cp.trial(), cp.added().to_vec());
             failing
         });
         cp.rollback(outcome.mark);
@@ -117,7 +117,10 @@ impl Spares<'_> {
         let of = |node: &Node| {
             offers.iter().position(|offer| offer.model.new_like(&node.name).labels == node.labels)
         };
-        let added = Vec::from_iter(dearest.1.iter().filter_map(of));
+        let price = |added: &[AddedNode]| added.iter().filter_map(|it| it.price).sum::<f64>();
+        let runs = runs.into_inner().unwrap_or_else(PoisonError::into_inner).into_values().rev();
+        let dearest = runs.filter(|it| !it.is_empty()).max_by(|a, b| price(a).total_cmp(&price(b)));
+        let added = Vec::from_iter(dearest.iter().flatten().filter_map(|it| of(&it.node)));
         let names =
             added.iter().map(|&offer| self.names.add(cp, &offers[offer].model)).collect_sorted();
         if !added.is_empty() {

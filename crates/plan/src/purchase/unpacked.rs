@@ -16,6 +16,8 @@ const MOST_ROUNDS: usize = 24;
 /// part of every new node to the pods before it.
 const CAREFUL_ROUNDS: usize = 4;
 const MOST_HALVINGS: usize = 6;
+/// Each check places every pod again, so none is made for a smaller share of the price than this.
+const PRECISION: f64 = 0.01;
 /// How many pods one check may place in all its orders, of which there are three at least.
 const WORK: usize = 20_000;
 const MOST_ORDERS: usize = 64;
@@ -128,7 +130,17 @@ impl Search<'_> {
             let Some(added) = self.lacking(&layout, true) else {
                 return Some(self.trim(layout, too_few));
             };
-            let copies = 1 << round.saturating_sub(CAREFUL_ROUNDS);
+            let each: f64 = added
+                .iter()
+                .map(|&offer| self.catalog.offers[instead.unwrap_or(offer)].price)
+                .sum();
+            let least = if each > 0.0 {
+                PRECISION * f64::from(1 << round) * layout.price(self.catalog) / each
+            } else {
+                0.0
+            };
+            let copies = (1 << round.saturating_sub(CAREFUL_ROUNDS))
+                .max(least.min(layout.nodes.len() as f64 / added.len().max(1) as f64) as usize);
             too_few = layout.nodes.len();
             if added.is_empty()
                 || too_few + added.len() * copies
@@ -153,6 +165,9 @@ impl Search<'_> {
             }
             let mut fewer = enough.clone();
             fewer.nodes.truncate(count);
+            if fewer.price(self.catalog) > (1.0 - PRECISION / 2.0) * enough.price(self.catalog) {
+                break;
+            }
             match self.lacking(&fewer, false) {
                 None => enough = fewer,
                 Some(_) => too_few = count,

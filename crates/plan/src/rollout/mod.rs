@@ -42,43 +42,22 @@ pub(crate) fn add_next(
         .iter()
         .filter(|rollout| rollout.outcome != RolloutOutcome::Finishes)
         .for_each(|rollout| _ = subjects.remove(&rollout.id));
-    let (mut trials, mut steps_left) = (trials.shared(subjects.len()), UNASKED_STEPS);
-    for id in subjects {
-        let Some((next, replicas)) = next_revision(cp, &id, is_asked) else { continue };
-        let script = |cp: &mut ControlPlane, strategies: &Strategies| {
-            apply(cp, &next, strategies);
-            let own = Vec::from_iter(
-                run(cp)
-                    .into_iter()
-                    .filter(|failing| cp.pod(failing.id).controller == cp.find_controller(&id)),
-            );
-            mark_known(cp, "rollout", own)
-        };
-        if !is_asked {
-            let last_turn = (replicas > steps_left).then_some(2);
-            steps_left = steps_left.saturating_sub(replicas);
-            let failing = trials.glance(cp, &mut |cp| {
-                cp.options().last_turn = last_turn;
-                script(cp, &Strategies::new())
-            });
-            if failing.iter().all(|it| last_turn.is_some() && it.cause.refusal().is_none()) {
-                continue;
-            }
-        }
-        let (outcome, found) = study(cp, &mut trials, false, &script);
-        cp.rollback(outcome.mark);
-        if is_asked {
-            simulation.is_refused |= outcome.is_refused;
+    let subjects = Vec::from_iter(subjects);
+    if is_asked {
+        let ends = trials.each(cp, subjects.len(), &|cp, trials, at| {
+            let (next, _) = next_revision(cp, &subjects[at], true)?;
+            let (outcome, found) =
+                study(cp, trials, false, &|cp, strategies| roll_out(cp, &next, strategies));
+            cp.rollback(outcome.mark);
             cp.notes.absorb(outcome.notes);
+            Some((outcome.is_refused, found))
+        });
+        for (is_refused, found) in ends.into_iter().flatten() {
+            simulation.is_refused |= is_refused;
             plans.extend(found);
-        } else if let Some(plan) = found.iter().find(|rollout| rollout.stall.is_some()) {
-            note_stall(cp, plan);
-            // Running pods do not show a change in what placement does not read.
-            if matches!((&next, cp.facts.stored.get(&id)), (Maker::Workload(new), Some(old)) if new.rollout.releases(&old.rollout))
-            {
-                cp.doubt(Unknown::Resumed, &id);
-            }
         }
+    } else {
+        note_next_stalls(cp, trials, &subjects);
     }
     plans.stable_sort_by(|a, b| {
         (a.outcome, &a.id, !a.is_change).cmp(&(b.outcome, &b.id, !b.is_change))
@@ -90,6 +69,40 @@ pub(crate) fn add_next(
         }
         if plan.preempted > 0 {
             cp.notes.about(Remark::RolloutPreempts, plan.id.clone());
+        }
+    }
+}
+
+fn roll_out(cp: &mut ControlPlane, next: &Maker, strategies: &Strategies) -> Vec<Failing> {
+    apply(cp, next, strategies);
+    let (mut failing, controller) = (run(cp), cp.find_controller(&next.id()));
+    failing.retain(|failing| cp.pod(failing.id).controller == controller);
+    mark_known(cp, "rollout", failing)
+}
+
+fn note_next_stalls(cp: &mut ControlPlane, trials: &Trials, subjects: &[WorkloadId]) {
+    let (mut trials, mut steps_left) = (trials.shared(subjects.len()), UNASKED_STEPS);
+    for id in subjects {
+        let Some((next, replicas)) = next_revision(cp, id, false) else { continue };
+        let last_turn = (replicas > steps_left).then_some(2);
+        steps_left = steps_left.saturating_sub(replicas);
+        let failing = trials.glance(cp, &|cp| {
+            cp.options().last_turn = last_turn;
+            roll_out(cp, &next, &Strategies::new())
+        });
+        if failing.iter().all(|it| last_turn.is_some() && it.cause.refusal().is_none()) {
+            continue;
+        }
+        let (outcome, found) =
+            study(cp, &mut trials, false, &|cp, strategies| roll_out(cp, &next, strategies));
+        cp.rollback(outcome.mark);
+        if let Some(plan) = found.iter().find(|rollout| rollout.stall.is_some()) {
+            note_stall(cp, plan);
+            // Running pods do not show a change in what placement does not read.
+            if matches!((&next, cp.facts.stored.get(id)), (Maker::Workload(new), Some(old)) if new.rollout.releases(&old.rollout))
+            {
+                cp.doubt(Unknown::Resumed, id);
+            }
         }
     }
 }

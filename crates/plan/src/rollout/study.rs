@@ -1,7 +1,7 @@
 //! How the rollouts of a script end in each of its runs, and with bolder strategies if they stall.
 
 use std::collections::BTreeMap;
-use std::sync::Arc;
+use std::sync::{Arc, Mutex, PoisonError};
 
 use kubefit_model::{CollectSorted, WorkloadKind};
 use kubefit_simulate::controllers::strategy::Pace;
@@ -13,7 +13,7 @@ use kubefit_simulate::{
 use crate::answer::{RolloutOutcome, RolloutPlan, Stall};
 use crate::simulation::Strategies;
 
-type Script<'a> = &'a dyn Fn(&mut ControlPlane, &Strategies) -> Vec<Failing>;
+type Script<'a> = &'a (dyn Fn(&mut ControlPlane, &Strategies) -> Vec<Failing> + Sync);
 /// For each rollout, how it ends in each run.
 type Ends = BTreeMap<WorkloadId, BTreeMap<(usize, Outlook), RolloutPlan>>;
 
@@ -41,16 +41,18 @@ fn ask(
     script: Script,
     strategies: &Strategies,
 ) -> (Outcome, Vec<RolloutPlan>) {
-    let (mut ends, had) = (Ends::new(), cp.added().len());
-    let outcome = trials.ask(cp, &mut |cp| {
+    let (ends, had) = (Mutex::new(Ends::new()), cp.added().len());
+    let outcome = trials.ask(cp, &|cp| {
         let failing = script(cp, strategies);
         for plan in
             observe(cp, &failing, is_change, if is_change { 0 } else { cp.added().len() - had })
         {
+            let mut ends = ends.lock().unwrap_or_else(PoisonError::into_inner);
             ends.entry(plan.id.clone()).or_default().insert(cp.trial(), plan);
         }
         failing
     });
+    let ends = ends.into_inner().unwrap_or_else(PoisonError::into_inner);
     (outcome, ends.into_values().filter_map(conclude).collect())
 }
 

@@ -156,7 +156,7 @@ impl Workloads {
                 Err(miss) => tell(notes, miss, WorkloadId::named(spelled(usage))),
             }
         }
-        let mut specs = Specs::new();
+        let (mut specs, mut largest_nodes) = (Specs::new(), hashbrown::HashMap::new());
         for (id, sizable) in &self.all {
             let mut desired_sizes = matched.remove(id).unwrap_or_default();
             remarks::on_missing_usage(id, sizable, &desired_sizes, notes);
@@ -167,7 +167,14 @@ impl Workloads {
                 tell(notes, SizingRemark::StaticPod, id.clone());
                 continue;
             }
-            self.confine(id, sizable, &mut desired_sizes, notes);
+            let spec = &sizable.spec;
+            let is_limited = desired_sizes.values().any(|it| it.needed_limits != Size::default());
+            let node = is_limited.then(|| {
+                *largest_nodes
+                    .entry((&spec.node_selector, &spec.node_affinity.required, &spec.tolerations))
+                    .or_insert_with(|| self.largest_node(spec))
+            });
+            self.confine(id, sizable, node.flatten(), &mut desired_sizes, notes);
             let outcome = self.admission.resize(&id.namespace, &sizable.spec, &desired_sizes);
             remarks::on_resizing(id, &outcome, self.has_old_snapshot, notes);
             if let Some(resized) = outcome.ok().filter(|it| it.spec != sizable.spec) {
@@ -182,14 +189,13 @@ impl Workloads {
         &self,
         id: &WorkloadId,
         sizable: &Sizable,
+        node: Option<Size>,
         desired_sizes: &mut BTreeMap<Text, DesiredSize>,
         notes: &mut Notes,
     ) {
-        let is_limited = |desired: &DesiredSize| desired.needed_limits != Size::default();
-        let node = desired_sizes.values().any(is_limited).then(|| self.largest_node(&sizable.spec));
         let (spec, _) = self.admission.admitted(&id.namespace, &sizable.spec);
         for (container, desired) in desired_sizes {
-            desired.node = node.flatten();
+            desired.node = node;
             for resource in Resource::ALL {
                 if sizable.horizontals.iter().any(|hpa| hpa.steers_by(container, resource.name())) {
                     *desired.request_mut(resource) = None;

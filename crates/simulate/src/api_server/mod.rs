@@ -202,7 +202,9 @@ pub(crate) fn delete(cp: &mut ControlPlane, id: PodId, end: End) {
         }
     }
     if !cp.order.has_prompt_kubelets() {
-        cp.work.changes |= cp.cluster.put(cp.pod(id).pod.clone());
+        let pod = cp.pod(id).pod.clone();
+        cp.work.neighbours.add(&pod.shape);
+        cp.work.changes |= cp.cluster.put(pod);
     }
     cp.work.for_kubelets.push(id);
     cp.work.for_kubelets.append(&mut cp.work.attaching);
@@ -217,6 +219,7 @@ pub(crate) fn remove(cp: &mut ControlPlane, id: PodId) {
         if !cp.pod(id).is_uncounted {
             quota::release(cp, &pod);
         }
+        cp.work.neighbours.add(&pod.shape);
         let changes = cp.cluster.remove(&pod.key());
         let node = pod.node.as_ref().and_then(|name| cp.cluster.node(name));
         // Room on a closed node helps no pod, but one neighbour fewer may.

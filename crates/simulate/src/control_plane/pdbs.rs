@@ -8,7 +8,7 @@ use kubefit_model::{CollectSorted, Operator, Pdb, Pod, PodShape, Text, WorkloadK
 
 use crate::record::{Controller, ControllerId, PodRecord, State};
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub(crate) struct Pdbs {
     pub all: Vec<Counted>,
     /// Those whose counts the engine has not been told.
@@ -25,6 +25,7 @@ type Selecting = Option<Arc<Vec<usize>>>;
 /// A namespace, and a label that a selector insists on, if it has one.
 type Address = (Text, Option<(Text, Text)>);
 
+#[derive(Clone)]
 pub(crate) struct Counted {
     pub pdb: Pdb,
     /// What its status allowed beyond our count, as where the input lacks pods.

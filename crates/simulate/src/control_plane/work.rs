@@ -8,10 +8,11 @@ use hashbrown::HashMap;
 use kubefit_model::{Key, PodShape, Text};
 use kubefit_place::Changes;
 
+use super::neighbours::Neighbours;
 use crate::cause::Cause;
-use crate::record::{ControllerId, PodId};
+use crate::record::{Admitted, ControllerId, PodId};
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub(crate) struct Work {
     /// The controllers whose pods have changed.
     pub dirty: BTreeSet<ControllerId>,
@@ -28,6 +29,11 @@ pub(crate) struct Work {
     pub draining: Vec<PodId>,
     /// What has changed since the refused pods were last woken.
     pub changes: Changes,
+    pub neighbours: Neighbours,
+    /// Replicas share a shape, and so what becomes of it when one is made again. Each entry holds on
+    /// to the shape whose address is its key.
+    pub outgrown: HashMap<usize, (Arc<PodShape>, bool)>,
+    pub readmitted: HashMap<usize, (Arc<PodShape>, Admitted)>,
     pub has_freed_quota: bool,
     /// The pods that the scheduler refused, those that a quota did, and those whose volumes are
     /// attached elsewhere.
@@ -54,7 +60,7 @@ pub(crate) struct Work {
     pub options: Options,
 }
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub(crate) struct Gang {
     /// Those that have been in the queue.
     pub members: BTreeSet<PodId>,
@@ -77,7 +83,7 @@ pub struct Options {
 
 /// A place in the scheduler's queue. Pods that name their node need no scheduler, and so come
 /// first. At equal priority, pods that are pending already, or of an old template, are ahead of new ones.
-#[derive(PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) struct Ticket {
     /// A packing's order goes before all else.
     pub planned_turn: usize,

@@ -113,6 +113,7 @@ fn updated(cp: &mut ControlPlane, id: ControllerId, old: PodId, name: &Text) -> 
 
 /// A pod like `model`, or like its stored template where that asks for more.
 pub(super) fn copy(cp: &mut ControlPlane, model: PodId, name: Text) -> PodRecord {
+    let known = cp.work.outgrown.get(&Arc::as_ptr(&cp.pod(model).pod.shape).addr()).map(|it| it.1);
     let record = cp.pod(model);
     let mut shape = Arc::clone(&record.pod.shape);
     if shape.resize.is_some() {
@@ -123,9 +124,12 @@ pub(super) fn copy(cp: &mut ControlPlane, model: PodId, name: Text) -> PodRecord
         workload.rollout.paused != Some(true)
             && record.ordinal >= workload.first_ordinal.saturating_add(workload.rollout.partition)
     };
-    let Some(maker) = maker.filter(|workload| {
-        record.is_stored && is_in_force(workload) && is_outgrown(&record.pod, workload)
-    }) else {
+    let maker = maker.filter(|workload| record.is_stored && is_in_force(workload)).cloned();
+    let verdict =
+        maker.as_ref().map(|maker| known.unwrap_or_else(|| is_outgrown(&record.pod, maker)));
+    let own = Arc::clone(&record.pod.shape);
+    cp.work.outgrown.extend(verdict.map(|it| (Arc::as_ptr(&own).addr(), (own, it))));
+    let Some(maker) = maker.as_deref().filter(|_| verdict == Some(true)) else {
         return admit(cp, model, name, shape, Source::Pod);
     };
     let mut spec = maker.template.spec.clone();
@@ -164,7 +168,21 @@ fn admit(
     } else {
         object.and_then(|workload| workload.template.node.clone())
     };
-    let mut template = api_server::admit(cp, shape, node, &workload, source);
+    let key = (source == Source::Pod
+        && node.is_none()
+        && old.controller.is_some()
+        && Arc::ptr_eq(&shape, &old.pod.shape))
+    .then(|| Arc::as_ptr(&shape).addr());
+    let mut template = match key.and_then(|key| cp.work.readmitted.get(&key)) {
+        Some((_, known)) => known.clone(),
+        None => {
+            let admitted = api_server::admit(cp, shape, node, &workload, source);
+            cp.work
+                .readmitted
+                .extend(key.map(|key| (key, (Arc::clone(&old.pod.shape), admitted.clone()))));
+            admitted
+        }
+    };
     template.rejection.take_if(|_| old.pod.shape.mirror);
     let mut record = pods::planned(name, template, old.controller);
     if let Some(node) =

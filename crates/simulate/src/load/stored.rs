@@ -31,9 +31,6 @@ pub(super) fn load(cp: &mut ControlPlane, objects: Vec<Object>, apply: &[Object]
     for object in objects {
         cp.facts.admission.learn(&object);
         match &object {
-            Object::Workload(it) => {
-                _ = cp.facts.stored.insert(WorkloadId::of(it), Arc::new((**it).clone()))
-            }
             Object::Pvc(claim) => claims.push((**claim).clone()),
             Object::Volume(volume) => pvcs::learn_volume(&mut cp.facts, volume),
             Object::Quota(quota) => quotas.push((**quota).clone()),
@@ -42,6 +39,19 @@ pub(super) fn load(cp: &mut ControlPlane, objects: Vec<Object>, apply: &[Object]
         match object {
             Object::Pod(pod) => pods.push(pod),
             Object::NodeTopology(report) => reports.push(report),
+            Object::Workload(it) => {
+                // The engine needs only the selector, and templates are costly to copy.
+                let (namespace, name, selector) =
+                    (it.namespace.clone(), it.name.clone(), it.selector.clone());
+                cp.cluster.put(Object::Workload(Box::new(Workload {
+                    kind: it.kind,
+                    namespace,
+                    name,
+                    selector,
+                    ..Workload::default()
+                })));
+                cp.facts.stored.insert(WorkloadId::of(&it), it.into());
+            }
             Object::Pdb(_) => {}
             object => _ = cp.cluster.put(object),
         }

@@ -8,7 +8,7 @@ use kubefit_place::Changes;
 
 use super::gangs;
 use crate::cause::Cause;
-use crate::control_plane::{ControlPlane, Ticket};
+use crate::control_plane::{ControlPlane, NEIGHBOUR_CHANGES, Ticket};
 use crate::record::{End, PodId, PodRecord, Revision, State};
 
 /// Lets the pods that are pending in `-c` take part in the next run.
@@ -75,7 +75,8 @@ fn ticket(cp: &ControlPlane, id: PodId) -> Ticket {
 
 /// Queues the refused pods that what has changed could help, and returns whether there are any.
 pub(crate) fn wake(cp: &mut ControlPlane) -> bool {
-    let changes = std::mem::take(&mut cp.work.changes);
+    let (changes, near) =
+        (std::mem::take(&mut cp.work.changes), std::mem::take(&mut cp.work.neighbours));
     if changes.is_empty() {
         return false;
     }
@@ -86,7 +87,11 @@ pub(crate) fn wake(cp: &mut ControlPlane) -> bool {
             Some(Cause::NamedNode(_, refusal)) => refusal.queueing_hint(),
             _ => Changes::empty(),
         };
-        if queueing_hint.intersects(changes) {
+        let (pod, relevant) = (&cp.pod(id).pod, queueing_hint & changes);
+        let is_by_selectors = NEIGHBOUR_CHANGES.contains(relevant) && !queueing_hint.is_all();
+        if !relevant.is_empty()
+            && (!is_by_selectors || near.may_help(&pod.shape, &cp.facts.profile(pod)))
+        {
             &mut cp.work.arrived
         } else {
             &mut cp.work.unschedulable

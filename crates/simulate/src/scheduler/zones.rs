@@ -10,6 +10,7 @@ use crate::control_plane::ControlPlane;
 /// such a volume returns whether any other would have done as well.
 pub fn assume(cp: &mut ControlPlane, pod: Pod, placement: &Placement) -> Option<bool> {
     cp.work.changes |= Changes::POD_ADDED;
+    cp.work.neighbours.add(&pod.shape);
     if pod.spec().volumes.is_empty() {
         cp.work.changes |= cp.cluster.assume(pod, placement);
         return None;

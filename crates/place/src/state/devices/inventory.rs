@@ -12,7 +12,7 @@ use kubefit_model::{
 /// A position in [`Inventory::devices`].
 pub(crate) type DeviceId = usize;
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub(crate) struct Inventory {
     /// In the order in which they are tried.
     pub devices: Vec<Stock>,
@@ -25,6 +25,7 @@ pub(crate) struct Inventory {
     incomplete: Vec<Reach>,
 }
 
+#[derive(Clone)]
 pub(crate) struct Stock {
     pub slice: Arc<ResourceSlice>,
     pub index: usize,

@@ -21,7 +21,7 @@ use crate::Changes;
 
 const MOST_CACHED: usize = 64;
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub(crate) struct Devices {
     pub classes: BTreeMap<Text, DeviceClass>,
     pub claims: AssumeCache<ResourceClaim>,
@@ -38,6 +38,7 @@ pub(crate) struct Devices {
     pub is_simulated: bool,
 }
 
+#[derive(Clone)]
 struct Published {
     slice: Arc<ResourceSlice>,
     /// By expression and device. They outlast the changes of other slices.

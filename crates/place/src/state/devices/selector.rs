@@ -43,15 +43,16 @@ pub struct SelectorError {
 
 pub(crate) type Verdict = Result<bool, Arc<SelectorError>>;
 
+#[derive(Clone)]
 pub(super) struct Selector {
     expression: Result<IdedExpr, Arc<SelectorError>>,
-    functions: Context<'static, 'static>,
+    functions: Arc<Context<'static, 'static>>,
 }
 
-#[derive(Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq)]
 struct Amount(Quantity);
 
-#[derive(Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq)]
 struct Version(semver::Version);
 
 impl Opaque for Amount {
@@ -68,7 +69,7 @@ impl Opaque for Version {
 
 impl Selector {
     pub fn new(source: &str) -> Self {
-        Self { expression: compile(source), functions: functions() }
+        Self { expression: compile(source), functions: Arc::new(functions()) }
     }
 
     pub fn judge(&self, driver: &str, device: &Device) -> Verdict {
