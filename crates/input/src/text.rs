@@ -76,7 +76,8 @@ impl<'a> Window<'a> {
         self.ended = (&mut self.reader).take(CHUNK as u64).read_to_end(&mut held)? < CHUNK;
 
         let cut = if self.ended { held.len() } else { safe_cut(&held) };
-        let mut text = Cow::Borrowed(str::from_utf8(&held[..cut]).map_err(io::Error::other)?);
+        let mut text =
+            Cow::Borrowed(simdutf8::basic::from_utf8(&held[..cut]).map_err(io::Error::other)?);
         if memchr(b'\r', text.as_bytes()).is_some() {
             text = Cow::Owned(text.replace("\r\n", "\n").replace('\r', "\n"));
         }

@@ -5,8 +5,8 @@
 
 use std::collections::VecDeque;
 use std::num::NonZero;
-use std::sync::Arc;
-use std::sync::mpsc::{Receiver, Sender, channel};
+use std::sync::mpsc::{Receiver, Sender, SyncSender, TrySendError, channel, sync_channel};
+use std::sync::{Arc, Mutex};
 use std::thread::{self, Scope};
 
 use kubefit_model::json::{self, Fault};
@@ -18,7 +18,9 @@ use crate::{Error, Options, limits};
 
 /// Small enough to stay in a core's cache.
 const BATCH_BYTES: usize = 256 << 10;
-const BATCHES_A_WORKER: usize = 4;
+const BATCHES_A_WORKER: usize = 2;
+/// Of all batches that the collector has yet to get.
+const MOST_BYTES_AWAY: usize = 8 << 20;
 /// One thread finds the items and stores the objects, and cannot keep more busy.
 const MOST_WORKERS: usize = 6;
 
@@ -40,6 +42,9 @@ struct Batch {
     results: Vec<Result<Option<Decoded>, Fault>>,
 }
 
+/// With where its results go.
+type Job = (Batch, Sender<Batch>);
+
 pub struct Workers<'scope, 'env, 'a> {
     scope: &'scope Scope<'scope, 'env>,
     options: &'env Options,
@@ -47,10 +52,9 @@ pub struct Workers<'scope, 'env, 'a> {
     lists: Vec<Header>,
     batch: Batch,
     /// Started by the first full batch, which most files do not have.
-    threads: Option<Vec<(Sender<Batch>, Receiver<Batch>)>>,
-    /// The thread and the size of each batch that is away, the oldest first.
-    away: VecDeque<(usize, usize)>,
-    sent: usize,
+    queue: Option<SyncSender<Job>>,
+    /// Where each batch comes back, and its size, the oldest first.
+    away: VecDeque<(Receiver<Batch>, usize)>,
 }
 
 impl<'scope, 'env, 'a> Workers<'scope, 'env, 'a> {
@@ -60,7 +64,7 @@ impl<'scope, 'env, 'a> Workers<'scope, 'env, 'a> {
         collector: &'scope mut Collector<'a>,
     ) -> Self {
         let (lists, batch, away) = Default::default();
-        Self { scope, options, collector, lists, batch, threads: None, away, sent: 0 }
+        Self { scope, options, collector, lists, batch, queue: None, away }
     }
 
     pub fn take(&mut self, piece: Piece<'_>) -> Result<(), Error> {
@@ -81,9 +85,7 @@ impl<'scope, 'env, 'a> Workers<'scope, 'env, 'a> {
 
     /// Gives the collector all items so far.
     pub fn finish(&mut self) -> Result<(), Error> {
-        while !self.away.is_empty() {
-            self.receive()?;
-        }
+        self.receive(0)?;
         let batch = self.next_batch().decode(self.options);
         self.deliver(batch)
     }
@@ -93,32 +95,33 @@ impl<'scope, 'env, 'a> Workers<'scope, 'env, 'a> {
         Batch { list, depth: 2 * self.lists.len(), ..std::mem::take(&mut self.batch) }
     }
 
+    /// While the workers have enough to do, this thread decodes too.
     fn send(&mut self) -> Result<(), Error> {
-        let count = self.threads.get_or_insert_with(|| start(self.scope, self.options)).len();
-        if count == 0 {
-            return self.finish();
-        }
-        let (batch, thread) = (self.next_batch(), self.sent % count);
-        self.away.push_back((thread, batch.bytes));
-        self.sent += 1;
-        self.channels(thread).0.send(batch).expect("a worker outlasts its sender");
-        while self.away.iter().map(|(_, bytes)| bytes).sum::<usize>()
-            > count * BATCHES_A_WORKER * BATCH_BYTES
+        let (batch, (done, result)) = (self.next_batch(), channel());
+        self.away.push_back((result, batch.bytes));
+        let queue = self.queue.get_or_insert_with(|| start(self.scope, self.options));
+        if let Err(TrySendError::Full(job) | TrySendError::Disconnected(job)) =
+            queue.try_send((batch, done))
         {
-            self.receive()?;
+            work(job, self.options);
+        }
+        self.receive(MOST_BYTES_AWAY)
+    }
+
+    /// Delivers the batches that are ready, and waits while more than `most_bytes` are away.
+    fn receive(&mut self, most_bytes: usize) -> Result<(), Error> {
+        while let Some((result, _)) = self.away.front() {
+            let batch = if self.away.iter().map(|(_, bytes)| bytes).sum::<usize>() > most_bytes {
+                result.recv().expect("a worker returns each batch")
+            } else {
+                let Ok(batch) = result.try_recv() else { break };
+                batch
+            };
+            self.away.pop_front();
+            // What follows a fault is not read.
+            self.deliver(batch).inspect_err(|_| (self.away, self.batch) = Default::default())?;
         }
         Ok(())
-    }
-
-    fn channels(&self, thread: usize) -> &(Sender<Batch>, Receiver<Batch>) {
-        &self.threads.as_deref().unwrap_or_default()[thread]
-    }
-
-    fn receive(&mut self) -> Result<(), Error> {
-        let Some((thread, _)) = self.away.pop_front() else { return Ok(()) };
-        let batch = self.channels(thread).1.recv().expect("a worker returns each batch");
-        // What follows a fault is not read.
-        self.deliver(batch).inspect_err(|_| (self.away, self.batch) = Default::default())
     }
 
     fn deliver(&mut self, batch: Batch) -> Result<(), Error> {
@@ -135,17 +138,20 @@ impl<'scope, 'env, 'a> Workers<'scope, 'env, 'a> {
     }
 }
 
-fn start<'scope>(
-    scope: &'scope Scope<'scope, '_>,
-    options: &'scope Options,
-) -> Vec<(Sender<Batch>, Receiver<Batch>)> {
-    let others = thread::available_parallelism().map_or(1, NonZero::get) - 1;
-    let started = (0..others.min(MOST_WORKERS)).map_while(|_| {
-        let ((to_worker, batches), (done, from_worker)) = (channel::<Batch>(), channel());
-        let work = move || batches.iter().try_for_each(|it| done.send(it.decode(options)).ok());
-        thread::Builder::new().spawn_scoped(scope, work).ok().map(|_| (to_worker, from_worker))
-    });
-    started.collect()
+fn start<'scope>(scope: &'scope Scope<'scope, '_>, options: &'scope Options) -> SyncSender<Job> {
+    let workers = (thread::available_parallelism().map_or(1, NonZero::get) - 1).min(MOST_WORKERS);
+    let (queue, jobs) = sync_channel(workers * BATCHES_A_WORKER);
+    let jobs = Arc::new(Mutex::new(jobs));
+    for jobs in std::iter::repeat_n(jobs, workers) {
+        let next = move || jobs.lock().ok()?.recv().ok();
+        let serve = move || std::iter::from_fn(next).for_each(|job| work(job, options));
+        _ = thread::Builder::new().spawn_scoped(scope, serve);
+    }
+    queue
+}
+
+fn work((batch, done): Job, options: &Options) {
+    _ = done.send(batch.decode(options));
 }
 
 impl Batch {

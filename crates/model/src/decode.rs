@@ -32,6 +32,7 @@ mod policy;
 mod pvc;
 mod quota;
 mod reader;
+mod repeats;
 mod resource_claim;
 mod rollout;
 mod security;
@@ -122,7 +123,8 @@ pub fn kubelet_config(json: &[u8]) -> Result<crate::KubeletConfig, Error> {
 fn as_text(json: &[u8]) -> Cow<'_, str> {
     let patch =
         |chunk: std::str::Utf8Chunk| chunk.valid().to_owned() + &"?".repeat(chunk.invalid().len());
-    str::from_utf8(json).map_or_else(|_| json.utf8_chunks().map(patch).collect(), Cow::Borrowed)
+    simdutf8::basic::from_utf8(json)
+        .map_or_else(|_| json.utf8_chunks().map(patch).collect(), Cow::Borrowed)
 }
 
 /// A bad value does no harm if a later one for the same key replaces it.

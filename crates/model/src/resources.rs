@@ -76,7 +76,8 @@ impl Resources {
     fn entry(&mut self, name: &str) -> &mut Quantity {
         let at = self.0.iter().position(|(have, _)| have == name).unwrap_or_else(|| {
             let at = self.0.partition_point(|(have, _)| have.as_str() < name);
-            self.0.reserve_exact(1);
+            // Most lists have CPU and memory, and millions may be kept.
+            self.0.reserve_exact(if self.0.is_empty() { 2 } else { 1 });
             self.0.insert(at, (name.into(), Quantity::ZERO));
             at
         });

@@ -2,6 +2,7 @@
 
 use super::fault::{Fault, Read, excerpt, require};
 use super::reader::{Reader, fields, loose_fields};
+use super::repeats::unless_repeated;
 use super::security::{Audit, Context};
 use crate::{
     CPU, Container, EPHEMERAL_STORAGE, EVERY_ADDRESS, Feature, HEAP_FIELD, Heap, HostPort, MEMORY,
@@ -28,7 +29,9 @@ pub(super) fn container(
     fields!(r {
         "name" => it.name = r.text()?,
         "image" => it.image = r.text()?,
-        "resources" => (it.requests, it.limits) = requests_and_limits(r)?,
+        "resources" => {
+            (it.requests, it.limits) = unless_repeated!(r, (Resources, Resources), requests_and_limits)?
+        },
         "ports" => it.host_ports = r.filtered_list(|r| host_port(r, network))?,
         "restartPolicy" => it.sidecar = r.string()? == "Always",
         "restartPolicyRules" => r.loose_items(|r| {
@@ -38,7 +41,7 @@ pub(super) fn container(
         })?,
         "volumeMounts" => r.loose_items(|r| mount(r, features))?,
         "resizePolicy" if r.peek() == b'[' => r.items(|r| resize_policy(r, &mut it))?,
-        "command" | "args" | "env" => it.heap = it.heap.max(heap(r)?),
+        "command" | "args" | "env" => it.heap = it.heap.max(unless_repeated!(r, Option<Heap>, heap)?),
         // Any of its variables may declare one, and their values are in other objects.
         "envFrom" if r.peek() == b'[' => r.items(|r| {
             it.heap = Some(Heap::Unsized);

@@ -4,6 +4,7 @@ use std::borrow::Cow;
 
 use super::fault::Read;
 use super::reader::{Reader, fields, loose_fields};
+use super::repeats::unless_repeated;
 use crate::{
     ContainerAllocation, ContainerRestarts, OomKill, PodSpec, Requirements, Resize, Resources, Text,
 };
@@ -26,8 +27,10 @@ pub(super) fn container_status(
     let (mut count, mut current, mut last, mut waiting) = (0, None, None, None);
     fields!(r {
         "name" => name = r.string()?,
-        "allocatedResources" => allocated.requests = r.reported_resources()?,
-        "resources" => in_effect = r.optional(size)?,
+        "allocatedResources" => {
+            allocated.requests = unless_repeated!(r, Resources, |r| r.reported_resources())?
+        },
+        "resources" => in_effect = r.optional(|r| unless_repeated!(r, Requirements, size))?,
         // These never change where a pod goes, so a damaged one counts as absent.
         "restartCount" if r.peek().is_ascii_digit() => count = r.bare()?.parse().unwrap_or(0),
         "state" => (current, waiting) = state(r, true)?,

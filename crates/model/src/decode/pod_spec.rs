@@ -5,10 +5,14 @@ use super::container::{Network, container, misplaced, requests_and_limits};
 use super::fault::{Fault, Read};
 use super::node::tolerations;
 use super::reader::{Reader, fields};
+use super::repeats::unless_repeated;
 use super::resource_claim;
 use super::security::Audit;
 use super::volume::pod_volume;
-use crate::{Check, Feature, Membership, PodSpec, PodVolume, SECURITY_FIELD, Text};
+use crate::{
+    Check, Feature, Membership, NodeAffinity, PodAffinity, PodSpec, PodVolume, SECURITY_FIELD,
+    Spread, Text, Toleration,
+};
 
 /// The spec, and its `nodeName`.
 pub(super) fn pod_spec(
@@ -45,9 +49,14 @@ fn read(
         "overhead" => it.overhead = r.resources()?,
         "nodeName" => node = r.non_empty_text()?,
         "nodeSelector" => it.node_selector = r.labels()?,
-        "affinity" => (it.node_affinity, it.affinity, it.anti_affinity) = affinities(r)?,
-        "topologySpreadConstraints" => it.spread = r.list(spread)?,
-        "tolerations" => it.tolerations = tolerations(r)?,
+        "affinity" => {
+            (it.node_affinity, it.affinity, it.anti_affinity) =
+                unless_repeated!(r, (NodeAffinity, PodAffinity, PodAffinity), affinities)?
+        },
+        "topologySpreadConstraints" => {
+            it.spread = unless_repeated!(r, Vec<Spread>, |r| r.list(spread))?
+        },
+        "tolerations" => it.tolerations = unless_repeated!(r, Vec<Toleration>, tolerations)?,
         "volumes" => {
             let volumes = r.filtered_list(|r| pod_volume(r, &mut audit, &mut it.image_volumes))?;
             (*volume_names, it.volumes) = volumes.into_iter().unzip();

@@ -64,6 +64,21 @@ impl<'a> Reader<'a> {
         self.at
     }
 
+    pub fn depth(&self) -> usize {
+        self.depth
+    }
+
+    pub fn is_strict(&self) -> bool {
+        self.refuses_unknown_fields || self.is_manifest
+    }
+
+    /// Consumes `text`, if that is next.
+    pub fn pass(&mut self, text: &str) -> bool {
+        let found = self.json.as_bytes()[self.at..].starts_with(text.as_bytes());
+        self.at += if found { text.len() } else { 0 };
+        found
+    }
+
     /// The JSON from here to a later offset.
     pub fn up_to(&self, end: usize) -> &'a str {
         &self.json[self.at..end]
@@ -83,9 +98,7 @@ impl<'a> Reader<'a> {
     /// Consumes a null, if that is next.
     #[inline]
     pub fn null(&mut self) -> bool {
-        let found = self.peek() == b'n' && self.json[self.at..].starts_with("null");
-        self.at += if found { 4 } else { 0 };
-        found
+        self.peek() == b'n' && self.pass("null")
     }
 
     /// Calls `read` at the value of each key. A value that it leaves alone is an unknown field.

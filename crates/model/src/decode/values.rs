@@ -7,6 +7,7 @@ use smallvec::SmallVec;
 
 use super::fault::{Fault, Read, excerpt};
 use super::reader::{Reader, loose_fields};
+use super::repeats::unless_repeated;
 use crate::{Labels, NotAQuantity, Quantity, Resources, Text};
 
 impl<'a> Reader<'a> {
@@ -195,9 +196,11 @@ impl<'a> Reader<'a> {
     }
 
     pub fn labels(&mut self) -> Read<Labels> {
-        let mut pairs = SmallVec::<[(Text, Text); 12]>::new();
-        self.fields(|r, key| r.text().map(|value| pairs.push((key.into(), value))))?;
-        Ok(pairs.into_iter().collect())
+        unless_repeated!(self, Labels, |r| {
+            let mut pairs = SmallVec::<[(Text, Text); 12]>::new();
+            r.fields(|r, key| r.text().map(|value| pairs.push((key.into(), value))))?;
+            Ok(pairs.into_iter().collect())
+        })
     }
 
     pub fn optional<T>(&mut self, read: impl FnOnce(&mut Self) -> Read<T>) -> Read<Option<T>> {

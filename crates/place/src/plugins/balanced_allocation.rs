@@ -32,7 +32,7 @@ impl<const CHANGE: bool> NodeScore for Balance<CHANGE> {
     }
 }
 
-#[multiversion(targets("x86_64+avx2"))]
+#[multiversion(targets("x86_64+avx512f+avx512dq+avx512bw+avx512vl", "x86_64+avx2"))]
 fn add_balance<const CHANGE: bool>(
     formula: &Balance<CHANGE>,
     lanes: &[Lane<'_>],

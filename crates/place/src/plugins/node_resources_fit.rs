@@ -6,13 +6,14 @@ use kubefit_model::{
     CPU, FitArgs, MEMORY, PODS, Plugin, Quantity, Strategy, Text, is_extended_resource,
 };
 use multiversion::multiversion;
+use smallvec::SmallVec;
 
 use super::allocation::{Factor, Formula, Lane, add_scores, lanes, lesser};
 use super::curve::Curve;
 use super::dynamic_resources::served_resources;
 use crate::plugins::reason::{PluginReason, ReasonKind};
 use crate::search::{Filter, NodeScore, OUT, Objections, ReasonCounts, Scope, Setup, View};
-use crate::state::{Column, ColumnId, Measure, NodeId, State, countable};
+use crate::state::{Column, ColumnId, Measure, NodeId, NodeSet, State, countable, nodes_of, those};
 use crate::{Changes, Reason};
 
 /// From here on, two different amounts can be the same float.
@@ -23,6 +24,14 @@ struct Need {
     amount: Quantity,
     column: ColumnId,
     scaled: f64,
+}
+
+/// The nodes that lack one resource.
+#[derive(Default)]
+struct Misses {
+    nodes: usize,
+    /// The one with the most of it free, and then in all.
+    nearest: Option<((f64, f64), NodeId)>,
 }
 
 struct HasRoom(Vec<Need>);
@@ -126,6 +135,22 @@ impl Need {
     }
 }
 
+impl Misses {
+    fn add(&mut self, column: &Column, block: usize, bits: u64) {
+        self.nodes += bits.count_ones() as usize;
+        let bounds = column.bounds(block);
+        if self.nearest.is_some_and(|(best, _)| (bounds.free[1], bounds.allocatable[1]) <= best) {
+            return;
+        }
+        for node in nodes_of(block, bits) {
+            let room = (column.free[node.index()], column.allocatable[node.index()]);
+            if self.nearest.is_none_or(|(best, _)| room > best) {
+                self.nearest = Some((room, node));
+            }
+        }
+    }
+}
+
 impl Filter for HasRoom {
     fn scope(&self) -> Scope {
         Scope::Node
@@ -152,40 +177,48 @@ impl Filter for HasRoom {
     }
 
     /// Only the nearest miss of each resource is put into words.
-    fn count_refusals(&self, view: View<'_>, open: &mut Vec<NodeId>, counts: &mut ReasonCounts) {
-        if self.0.iter().any(|need| need.scaled >= INEXACT) {
+    fn count_refusals(&self, view: View<'_>, open: &mut NodeSet, counts: &mut ReasonCounts) {
+        let is_exact = |need: &Need| {
+            let column = view.state.nodes.column(need.column);
+            let mut bounds = (0..open.blocks.len()).map(|block| column.bounds(block));
+            need.scaled < INEXACT
+                && bounds.all(|it| it.allocatable[1] - it.free[0].min(0.0) < INEXACT)
+        };
+        if !self.0.iter().all(is_exact) {
             return counts.count_each(self, view, open);
         }
-        let (mut is_short, mut is_too_small) = (vec![false; open.len()], vec![false; open.len()]);
-        for need in &self.0 {
-            let Column { free, allocatable, .. } = view.state.nodes.column(need.column);
-            let (is_pods, mut nodes, mut nearest) = (need.resource == PODS, 0, None);
-            for (at, &node) in open.iter().enumerate() {
-                let room = (free[node.index()], allocatable[node.index()]);
-                if need.scaled > room.0 {
-                    nodes += 1;
-                    is_short[at] = true;
-                    is_too_small[at] |= need.scaled > room.1 && !is_pods;
-                    let is_exact = room.1 - room.0 < INEXACT && room.1 < INEXACT;
-                    if !is_exact {
-                        counts.add_reason(&need.reason(view, node), 0);
-                    } else if nearest.is_none_or(|(best, _)| room > best) {
-                        nearest = Some((room, node));
-                    }
+        let mut misses: SmallVec<[Misses; 4]> = self.0.iter().map(|_| Misses::default()).collect();
+        for (block, bits) in open.blocks.iter_mut().enumerate().filter(|(_, bits)| **bits != 0) {
+            let (mut short, mut too_small) = (0, 0);
+            for (need, misses) in self.0.iter().zip(&mut misses) {
+                let column = view.state.nodes.column(need.column);
+                let bounds = column.bounds(block);
+                let below = |values: &[f64], [least, most]: [f64; 2], bits| match need.scaled {
+                    needs if needs <= least => 0,
+                    needs if needs > most => bits,
+                    needs => those(block, bits, |node| needs > values[node.index()]),
+                };
+                let lacking = below(&column.free, bounds.free, *bits);
+                misses.add(column, block, lacking);
+                short |= lacking;
+                if lacking != 0 && need.resource != PODS {
+                    too_small |= below(&column.allocatable, bounds.allocatable, lacking);
                 }
             }
-            let any = || open.iter().copied().find(|&node| need.is_unmet(view, node));
-            if nodes > 0
-                && let Some(node) = nearest.map(|(_, node)| node).or_else(any)
-            {
+            counts.yielding_nodes += (short & !too_small).count_ones() as usize;
+            *bits &= !short;
+        }
+        for (need, Misses { nodes, nearest }) in self.0.iter().zip(misses) {
+            if let Some((_, node)) = nearest {
                 counts.add_reason(&need.reason(view, node), nodes);
                 counts.queueing_hint |= self.queueing_hint();
             }
         }
-        counts.yielding_nodes +=
-            is_short.iter().zip(is_too_small).filter(|it| *it.0 && !it.1).count();
-        let mut is_short = is_short.into_iter();
-        open.retain(|_| is_short.next() == Some(false));
+    }
+
+    fn may_pass_any(&self, view: View<'_>, block: usize) -> bool {
+        let most = |need: &Need| view.state.nodes.column(need.column).bounds(block).free[1];
+        self.0.iter().all(|need| need.scaled <= most(need))
     }
 
     fn sweep(&self, view: View<'_>, first: usize, totals: &mut [f64]) {
@@ -235,7 +268,7 @@ impl Filter for HasRoomIfListed {
     }
 }
 
-#[multiversion(targets("x86_64+avx2"))]
+#[multiversion(targets("x86_64+avx512f+avx512dq+avx512bw+avx512vl", "x86_64+avx2"))]
 fn rule_out(needs: f64, free: &[f64], totals: &mut [f64]) {
     for (total, &free) in totals.iter_mut().zip(free) {
         *total += if needs > free { OUT } else { 0.0 };
@@ -248,7 +281,7 @@ impl NodeScore for Fullness {
     }
 }
 
-#[multiversion(targets("x86_64+avx2"))]
+#[multiversion(targets("x86_64+avx512f+avx512dq+avx512bw+avx512vl", "x86_64+avx2"))]
 fn add_fullness(liking: &Liking, lanes: &[Lane<'_>], weight: f64, totals: &mut [f64]) {
     match liking {
         Liking::Least(formula) => add_scores(formula, lanes, weight, totals),

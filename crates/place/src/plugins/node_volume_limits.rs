@@ -113,7 +113,7 @@ impl Filter for WithinLimits {
     }
 
     fn check(&self, view: View<'_>, node: NodeId, objections: &mut Objections<'_>) {
-        if view.state.nodes.slot(node).volumes + self.volumes.len() <= self.least_room {
+        if view.state.nodes.volumes(node) + self.volumes.len() <= self.least_room {
             return;
         }
         let (state, name) = (view.state, &view.node(node).name);
@@ -121,7 +121,7 @@ impl Filter for WithinLimits {
             let of_driver = |volume: &Attachable| volume.driver == *driver;
             let wanted = self.volumes.iter().filter(|volume| of_driver(volume));
             // Most nodes are far from the limit, and their pods need not be read.
-            let at_most = state.nodes.slot(node).volumes + state.storage.attachments(name).count();
+            let at_most = state.nodes.volumes(node) + state.storage.attachments(name).count();
             if at_most + self.volumes.len() <= *limit as usize || wanted.clone().next().is_none() {
                 continue;
             }

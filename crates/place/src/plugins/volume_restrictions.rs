@@ -65,7 +65,7 @@ impl Filter for DisksFree {
     }
 
     fn check(&self, view: View<'_>, node: NodeId, objections: &mut Objections<'_>) {
-        if view.state.nodes.slot(node).volumes == 0 {
+        if view.state.nodes.volumes(node) == 0 {
             return;
         }
         for disk in &self.0 {

@@ -49,6 +49,30 @@ impl Harm {
         })
     }
 
+    /// As if the node had any number of its largest and newest pod of the lowest priority. `None`
+    /// if a pod of this priority outranks none there.
+    pub fn roughly(
+        node_pods: &NodePods,
+        priority: i32,
+        shortfalls: &[(&Text, Quantity)],
+        luck: u16,
+    ) -> Option<Self> {
+        let (lowest, started) = node_pods.least_important.filter(|pod| pod.0 < priority)?;
+        let fewest = |(resource, short): &(&Text, Quantity)| {
+            let largest = node_pods.largest_of_lowest(resource).millis().max(1);
+            ((short.millis() - 1) / largest + 1).min(node_pods.pods.len() as i128) as usize
+        };
+        let victims = shortfalls.iter().map(fewest).max().unwrap_or(1);
+        Some(Self {
+            budget_violations: 0,
+            highest_priority: lowest,
+            sum_of_priorities: shifted(lowest) * victims as i64,
+            victims,
+            started: Reverse(started),
+            luck: Reverse(luck),
+        })
+    }
+
     /// The node's victims for a pod of this priority do no less harm; `None` if evicting them all
     /// would not free what the node is short of. Where only requests matter, it is their very harm.
     pub fn at_least(

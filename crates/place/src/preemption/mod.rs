@@ -13,9 +13,6 @@ mod pdbs;
 mod prospects;
 mod victims;
 
-use std::cmp::Reverse;
-use std::collections::BinaryHeap;
-
 use kubefit_model::Pod;
 
 pub use answer::{NoPreemption, Preemption};
@@ -88,16 +85,7 @@ fn least_harmful(
     failed: &mut usize,
 ) -> Option<(NodeId, Vec<Victim>)> {
     let (entangled, mut known) = (attempt.entangled_nodes(), attempt.take_prospects());
-    known.update(attempt, &entangled);
-    let (mut prospects, mut too_full) = (Vec::new(), Vec::new());
-    for (node, prospect) in known.iter() {
-        match prospect {
-            Prospect::None => {}
-            Prospect::TooFull => too_full.push(node),
-            Prospect::AtLeast(harm) => prospects.push(Reverse((harm, node))),
-        }
-    }
-    attempt.keep_prospects(known);
+    known.update(attempt);
 
     let mut allowances = Allowances::default();
     let mut examine = |attempt: &mut Attempt<'_>, node: NodeId, is_too_full: bool| {
@@ -113,11 +101,14 @@ fn least_harmful(
             .inspect_err(|_| *failed += 1)
             .ok()
     };
-    let mut prospects = BinaryHeap::from(prospects);
+    let mut examined = Vec::new();
     let mut best: Option<(Harm, NodeId, Vec<Victim>)> = None;
-    while let Some(Reverse((at_least, node))) = prospects.pop()
-        && best.as_ref().is_none_or(|(harm, ..)| at_least < *harm)
-    {
+    while let Some((node, prospect)) = known.take_below(best.as_ref().map(|(harm, ..)| *harm)) {
+        if let Prospect::Roughly(_) = prospect {
+            known.refine(attempt, node, !entangled[node.index()]);
+            continue;
+        }
+        examined.push((node, prospect));
         let Some(victims) = examine(attempt, node, false) else { continue };
         let violations = victims.iter().filter(|it| it.violated_budget.is_some()).count();
         let pods = victims.iter().map(|victim| (victim.pod.priority(), start_time(&victim.pod)));
@@ -129,29 +120,38 @@ fn least_harmful(
     }
     // What these say matters only for the message that there is no candidate.
     if best.is_none() {
-        too_full.into_iter().for_each(|node| _ = examine(attempt, node, true));
+        let too_full = known.iter().filter(|(_, prospect)| *prospect == Prospect::TooFull);
+        too_full.for_each(|(node, _)| _ = examine(attempt, node, true));
     }
+    examined.into_iter().for_each(|(node, prospect)| known.set(node, prospect));
+    attempt.keep_prospects(known);
     best.map(|(_, node, victims)| (node, victims))
 }
 
 impl Prospects {
-    /// `entangled` says, by node, whether more than its pods' requests may matter.
-    fn update(&mut self, attempt: &mut Attempt<'_>, entangled: &[bool]) {
+    fn update(&mut self, attempt: &mut Attempt<'_>) {
         attempt.state.update_by_priority();
         let (state, priority) = (&*attempt.state, attempt.pod.priority());
         // A nominee comes without a touch.
         let nodes =
             [state.nodes_changed_since(self.weighed_at), attempt.nominated_nodes()].concat();
-        self.by_node.resize(state.nodes.span(), Prospect::None);
+
         self.weighed_at = Some((state.nodes.clock(), state.pdbs.epoch));
-        nodes.iter().for_each(|node| self.by_node[node.index()] = Prospect::None);
+        nodes.iter().for_each(|&node| self.set(node, Prospect::None));
         attempt.for_each_shortfall(&nodes, |state, node, shortfalls| {
             let (node_pods, luck) = (state.by_priority.of(node), state.nodes.luck()[node.index()]);
-            if node_pods.pods.last().is_some_and(|&(lowest, _)| lowest < priority) {
-                let harm =
-                    Harm::at_least(node_pods, priority, shortfalls, !entangled[node.index()], luck);
-                self.by_node[node.index()] = harm.map_or(Prospect::TooFull, Prospect::AtLeast);
+            if let Some(harm) = Harm::roughly(node_pods, priority, shortfalls, luck) {
+                self.set(node, Prospect::Roughly(harm));
             }
+        });
+    }
+
+    fn refine(&mut self, attempt: &mut Attempt<'_>, node: NodeId, only_requests_matter: bool) {
+        let priority = attempt.pod.priority();
+        attempt.for_each_shortfall(&[node], |state, node, shortfalls| {
+            let (node_pods, luck) = (state.by_priority.of(node), state.nodes.luck()[node.index()]);
+            let harm = Harm::at_least(node_pods, priority, shortfalls, only_requests_matter, luck);
+            self.set(node, harm.map_or(Prospect::TooFull, Prospect::AtLeast));
         });
     }
 }

@@ -70,7 +70,7 @@ fn best_and_count(nodes: &[NodeId], ranks: &[Rank]) -> (Rank, usize) {
     (bests.into_iter().fold(Rank::NONE, Rank::max), count)
 }
 
-#[multiversion(targets("x86_64+avx2"))]
+#[multiversion(targets("x86_64+avx512f+avx512dq+avx512bw+avx512vl", "x86_64+avx2"))]
 fn largest(ranks: &[Rank]) -> Rank {
     ranks.iter().fold(Rank::NONE, |best, &rank| if rank > best { rank } else { best })
 }

@@ -4,7 +4,7 @@ use kubefit_model::{Node, Pod, Quantity, Resources, Text};
 
 use super::objection::ReasonCounts;
 use super::probe::{Probe, ProbeId};
-use crate::state::{NodeId, State};
+use crate::state::{NodeId, NodeSet, State};
 use crate::{Changes, Placement, Reason};
 
 /// The total of a node that has been ruled out. Adding to it changes nothing.
@@ -50,6 +50,11 @@ pub(crate) trait Filter: Send {
         !objections.any
     }
 
+    /// False only if it refuses every node of the block.
+    fn may_pass_any(&self, _view: View<'_>, _block: usize) -> bool {
+        true
+    }
+
     /// Sets to [`OUT`] the total of each node that fails; `totals` starts at the node `first`.
     fn sweep(&self, view: View<'_>, first: usize, totals: &mut [f64]) {
         for (node, total) in (first as u32..).zip(totals) {
@@ -69,7 +74,7 @@ pub(crate) trait Filter: Send {
     }
 
     /// Takes the nodes that it refuses out of `open`, and counts their reasons.
-    fn count_refusals(&self, view: View<'_>, open: &mut Vec<NodeId>, counts: &mut ReasonCounts) {
+    fn count_refusals(&self, view: View<'_>, open: &mut NodeSet, counts: &mut ReasonCounts) {
         counts.count_each(self, view, open);
     }
 

@@ -8,7 +8,7 @@ use kubefit_model::{Plugin, StableSort, Text};
 use super::extension_points::{Filter, Objections, View};
 use super::setup::Plugins;
 use crate::plugins::VolumeBindingReason;
-use crate::state::{NodeId, Partition};
+use crate::state::{NodeId, NodeSet, Partition};
 use crate::{Changes, Reason};
 
 /// The reasons of the first plugin that refuses a node; none if all pass.
@@ -84,10 +84,10 @@ impl ReasonCounts {
         &mut self,
         filter: &(impl Filter + ?Sized),
         view: View<'_>,
-        open: &mut Vec<NodeId>,
+        open: &mut NodeSet,
     ) {
         let mut objection = Objection::default();
-        open.retain(|&node| {
+        open.retain(|node| {
             let refuses = objection.ask_filter(filter, view, node);
             if refuses {
                 self.add(&objection, 1);
@@ -102,23 +102,21 @@ impl ReasonCounts {
         filter: &dyn Filter,
         view: View<'_>,
         partition: &Partition,
-        open: &mut Vec<NodeId>,
+        open: &mut NodeSet,
     ) {
-        let passes: Vec<bool> =
-            partition.examples.iter().map(|&it| filter.passes(view, it)).collect();
-        if !passes.contains(&false) {
-            return;
-        }
-        let mut refused = vec![0; passes.len()];
-        open.retain(|node| {
-            let class = partition.class_of[node.index()] as usize;
-            refused[class] += usize::from(!passes[class]);
-            passes[class]
-        });
         let mut objection = Objection::default();
-        for (&example, nodes) in partition.examples.iter().zip(refused).filter(|it| it.1 > 0) {
-            objection.ask_filter(filter, view, example);
-            self.add(&objection, nodes);
+        for (class, &example) in partition.examples.iter().enumerate() {
+            if !objection.ask_filter(filter, view, example) {
+                continue;
+            }
+            let mut nodes = 0;
+            for &(block, bits) in partition.blocks(class) {
+                nodes += (open.blocks[block] & bits).count_ones() as usize;
+                open.blocks[block] &= !bits;
+            }
+            if nodes > 0 {
+                self.add(&objection, nodes);
+            }
         }
     }
 

@@ -167,7 +167,7 @@ impl Query {
                 let slot = state.nodes.slot(id);
                 entangled[id.index()] = state.reports.get(&node.name).is_some()
                     || (has_ports && !slot.ports.is_empty())
-                    || (has_volumes && slot.volumes > 0);
+                    || (has_volumes && state.nodes.volumes(id) > 0);
             }
         }
         let counted =
@@ -191,11 +191,10 @@ impl Query {
             let open = candidates.iter().copied().filter(|node| !withheld.contains(node));
             return self.best_among(state, open);
         }
-        let mut ranking = self.ranking.take().unwrap_or_else(|| {
-            let partition = state.topology.partition(&state.nodes, self.plugins.traits.clone());
-            let layout = layouts.find(&self.plugins, self.view(state), partition);
-            Ranking::new(&self.plugins, self.view(state), layout, std::mem::take(spare))
-        });
+        let mut ranking = match self.ranking.take() {
+            Some(ranking) => ranking,
+            None => self.rank(state, layouts, spare)?,
+        };
         let view = self.view(state);
         withheld.iter().for_each(|&node| ranking.withhold(view, node));
         let filters = self.plugins.filters.iter().map(|(_, filter)| filter);
@@ -206,6 +205,23 @@ impl Query {
         withheld.iter().for_each(|&node| ranking.refresh(&self.plugins, view, node));
         self.ranking = Some(ranking);
         best
+    }
+
+    /// `None` if classes or bounds rule out every node, so that the pass is not needed.
+    fn rank(
+        &self,
+        state: &mut State,
+        layouts: &mut Layouts,
+        spare: &mut Vec<Rank>,
+    ) -> Option<Ranking> {
+        let partition = state.topology.partition(&state.nodes, self.plugins.traits.clone());
+        let view = self.view(state);
+        let may_pass = |block| self.plugins.filters.iter().all(|it| it.1.may_pass_any(view, block));
+        let layout = (0..state.nodes.existing.blocks.len())
+            .any(may_pass)
+            .then(|| layouts.find(&self.plugins, view, partition))
+            .filter(|layout| !layout.members.is_empty())?;
+        Some(Ranking::new(&self.plugins, view, layout, std::mem::take(spare)))
     }
 
     /// The best of some nodes, each tried by itself.

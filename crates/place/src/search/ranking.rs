@@ -14,7 +14,7 @@ use hashbrown::HashMap;
 use multiversion::multiversion;
 
 use super::bracket::Bracket;
-use super::extension_points::{Scope, View};
+use super::extension_points::{OUT, Scope, View};
 use super::layout::{Layout, Signature};
 use super::rank::Rank;
 use super::setup::Plugins;
@@ -141,13 +141,16 @@ fn rank_nodes(
     for (_, filter) in plugins.filters.iter().filter(|(_, it)| it.scope() == Scope::Node) {
         filter.sweep(view, first, totals);
     }
+    if totals.iter().all(|&total| total == OUT) {
+        return ranks.fill(Rank::NONE);
+    }
     for (_, weight, score) in &plugins.node_scores {
         score.add(view.state, first, *weight as f64, totals);
     }
     write_ranks(totals, &view.state.nodes.luck()[first..], first as u32, ranks);
 }
 
-#[multiversion(targets("x86_64+avx2"))]
+#[multiversion(targets("x86_64+avx512f+avx512dq+avx512bw+avx512vl", "x86_64+avx2"))]
 fn write_ranks(totals: &[f64], luck: &[u16], first: u32, ranks: &mut [Rank]) {
     for (offset, ((rank, &total), &luck)) in ranks.iter_mut().zip(totals).zip(luck).enumerate() {
         let ranked = Rank::new(total, luck, NodeId(first + offset as u32));

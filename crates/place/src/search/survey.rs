@@ -85,12 +85,10 @@ impl Query {
         }
         let partition = state.topology.partition(&state.nodes, self.plugins.traits.clone());
         let (view, mut counts) = (self.view(state), ReasonCounts::default());
-        let mut open = Vec::with_capacity(nodes);
-        let ids = (0..partition.class_of.len() as u32).map(NodeId);
-        open.extend(ids.filter(|&id| partition.class(id).is_some()));
-        if !known.is_empty() {
-            known.values().for_each(|objection| counts.add(objection, 1));
-            open.retain(|node| !known.contains_key(node));
+        let mut open = state.nodes.existing.clone();
+        for (&node, objection) in known {
+            counts.add(objection, 1);
+            open.set(node, false);
         }
         for (_, filter) in &self.plugins.filters {
             match filter.scope() {

@@ -20,8 +20,10 @@ pub(crate) struct PodsByPriority {
 pub(crate) struct NodePods {
     /// Each pod's priority and start time.
     pub pods: Vec<(i32, i64)>,
-    /// By resource, each pod's request.
-    requests: Vec<(Text, Vec<Quantity>)>,
+    /// The last of them.
+    pub least_important: Option<(i32, i64)>,
+    /// By resource, each pod's request, and the largest among the pods of the lowest priority.
+    requests: Vec<(Text, Vec<Quantity>, Quantity)>,
     /// The lowest priority among the pods that a disruption budget selects.
     pub lowest_protected: Option<i32>,
 }
@@ -46,11 +48,15 @@ impl PodsByPriority {
 impl NodePods {
     /// `None` if no pod asks for it.
     pub fn requests(&self, resource: &Text) -> Option<&[Quantity]> {
-        self.requests.iter().find(|(name, _)| name == resource).map(|(_, amounts)| &amounts[..])
+        self.requests.iter().find(|(name, ..)| name == resource).map(|(_, amounts, _)| &amounts[..])
+    }
+
+    pub fn largest_of_lowest(&self, resource: &Text) -> Quantity {
+        self.requests.iter().find(|(name, ..)| name == resource).map_or(Quantity::ZERO, |it| it.2)
     }
 
     pub fn resources(&self) -> impl Iterator<Item = (&Text, &[Quantity])> {
-        self.requests.iter().map(|(name, amounts)| (name, &amounts[..]))
+        self.requests.iter().map(|(name, amounts, _)| (name, &amounts[..]))
     }
 
     /// Where the pods of lower priority start.
@@ -85,17 +91,20 @@ impl State {
         let slot = self.nodes.slot(node);
         let mut placed: Vec<_> = slot.pods.iter().map(|&id| self.pods.placed(id)).collect();
         placed.stable_sort_by_key(|it| importance(&it.pod, self.victim_seed));
+        let pods = Vec::from_iter(placed.iter().map(|it| (it.pod.priority(), start_time(&it.pod))));
+        let least_important = pods.last().copied();
+        let lowest = pods.partition_point(|pod| Some(pod.0) > least_important.map(|it| it.0));
         let column = |resource: &Text| {
             let demands = placed.iter().map(|it| &self.shapes.entry(it.shape).demand);
-            (resource.clone(), demands.map(|it| it.requests.amount(resource)).collect())
+            let amounts = Vec::from_iter(demands.map(|it| it.requests.amount(resource)));
+            let largest = amounts[lowest..].iter().copied().max().unwrap_or_default();
+            (resource.clone(), amounts, largest)
         };
         let is_protected =
             |pod: &&Pod| self.pdbs.within(pod.namespace()).any(|pdb| pdb.selects(pod));
         NodePods {
-            pods: placed
-                .iter()
-                .map(|placed| (placed.pod.priority(), start_time(&placed.pod)))
-                .collect(),
+            pods,
+            least_important,
             requests: slot.requested.iter().map(|(resource, _)| column(resource)).collect(),
             lowest_protected: placed
                 .iter()

@@ -3,7 +3,10 @@
 //! The amounts are whole numbers held as floats, because processors divide floats in vectors and
 //! integers one at a time. Below 2^46, which is 70 TB, a floored quotient is the integer one.
 
+use std::cell::OnceCell;
+
 use super::ids::NodeId;
+use super::node_set::BLOCK;
 use super::slot::Slot;
 use kubefit_model::{CPU, MEMORY, Quantity, Text};
 use slab::Slab;
@@ -27,6 +30,15 @@ pub(crate) struct Column {
     pub allocatable: Vec<f64>,
     pub requested: Vec<f64>,
     pub free: Vec<f64>,
+    /// By block of nodes. Each is found when it is first asked for after a change.
+    bounds: Vec<OnceCell<Bounds>>,
+}
+
+/// The least and the most among the nodes of a block.
+#[derive(Clone, Copy)]
+pub(crate) struct Bounds {
+    pub free: [f64; 2],
+    pub allocatable: [f64; 2],
 }
 
 /// Only the columns that searches have asked for.
@@ -56,6 +68,17 @@ impl Measure {
 }
 
 impl Column {
+    pub fn bounds(&self, block: usize) -> Bounds {
+        let of = |values: &[f64]| {
+            let values = values[block * BLOCK..].iter().take(BLOCK);
+            values.fold([f64::MAX, f64::MIN], |[least, most], &value| {
+                [if value < least { value } else { least }, if value > most { value } else { most }]
+            })
+        };
+        *self.bounds[block]
+            .get_or_init(|| Bounds { free: of(&self.free), allocatable: of(&self.allocatable) })
+    }
+
     fn refresh(&mut self, id: NodeId, slot: &Slot, span: usize) {
         let allocatable = slot.allocatable(self.measure.resource());
         let requested = match &self.measure {
@@ -71,6 +94,8 @@ impl Column {
             values.resize(span, 0.0);
             values[id.index()] = self.measure.scale(amount);
         }
+        self.bounds.resize_with(span.div_ceil(BLOCK), OnceCell::new);
+        self.bounds[id.position().0].take();
     }
 }
 
@@ -83,8 +108,9 @@ impl Columns {
         let known = self.0.iter().position(|column| column.measure == measure);
         ColumnId(known.unwrap_or_else(|| {
             let zeros = || vec![0.0; span];
+            let bounds = vec![OnceCell::new(); span.div_ceil(BLOCK)];
             let mut column =
-                Column { measure, allocatable: zeros(), requested: zeros(), free: zeros() };
+                Column { measure, allocatable: zeros(), requested: zeros(), free: zeros(), bounds };
             slots.iter().for_each(|(id, slot)| column.refresh(NodeId(id as u32), slot, span));
             self.0.push(column);
             self.0.len() - 1

@@ -9,6 +9,7 @@ mod gangs;
 mod grouping;
 mod ids;
 mod images;
+mod node_set;
 mod nodes;
 mod pdbs;
 mod pod_counts;
@@ -35,6 +36,7 @@ pub(crate) use devices::{DeviceId, Inventory, Matches, Stock};
 pub(crate) use gangs::Kept;
 pub(crate) use ids::{CounterId, NodeId, PodId};
 pub(crate) use images::Holders;
+pub(crate) use node_set::{NodeSet, nodes_of, those};
 pub use nodes::NodeLoad;
 pub(crate) use pod_counts::Role;
 pub(crate) use pod_filter::{PodFilter, PodMatch};
@@ -251,7 +253,10 @@ impl State {
 
     /// Drops what searches have asked for, once there is too much of it.
     pub fn trim(&mut self) {
-        if self.pod_counts.trim() | self.nodes.trim_columns() | self.storage.trim() {
+        if self.pod_counts.trim(self.shapes.count())
+            | self.nodes.trim_columns()
+            | self.storage.trim()
+        {
             self.epoch += 1;
         }
     }

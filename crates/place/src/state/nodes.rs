@@ -8,6 +8,7 @@ use super::columns::{Column, ColumnId, Columns, Measure};
 use super::demand::{Demand, whole};
 use super::ids::{NodeId, PodId};
 use super::images::Images;
+use super::node_set::NodeSet;
 use super::slot::Slot;
 use crate::Changes;
 
@@ -25,8 +26,11 @@ pub(crate) struct Nodes {
     slots: Slab<Slot>,
     by_name: HashMap<Text, NodeId>,
     count: usize,
+    pub existing: NodeSet,
     /// By node: a hash that orders nodes of equal score.
     luck: Vec<u16>,
+    /// By node: how many volumes its pods name, repeats included.
+    volumes: Vec<usize>,
     columns: Columns,
     pub images: Images,
     touched: Vec<NodeId>,
@@ -59,7 +63,9 @@ impl Nodes {
             slots: Slab::new(),
             by_name: HashMap::new(),
             count: 0,
+            existing: NodeSet::default(),
             luck: Vec::new(),
+            volumes: Vec::new(),
             columns: Columns::default(),
             images: Images::default(),
             touched: Vec::new(),
@@ -114,6 +120,10 @@ impl Nodes {
         &self.luck
     }
 
+    pub fn volumes(&self, id: NodeId) -> usize {
+        self.volumes[id.index()]
+    }
+
     pub fn column(&self, id: ColumnId) -> &Column {
         self.columns.get(id)
     }
@@ -155,6 +165,7 @@ impl Nodes {
             let id = NodeId(self.slots.insert(slot) as u32);
             self.by_name.insert(name.into(), id);
             self.luck.resize(self.luck.len().max(id.index() + 1), 0);
+            self.volumes.resize(self.luck.len(), 0);
             self.touch(id);
             id
         })
@@ -167,6 +178,7 @@ impl Nodes {
         let changes = difference(before.as_ref(), node.as_ref());
         let images_changed = self.images.update(id, before.as_ref(), node.as_mut());
         self.count = self.count + usize::from(node.is_some()) - usize::from(before.is_some());
+        self.existing.set(id, node.is_some());
         self.slots[id.index()].node = node;
         if !changes.is_empty() {
             self.touch(id);
@@ -182,7 +194,7 @@ impl Nodes {
         slot.scoring_cpu += demand.scoring_cpu;
         slot.scoring_memory += demand.scoring_memory;
         slot.ports.extend_from_slice(&demand.ports);
-        slot.volumes += demand.volumes;
+        self.volumes[id.index()] += demand.volumes;
         self.touch(id);
     }
 
@@ -198,7 +210,7 @@ impl Nodes {
         slot.scoring_cpu -= demand.scoring_cpu;
         slot.scoring_memory -= demand.scoring_memory;
         demand.ports.iter().for_each(|port| remove_one(&mut slot.ports, port));
-        slot.volumes -= demand.volumes;
+        self.volumes[id.index()] -= demand.volumes;
         self.touch(id);
         self.free_if_unused(id);
     }

@@ -15,6 +15,7 @@ use super::pods::Pods;
 use super::postings::{Address, Postings};
 use super::shapes::{ShapeEntry, Shapes};
 
+/// Beside one for each shape.
 const MOST_TALLIES: usize = 1024;
 
 /// What a placed pod's term does to the pods that it selects.
@@ -167,8 +168,8 @@ impl PodCounts {
     }
 
     /// Says whether the tallies were dropped.
-    pub fn trim(&mut self) -> bool {
-        let too_many = self.tally_ids.len() > MOST_TALLIES;
+    pub fn trim(&mut self, shapes: usize) -> bool {
+        let too_many = self.tally_ids.len() > MOST_TALLIES + shapes;
         if too_many {
             self.drop_tallies(|_| true);
         }

@@ -43,6 +43,10 @@ impl Shapes {
         &mut self.entries[id.0 as usize]
     }
 
+    pub fn count(&self) -> usize {
+        self.entries.len()
+    }
+
     pub fn entries(&self) -> impl Iterator<Item = &ShapeEntry> {
         self.entries.iter().map(|(_, entry)| entry)
     }

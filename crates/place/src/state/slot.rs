@@ -16,6 +16,4 @@ pub(crate) struct Slot {
     pub scoring_cpu: Quantity,
     pub scoring_memory: Quantity,
     pub ports: Vec<HostPort>,
-    /// How many volumes its pods name, repeats included.
-    pub volumes: usize,
 }

@@ -2,7 +2,7 @@
 //! of a node, and partitions are made again from them.
 
 use std::hash::Hash;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use hashbrown::HashMap;
 use kubefit_model::{Feature, Labels, Node, NodeSelector, Operator, Requirement, Taint, Text};
@@ -33,12 +33,17 @@ pub(crate) enum Trait {
     Name,
 }
 
+/// Those that hold some nodes, each with their bits.
+type Blocks = SmallVec<[(usize, u64); 1]>;
+
 /// The nodes in classes that agree on some traits, so that one node can answer for its class.
-#[derive(Clone)]
+#[derive(Clone, Default)]
 pub(crate) struct Partition {
     /// Past the last class for an id that has no node.
     pub class_of: Vec<u32>,
     pub examples: Vec<NodeId>,
+    /// By class.
+    blocks: OnceLock<Vec<Blocks>>,
 }
 
 #[derive(Clone, Default)]
@@ -104,7 +109,7 @@ impl Domains {
 
 impl Partition {
     fn whole(nodes: &Nodes) -> Self {
-        let mut partition = Self { class_of: vec![NOWHERE; nodes.span()], examples: Vec::new() };
+        let mut partition = Self { class_of: vec![NOWHERE; nodes.span()], ..Self::default() };
         nodes.ids().for_each(|id| partition.class_of[id.index()] = 0);
         partition.refine(|_| 0);
         partition
@@ -115,10 +120,26 @@ impl Partition {
         (class < self.examples.len()).then_some(class)
     }
 
+    pub fn blocks(&self, class: usize) -> &[(usize, u64)] {
+        let by_class = self.blocks.get_or_init(|| {
+            let mut by_class = vec![SmallVec::new(); self.examples.len()];
+            for node in (0..self.class_of.len() as u32).map(NodeId) {
+                let Some(class) = self.class(node) else { continue };
+                match (by_class[class].last_mut(), node.position()) {
+                    (Some((last, bits)), (block, bit)) if *last == block => *bits |= bit,
+                    (_, position) => by_class[class].push(position),
+                }
+            }
+            by_class
+        });
+        &by_class[class]
+    }
+
     /// Splits each class by what `read` says of its nodes.
     fn refine(&mut self, read: impl Fn(NodeId) -> u32) {
         let mut classes = HashMap::new();
         self.examples.clear();
+        self.blocks.take();
         for (id, class) in
             (0..).map(NodeId).zip(&mut self.class_of).filter(|(_, it)| **it != NOWHERE)
         {

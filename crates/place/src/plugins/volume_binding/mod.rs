@@ -12,13 +12,10 @@ use smallvec::SmallVec;
 
 pub use self::reason::VolumeBindingReason;
 use crate::search::{Filter, OUT, Objections, Scope, Setup, View};
-use crate::state::{NodeId, State};
+use crate::state::{NodeId, NodeSet, State};
 use crate::{Changes, Placement, Reason, VolumeChoice};
 use capacity::Capacity;
 use offers::Offers;
-
-/// Whether each node is one of a set, by id.
-struct NodeSet(Vec<bool>);
 
 struct BoundPvc {
     volume: Text,
@@ -115,21 +112,8 @@ fn usable_claims(setup: &mut Setup<'_>) -> Vec<Pvc> {
     claims
 }
 
-impl NodeSet {
-    fn of(state: &State, nodes: &[NodeId]) -> Self {
-        let mut members = vec![false; state.nodes.span()];
-        nodes.iter().for_each(|node| members[node.index()] = true);
-        Self(members)
-    }
-
-    fn within(state: &mut State, selector: &NodeSelector) -> Self {
-        let nodes = state.topology.within(&state.nodes, selector);
-        Self::of(state, &nodes)
-    }
-
-    fn contains(&self, node: NodeId) -> bool {
-        self.0[node.index()]
-    }
+fn nodes_within(state: &mut State, selector: &NodeSelector) -> NodeSet {
+    NodeSet::of(&state.topology.within(&state.nodes, selector))
 }
 
 impl BoundPvc {
@@ -138,7 +122,7 @@ impl BoundPvc {
         let exists = affinity.is_some();
         let reach = affinity.flatten().map(|affinity| {
             let nodes = setup.state.topology.within(&setup.state.nodes, &affinity);
-            let reach = NodeSet::of(setup.state, &nodes);
+            let reach = NodeSet::of(&nodes);
             setup.narrow(nodes);
             reach
         });
@@ -152,7 +136,7 @@ impl WaitingPvc {
         let can_provision = class.is_some_and(|class| class.can_provision());
         let topologies = class
             .and_then(|class| class.topologies.clone())
-            .map(|selector| NodeSet::within(state, &selector));
+            .map(|selector| nodes_within(state, &selector));
         Self { offers: Offers::to(state, &claim), claim, can_provision, topologies }
     }
 }

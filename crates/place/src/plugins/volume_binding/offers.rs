@@ -2,8 +2,8 @@
 
 use kubefit_model::{Pvc, Quantity, Text};
 
-use super::NodeSet;
-use crate::state::{NodeId, State, VolumeIndexId};
+use super::nodes_within;
+use crate::state::{NodeId, NodeSet, State, VolumeIndexId};
 
 pub(super) enum Offers {
     /// A volume is already being made for it.
@@ -32,7 +32,7 @@ impl Offers {
         match promised.map(|volume| (volume.name.clone(), volume.node_affinity.clone())) {
             Some((volume, affinity)) => Self::Promised {
                 volume,
-                reach: affinity.map(|selector| NodeSet::within(state, &selector)),
+                reach: affinity.map(|selector| nodes_within(state, &selector)),
             },
             None => Self::Free { index, size },
         }
