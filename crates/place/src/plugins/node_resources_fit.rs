@@ -124,7 +124,13 @@ impl Need {
     }
 
     fn shortfall(&self, view: View<'_>, node: NodeId) -> Quantity {
-        self.amount - self.room(view, node).0
+        // The column is much nearer in memory than the node.
+        let free = view.state.nodes.column(self.column).free[node.index()];
+        if view.lifted.is_some() || free.abs() >= INEXACT {
+            return self.amount - self.room(view, node).0;
+        }
+        let millis_a_unit = if self.resource == CPU { 1 } else { 1000 };
+        self.amount - Quantity::from_millis(i128::from(free as i64) * millis_a_unit)
     }
 
     fn is_unmet(&self, view: View<'_>, node: NodeId) -> bool {

@@ -100,7 +100,7 @@ impl Nodes {
     }
 
     pub fn exists(&self, id: NodeId) -> bool {
-        self.slots.get(id.index()).is_some_and(|slot| slot.node.is_some())
+        self.existing.contains(id)
     }
 
     pub fn slot(&self, id: NodeId) -> &Slot {

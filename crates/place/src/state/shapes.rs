@@ -28,6 +28,8 @@ pub(crate) struct Shapes {
     by_pointer: HashMap<usize, ShapeId>,
     /// With each hash, so that growing the table reads no shape.
     by_value: HashTable<(u64, ShapeId)>,
+    /// The last shape that was equal to an entry, but not that entry. Its replicas follow.
+    last_equal: Option<(Arc<PodShape>, ShapeId)>,
     hasher: DefaultHashBuilder,
     pub by_label: Postings<ShapeId>,
     /// Entries without pods. They linger, since what was taken away often comes straight back.
@@ -60,11 +62,18 @@ impl Shapes {
         if let Some(&id) = self.by_pointer.get(&Arc::as_ptr(shape).addr()) {
             return (id, false);
         }
+        if let Some(&(_, id)) =
+            self.last_equal.as_ref().filter(|(last, _)| Arc::ptr_eq(last, shape))
+        {
+            *shape = Arc::clone(&self.entry(id).shape);
+            return (id, false);
+        }
         let hash = self.hasher.hash_one(&**shape);
         let is_equal =
             |&(have, id): &(u64, ShapeId)| have == hash && self.entry(id).shape == *shape;
         if let Some(&(_, id)) = self.by_value.find(hash, is_equal) {
-            *shape = Arc::clone(&self.entry(id).shape);
+            let own = Arc::clone(&self.entry(id).shape);
+            self.last_equal = Some((std::mem::replace(shape, own), id));
             return (id, false);
         }
         let id = ShapeId(self.entries.insert(ShapeEntry {
@@ -98,7 +107,7 @@ impl Shapes {
         if self.unused < 32 + self.entries.capacity() / 4 {
             return Vec::new();
         }
-        self.unused = 0;
+        (self.unused, self.last_equal) = (0, None);
         self.by_value.retain(|(_, id)| !self.entries[id.0 as usize].pods.is_empty());
         let unused = self.entries.iter().filter(|(_, entry)| entry.pods.is_empty());
         let unused: Vec<usize> = unused.map(|(id, _)| id).collect();
