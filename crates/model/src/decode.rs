@@ -48,6 +48,7 @@ use std::borrow::Cow;
 pub use envelope::describe;
 pub use fault::Error;
 pub use list::{ListMetadata, list};
+pub use operands::has_assumed_size;
 
 use crate::{
     AUTOSCALING_GROUP, ApiKind, Kind, Object, SchedulerConfig, WorkloadKind, is_custom_group,

@@ -6,11 +6,12 @@ mod table;
 
 use serde_json::{Map, Value, json};
 
-use self::table::{Pvcs, Row, TABLE};
+use self::table::{Pvcs, RELOADER, Row, TABLE};
 use super::Options;
+use super::container::requests_and_limits;
 use super::reader::Reader;
 use super::workload::workload;
-use crate::{Other, Workload, WorkloadKind};
+use crate::{Container, Other, Workload, WorkloadKind};
 
 const REQUIRED_APART: &str =
     "/spec/affinity/podAntiAffinity/requiredDuringSchedulingIgnoredDuringExecution";
@@ -22,7 +23,7 @@ pub(super) fn pods_of(other: &Other, object: &Value) -> Option<Vec<Workload>> {
     let mut sets = Vec::new();
     for row in TABLE.iter().filter(|it| it.group == other.group && it.kinds.contains(&&*other.kind))
     {
-        for part in whole.parts(row.parts) {
+        for part in whole.parts(row.parts).into_iter().filter(|it| it.holds(row.when)) {
             let json = part.stateful_set(row)?.to_string();
             let set =
                 workload(&mut Reader::new(&json), WorkloadKind::StatefulSet, &options).ok()?;
@@ -30,6 +31,15 @@ pub(super) fn pods_of(other: &Other, object: &Value) -> Option<Vec<Workload>> {
         }
     }
     Some(sets)
+}
+
+/// Whether its size is only the operator's default, so that a pod which exists knows better.
+pub fn has_assumed_size(container: &Container) -> bool {
+    let (name, size) = RELOADER;
+    container.name == name
+        && requests_and_limits(&mut Reader::new(size)).is_ok_and(|(requests, limits)| {
+            requests == container.requests && limits == container.limits
+        })
 }
 
 struct Part<'a> {
@@ -67,7 +77,7 @@ impl<'a> Part<'a> {
     }
 
     fn count(&self, row: &Row) -> Option<u32> {
-        if row.unless.is_some_and(|it| self.holds(it)) {
+        if row.unless.is_some_and(|it| self.holds(&[it])) {
             return Some(0);
         }
         let number = |path: &str| self.text(path).parse::<u32>().ok();
@@ -103,12 +113,11 @@ impl<'a> Part<'a> {
             let container = containers.iter_mut().find(|it| it["name"] == name)?;
             let resources = place(container, "/resources")?;
             if resources.is_null() {
-                *resources = self.get(path).cloned().unwrap_or_default();
+                *resources =
+                    self.get(path).cloned().or_else(|| path.parse().ok()).unwrap_or_default();
             }
         }
-        if let Some(apart) =
-            row.apart.as_ref().filter(|it| it.when.iter().all(|it| self.holds(*it)))
-        {
+        if let Some(apart) = row.apart.as_ref().filter(|it| self.holds(it.when)) {
             let term =
                 json!({"labelSelector": selector, "topologyKey": self.text(apart.topology_key)});
             list(place(&mut template, REQUIRED_APART)?)?.push(term);
@@ -156,8 +165,11 @@ impl<'a> Part<'a> {
         }
     }
 
-    fn holds(&self, (path, value): (&str, &str)) -> bool {
-        self.text(path) == value
+    fn holds(&self, conditions: &[(&str, &str)]) -> bool {
+        conditions.iter().all(|(path, value)| match value.strip_prefix('!') {
+            Some(value) => self.text(path) != value,
+            None => self.text(path) == *value,
+        })
     }
 
     fn fill(&self, pattern: &str) -> String {

@@ -112,3 +112,17 @@ proptest! {
         prop_assert_eq!(kubefit_model::json::unchecked_end(text.as_bytes(), 0, 0), Ok(value.len()));
     }
 }
+
+#[test]
+fn a_value_that_was_just_read_is_still_refused_in_a_manifest() {
+    let spec = r#"{"containers": [{"name": "a"}], "tolerations": [{"operator": "Maybe"}]}"#;
+    let json =
+        format!(r#"{{"metadata": {{"name": "p", "labels": {{"a": "b"}}}}, "spec": {spec}}}"#);
+    let stored = |json: &str| decode::object(&Kind::Pod, json.as_bytes(), &Options::default());
+    assert_eq!(stored(&json).unwrap(), stored(&json).unwrap());
+    assert!(decode_text("Pod", &json).is_err());
+    let Ok(Object::Pod(pod)) = stored(&json.replace(r#""b""#, r#""b", "c": "d""#)) else {
+        panic!()
+    };
+    assert_eq!(pod.shape.labels, Labels::from_iter([("a", "b"), ("c", "d")]));
+}

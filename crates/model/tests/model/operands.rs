@@ -13,7 +13,10 @@ fn summary(pods: &[Workload]) -> String {
     let describe = |it: &Workload| {
         assert!(it.parallel && it.selector.as_ref().unwrap().matches(&it.template.labels));
         let all = it.template.spec.containers.iter();
-        let cpu: i128 = all.map(|it| it.requests.amount("cpu").units()).sum();
+        let millis: i128 = all
+            .map(|it| it.requests.get("cpu").or(it.limits.get("cpu")).unwrap_or_default().millis())
+            .sum();
+        let cpu = millis as f64 / 1000.0;
         format!("{} {} {cpu}", it.name, it.replicas.unwrap())
     };
     pods.iter().map(describe).collect::<Vec<_>>().join(", ")
@@ -43,9 +46,9 @@ fn each_operator_has_its_sets_of_pods() {
             monitoring,
             "Prometheus",
             json!({"replicas": 2, "shards": 2, "resources": cpu(2), "containers": sidecar}),
-            "prometheus-it 4 3",
+            "prometheus-it 4 3.01",
         ),
-        (monitoring, "Alertmanager", json!({}), "alertmanager-it 1 0"),
+        (monitoring, "Alertmanager", json!({}), "alertmanager-it 1 0.01"),
         (
             "postgresql.cnpg.io/v1",
             "Cluster",
@@ -62,7 +65,24 @@ fn each_operator_has_its_sets_of_pods() {
         (strimzi, "KafkaNodePool", plain.clone(), "bus-it 3 2"),
         (strimzi, "KafkaConnect", plain.clone(), "it-connect 3 2"),
         ("ray.io/v1", "RayCluster", ray.clone(), "it-head 1 1, it-gpu-worker 8 8"),
-        ("ray.io/v1", "RayJob", json!({"rayClusterSpec": ray}), "it-head 1 1, it-gpu-worker 8 8"),
+        (
+            "ray.io/v1",
+            "RayJob",
+            json!({"rayClusterSpec": ray}),
+            "it-head 1 1, it-gpu-worker 8 8, it-submitter 1 0.5",
+        ),
+        (
+            "ray.io/v1",
+            "RayJob",
+            json!({"rayClusterSpec": ray, "submitterPodTemplate": template(2)}),
+            "it-head 1 1, it-gpu-worker 8 8, it-submitter 1 2",
+        ),
+        (
+            "ray.io/v1",
+            "RayJob",
+            json!({"rayClusterSpec": ray, "submissionMode": "HTTPMode"}),
+            "it-head 1 1, it-gpu-worker 8 8",
+        ),
         (
             "ray.io/v1",
             "RayService",

@@ -6,8 +6,10 @@ use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use fastrand::Rng;
-use kubefit_model::{Key, Kind, Object, Phase, Pod, PodVolume, Profile, Resources, Version};
-use kubefit_place::{Changes, Refusal};
+use kubefit_model::{
+    Key, Kind, Object, Phase, Pod, PodVolume, Profile, Quantity, Resources, Version,
+};
+use kubefit_place::{Changes, Reason, Refusal};
 use kubefit_testkit::Generator;
 
 use crate::pair::{Assumed, Pair};
@@ -301,6 +303,44 @@ fn long_runs_of_interleaved_replicas_each_get_a_best_node() {
             history.step();
         }
     });
+}
+
+/// The engine rules nodes out 64 at a time, and the other histories have fewer.
+#[test]
+fn among_many_nodes_a_refusal_has_the_plain_counts_and_the_nearest_miss() {
+    let misses = std::cell::Cell::new(0);
+    for_seeds(240..246, |history| {
+        let objects = history.pair.objects.values().cloned();
+        let models = Vec::from_iter(objects.filter(|it| matches!(it, Object::Node(_))));
+        for number in 0..200 {
+            let Some(Object::Node(model)) = history.rng.choice(&models) else { unreachable!() };
+            let mut node = model.new_like(&format!("more-{number}").into());
+            let millis = number / 50 * 1000 + history.rng.i128(0..1500);
+            node.allocatable.set("cpu", Quantity::from_millis(millis));
+            history.put(node.into());
+        }
+        for _ in 0..12 {
+            let mut template = history.new_template();
+            let requests = &mut Arc::make_mut(&mut template.pod.shape).spec.containers[0].requests;
+            requests.set("cpu", Quantity::from_millis(history.rng.i128(2000..9000)));
+            history.templates[0] = template;
+            (0..3).for_each(|_| history.place(0));
+            let (pod, profile) = history.replica(0);
+            let survey = history.pair.survey(&pod, &profile);
+            let lacks_cpu = |it: &&Reason| it.to_string() == "Insufficient cpu";
+            let by_room = survey
+                .nodes
+                .iter()
+                .map(|node| &node.reasons)
+                .filter(|reasons| matches!(reasons.first(), Some(Reason::Insufficient(_))));
+            let Some(refusal) = survey.refusal.as_ref() else { continue };
+            let shown = refusal.reasons.iter().map(|(reason, _)| reason).find(lacks_cpu);
+            assert_eq!(shown, by_room.flatten().filter(lacks_cpu).max());
+            misses.set(misses.get() + usize::from(shown.is_some()));
+            history.step();
+        }
+    });
+    assert!(misses.get() > 10, "only {} pods lacked CPU", misses.get());
 }
 
 #[test]

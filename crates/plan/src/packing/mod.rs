@@ -52,6 +52,7 @@ pub(crate) struct Bin {
 }
 
 impl Item {
+    #[inline(always)]
     fn copies_in(&self, room: &[u64]) -> usize {
         let mut copies = self.most_per_bin.min(self.count) as u64;
         for (&demand, &room) in self.demand.iter().zip(room) {
@@ -123,6 +124,7 @@ fn whole_bins(wanted: &[(Bin, f64)]) -> Vec<&Bin> {
 }
 
 /// Negative copies give room back.
+#[inline(always)]
 fn take(room: &mut [u64], demand: &[u64], copies: i64) {
     for (room, &demand) in room.iter_mut().zip(demand) {
         let amount = demand * copies.unsigned_abs();

@@ -59,12 +59,13 @@ pub(super) fn enough_nodes(
         .map(|it| it.1)
         .chain(0..catalog.offers.len())
         .find(|offer| !has_devices(offer));
-    let mut found = Vec::from_iter(search.grow(packed, None));
+    let mut found = Vec::from_iter(search.grow(packed, None, usize::MAX));
     if let Some(plain) = plain
         .filter(|_| users > 0 && found.iter().all(|it| with_devices(it) > with_devices(packed)))
     {
         found.retain(|layout| with_devices(layout) <= users);
-        found.extend(search.grow(packed, Some(plain)));
+        // Once each of the other pods could have a plain node to itself, more cannot help.
+        found.extend(search.grow(packed, Some(plain), packed.nodes.len() + pods.len() - users));
     }
     search.cp.cluster.reseed(seed, false);
     found.into_iter().min_by(|a, b| a.price(catalog).total_cmp(&b.price(catalog)))
@@ -122,8 +123,9 @@ impl Search<'_> {
         None
     }
 
-    /// With the nodes that the stuck pods need, or with as many of the offer `instead`.
-    fn grow(&mut self, packed: &Layout, instead: Option<usize>) -> Option<Layout> {
+    /// With the nodes that the stuck pods need, or with as many of the offer `instead`. It gives
+    /// up once `most` nodes are too few.
+    fn grow(&mut self, packed: &Layout, instead: Option<usize>, most: usize) -> Option<Layout> {
         let mut layout = packed.clone();
         let mut too_few = layout.nodes.len();
         for round in 0..MOST_ROUNDS {
@@ -143,6 +145,7 @@ impl Search<'_> {
                 .max(least.min(layout.nodes.len() as f64 / added.len().max(1) as f64) as usize);
             too_few = layout.nodes.len();
             if added.is_empty()
+                || too_few >= most
                 || too_few + added.len() * copies
                     > MAX_NODES.min(10 * (packed.nodes.len() + self.cp.cluster.node_count()) + 100)
             {

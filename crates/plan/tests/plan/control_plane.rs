@@ -262,9 +262,13 @@ fn a_custom_resource_is_counted_passed_over_or_in_doubt() {
         )
     };
     assert_eq!(
-        [1, 3].map(|cpu| plan(&[node("a", 4)], &[prometheus(cpu)]).verdict),
-        [Fits, DoesNotFit]
+        [1, 2].map(|cpu| plan(&[node("a", 4)], &[prometheus(cpu)]).verdict),
+        [Fits, DoesNotFit],
+        "the config reloaders take room too"
     );
+    let exists = |name| with_meta(running(name, "2", "a"), "labels: {prometheus: main}");
+    let full = [node("a", 4), exists("p0"), exists("p1")];
+    assert_eq!(plan(&full, &[prometheus(2)]).verdict, Fits, "pods that exist have theirs");
     let thing = |size| object("example.com/v1", "Thing", "t", &format!("spec: {{size: {size}}}"));
     assert_eq!(
         [1, 2].map(|size| plan(&[node("a", 4), thing(1)], &[thing(size)]).verdict),

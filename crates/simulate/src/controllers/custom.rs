@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use kubefit_model::{Owner, PodShape, Text, Workload};
+use kubefit_model::{Owner, PodShape, Text, Workload, decode};
 
 use super::successor::replace;
 use crate::control_plane::ControlPlane;
@@ -20,6 +20,7 @@ pub fn revise(cp: &mut ControlPlane, resource: &WorkloadId, set: &Workload) -> W
         cp.pods().filter(|(_, it)| it.is_stored && it.state.is_live() && is_its(&it.pod.shape));
     let pods: Vec<PodId> = pods.map(|(id, _)| id).collect();
     let mut wanted = PodShape { spec: set.template.spec.clone(), ..PodShape::default() };
+    wanted.spec.containers.retain(|it| !decode::has_assumed_size(it));
     kubefit_model::apply_defaults(&mut wanted);
     for &id in &pods {
         let old = Arc::clone(&cp.pod(id).pod.shape);

@@ -9,6 +9,8 @@ pub struct Row {
     pub kinds: &'static [&'static str],
     /// The parts of the object that each describe a set of pods. It may end in `/*`.
     pub parts: &'static str,
+    /// It applies only if each of these paths has its value, or lacks the one after `!`.
+    pub when: &'static [(&'static str, &'static str)],
     /// It has no pods if this path has the value.
     pub unless: Option<(&'static str, &'static str)>,
     /// Without it, the pods take their size from another object, and are unknown.
@@ -24,7 +26,7 @@ pub struct Row {
     pub labels: &'static [(&'static str, &'static str)],
     /// Each path, and the place in a pod template that its value takes.
     pub fields: &'static [(&'static str, &'static str)],
-    /// The operator's own containers, with the paths of their resources.
+    /// The operator's own containers, with the paths of their resources, or those in JSON.
     pub containers: &'static [(&'static str, &'static str)],
     pub claims: &'static [Pvcs],
     pub apart: Option<Apart>,
@@ -47,6 +49,7 @@ const ROW: Row = Row {
     group: "",
     kinds: &[],
     parts: "/spec",
+    when: &[],
     unless: None,
     needs: None,
     name: "{name}",
@@ -68,6 +71,10 @@ const fn prometheus_claims(name: &'static str) -> Pvcs {
         class: "/spec/storageClassName",
     }
 }
+
+/// At the size that the operator has unless its own flags say otherwise.
+pub const RELOADER: (&str, &str) =
+    ("config-reloader", r#"{"limits": {"cpu": "10m", "memory": "50Mi"}}"#);
 
 const PROMETHEUS: Row = Row {
     group: "monitoring.coreos.com",
@@ -91,7 +98,7 @@ const PROMETHEUS: Row = Row {
         ("/topologySpreadConstraints", "/spec/topologySpreadConstraints"),
         ("/priorityClassName", "/spec/priorityClassName"),
     ],
-    containers: &[("prometheus", "/resources")],
+    containers: &[("prometheus", "/resources"), RELOADER],
     claims: &[prometheus_claims("{/metadata/name|prometheus-{name}-db}")],
     ..ROW
 };
@@ -144,6 +151,23 @@ const RAY_WORKERS: Row = Row {
     ..RAY_HEAD
 };
 
+const AS_JOB: (&str, &str) = ("/submissionMode|K8sJobMode", "K8sJobMode");
+
+const RAY_SUBMITTER: Row = Row {
+    group: "ray.io",
+    kinds: &["RayJob"],
+    when: &[AS_JOB, ("/submitterPodTemplate", "")],
+    name: "{name}-submitter",
+    count: &[],
+    selector: &[("job-name", "{name}")],
+    fields: &[],
+    containers: &[(
+        "ray-job-submitter",
+        r#"{"requests": {"cpu": "500m", "memory": "200Mi"}, "limits": {"cpu": 1, "memory": "1Gi"}}"#,
+    )],
+    ..ROW
+};
+
 const LEADER_WORKER_SET: &str = "leaderworkerset.sigs.k8s.io/name";
 const WORKER_INDEX: &str = "leaderworkerset.sigs.k8s.io/worker-index";
 
@@ -172,7 +196,7 @@ pub const TABLE: &[Row] = &[
             ("app.kubernetes.io/name", "alertmanager"),
             ("app.kubernetes.io/instance", "{name}"),
         ],
-        containers: &[("alertmanager", "/resources")],
+        containers: &[("alertmanager", "/resources"), RELOADER],
         claims: &[prometheus_claims("{/metadata/name|alertmanager-{name}-db}")],
         ..PROMETHEUS
     },
@@ -273,6 +297,13 @@ pub const TABLE: &[Row] = &[
     // These make a RayCluster with a random suffix, beside the old one. No pod of that is selected.
     Row { kinds: &["RayJob"], parts: "/spec/rayClusterSpec/headGroupSpec", ..RAY_HEAD },
     Row { kinds: &["RayJob"], parts: "/spec/rayClusterSpec/workerGroupSpecs/*", ..RAY_WORKERS },
+    RAY_SUBMITTER,
+    Row {
+        when: &[AS_JOB, ("/submitterPodTemplate", "!")],
+        fields: &[("/submitterPodTemplate", "")],
+        containers: &[],
+        ..RAY_SUBMITTER
+    },
     Row { kinds: &["RayService"], parts: "/spec/rayClusterConfig/headGroupSpec", ..RAY_HEAD },
     Row {
         kinds: &["RayService"],
