@@ -82,3 +82,65 @@ fn giving_up_the_static_policy_names_the_containers_left_in_the_old_pool() {
     assert_eq!(restarts(&answer), ["db/app", "web/proxy"]);
     says(&answer["restart"][1].to_string(), "confined to the old shared pool, 0-5");
 }
+
+#[test]
+fn a_user_namespace_must_have_the_configured_size_and_ids_of_its_own() {
+    let ids = json!([{"hostId": 131_072, "containerId": 0, "length": 65536}]);
+    let sound = json!({"uidMappings": ids, "gidMappings": ids}).to_string();
+    let root = |config| Root::new(config).with("pods/a/userns", &sound);
+    says(&root("userNamespaces: {idsPerPod: 131072}").problems(KNOWN, 1), "it has 65536 ids");
+    says(
+        &root("").with("pods/b/userns", &sound).problems(KNOWN, 1),
+        "the same ids as pods/a/userns",
+    );
+    says(
+        &Root::new("userNamespaces: {idsPerPod: 100000}").problems(KNOWN, 1),
+        "a multiple of 65536",
+    );
+    let padded = Root::new("").with("pods/a/userns", format!("{sound}\0\0"));
+    assert!(!needs_drain(&padded.repair(KNOWN)));
+    assert_eq!(padded.text("pods/a/userns"), sound);
+}
+
+#[test]
+fn a_key_of_zeros_leaves_a_doubt() {
+    Root::new("").with("pki/kubelet.key", "\0\0\0").problems(KNOWN, 3);
+    Root::new("").with("pki/kubelet.key", "-----BEGIN").problems(KNOWN, 0);
+}
+
+fn aligning(more: &str) -> Root {
+    let config = format!(
+        "cpuManagerPolicy: static\nreservedSystemCPUs: 0-1\ntopologyManagerPolicy: single-numa-node\n{more}"
+    );
+    Root::new(&config).with("machine", machine_info([8 * GI; 2]))
+}
+
+#[test]
+fn a_displaced_container_needs_cpus_where_its_pods_init_container_has_some() {
+    for (keeper, drains) in [("a/init", true), ("b/app", false)] {
+        let root = aligning("").with_cpus("0,4-7", &[("a/app", "1-2"), (keeper, "3")]);
+        assert_eq!(needs_drain(&root.repair(KNOWN)), drains);
+    }
+}
+
+#[test]
+fn a_stricter_topology_policy_calls_for_a_drain_though_no_file_changes() {
+    for (shared, held, drains) in [("0-2,5-7", "3-4", true), ("0-3,6-7", "4-5", false)] {
+        assert_eq!(
+            needs_drain(&aligning("").with_cpus(shared, &[("a/app", held)]).repair(KNOWN)),
+            drains
+        );
+    }
+}
+
+#[test]
+fn memory_that_becomes_static_must_have_room_beside_each_pods_cpus() {
+    for (memory, drains) in [("5Gi", true), ("1Gi", false)] {
+        let size = json!({"cpu": "1", "memory": memory});
+        let entry = json!({"ContainerResources": {"app": {"requests": size, "limits": size}}});
+        let root = aligning(STATIC_MEMORY)
+            .with_cpus("0-3,6-7", &[("a/app", "4"), ("b/app", "5")])
+            .with("allocated_pods_state", wrapped(&json!({"entries": {"a": entry, "b": entry}})));
+        assert_eq!(needs_drain(&root.repair(KNOWN)), drains);
+    }
+}

@@ -22,9 +22,14 @@ pub struct KubeletConfig {
     pub topology_scope: Text,
     pub topology_options: BTreeMap<Text, Text>,
     pub feature_gates: BTreeMap<Text, bool>,
+    /// The size of a pod's user namespace.
+    pub ids_per_pod: i64,
     /// The fields that must be text and hold a number or a boolean, which a kubelet cannot decode.
     pub unquoted: Vec<String>,
 }
+
+/// Any other number must be a multiple of it.
+pub const USUAL_IDS_PER_POD: i64 = 65_536;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Threshold {
@@ -47,6 +52,7 @@ impl Default for KubeletConfig {
             topology_scope: "container".into(),
             topology_options: BTreeMap::new(),
             feature_gates: BTreeMap::new(),
+            ids_per_pod: USUAL_IDS_PER_POD,
             unquoted: Vec::new(),
         }
     }

@@ -40,6 +40,8 @@ pub struct Need<'a> {
     pub anchors: NumaMask,
     /// As in [`Counts::groups`].
     pub groups: &'a [u64],
+    /// The memory manager gives one hint for all kinds of memory, as wide as the widest needs.
+    pub least_width: usize,
 }
 
 /// What the kubelet calls a TopologyAffinityError.
@@ -73,6 +75,10 @@ impl Need<'_> {
 
     /// The fewest NUMA nodes that could hold the amount on an empty machine.
     fn ideal_width(&self) -> usize {
+        self.own_width().max(self.least_width)
+    }
+
+    fn own_width(&self) -> usize {
         if self.capacity.iter().any(|capacity| *capacity >= self.amount) {
             return 1;
         }
@@ -91,7 +97,17 @@ impl TopologyManager {
             return Ok(None);
         };
         if self.policy == TopologyPolicy::BestEffort {
-            return Ok((1..=first.free.len()).find_map(|width| search::lowest_mask(needs, width)));
+            let narrowest = |needs: &[Need]| {
+                (1..=first.free.len()).find_map(|width| search::lowest_mask(needs, width))
+            };
+            // The memory manager keeps to its groups whatever the policy.
+            let is_grouped_out =
+                |need: &Need| !need.groups.is_empty() && narrowest(&[*need]).is_none();
+            return if needs.iter().any(is_grouped_out) {
+                Err(Misaligned)
+            } else {
+                Ok(narrowest(needs))
+            };
         }
         // Hints merge into a preferred one only if each is ideal and all name the same nodes.
         let width = self.allowed_width(first);

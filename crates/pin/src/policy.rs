@@ -189,6 +189,7 @@ impl StaticPolicy {
                 .collect()
         };
         let need = Need {
+            least_width: 0,
             amount: count as u64,
             capacity: &by_node(self.topology.online()),
             free: &by_node(&self.candidates(shared, reusable)),

@@ -29,6 +29,10 @@ pub(super) fn config(json: &str) -> Read<KubeletConfig> {
         "topologyManagerPolicy" => name(r, &mut it.topology_policy)?,
         "topologyManagerScope" => name(r, &mut it.topology_scope)?,
         "topologyManagerPolicyOptions" => it.topology_options = map(r, scalar)?,
+        "userNamespaces" => {
+            let ids = r.field("idsPerPod", |r| r.optional(|r| r.integer(i64::MIN..=i64::MAX)))?;
+            it.ids_per_pod = ids.unwrap_or(it.ids_per_pod);
+        },
         "featureGates" => it.feature_gates = map(r, Reader::boolean)?,
     });
     r.finish()?;

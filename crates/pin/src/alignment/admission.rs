@@ -57,6 +57,17 @@ impl TopologyManager {
         machine: &mut [Counts],
         containers: &[ContainerAmounts],
     ) -> Result<(), NumaRefusal> {
+        self.admit_stranding(machine, containers, false)
+    }
+
+    /// If it `strands`, one of the CPUs that init containers leave is never reused, and so ties every
+    /// later container to its NUMA node. CPUs must then be the machine's first resource.
+    pub fn admit_stranding(
+        self,
+        machine: &mut [Counts],
+        containers: &[ContainerAmounts],
+        strands: bool,
+    ) -> Result<(), NumaRefusal> {
         // Until the pod is through, `free` includes what is reusable.
         let mut reusable: SmallVec<[PerNumaNode; 4]> =
             machine.iter().map(|counts| smallvec![0; counts.free.len()]).collect();
@@ -77,7 +88,10 @@ impl TopologyManager {
             }
             for (resource, (counts, reusable)) in machine.iter_mut().zip(&mut reusable).enumerate()
             {
+                let tied =
+                    NumaMask::holding(reusable).positions().filter(|_| strands && resource == 0);
                 counts.charge(reusable, container.role, container.amount(resource), mask);
+                tied.for_each(|node| reusable[node] = reusable[node].max(counts.free[node].min(1)));
             }
         }
         // What no later container reused stays with the init container until the pod goes.
@@ -95,11 +109,17 @@ impl TopologyManager {
         amount_of: impl Fn(usize) -> u64,
     ) -> Result<Option<NumaMask>, NumaRefusal> {
         let asked = (0..machine.len()).filter(|resource| amount_of(*resource) > 0);
-        let need_of = |resource: usize| {
+        let own_need = |resource: usize| {
             let Counts { capacity, free, follows_init, groups } = &machine[resource];
             let anchors =
                 if *follows_init { NumaMask::holding(&reusable[resource]) } else { NumaMask(0) };
-            Need { amount: amount_of(resource), capacity, free, anchors, groups }
+            Need { amount: amount_of(resource), capacity, free, anchors, groups, least_width: 0 }
+        };
+        let is_memory = |resource: &usize| !machine[*resource].follows_init;
+        let widest = asked.clone().filter(is_memory).map(|it| own_need(it).own_width()).max();
+        let need_of = |resource: usize| Need {
+            least_width: widest.filter(|_| is_memory(&resource)).unwrap_or(0),
+            ..own_need(resource)
         };
         let needs: SmallVec<[Need; 4]> = asked.clone().map(need_of).collect();
         self.align(&needs).map_err(|_| {

@@ -9,7 +9,8 @@ use kubefit_model::{CollectSorted, MEMORY, TopologyScope};
 
 use super::findings::Holder;
 use super::held::{Held, held};
-use super::memory_repair::blocks;
+use super::memory_repair::{blocks, unused_tables};
+use super::requests::guaranteed_requests;
 use super::settings::Settings;
 use super::{Root, StateFile};
 use crate::state::{CpuState, DeviceState, MemoryBlock, MemoryState};
@@ -35,11 +36,15 @@ struct Displaced {
 }
 
 impl Entries {
-    fn of(root: &Root) -> Self {
+    fn of(root: &Root, settings: &Settings) -> Self {
         let cpus = root.files.get(&StateFile::Cpu).and_then(|it| CpuState::parse(it).ok());
         let memory = root.files.get(&StateFile::Memory).and_then(|it| MemoryState::parse(it).ok());
         let cpus = cpus.map(|it| it.state).filter(|state| state.policy == "static");
-        let memory = memory.map(|it| it.state).filter(|state| state.policy == "Static");
+        let mut memory = memory.map(|it| it.state).filter(|state| state.policy == "Static");
+        // As the kubelet fills in a blank file.
+        if let Some(blank) = memory.as_mut().filter(|state| state.nodes.is_empty()) {
+            blank.nodes = unused_tables(blank, settings).map(|it| it.0).unwrap_or_default();
+        }
         let all = memory.iter().flat_map(blocks).map(|(holder, blocks)| (holder, blocks.to_vec()));
         Self {
             held: cpus.as_ref().map(held).unwrap_or_default(),
@@ -62,7 +67,8 @@ impl Entries {
         let cpus = Counts {
             capacity: by_node(&|_, cpus| cpus.len() as u64),
             free: by_node(&|_, cpus| cpus.intersection(&free).len() as u64),
-            ..Counts::default()
+            follows_init: true,
+            groups: PerNumaNode::new(),
         };
         let node = |id: u32| self.memory.as_ref()?.nodes.get(&id);
         let position = |id: &u32| topology.numa_nodes().iter().position(|node| node.id == *id);
@@ -82,20 +88,71 @@ impl Entries {
         });
         [cpus].into_iter().chain(memory).collect()
     }
+
+    /// One that got its share under a looser policy. A kubelet admits each pod again as it starts,
+    /// and offers it only what it holds.
+    fn misaligned(
+        &self,
+        machine: &[Counts],
+        kinds: &[&str],
+        topology: &Topology,
+        settings: &Settings,
+    ) -> Option<&Holder> {
+        let nodes = || topology.numa_nodes().iter();
+        let is_refused = |holder: &&Holder| {
+            let cpus = self.held.get(*holder).cloned().unwrap_or_default();
+            let mut own = machine.to_vec();
+            own[0].free = nodes().map(|node| node.cpus.intersection(&cpus).len() as u64).collect();
+            let mut amounts = vec![cpus.len() as u64];
+            for (counts, kind) in own[1..].iter_mut().zip(kinds) {
+                let block = self
+                    .blocks
+                    .get(*holder)
+                    .and_then(|all| all.iter().find(|it| it.resource == *kind));
+                let share = |id: u32| {
+                    block
+                        .filter(|it| it.nodes.contains(&id))
+                        .map_or(0, |it| it.size.div_ceil(it.nodes.len() as u64))
+                };
+                (counts.free, counts.groups) =
+                    (nodes().map(|node| share(node.id)).collect(), PerNumaNode::new());
+                amounts.push(block.map_or(0, |it| it.size));
+            }
+            let container = ContainerAmounts { role: ContainerRole::App, amounts: &amounts };
+            settings.manager.admit(&mut own, &[container]).is_err()
+        };
+        // A container may lie anywhere within the several NUMA nodes that its pod was given.
+        let is_judged_alone =
+            settings.manager.scope == TopologyScope::Container || settings.is_single_numa_node();
+        let holders = self.held.keys().chain(self.blocks.keys());
+        holders.filter(|it| is_judged_alone && !settings.root.is_gone(it)).find(is_refused)
+    }
 }
 
-/// Why only a drain is safe, if that is so.
-pub(super) fn shortage(mended: &Root, settings: &Settings) -> Option<String> {
+/// Why only a drain is safe, if that is so. Only files that `are_changed` displace a container.
+pub(super) fn shortage(mended: &Root, are_changed: bool, settings: &Settings) -> Option<String> {
     let topology =
         settings.kubelet.topology.as_ref().filter(|_| settings.manager.policy.can_refuse())?;
-    let (before, after) = (Entries::of(settings.root), Entries::of(mended));
-    let kinds: BTreeSet<&str> =
-        before.blocks.values().flatten().map(|it| it.resource.as_str()).collect_sorted();
+    let (before, after) = (Entries::of(settings.root, settings), Entries::of(mended, settings));
+    let kinds: BTreeSet<&str> = before
+        .blocks
+        .values()
+        .flatten()
+        .map(|it| it.resource.as_str())
+        .chain([MEMORY])
+        .collect_sorted();
     let kinds = Vec::from_iter(kinds);
     let displaced = displaced(&before, &after, &kinds, topology, settings);
     let machine = after.counts(&kinds, topology, &settings.reserved.clone().unwrap_or_default());
+    if let Some(holder) = after.misaligned(&machine, &kinds, topology, settings) {
+        return Some(format!(
+            "What {holder} holds is not aligned as {} demands, so the kubelet would fail its running pod.",
+            settings.manager.policy.name()
+        ));
+    }
     let mut search = Search { settings, topology, seen: BTreeSet::new() };
-    let holder = search.rejected(&machine, &Vec::from_iter(&displaced))?;
+    let holder =
+        search.rejected(&machine, &Vec::from_iter(displaced.iter().filter(|_| are_changed)))?;
     Some(format!(
         "{holder} may find no NUMA node that has its CPUs, memory and devices together, and the \
          kubelet would then fail its running pod."
@@ -115,26 +172,28 @@ fn displaced(
         .get(&StateFile::DevicePlugins)
         .and_then(|it| DeviceState::parse(it).ok());
     let devices = devices.map(|parsed| parsed.state.numa_nodes).unwrap_or_default();
-    let all: BTreeSet<&Holder> = before
-        .held
-        .keys()
-        .chain(before.blocks.keys())
-        .chain(settings.requests.keys())
-        .collect_sorted();
+    let requests = guaranteed_requests(settings.root);
+    let all: BTreeSet<&Holder> =
+        before.held.keys().chain(before.blocks.keys()).chain(requests.keys()).collect_sorted();
     let is_by_pod = settings.manager.scope == TopologyScope::Pod;
     let mut found: Vec<Displaced> = Vec::new();
     for holder in all.into_iter().filter(|it| !settings.root.is_gone(it)) {
         let cpus =
             before.held.get(holder).map(CpuSet::len).or(settings.requests.get(holder).copied());
         let cpus = cpus.filter(|_| after.cpus.is_some() && !after.held.contains_key(holder));
-        let lost = before
-            .blocks
-            .get(holder)
-            .filter(|_| after.memory.is_some() && !after.blocks.contains_key(holder));
-        let bytes = kinds.iter().map(|kind| {
-            let blocks = lost.into_iter().flatten().filter(|block| block.resource == *kind);
-            blocks.map(|block| block.size).fold(0, u64::saturating_add)
-        });
+        let bytes =
+            kinds.iter().map(|&kind| match (before.blocks.get(holder), requests.get(holder)) {
+                _ if after.memory.is_none() || after.blocks.contains_key(holder) => 0,
+                (Some(lost), _) => lost
+                    .iter()
+                    .filter(|it| it.resource == kind)
+                    .map(|it| it.size)
+                    .fold(0, u64::saturating_add),
+                (None, Some([_, memory])) if kind == MEMORY => {
+                    memory.units().try_into().unwrap_or(u64::MAX)
+                }
+                (None, _) => 0,
+            });
         let amounts: Vec<u64> = [cpus.unwrap_or(0) as u64].into_iter().chain(bytes).collect();
         if amounts.iter().all(|amount| *amount == 0) {
             continue;
@@ -149,7 +208,10 @@ fn displaced(
             continue;
         }
         let mut ties = BTreeSet::new();
-        for (_, cpus) in after.held.iter().filter(|(other, _)| is_tied(other)) {
+        // Any other of its pod may be an init container, whose CPUs it would have to be near.
+        let is_near =
+            |other: &Holder| is_tied(other) || amounts[0] > 0 && other.is_of_same_pod(holder);
+        for (_, cpus) in after.held.iter().filter(|(other, _)| is_near(other)) {
             ties.extend(
                 topology
                     .numa_nodes()

@@ -66,8 +66,11 @@ pub fn repair(root: &Root, kubelet: &Kubelet) -> Repair {
         restarts = mending.restarts;
         drain.append(&mut mending.drain);
     }
-    if drain.is_empty() && !changes.is_empty() {
-        drain.extend(aligned_room::shortage(&mended, &settings));
+    if drain.is_empty() && config.start() != Start::No {
+        let mut started = mended.clone();
+        started.files.extend(made_at_start::<CpuState>(&mended, &settings));
+        started.files.extend(made_at_start::<MemoryState>(&mended, &settings));
+        drain.extend(aligned_room::shortage(&started, started.files != root.files, &settings));
     }
     let after = inspect(&mended, kubelet);
     for report in after.files.iter().filter(|report| report.findings.start() == Start::No) {
@@ -78,6 +81,14 @@ pub fn repair(root: &Root, kubelet: &Kubelet) -> Repair {
         }
     }
     Repair { changes, restarts, drain, after }
+}
+
+/// What the kubelet writes where a static policy has no file.
+fn made_at_start<T: Managed>(root: &Root, settings: &Settings) -> Option<(StateFile, Vec<u8>)> {
+    let policy = T::configured(settings)
+        .filter(|it| *it == T::STATIC && !root.files.contains_key(&T::FILE))?;
+    let state = afresh::<T>(policy, Form::default(), settings, &mut Mending::default());
+    Some((T::FILE, state.encode().ok()?))
 }
 
 fn mend<T: Managed>(bytes: &[u8], settings: &Settings, mending: &mut Mending) -> Action {

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use kubefit_model::{CPU, MEMORY, Quantity};
+use kubefit_model::{CPU, CollectSorted, MEMORY, Quantity};
 use serde_json::Value;
 
 use super::findings::Holder;
@@ -29,6 +29,15 @@ pub(super) fn allocated_containers(root: &Root) -> Vec<Holder> {
 
 /// How many CPUs of its own each container is due, if a sound file tells.
 pub(super) fn exclusive_requests(root: &Root) -> BTreeMap<Holder, usize> {
+    let whole = |(holder, [cpu, _]): (Holder, [Quantity; 2])| {
+        let count = usize::try_from(cpu.millis() / 1000).ok();
+        Some((holder, count.filter(|count| *count > 0 && cpu.millis() % 1000 == 0)?))
+    };
+    guaranteed_requests(root).into_iter().filter_map(whole).collect_sorted()
+}
+
+/// The CPU and the memory of each container of a Guaranteed pod.
+pub(super) fn guaranteed_requests(root: &Root) -> BTreeMap<Holder, [Quantity; 2]> {
     let data = allocated(root);
     let guaranteed = |container: &Value, resource: &str| {
         let amount = |kind: &str| container[kind][resource].as_str()?.parse::<Quantity>().ok();
@@ -37,17 +46,11 @@ pub(super) fn exclusive_requests(root: &Root) -> BTreeMap<Holder, usize> {
     let mut requests = BTreeMap::new();
     for (pod, entry) in data["entries"].as_object().into_iter().flatten() {
         let containers = entry["ContainerResources"].as_object().into_iter().flatten();
-        let cpus = containers.map(|(name, it)| {
-            guaranteed(it, MEMORY)?;
-            Some((Holder::new(pod, name), guaranteed(it, CPU)?.millis()))
+        let all = containers.map(|(name, it)| {
+            Some((Holder::new(pod, name), [guaranteed(it, CPU)?, guaranteed(it, MEMORY)?]))
         });
-        for (holder, millis) in cpus.collect::<Option<Vec<_>>>().unwrap_or_default() {
-            if let (Ok(count @ 1..), 0) = (usize::try_from(millis / 1000), millis % 1000)
-                && !root.is_gone(&holder)
-            {
-                requests.insert(holder, count);
-            }
-        }
+        let all = all.collect::<Option<Vec<_>>>().unwrap_or_default();
+        requests.extend(all.into_iter().filter(|(holder, _)| !root.is_gone(holder)));
     }
     requests
 }

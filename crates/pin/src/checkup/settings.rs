@@ -3,7 +3,8 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use kubefit_model::{
-    CPU, CollectSorted, KubeletConfig, MEMORY, Quantity, Threshold, is_huge_pages,
+    CPU, CollectSorted, KubeletConfig, MEMORY, Quantity, Threshold, USUAL_IDS_PER_POD,
+    is_huge_pages,
 };
 
 use super::findings::{Findings, Holder};
@@ -55,6 +56,11 @@ impl<'a> Settings<'a> {
         if let Some(config) = &kubelet.config {
             for field in &config.unquoted {
                 findings.fatal(format!("{field} must be text: put its value in quotes."));
+            }
+            if config.ids_per_pod <= 0 || config.ids_per_pod % USUAL_IDS_PER_POD != 0 {
+                findings.fatal(format!(
+                    "userNamespaces.idsPerPod must be a multiple of {USUAL_IDS_PER_POD}."
+                ));
             }
             let manager = topology_manager(config, kubelet, findings);
             settings.manager = manager;

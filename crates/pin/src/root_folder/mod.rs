@@ -34,10 +34,10 @@ pub fn read(folder: &Path) -> Result<Root, Error> {
             && folder.join(name).is_file()
     };
     files.extend(names.into_iter().filter(is_unknown).map(StateFile::Unknown));
-    // A power loss can empty a key or a certificate too. One that has content is never read.
+    // A power loss can empty or zero a key or a certificate too. Of a sound one, only the first byte is read.
     for path in listed("pki")?.into_iter().flatten().map(|name| format!("pki/{name}")) {
         let is_used = [".crt", ".key", "-current.pem"].iter().any(|end| path.ends_with(end));
-        if is_used && fs::metadata(folder.join(&path)).is_ok_and(|it| it.len() == 0) {
+        if is_used && is_blank(&folder.join(&path)) {
             files.push(StateFile::Unknown(path));
         }
     }
@@ -51,6 +51,13 @@ pub fn read(folder: &Path) -> Result<Root, Error> {
         root.files.extend(bytes.map(|bytes| (file, bytes)));
     }
     Ok(root)
+}
+
+fn is_blank(path: &Path) -> bool {
+    let mut first = [0];
+    path.is_file()
+        && File::open(path).and_then(|mut file| file.read(&mut first)).is_ok()
+        && first == [0]
 }
 
 fn names_in(folder: &Path) -> io::Result<BTreeSet<String>> {

@@ -59,8 +59,14 @@ fn what_an_init_container_held_stays_taken() {
 #[test]
 fn sixty_four_nodes_are_not_searched_set_by_set() {
     let free: Vec<u64> = (0..64).map(|node| if node % 2 == 1 { 4 } else { 3 }).collect();
-    let need =
-        Need { groups: &[], amount: 128, capacity: &[4; 64], free: &free, anchors: NumaMask(0) };
+    let need = Need {
+        least_width: 0,
+        groups: &[],
+        amount: 128,
+        capacity: &[4; 64],
+        free: &free,
+        anchors: NumaMask(0),
+    };
     assert_eq!(
         manager(Restricted, Container).align(&[need]),
         Ok(Some(NumaMask(0xAAAA_AAAA_AAAA_AAAA)))

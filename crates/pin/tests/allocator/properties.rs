@@ -100,6 +100,7 @@ fn the_hint_is_the_narrowest_and_then_the_lowest_of_all_that_have_room() {
         let free = [(); 2].map(|()| [(); 6].map(|()| rng.u64(..9)));
         let anchors = NumaMask(rng.u64(..64) & rng.u64(..64) & rng.u64(..64));
         let needs = [0, 1].map(|n| Need {
+            least_width: 0,
             groups: &[],
             amount: rng.u64(1..20),
             capacity: &[8; 6],

@@ -9,7 +9,7 @@ use std::sync::{Arc, OnceLock};
 
 use kubefit_model::{NodeTopology, Phase, Pod, Text, pods_fingerprint};
 
-use super::needs::{Machine, Needs};
+use super::needs::{Machine, Needs, memory_alone};
 
 /// A fingerprint that does not match is tried again without up to this many of the newest pods.
 const MOST_UNPRINTED: usize = 32;
@@ -62,8 +62,12 @@ impl ReportedPod {
 impl NumaAccount {
     pub(super) fn new(report: NodeTopology, pods: &[&Pod], previous: Option<&Self>) -> Self {
         // Whatever its policy, `node pin` can give no more CPUs than the machine has.
-        let is_whole = !report.policy.can_refuse();
-        let report = if is_whole { report.into_one_zone() } else { report };
+        let is_whole = report.is_pinned_by_plugin && !report.policy.can_refuse();
+        let report = match report.policy.can_refuse() {
+            true => report,
+            false if is_whole => report.into_one_zone(),
+            false => memory_alone(report),
+        };
         let machine = Arc::new(Machine { is_whole, ..Machine::new(&report) });
         let (reported_pods, included) = Default::default();
         let unsettled_for = previous.map_or(0, |account| account.unsettled_for.saturating_sub(1));

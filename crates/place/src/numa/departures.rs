@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use kubefit_pin::{Counts, PerNumaNode, TopologyScope};
 
 use super::account::{NumaAccount, ReportedPod};
-use super::needs::Needs;
+use super::needs::{Needs, is_memory};
 use kubefit_model::{CPU, CollectSorted, Pod, StableSort, Text};
 
 const MOST_LAYOUTS: usize = 64;
@@ -23,7 +23,7 @@ impl NumaAccount {
         let mut layouts = self.free_without(departed, finished);
         if let Some(memory) = self.machine.memory() {
             for layout in &mut layouts.all {
-                layout[memory].groups = self.groups(&layout[memory], memory, departed);
+                layout[memory].groups = self.groups(layout, departed);
             }
         }
         layouts
@@ -43,20 +43,26 @@ impl NumaAccount {
 
     /// Reports do not tell the memory manager's groups. A NUMA node in use serves alone, unless a pod
     /// is there whose memory no single one could hold.
-    fn groups(&self, counts: &Counts, memory: usize, departed: &[&ReportedPod]) -> PerNumaNode {
-        let zones = 0..counts.free.len();
-        let is_used = |zone: &usize| counts.free[*zone] < counts.capacity[*zone];
+    fn groups(&self, layout: &[Counts], departed: &[&ReportedPod]) -> PerNumaNode {
+        let zones = 0..layout[0].free.len();
+        let kinds = || (0..layout.len()).filter(|&it| is_memory(&self.machine.resources[it]));
+        let is_used =
+            |zone: &usize| kinds().any(|it| layout[it].free[*zone] < layout[it].capacity[*zone]);
         let mut groups: PerNumaNode =
             zones.clone().map(|zone| u64::from(is_used(&zone)) << zone).collect();
-        let largest = counts.capacity.iter().copied().max().unwrap_or(0);
+        let is_wide = |amounts: &Vec<u64>| {
+            kinds().any(|it| layout[it].capacity.iter().all(|all| *all < amounts[it]))
+        };
         for (reported, _) in self.aligned().filter(|(it, is_included)| {
             *is_included && !departed.iter().any(|gone| gone.is(&it.pod))
         }) {
-            let pieces = reported.needs.iter().flat_map(|needs| self.pieces(needs));
-            if pieces.map(|piece| piece[memory]).max() > Some(largest) {
-                let listed = Vec::from_iter(self.listed(&reported.pod.uid, memory));
+            let Some(needs) = &reported.needs else { continue };
+            if self.pieces(needs).iter().chain(needs.0.iter().map(|it| &it.1)).any(is_wide) {
+                let is_listed = |zone: usize| {
+                    kinds().any(|it| self.listed(&reported.pod.uid, it).nth(zone) > Some(0))
+                };
                 let own = zones.clone().filter(|zone| {
-                    if self.report.lists_holders { listed[*zone] > 0 } else { is_used(zone) }
+                    if self.report.lists_holders { is_listed(*zone) } else { is_used(zone) }
                 });
                 let mask = own.clone().fold(0, |mask, zone| mask | 1 << zone);
                 own.for_each(|zone| groups[zone] = mask);

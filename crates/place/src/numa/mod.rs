@@ -11,7 +11,7 @@ mod outlook;
 mod refusal;
 
 use hashbrown::HashMap;
-use kubefit_model::{NodeTopology, Pod, Text};
+use kubefit_model::{MEMORY, NodeTopology, Pod, Quantity, Text};
 
 pub(crate) use account::NumaAccount;
 pub use needs::may_need_alignment;
@@ -37,7 +37,9 @@ impl Reports {
     /// What follows from a new report, given the pods that are on its node.
     pub fn open(&self, report: NodeTopology, pods: &[&Pod]) -> Option<NumaAccount> {
         let previous = self.get(&report.name);
-        (report.policy.can_refuse() || report.is_pinned_by_plugin)
+        let with_memory = report.zones.iter().filter_map(|zone| zone.resources.get(MEMORY));
+        let has_groups = with_memory.filter(|it| it.allocatable > Quantity::ZERO).count() > 1;
+        (report.policy.can_refuse() || report.is_pinned_by_plugin || has_groups)
             .then(|| NumaAccount::new(report, pods, previous))
     }
 

@@ -2,7 +2,8 @@
 
 use kubefit_model::{
     CPU, Container, EPHEMERAL_STORAGE, MEMORY, NodeTopology, NumaZone, PODS, PodSpec, QosClass,
-    Quantity, StableSort, Text, ZoneResource, is_extended_resource, is_huge_pages,
+    Quantity, StableSort, Text, TopologyPolicy, TopologyScope, ZoneResource, is_extended_resource,
+    is_huge_pages,
 };
 use kubefit_pin::{ContainerAmounts, ContainerRole, Counts, PerNumaNode, TopologyManager};
 
@@ -33,8 +34,15 @@ fn can_be_pinned(spec: &PodSpec) -> bool {
     spec.requests.is_empty() && spec.limits.is_empty() && spec.qos_class() == QosClass::Guaranteed
 }
 
-fn is_memory(resource: &str) -> bool {
+pub(super) fn is_memory(resource: &str) -> bool {
     resource == MEMORY || is_huge_pages(resource)
+}
+
+/// What is left to judge where the topology manager refuses nothing: the memory manager still
+/// refuses what its groups cannot hold.
+pub(super) fn memory_alone(mut report: NodeTopology) -> NodeTopology {
+    report.zones.iter_mut().for_each(|zone| zone.resources.retain(|name, _| is_memory(name)));
+    NodeTopology { policy: TopologyPolicy::BestEffort, scope: TopologyScope::Container, ..report }
 }
 
 /// Whole units, rounded down, and few enough that sums over zones and containers cannot wrap.

@@ -75,7 +75,9 @@ impl NumaAccount {
         let mut search = Search {
             machine,
             arrivals: &arrivals,
-            is_shuffled: self.unsettled_for > 0
+            // Without alignment, CPUs and devices that the counts lack choose a pod's zone.
+            is_shuffled: !machine.manager.policy.can_refuse()
+                || self.unsettled_for > 0
                 || !departed.is_empty()
                 || self.aligned().any(|(it, is_included)| !is_included && it.pod.started.is_some()),
             seen: HashSet::new(),
@@ -114,6 +116,13 @@ impl Search<'_> {
             waiting[kind] -= 1;
             match self.machine.admit(layout, needs) {
                 Ok(after) => {
+                    if let Some(refusal) = self
+                        .machine
+                        .refusal_if_stranding(layout, needs)
+                        .filter(|_| waiting[own] == 0)
+                    {
+                        self.refusal.get_or_insert((refusal, kind == own));
+                    }
                     for after in self.machine.outcomes(layout, after, needs) {
                         self.explore(&after, waiting);
                     }
@@ -137,6 +146,11 @@ impl Machine {
     fn admit(&self, layout: &[Counts], needs: &Needs) -> Result<Vec<Counts>, NumaRefusal> {
         let mut after = layout.to_vec();
         self.manager.admit(&mut after, &needs.containers()).map(|()| after)
+    }
+
+    fn refusal_if_stranding(&self, layout: &[Counts], needs: &Needs) -> Option<NumaRefusal> {
+        let mut after = (self.may_strand(needs) > 0).then(|| layout.to_vec())?;
+        self.manager.admit_stranding(&mut after, &needs.containers(), true).err()
     }
 
     /// `after`, and what is left if the CPUs of the pod's init containers are not all reused.

@@ -62,3 +62,62 @@ fn reports_that_could_not_be_listed_leave_only_pinned_pods_in_doubt() {
     assert_eq!(verdict(pinned(pod("p", "2", ""))), Verdict::CannotTell);
     assert_eq!(verdict(pod("p", "2", "")), Verdict::Fits);
 }
+
+#[test]
+fn a_cpu_that_an_init_container_may_keep_ties_every_later_container() {
+    let container =
+        |name, cpu| format!("{{name: {name}, resources: {{limits: {{cpu: {cpu}, memory: 1Gi}}}}}}");
+    let verdict = |last| {
+        let [init, first, last] = [container("i", 1), container("a", 2), container("b", last)];
+        let body = format!("spec: {{initContainers: [{init}], containers: [{first}, {last}]}}");
+        plan(&[node("a", 16), report("a", [5, 8])], &[object("v1", "Pod", "p", &body)]).verdict
+    };
+    assert_eq!([verdict(2), verdict(4)], [Verdict::Fits, Verdict::CannotTell]);
+}
+
+/// Two zones of 4Gi of memory and 4Gi of huge pages, of which so many GiB are free.
+fn with_memory(policy: &str, free: [[u32; 2]; 2], running: &[String]) -> Vec<String> {
+    let [first, second] = [0, 1].map(|id| {
+        let [memory, pages] = [("memory", 0), ("hugepages-1Gi", 1)].map(|(name, at)| {
+            format!(
+                "{{name: {name}, capacity: 4Gi, allocatable: 4Gi, available: {}Gi}}",
+                free[id][at]
+            )
+        });
+        format!("{{name: node-{id}, type: Node, resources: [{memory}, {pages}]}}")
+    });
+    let body = format!(
+        "attributes: [{{name: topologyManagerPolicy, value: {policy}}}], zones: [{first}, {second}]"
+    );
+    let report = object("topology.node.k8s.io/v1alpha2", "NodeResourceTopology", "a", &body);
+    [&[node("a", 16).replace("pods: 110", "pods: 110, hugepages-1Gi: 8Gi"), report], running]
+        .concat()
+}
+
+fn holding(name: &str, limits: &str, more: &str) -> String {
+    let container = format!("{{name: c, resources: {{limits: {{cpu: 500m, {limits}}}}}}}");
+    object("v1", "Pod", name, &format!("spec: {{containers: [{container}], {more}}}"))
+}
+
+#[test]
+fn the_memory_managers_groups_hold_under_every_topology_policy() {
+    for policy in ["none", "best-effort", "restricted"] {
+        let verdict = |free, running: &[String]| {
+            plan(&with_memory(policy, free, running), &[holding("p", "memory: 6Gi", "")]).verdict
+        };
+        assert_eq!(verdict([[4, 4], [4, 4]], &[]), Verdict::Fits, "{policy}");
+        let small = holding("small", "memory: 1Gi", "nodeName: a");
+        assert_eq!(verdict([[3, 4], [4, 4]], &[small]), Verdict::DoesNotFit, "{policy}");
+    }
+}
+
+#[test]
+fn huge_pages_can_make_a_group_for_all_of_a_pods_memory() {
+    let wide = |more| holding("wide", "memory: 1Gi, hugepages-1Gi: 6Gi", more);
+    assert_eq!(
+        plan(&with_memory("restricted", [[4, 4], [4, 4]], &[]), &[wide("")]).verdict,
+        Verdict::Fits
+    );
+    let grouped = with_memory("restricted", [[3, 0], [4, 2]], &[wide("nodeName: a")]);
+    assert_eq!(plan(&grouped, &[holding("p", "memory: 1Gi", "")]).verdict, Verdict::DoesNotFit);
+}
