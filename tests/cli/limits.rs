@@ -6,19 +6,19 @@ use std::process::Command;
 use crate::run::Run;
 
 /// What `plan -f` says of the input.
-fn refusal(input: &[u8]) -> String {
+fn refusal(input: &[u8], flags: &[&str]) -> String {
     let file = tempfile::NamedTempFile::new().unwrap();
     file.as_file().write_all(input).unwrap();
     let mut capped = Command::new("/bin/sh");
     capped.current_dir(env!("CARGO_MANIFEST_DIR")).env_clear();
     capped.args(["-c", "ulimit -d 2097152 && exec \"$@\"", "sh", env!("CARGO_BIN_EXE_kubefit")]);
-    capped.args(["plan", "-c", "examples/cluster.yaml", "-f"]).arg(file.path());
+    capped.args(["plan", "-c", "examples/cluster.yaml", "-f"]).arg(file.path()).args(flags);
     Run::from(capped.output().unwrap()).error()
 }
 
 #[track_caller]
 fn assert_refused(input: impl AsRef<[u8]>, words: &str) {
-    let error = refusal(input.as_ref());
+    let error = refusal(input.as_ref(), &[]);
     assert!(error.contains(words), "{error}");
 }
 
@@ -87,6 +87,21 @@ fn pods_within_the_limit_and_beyond_the_memory() {
             format!("apiVersion: apps/v1\nkind: {kind}\nmetadata: {{name: w}}\nspec: {{{spec}}}");
         assert_refused(input, "too many for this process's limit of 2048 MiB");
     }
+}
+
+#[test]
+fn pods_that_a_question_makes_again_or_that_are_large_count_for_more() {
+    let set = |kind, replicas, labels: usize| {
+        let labels = String::from_iter((0..labels).map(|at| format!("l{at}: b, ")));
+        let template =
+            format!("{{metadata: {{labels: {{{labels}}}}}, spec: {{containers: [{{name: c}}]}}}}");
+        let spec = format!(
+            "replicas: {replicas}, selector: {{matchLabels: {{l0: b}}}}, template: {template}"
+        );
+        format!("apiVersion: apps/v1\nkind: {kind}\nmetadata: {{name: w}}\nspec: {{{spec}}}")
+    };
+    assert!(refusal(set("Deployment", 700_000, 1).as_bytes(), &["--rollout"]).contains("2048 MiB"));
+    assert_refused(set("StatefulSet", 340_000, 21), "2048 MiB");
 }
 
 #[test]

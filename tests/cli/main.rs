@@ -6,6 +6,7 @@ mod json;
 #[cfg(unix)]
 mod limits;
 mod manifests;
+mod pool_limits;
 mod pools;
 mod reports;
 mod run;

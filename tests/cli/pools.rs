@@ -6,9 +6,9 @@ use serde_json::{Value, json};
 use crate::run::{Run, kubefit, kubefit_reading};
 
 const KARPENTER: &str = "-c examples/karpenter.yaml";
-const TYPES: &str = "--node-types examples/node-types.csv";
+pub const TYPES: &str = "--node-types examples/node-types.csv";
 
-fn plan(objects: &[Value], flags: &str) -> Run {
+pub fn plan(objects: &[Value], flags: &str) -> Run {
     let list = json!({"apiVersion": "v1", "kind": "List", "items": objects});
     kubefit_reading(&format!("plan -c - -o json {flags}"), &list.to_string())
 }
@@ -18,7 +18,7 @@ fn on_example(flags: &str) -> Run {
 }
 
 /// With one pod on each of the nodes.
-fn replicas(name: &str, nodes: &[&str], template: Value) -> Vec<Value> {
+pub fn replicas(name: &str, nodes: &[&str], template: Value) -> Vec<Value> {
     let labels = json!({"app": name});
     let owner =
         json!([{"apiVersion": "apps/v1", "kind": "ReplicaSet", "name": name, "controller": true}]);
@@ -37,7 +37,7 @@ fn replicas(name: &str, nodes: &[&str], template: Value) -> Vec<Value> {
     pods.chain([set]).collect()
 }
 
-fn refusal(answer: &Value) -> &str {
+pub fn refusal(answer: &Value) -> &str {
     answer["pods"].as_array().unwrap().iter().find_map(|pod| pod["message"].as_str()).unwrap()
 }
 

@@ -79,10 +79,10 @@ impl Store {
     fn count(&mut self, object: &Object) -> Result<(), Error> {
         match object {
             Object::Node(_) => count(&mut self.nodes, limits::NODES, "nodes"),
-            Object::Pod(_) if self.pods + self.own_shapes > memory::pods_within_limit() => {
+            _ if self.pods + self.own_shapes + self.others > memory::pods_within_limit() => {
                 let cause = format!(
-                    "the input holds more than {} pods, too many for {}",
-                    self.pods,
+                    "the input holds more than {} objects, too many for {}",
+                    self.pods + self.others,
                     memory::describe_limit()
                 );
                 Err(Error::new(cause).help("raise that limit"))

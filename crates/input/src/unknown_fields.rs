@@ -1,4 +1,4 @@
-//! Fields of a pod's or a workload's manifest that the API does not have.
+//! Fields of a manifest that the API does not have.
 
 use kubefit_model::{Kind, SNAPSHOT_GROUP, WorkloadKind};
 
@@ -143,9 +143,33 @@ const ROLLOUT: Schema = of(
      restartAt revisionHistoryLimit rollbackWindow strategy workloadRef",
     &[("selector", &SELECTOR), ("template", &TEMPLATE)],
 );
+const DEVICE_REQUEST_FIELDS: &str =
+    "adminAccess allocationMode capacity count deviceClassName name selectors tolerations";
+const EXACT_REQUEST: Schema = of(DEVICE_REQUEST_FIELDS, &[]);
+const DEVICE_REQUEST: Schema =
+    of(DEVICE_REQUEST_FIELDS, &[("exactly", &EXACT_REQUEST), ("firstAvailable", &EXACT_REQUEST)]);
+const DEVICES: Schema = of(
+    "config",
+    &[
+        ("requests", &DEVICE_REQUEST),
+        ("constraints", &of("distinctAttribute matchAttribute requests", &[])),
+    ],
+);
+const RESOURCE_CLAIM: Schema = of("", &[("devices", &DEVICES)]);
+const CLAIM_TEMPLATE: Schema = of("", &[("metadata", &METADATA), ("spec", &RESOURCE_CLAIM)]);
+/// Of all three APIs.
+const POD_GROUP: Schema = of(
+    "disruptionMode minMember minResources minTaskMember networkTopology parentCompositePodGroupName \
+     podGroupTemplateRef preemptionPolicy priority priorityClassName queue resourceClaims \
+     scheduleTimeoutSeconds subGroupPolicy workloadRef",
+    &[
+        ("schedulingPolicy", &of("basic", &[("gang", &of("minCount", &[]))])),
+        ("schedulingConstraints", &of("", &[("topology", &of("key", &[]))])),
+    ],
+);
 const OF_AN_OBJECT: &str = "apiVersion kind status";
 
-/// Of the manifest `json`. Only pods and workloads have any.
+/// Of the manifest `json`. Only pods, workloads, device claims and PodGroups have any.
 pub fn find(kind: &Kind, json: &[u8]) -> Vec<UnknownField> {
     let spec = match kind {
         Kind::Pod => &POD_SPEC,
@@ -157,6 +181,9 @@ pub fn find(kind: &Kind, json: &[u8]) -> Vec<UnknownField> {
         Kind::Workload(WorkloadKind::Job) => &JOB,
         Kind::Workload(WorkloadKind::CronJob) => &CRON_JOB,
         Kind::Workload(WorkloadKind::Rollout) => &ROLLOUT,
+        Kind::ResourceClaim => &RESOURCE_CLAIM,
+        Kind::ClaimTemplate => &CLAIM_TEMPLATE,
+        Kind::PodGroup(_) => &POD_GROUP,
         _ => return Vec::new(),
     };
     let mut found = Vec::new();

@@ -17,9 +17,15 @@ pub async fn read(client: &Client) -> Result<Vec<NodeGroup>, Failure> {
     }
 }
 
-/// The ConfigMap with only names and sizes. The rest can quote a cloud's errors.
+/// The ConfigMap with only names, sizes and backoffs. The rest can quote a cloud's errors.
 pub fn redacted(groups: &[NodeGroup]) -> Value {
-    let group = |it: &NodeGroup| json!({"name": it.name, "health": {"minSize": it.min_size, "maxSize": it.max_size, "cloudProviderTarget": it.size}});
+    let group = |it: &NodeGroup| {
+        json!({
+            "name": it.name,
+            "health": {"minSize": it.min_size, "maxSize": it.max_size, "cloudProviderTarget": it.size},
+            "scaleUp": {"status": if it.is_backed_off { "Backoff" } else { "NoActivity" }},
+        })
+    };
     let status = json!({"nodeGroups": Value::from_iter(groups.iter().map(group))});
     json!({
         "apiVersion": "v1",

@@ -4,7 +4,9 @@
 
 use std::collections::BTreeSet;
 
-use crate::{Object, PvcSpec, Quantity, Selector, Text, Workload, WorkloadKind};
+use crate::{
+    ClaimSpec, DeviceRequest, Object, PvcSpec, Quantity, Selector, Text, Workload, WorkloadKind,
+};
 
 type Path = Option<&'static str>;
 
@@ -15,6 +17,12 @@ impl Object {
             // A hook is deleted, and made anew.
             (Self::Workload(new), Self::Workload(old)) if new.hook.is_none() => workload(new, old),
             (Self::Pvc(new), Self::Pvc(old)) => claim(&new.spec, &old.spec),
+            (Self::ResourceClaim(new), Self::ResourceClaim(old)) => {
+                first([("spec", devices_differ(&new.spec, &old.spec))])
+            }
+            (Self::ClaimTemplate(new), Self::ClaimTemplate(old)) => {
+                first([("spec", devices_differ(&new.spec, &old.spec))])
+            }
             (Self::StorageClass(new), Self::StorageClass(old)) => first([
                 ("provisioner", texts_differ(&new.provisioner, &old.provisioner)),
                 (
@@ -54,6 +62,16 @@ fn workload(new: &Workload, old: &Workload) -> Path {
         ),
         ("spec.completions", new.kind == Job && completions_differ(new, old)),
     ])
+}
+
+/// What is kept as text could differ only in how it is written.
+fn devices_differ(new: &ClaimSpec, old: &ClaimSpec) -> bool {
+    let requests = |spec: &ClaimSpec| {
+        let decoded =
+            |it: &DeviceRequest| DeviceRequest { tolerations_json: Text::default(), ..it.clone() };
+        Vec::from_iter(spec.requests.iter().flatten().map(decoded))
+    };
+    requests(new) != requests(old) || new.constraints != old.constraints
 }
 
 fn selectors_differ(new: &Selector, old: &Selector) -> bool {

@@ -23,6 +23,8 @@ pub struct NodePool {
     pub limits: Resources,
     /// `status.resources`.
     pub used: Resources,
+    /// Of a static pool.
+    pub replicas: usize,
     /// It is not ready, is being deleted, or has a fixed number of replicas.
     pub is_idle: bool,
 }
@@ -35,6 +37,8 @@ pub struct NodeGroup {
     pub max_size: usize,
     /// With the nodes that are still starting.
     pub size: usize,
+    /// Adding a node has failed lately.
+    pub is_backed_off: bool,
 }
 
 /// The user's word that there can be so many nodes like those with this label.
@@ -79,14 +83,15 @@ impl NodeGroup {
         };
         let [mut least, mut most, mut sizes] = ["minSize", "maxSize", "cloudProviderTarget"]
             .map(|key| after(key).map(|it| it.parse().unwrap_or(0)));
-        let group = |name: &str| {
+        let group = |own: &[&str]| {
             Some(Self {
-                name: name.into(),
+                name: own.first().copied()?.into(),
+                is_backed_off: own.iter().any(|it| ["Backoff", "Unhealthy"].contains(it)),
                 max_size: most.next()?,
                 min_size: least.next().unwrap_or(0),
                 size: sizes.next().unwrap_or(0),
             })
         };
-        after("name").map_while(group).collect()
+        words.split(|it| it.eq_ignore_ascii_case("name")).skip(1).map_while(group).collect()
     }
 }

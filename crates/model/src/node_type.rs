@@ -5,14 +5,16 @@ use std::collections::{BTreeMap, BTreeSet};
 use hashbrown::{HashMap, HashSet};
 
 use crate::{
-    CAPACITY_TYPE_LABEL, CPU, INSTANCE_TYPE_LABEL, Labels, MEMORY, Node, OLD_REGION_LABEL,
-    OS_LABEL, PODS, Quantity, REGION_LABEL, Resources, Text, ZONE_LABEL,
+    CAPACITY_TYPE_LABEL, CPU, EPHEMERAL_STORAGE, INSTANCE_TYPE_LABEL, Labels, MEMORY, Node,
+    OLD_REGION_LABEL, OS_LABEL, PODS, Quantity, REGION_LABEL, Resources, Text, ZONE_LABEL,
 };
 
 pub const ARCH_LABEL: &str = "kubernetes.io/arch";
 /// AWS names a zone differently in each account, and gives it this one identity in all.
 pub const ZONE_ID_LABEL: &str = "topology.k8s.aws/zone-id";
 const MIB: i128 = 1 << 20;
+/// What pods can use of EKS's root volume, the smallest that the clouds give by default.
+const USUAL_DISK: Quantity = Quantity::from_units(17 << 30);
 
 #[derive(Clone, Debug)]
 pub struct NodeType {
@@ -160,6 +162,8 @@ impl Node {
     /// Takes `allocatable` as a machine's size, and keeps back what EKS does of an AWS type, and
     /// what GKE, which keeps most, does of any other.
     pub fn reserve_for_system(&mut self) {
+        let disk = self.allocatable.get(EPHEMERAL_STORAGE).unwrap_or(USUAL_DISK);
+        self.allocatable.set(EPHEMERAL_STORAGE, disk);
         self.capacity = self.allocatable.clone();
         let (millis, mebibytes) =
             (self.capacity.amount(CPU).millis(), self.capacity.amount(MEMORY).units() / MIB);

@@ -4,9 +4,10 @@ use std::sync::Arc;
 
 use crate::{
     Attachment, Autoscaler, Checkpoint, ClaimTemplate, CsiDriver, CsiNode, Device, DeviceClass,
-    DeviceTaintRule, Feature, HorizontalAutoscaler, Kind, LimitRange, Namespace, Node, NodeGroup,
-    NodePool, NodeTopology, Pdb, Pod, PodGroup, PriorityClass, Pvc, Quota, ResourceClaim,
-    ResourceSlice, RuntimeClass, Service, StorageCapacity, StorageClass, Text, Volume, Workload,
+    DeviceTaintRule, Feature, GroupApi, HorizontalAutoscaler, Kind, LimitRange, Namespace, Node,
+    NodeGroup, NodePool, NodeTopology, Pdb, Pod, PodGroup, PriorityClass, Pvc, Quota,
+    ResourceClaim, ResourceSlice, RuntimeClass, Service, StorageCapacity, StorageClass, Text,
+    Volume, Workload,
 };
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -57,6 +58,8 @@ pub struct Other {
     pub spec_hash: u64,
     /// The pods that its operator makes, each set as a StatefulSet. Empty where they are unknown.
     pub pods: Vec<Workload>,
+    /// What it asks of the gangs of its pods, or of a queue's, that is not modelled.
+    pub unsupported: Option<String>,
     /// Of the ConfigMap in which cluster-autoscaler tells its status.
     pub node_groups: Vec<NodeGroup>,
     /// Its kind is modelled, but it could not be understood.
@@ -126,6 +129,9 @@ impl Object {
                 class.extended_resource.is_some(),
             )),
             Self::DeviceTaintRule(_) => vec![Feature::DeviceTaints],
+            Self::PodGroup(group) => {
+                Vec::from_iter(only(Feature::PodGroups, group.api == GroupApi::Kubernetes))
+            }
             Self::ResourceSlice(slice) => {
                 let any = |test: fn(&Device) -> bool| slice.devices.iter().any(test);
                 let used = [

@@ -3,9 +3,9 @@
 use std::sync::Arc;
 
 use crate::{
-    CPU, DisruptionMark, Effect, Feature, Heap, Hook, Labels, MEMORY, MadeClaims, Membership, Node,
-    NodeAffinity, PodAffinity, PodClaim, PodVolume, Resize, Resources, Security, Spread, Taint,
-    Text, Toleration, is_passing_taint,
+    CPU, DisruptionMark, Effect, Feature, GroupApi, Heap, Hook, Labels, MEMORY, MadeClaims,
+    Membership, Node, NodeAffinity, PodAffinity, PodClaim, PodVolume, Resize, Resources, Security,
+    Spread, Taint, Text, Toleration, is_passing_taint,
 };
 
 pub const DEFAULT_SCHEDULER: &str = "default-scheduler";
@@ -244,6 +244,12 @@ impl PodSpec {
         let others = [
             (Feature::NumericTolerations, compares),
             (Feature::ImageVolumes, !self.image_volumes.is_empty()),
+            (
+                Feature::PodGroups,
+                self.group
+                    .as_ref()
+                    .is_some_and(|it| it.api == GroupApi::Kubernetes && !it.name.is_empty()),
+            ),
         ];
         self.node_features
             .iter()

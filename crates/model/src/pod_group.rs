@@ -42,6 +42,11 @@ impl PodGroup {
     pub fn key(&self) -> Key {
         Key::new(Kind::PodGroup(self.api), self.namespace.clone(), self.name.clone())
     }
+
+    /// For the list of what is unsupported.
+    pub(crate) fn describe_queue(name: &str) -> String {
+        format!("the queue {name:?}, with its quota")
+    }
 }
 
 impl PodShape {

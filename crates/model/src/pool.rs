@@ -1,15 +1,17 @@
 //! A set of nodes that an autoscaler can grow, with every node that it could add.
 
 mod discovery;
+mod type_labels;
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use fixedbitset::FixedBitSet;
-use hashbrown::HashMap;
+use hashbrown::{HashMap, HashSet};
 
-pub use self::discovery::{PoolSources, is_node_autoscaler};
-use crate::node_type::aws_labels;
+pub use self::discovery::{PoolSources, is_cluster_autoscaler, is_karpenter};
+pub use self::type_labels::GPU_NAME_LABEL;
+use self::type_labels::{GPU_LABELS, complete_labels, has_gpu, in_domain_of};
 use crate::{
     CAPACITY_TYPE_LABEL, CPU, CollectSorted, EPHEMERAL_STORAGE, HOSTNAME_LABEL, Labels, MEMORY,
     NODE_POOL_LABEL, NODES, Node, NodePool, NodeType, Operator, PriceList, Quantity, REGION_LABEL,
@@ -26,15 +28,17 @@ pub struct Pool {
     pub is_inferred: bool,
     /// It may have other types than those of its offers.
     pub is_open: bool,
-    /// Its nodes are in several zones, and its cloud chooses that of a new one.
+    /// Its nodes are in several zones, and which of them can get another is not known.
     pub has_random_zone: bool,
-    /// It requires this label of a type, and the catalog has it for none.
-    pub unchecked_label: Option<Text>,
+    /// cluster-autoscaler has failed to grow it, and waits before it tries again.
+    pub is_backed_off: bool,
     pub min_size: usize,
     /// The labels of all its nodes, and of no other.
     pub selector: Labels,
     /// The cheapest first.
     pub offers: Vec<Offer>,
+    /// The labels that its catalog tells, if it has one. A type may have others.
+    told_labels: Option<HashSet<Text>>,
     /// By label and value, the positions of the offers that have it.
     index: HashMap<Text, BTreeMap<Text, FixedBitSet>>,
 }
@@ -125,18 +129,17 @@ impl Pool {
         }
         bases.iter_mut().for_each(|(base, _)| complete_labels(base, spec));
         let mut pool = Self { spec: spec.clone(), is_open: catalog.is_empty(), ..Self::default() };
+        pool.min_size = spec.replicas;
         pool.selector = [(NODE_POOL_LABEL, spec.name.clone())].into_iter().collect();
         let places = places(spec, zones, &bases);
-        let is_known = |key: &str| {
-            places.iter().any(|it| it.get(key).is_some())
-                || bases.iter().any(|it| it.0.labels.get(key).is_some())
-        };
-        let (fixed, free): (Vec<_>, Vec<_>) =
-            spec.requirements.iter().partition(|it| is_known(&it.key));
-        pool.unchecked_label = free
-            .iter()
-            .find(|it| is_well_known(&it.key) && !it.accepts(None) && !catalog.is_empty())
-            .map(|it| it.key.clone());
+        let labelled = places.iter().map(|it| &**it).chain(bases.iter().map(|it| &it.0.labels));
+        let mut told = HashSet::from_iter(labelled.flat_map(Labels::iter).map(|it| it.0.clone()));
+        // Types without a GPU surely have no label about one.
+        if bases.iter().all(|it| !has_gpu(&it.0)) {
+            told.extend(GPU_LABELS.map(|key| in_domain_of(spec, key)));
+        }
+        let fixed = Vec::from_iter(spec.requirements.iter().filter(|it| told.contains(&it.key)));
+        pool.told_labels = Some(told).filter(|_| !catalog.is_empty());
         for (base, price) in bases {
             let base = Arc::new(Node { capacity: base.whole_capacity(), ..base });
             let agrees = |labels: &&Arc<Labels>| {
@@ -200,11 +203,19 @@ impl Pool {
         !self.selector.is_empty() && node.labels.include(&self.selector)
     }
 
+    pub fn is_of_karpenter(&self) -> bool {
+        self.selector.get(NODE_POOL_LABEL).is_some()
+    }
+
     /// Whether a pod may choose the label's value, within the pool's requirements.
     pub fn leaves_open(&self, key: &str) -> bool {
-        (!is_well_known(key) || self.unchecked_label.is_some())
-            && !self.index.contains_key(key)
-            && self.spec.requirements.iter().any(|it| it.key == key)
+        let own = || self.spec.requirements.iter().filter(|it| it.key == key);
+        if !is_well_known(key) {
+            return !self.index.contains_key(key) && own().next().is_some();
+        }
+        // The machine settles it, but the catalog does not say how.
+        self.told_labels.as_ref().is_some_and(|told| !told.contains(key))
+            && (key.contains("/instance-") || own().any(|it| !it.accepts(None)))
     }
 
     /// Each value of the label, with the offers that have it.
@@ -232,10 +243,7 @@ impl Pool {
     /// What its limits leave beside these nodes, of each limited resource. It may be negative.
     pub fn remaining<'a>(&self, nodes: impl Iterator<Item = &'a Node>) -> Resources {
         let mut used = self.spec.used.clone();
-        // A node that has failed is soon replaced.
-        for node in nodes.filter(|node| {
-            !self.spec.limits.is_empty() && self.holds(node) && !node.is_unreachable()
-        }) {
+        for node in nodes.filter(|node| !self.spec.limits.is_empty() && self.holds(node)) {
             used.add(&charge(node));
         }
         self.spec.limits.iter().map(|(name, limit)| (name, limit - used.amount(name))).collect()
@@ -293,23 +301,6 @@ pub fn exceeded<'a>(node: &Node, remaining: &'a Resources) -> Option<&'a Text> {
         if name == NODES { Quantity::from_units(1) } else { node.capacity.amount(name) }
     };
     remaining.iter().find(|(name, left)| takes(name) > *left).map(|(name, _)| name)
-}
-
-/// Adds what its name and size tell of the labels that the pool asks about.
-fn complete_labels(base: &mut Node, spec: &NodePool) {
-    let Some(mut told) = base.instance_type().and_then(|name| aws_labels(name)) else { return };
-    let whole = base.whole_capacity();
-    told.set("karpenter.k8s.aws/instance-cpu", whole.amount(CPU).units().to_string());
-    told.set("karpenter.k8s.aws/instance-memory", (whole.amount(MEMORY).units() >> 20).to_string());
-    for Requirement { key, .. } in &spec.requirements {
-        // EKS Auto Mode has the same labels under its own domain.
-        let usual = key.replace("eks.amazonaws.com/", "karpenter.k8s.aws/");
-        if let Some(value) =
-            base.labels.get(key).or(base.labels.get(&usual)).or(told.get(&usual)).cloned()
-        {
-            base.labels.set(key.clone(), value);
-        }
-    }
 }
 
 /// The labels of a node of the pool in each zone, as each capacity type.

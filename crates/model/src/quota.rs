@@ -1,8 +1,10 @@
 //! ResourceQuotas: what they charge for a pod or a claim, and whether there is that much left.
 
+use std::sync::Arc;
+
 use crate::{
-    CPU, EPHEMERAL_STORAGE, MEMORY, PODS, PodAffinity, PodSpec, PodTerm, QosClass, Quantity,
-    Resources, Text, is_huge_pages,
+    CPU, ClaimSpec, DeviceRequest, EPHEMERAL_STORAGE, MEMORY, PODS, PodAffinity, PodSpec, PodTerm,
+    QosClass, Quantity, Resources, Text, is_huge_pages,
 };
 
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -45,6 +47,9 @@ pub enum OverQuota {
 }
 
 const ONE: Quantity = Quantity::from_units(1);
+const RESOURCE_CLAIMS: &str = "count/resourceclaims.resource.k8s.io";
+/// Of one claim, which is what a request for all is charged.
+const MOST_DEVICES: u32 = 32;
 
 impl Quota {
     /// What a new pod, as admitted, adds to `used`, if it is within the quota.
@@ -80,6 +85,25 @@ impl Quota {
         self.charge(|name| usage.amount(name))
     }
 
+    /// What ResourceClaims are charged. No scope selects them.
+    pub fn device_charge(&self, claims: &[Arc<ClaimSpec>]) -> Resources {
+        let devices = |class: &str, ways: &Vec<DeviceRequest>| {
+            let own = ways.iter().filter(|it| it.class == class);
+            i128::from(own.map(|it| it.count.unwrap_or(MOST_DEVICES)).max().unwrap_or(0))
+        };
+        let asks = |name: &str| match name.strip_suffix(".deviceclass.resource.k8s.io/devices") {
+            Some(class) => {
+                claims.iter().flat_map(|it| &it.requests).map(|ways| devices(class, ways)).sum()
+            }
+            None if name == RESOURCE_CLAIMS => claims.len() as i128,
+            None => 0,
+        };
+        match self.scopes.is_empty() && !claims.is_empty() {
+            true => self.charge(|name| Quantity::from_units(asks(name))),
+            false => Resources::default(),
+        }
+    }
+
     pub fn exceeded_by<'a>(&'a self, charge: &'a Resources) -> impl Iterator<Item = &'a Text> {
         let is_over = |name: &Text, asked| self.used.amount(name) + asked > self.hard.amount(name);
         charge.iter().filter_map(move |(name, asked)| is_over(name, asked).then_some(name))
@@ -106,7 +130,9 @@ impl Quota {
     /// Whether it limits something besides pods and claims, such as Services.
     pub fn counts_other_objects(&self) -> bool {
         self.hard.iter().any(|(name, _)| match name.strip_prefix("count/") {
-            Some(kind) => !matches!(kind, PODS | "persistentvolumeclaims"),
+            Some(kind) => {
+                !matches!(kind, PODS | "persistentvolumeclaims") && name != RESOURCE_CLAIMS
+            }
             None => {
                 name.starts_with("services")
                     || ["configmaps", "secrets", "replicationcontrollers", "resourcequotas"]

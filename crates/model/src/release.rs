@@ -41,6 +41,8 @@ features! {
     /// A scheduler also nominates the node on which a pod waits for its volumes.
     NominationForBinding = "NominatedNodeNameForExpectation",
     NumericTolerations = "TaintTolerationComparisonOperators",
+    /// Kubernetes' own PodGroups, and the field by which a pod joins one.
+    PodGroups = "GenericWorkload",
     PodLevelResize = "InPlacePodLevelResourcesVerticalScaling",
     /// A pod's condition tells of a preemption that found victims.
     PreemptionMessage,
@@ -94,7 +96,7 @@ const RELEASES: [Row; 5] = {
                 BalanceChange, DeclaredFeatures, DeviceClassResources, ImageVolumeScore,
                 PodLevelResize, RestartAllContainers,
             ],
-            gated: &[],
+            gated: &[PodGroups],
         },
         Row {
             since: Version::new(37, 0),

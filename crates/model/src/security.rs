@@ -13,6 +13,7 @@ pub struct Security {
     pub not_restricted: Option<&'static str>,
     /// Those that a kubelet refuses unless it is told to allow them.
     pub unsafe_sysctls: Vec<Text>,
+    pub has_host_path: bool,
 }
 
 /// The checks of both levels, oldest first.

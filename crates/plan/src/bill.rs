@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 
 use kubefit_model::{
     CPU, CollectSorted, MEMORY, NODE_POOL_LABEL, Node, NodePool, NodeType, Pool, PriceList,
-    StableSort, Text,
+    StableSort, Text, is_well_known,
 };
 use kubefit_simulate::controllers::{disruption, new_node};
 use kubefit_simulate::{ControlPlane, Remark, Topic, Trials, Unknown, Verdict, WorkloadId, run};
@@ -13,7 +13,7 @@ use kubefit_simulate::{ControlPlane, Remark, Topic, Trials, Unknown, Verdict, Wo
 use crate::answer::{Basket, Bill, BillStep, BlockedSaving, Cost, Move, Shrink, Stay};
 use crate::node_types::NodeTypes;
 use crate::outage::moves;
-use crate::outage::shrink::{is_immovable, vacate};
+use crate::outage::shrink::{group_at_minimum, is_immovable, vacate};
 use crate::purchase;
 
 const MOST_AT_ONCE: usize = 50;
@@ -54,7 +54,11 @@ pub(crate) fn lower(
         bill.steps.push(BillStep {
             added: Basket::default(),
             removed,
-            saved: shrink.removed.iter().filter_map(|it| it.price).sum(),
+            saved: shrink
+                .removed
+                .iter()
+                .filter_map(|it| it.price)
+                .fold(0.0, |sum, price| sum + price),
         });
     }
     let mut classes: BTreeMap<_, Vec<Node>> = BTreeMap::new();
@@ -132,8 +136,13 @@ fn on_sale(cp: &mut ControlPlane, types: &NodeTypes, members: &[Node]) -> Vec<No
     if stated.is_none() {
         cp.notes.add(Remark::LikePresentNodes);
     }
+    // Where the catalog cannot tell which types the pool allows, only its present ones are sure.
+    let is_checked =
+        !spec.requirements.iter().any(|it| is_well_known(&it.key) && pool.leaves_open(&it.key));
     let node_type = |offer: &kubefit_model::Offer| {
-        let mut node = pool.node(offer, offer.base.instance_type()?);
+        let is_sure =
+            |name: &&Text| is_checked || members.iter().any(|it| it.instance_type() == Some(name));
+        let mut node = pool.node(offer, offer.base.instance_type().filter(is_sure)?);
         if members[0].labels.get(NODE_POOL_LABEL).is_none() {
             node.labels.remove(NODE_POOL_LABEL);
         }
@@ -183,6 +192,9 @@ fn replace(
     let (added, new) = purchase::nodes_for(cp, on_sale, price * (1.0 - LEAST_SAVING), &|cp| {
         _ = vacate(cp, &names)
     })?;
+    if new.len() < old.len() && group_at_minimum(cp, old[0], old.len() - new.len()).is_some() {
+        return None;
+    }
     let outcome = trials.ask(cp, &|cp| {
         new.iter().for_each(|node| new_node::join(cp, node.clone()));
         new_node::serve(cp, &new.iter().map(|node| node.name.clone()).collect_sorted());

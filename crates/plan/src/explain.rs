@@ -53,7 +53,7 @@ pub fn explain(
     let (asks, mut trials) = (question.asks.clone(), Trials::new(question.seed, Some(1)));
     let simulation = &mut Simulation::new(question)?;
     scaling::scale(simulation, &asks)?;
-    simulation.check_size()?;
+    simulation.check_size(&asks)?;
     // A pod on an unreachable node is asked about where it is. What else -f leaves open is not its doubt.
     simulation.steps.evicting_nodes.retain(|it| {
         simulation.cp.cluster.node(it).is_some_and(|load| !load.node.is_unreachable())

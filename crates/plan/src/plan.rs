@@ -51,7 +51,7 @@ fn answer(
     let before = gate::totals(&simulation.cp, &simulation.types.prices);
     resize(simulation);
     let is_as_given = !scaling::scale(simulation, &asks)? && simulation.resized.is_empty();
-    simulation.check_size()?;
+    simulation.check_size(&asks)?;
     let bought = simulation
         .types
         .are_bought

@@ -4,7 +4,9 @@ use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use hashbrown::HashMap;
-use kubefit_model::{Object, PodShape, Share, StableSort, Text, Workload, WorkloadKind, memory};
+use kubefit_model::{
+    Object, PodShape, PodTemplate, Share, StableSort, Text, Workload, WorkloadKind, memory,
+};
 use kubefit_simulate::controllers::{self, bare_pod, custom, disruption, new_node};
 use kubefit_simulate::load::{Input, Maker, load};
 use kubefit_simulate::{
@@ -15,10 +17,12 @@ use kubefit_simulate::{
 use crate::answer::Note;
 use crate::error::Error;
 use crate::node_types::NodeTypes;
-use crate::question::{MAX_NODES, MAX_PODS, Question};
+use crate::question::{Asks, MAX_NODES, MAX_PODS, Question};
 
 /// In memory, a pod with a shape of its own is like so many that share one.
 const WEIGHT_OF_OWN_SHAPE: usize = 3;
+/// So many labels take as much as such a replica. A container and the like take that of four.
+const PARTS_A_WEIGHT: usize = 16;
 
 pub(crate) struct Simulation {
     /// Its notes are those of the answer as a whole.
@@ -108,8 +112,11 @@ impl Simulation {
     }
 
     /// Before any pod is made.
-    pub fn check_size(&self) -> Result<(), Error> {
+    pub fn check_size(&mut self, asks: &Asks) -> Result<(), Error> {
         let (cp, mut pods) = (&self.cp, self.cp.pods().len() as u64);
+        // A pod that is made again is kept as it was too, to undo that.
+        let times =
+            1 + u64::from(asks.outages.takes_nodes_down() || asks.outages.shrink || asks.rollout);
         let mut weight = pods;
         let operated = Vec::from_iter(
             self.steps.operated.iter().map(|it| Maker::Workload(Arc::new(it.1.clone()))),
@@ -132,10 +139,11 @@ impl Simulation {
                     limit: MAX_PODS,
                 });
             }
-            if more > 0 && weight > memory::pods_within_limit() as u64 {
+            if more > 0 && weight * times > memory::pods_within_limit() as u64 {
                 return Err(Error::NotEnoughMemory { workload: maker.id().in_full(), pods });
             }
         }
+        self.cp.facts.weight_in_memory = weight as usize;
         Ok(())
     }
 
@@ -190,7 +198,11 @@ impl Steps {
 pub(crate) fn weight_in_memory(workload: &Workload) -> usize {
     match workload.kind {
         WorkloadKind::StatefulSet | WorkloadKind::DaemonSet => {
-            WEIGHT_OF_OWN_SHAPE + 2 * workload.claim_templates.len()
+            let PodTemplate { labels, spec, .. } = &workload.template;
+            let containers = spec.containers.len() + spec.init_containers.len();
+            let parts = labels.iter().count()
+                + 4 * (containers + spec.tolerations.len() + spec.volumes.len());
+            WEIGHT_OF_OWN_SHAPE + 2 * workload.claim_templates.len() + parts / PARTS_A_WEIGHT
         }
         _ => 1,
     }

@@ -50,6 +50,10 @@ pub enum Cause {
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum PoolReason {
     Idle,
+    /// The input has pods of its autoscaler, and none runs.
+    AutoscalerDown,
+    /// The pod selects nodes by name, which Karpenter does not serve.
+    NodeName,
     Expendable,
     NoTypes,
     Taint(Taint),

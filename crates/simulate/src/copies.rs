@@ -19,7 +19,8 @@ const STACK_BYTES: usize = 8 << 20;
 
 /// How many threads there is memory for. Each has a copy, and may make one of that.
 fn room(cp: &ControlPlane) -> usize {
-    let copies = memory::pods_within_limit().min(MOST_PODS) / cp.pods().len().max(1);
+    let copies = memory::pods_within_limit().min(MOST_PODS)
+        / cp.pods().len().max(cp.facts.weight_in_memory).max(1);
     copies.saturating_sub(1) / 2
 }
 

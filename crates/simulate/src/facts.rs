@@ -38,6 +38,10 @@ pub struct Facts {
     pub zones: BTreeSet<(&'static str, Text)>,
     pub(crate) has_storage: bool,
     pub(crate) has_numa_reports: bool,
+    /// Of all the pods that the plan will have, in replicas that share their shape.
+    pub weight_in_memory: usize,
+    /// What Volcano's default queue has that is not modelled.
+    pub(crate) default_queue: Option<String>,
     /// The nodes of the pods whose devices no claim tells.
     pub(crate) unclaimed_nodes: BTreeSet<Text>,
     /// The question adds nodes of given types.

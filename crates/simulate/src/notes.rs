@@ -90,6 +90,9 @@ coded! {
             NodeTypes(Text) = "node-types",
             PoolLabel(Text) = "pool-label",
             GroupZone(Text) = "group-zone",
+            GroupBackoff = "group-backoff",
+            Architecture(Text) = "architecture",
+            HostPath = "host-path",
             NoPacking = "no-packing",
             ResizedRun = "resized-run",
             PartialUsage = "partial-usage",
@@ -128,6 +131,7 @@ coded! {
             OtherArchitecture = "other-architecture",
             NoRequests = "no-requests",
             NotSafeToEvict = "not-safe-to-evict",
+            DoNotDisrupt = "do-not-disrupt",
             Sizing(SizingRemark) = "sizing",
             Usage(HistoryRemark, Vec<ContainerId>) = "usage",
         }
@@ -208,6 +212,8 @@ pub enum DeviceDoubt {
     Unclaimed(Text),
     NoSlices,
     NewNodes,
+    /// A new taint may evict pods.
+    Evicts,
     /// Why the engine refuses, where kube-scheduler might not.
     Unsettled(String),
 }

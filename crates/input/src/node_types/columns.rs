@@ -29,7 +29,7 @@ impl Column {
         Some(match (word.as_str(), unit) {
             (
                 "name" | "type" | "instance" | "instancetype" | "machinetype" | "nodetype"
-                | "vmsize" | "sku",
+                | "vmsize" | "sku" | "apiname",
                 _,
             ) => Self::Name,
             ("cpu" | "cpus" | "vcpu" | "vcpus" | "cores" | "cpucores" | "vcpucount", _) => {
@@ -65,9 +65,10 @@ impl Column {
         matches!(self, Self::Amount(own, _) if own == resource)
     }
 
-    /// Only Kubernetes' own two words mean allocatable. A cloud lists whole machines.
+    /// Only Kubernetes' own two words mean allocatable. A cloud lists whole machines, under its own titles.
     pub fn means_capacity(&self, title: &str) -> bool {
         [CPU, MEMORY].iter().any(|it| self.is_amount_of(it) && !title.eq_ignore_ascii_case(it))
+            || *self == Self::Name && title.contains(' ')
     }
 }
 

@@ -106,7 +106,9 @@ fn from_object(item: Item<'_>) -> Result<NodeType, Error> {
 
 /// With or without a currency sign. A comma is a decimal one unless it could set off thousands.
 fn price(text: &str) -> Result<f64, Error> {
-    let number = text.trim_matches(|it: char| it.is_whitespace() || "$€£¥".contains(it));
+    let number = text
+        .trim_end_matches("hourly")
+        .trim_matches(|it: char| it.is_whitespace() || "$€£¥".contains(it));
     let is_decimal = |(whole, rest): (&str, &str)| whole == "0" || rest.len() != 3;
     let number = match number.split_once(',').is_some_and(is_decimal) {
         true => number.replacen(',', ".", 1),

@@ -2,8 +2,8 @@
 
 use csv::StringRecord;
 use kubefit_model::{
-    ARCH_LABEL, CAPACITY_TYPE_LABEL, CPU, Effect, MEMORY, Node, Quantity, REGION_LABEL, Taint,
-    ZONE_ID_LABEL, ZONE_LABEL,
+    ARCH_LABEL, CAPACITY_TYPE_LABEL, CPU, Effect, GPU_NAME_LABEL, MEMORY, Node, Quantity,
+    REGION_LABEL, Taint, ZONE_ID_LABEL, ZONE_LABEL,
 };
 
 use super::columns::{Column, accelerator_resource};
@@ -60,7 +60,7 @@ pub fn read(mut records: Records<'_>, catalog: &mut Catalog) -> Result<(), Error
         }
         let mut row = Row::default();
         for (at, (title, column)) in
-            columns.iter().enumerate().filter(|(at, _)| !records.cell(*at).is_empty())
+            columns.iter().enumerate().filter(|(at, _)| !is_absent(records.cell(*at)))
         {
             let filled =
                 column.as_ref().map_or(Ok(()), |column| row.fill(column, records.cell(at)));
@@ -82,17 +82,23 @@ pub fn read(mut records: Records<'_>, catalog: &mut Catalog) -> Result<(), Error
     Ok(())
 }
 
+fn is_absent(cell: &str) -> bool {
+    ["", "n/a", "unavailable"].iter().any(|word| cell.eq_ignore_ascii_case(word))
+}
+
 fn table(records: &Records<'_>, notes: &mut Vec<String>) -> Result<Table, Error> {
     let width = (0..records.cells.len()).rfind(|&at| !records.cell(at).is_empty());
     let titles = (0..=width.unwrap_or(0)).map(|at| records.cell(at));
     let mut columns = Vec::from_iter(titles.map(|title| (title.to_owned(), Column::named(title))));
     let is_of_capacity =
         columns.iter().any(|(title, it)| it.as_ref().is_some_and(|it| it.means_capacity(title)));
+    let has_api_name = columns.iter().any(|(title, _)| title.eq_ignore_ascii_case("API name"));
+    let plainest = [if has_api_name { "API name" } else { "name" }, "price"];
     for at in 0..columns.len() {
         let (title, column) = &columns[at];
         // The plainest title wins: `price` over `list price`, `name` over `type`.
         let is_plainer = |other: &str| {
-            ["name", "price"].iter().any(|it| other.eq_ignore_ascii_case(it))
+            plainest.iter().any(|it| other.eq_ignore_ascii_case(it))
                 && !other.eq_ignore_ascii_case(title)
         };
         let namesakes = || {
@@ -174,7 +180,14 @@ impl Row {
     /// One for each price.
     fn types(mut self, is_of_capacity: bool) -> impl Iterator<Item = NodeType> {
         if self.accelerators > Quantity::ZERO {
-            self.node.allocatable.set(accelerator_resource(&self.accelerator), self.accelerators);
+            let resource = accelerator_resource(&self.accelerator);
+            self.node.allocatable.set(resource, self.accelerators);
+            let is_of_aws = self.node.name.contains('.') && resource.ends_with("/gpu");
+            if is_of_aws && !self.accelerator.is_empty() {
+                // SkyPilot adds the memory to some names, as in A100-80GB.
+                let model = self.accelerator.split('-').next().unwrap_or_default();
+                self.node.labels.set(GPU_NAME_LABEL, model.to_lowercase().replace(' ', "-"));
+            }
         }
         if is_of_capacity && !is_bare_number(&self.node) {
             self.node.reserve_for_system();
@@ -188,9 +201,16 @@ impl Row {
     }
 }
 
-/// Also as a cloud spells it: `16 GiB`, `4 vCPUs`.
+/// Also as a cloud spells it: `1,952 GiB`, `4 vCPUs`.
 fn amount(cell: &str, unit: &str) -> Result<Quantity, Error> {
     let mut text = cell.trim_end_matches(['B', 's']).trim_end_matches("vCPU").replace(' ', "");
+    if cell.ends_with('B')
+        && text
+            .split_once(',')
+            .is_some_and(|it| it.1.find(|it: char| !it.is_ascii_digit()) == Some(3))
+    {
+        text = text.replace(',', "");
+    }
     if text.ends_with(|it: char| it.is_ascii_digit()) {
         text += unit;
     }

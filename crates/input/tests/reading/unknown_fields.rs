@@ -1,7 +1,7 @@
 use kubefit_input::{Loaded, Options, read_stream};
 use serde_json::{Value, json};
 
-use crate::{assert_says, load};
+use crate::{assert_says, load, refusal};
 
 const POD_SPEC: &str = "/spec/template/spec";
 
@@ -47,6 +47,28 @@ fn a_near_miss_another_case_and_a_misplaced_name_are_misspelt() {
         assert_eq!((misspelt, notes), (vec![(objects[0].key(), path.to_owned())], vec![]));
         assert_eq!(load(&text).misspelt, [], "what is stored is not checked");
     }
+}
+
+#[test]
+fn device_claims_and_pod_groups_are_checked_too() {
+    let claim = |request: &str, constraints: &str| {
+        let spec = format!(
+            "{{devices: {{requests: [{{name: r, {request}}}], constraints: [{constraints}]}}}}"
+        );
+        format!(
+            "{{apiVersion: resource.k8s.io/v1, kind: ResourceClaim, metadata: {{name: c}}, spec: {spec}}}"
+        )
+    };
+    let group = "{apiVersion: scheduling.x-k8s.io/v1alpha1, kind: PodGroup, metadata: {name: g}, spec: {minmember: 4}}";
+    for text in [&claim("exactly: {deviceClassName: gpu, cuont: 8}", ""), group] {
+        assert_eq!(applied(text).misspelt.len(), 1, "{text}");
+    }
+    assert_says(
+        &refusal(&claim("count: 8, exactly: {deviceClassName: gpu}", "")),
+        &["belong within it"],
+    );
+    let stray = claim("exactly: {deviceClassName: gpu}", "{requests: [s], matchAttribute: a/b}");
+    assert_says(&refusal(&stray), &["a request that it lacks"]);
 }
 
 #[test]

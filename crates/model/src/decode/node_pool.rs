@@ -24,7 +24,9 @@ pub(super) fn node_pool(r: &mut Reader) -> Read<NodePool> {
         "spec" => fields!(r {
             "weight" => it.weight = r.integer(i32::MIN..=i32::MAX)?,
             "limits" => it.limits = r.resources()?,
-            "replicas" => it.is_idle |= r.count()?.is_some(),
+            "replicas" => if let Some(replicas) = r.count()? {
+                (it.replicas, it.is_idle) = (replicas as usize, true);
+            },
             "template" => template(r, &mut it)?,
         }),
         "status" => fields!(r {

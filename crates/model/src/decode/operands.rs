@@ -6,12 +6,12 @@ mod table;
 
 use serde_json::{Map, Value, json};
 
-use self::table::{Pvcs, RELOADER, Row, TABLE};
+use self::table::{EXCLUSIVE_TOPOLOGY, MIN_AVAILABLE, Pvcs, QUEUE, RELOADER, Row, TABLE};
 use super::Options;
 use super::container::requests_and_limits;
 use super::reader::Reader;
 use super::workload::workload;
-use crate::{Container, Other, Workload, WorkloadKind};
+use crate::{Container, Other, PodGroup, Workload, WorkloadKind};
 
 const REQUIRED_APART: &str =
     "/spec/affinity/podAntiAffinity/requiredDuringSchedulingIgnoredDuringExecution";
@@ -31,6 +31,20 @@ pub(super) fn pods_of(other: &Other, object: &Value) -> Option<Vec<Workload>> {
         }
     }
     Some(sets)
+}
+
+/// What the operator would write into a PodGroup or an affinity, and could keep its pods waiting.
+pub(super) fn unsupported(other: &Other, object: &Value) -> Option<String> {
+    let whole = Part { name: &other.name, object, key: String::new(), value: object };
+    let jobs = whole.parts("/spec/replicatedJobs/*");
+    let is_exclusive = jobs.iter().chain([&whole]).any(|it| it.get(EXCLUSIVE_TOPOLOGY).is_some());
+    let pods: u64 = other.pods.iter().map(|set| u64::from(set.replicas.unwrap_or(1))).sum();
+    let least = whole.get(MIN_AVAILABLE).and_then(Value::as_u64).filter(|least| *least > pods);
+    let queue = Some(whole.text(QUEUE)).filter(|name| name != "default");
+    let exclusive = is_exclusive.then(|| "an exclusive topology".into());
+    exclusive
+        .or(least.map(|least| format!("{least} pods at once, of its {pods}")))
+        .or(queue.map(|name| PodGroup::describe_queue(&name)))
 }
 
 /// Whether its size is only the operator's default, so that a pod which exists knows better.
@@ -83,9 +97,10 @@ impl<'a> Part<'a> {
         let number = |path: &str| self.text(path).parse::<u32>().ok();
         let mut least = row.at_least.map_or(Some(0), number)?;
         row.count.iter().try_fold(1, |count: u32, factor| {
-            let factor = match factor.strip_suffix(" - 1") {
-                Some(path) => number(path)?.saturating_sub(1),
-                None => number(factor)?,
+            let factor = match (factor.strip_suffix(" - 1"), factor.split_once(" up to ")) {
+                (Some(path), _) => number(path)?.saturating_sub(1),
+                (_, Some((path, most))) => number(path)?.min(number(most).unwrap_or(u32::MAX)),
+                _ => number(factor)?,
             };
             count.checked_mul(factor.max(std::mem::take(&mut least)))
         })

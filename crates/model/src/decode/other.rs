@@ -5,10 +5,12 @@ use serde_json::Value;
 use super::Options;
 use super::envelope::{generated_name, version};
 use super::fault::Read;
-use super::operands::pods_of;
+use super::operands::{pods_of, unsupported};
 use super::podless::makes_no_pods;
 use super::reader::{Reader, loose_fields};
-use crate::{GROUP_STATUS, NodeGroup, Other, TEMPLATE_HASH_ANNOTATION, Text, stable_hash};
+use crate::{
+    GROUP_STATUS, NodeGroup, Other, PodGroup, TEMPLATE_HASH_ANNOTATION, Text, stable_hash,
+};
 
 /// Fails only on malformed JSON.
 pub(super) fn other(r: &mut Reader, group: &Text, kind: &Text, options: &Options) -> Read<Other> {
@@ -33,6 +35,11 @@ pub(super) fn other(r: &mut Reader, group: &Text, kind: &Text, options: &Options
         let object: Value = serde_json::from_str(json).unwrap_or_default();
         it.node_groups = NodeGroup::all_in(object["data"]["status"].as_str().unwrap_or_default());
     }
+    if (&**group, &**kind, &*it.name) == ("scheduling.volcano.sh", "Queue", "default") {
+        let object: Value = serde_json::from_str(json).unwrap_or_default();
+        let has_quota = object["spec"]["capability"].as_object().is_some_and(|it| !it.is_empty());
+        it.unsupported = has_quota.then(|| PodGroup::describe_queue("default"));
+    }
     it.may_make_pods = !makes_no_pods(group, kind);
     if !it.may_make_pods {
         return Ok(it);
@@ -44,6 +51,7 @@ pub(super) fn other(r: &mut Reader, group: &Text, kind: &Text, options: &Options
     let object = serde_json::from_str(json).unwrap_or_default();
     it.pods = pods_of(&it, &object).unwrap_or_default();
     it.pods.iter_mut().for_each(|pods| pods.namespace_assumed = lacks_namespace);
+    it.unsupported = unsupported(&it, &object);
     it.spec_hash = recorded_hash.unwrap_or_else(|| spec_hash(object));
     Ok(it)
 }

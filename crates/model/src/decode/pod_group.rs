@@ -53,7 +53,7 @@ fn spec(r: &mut Reader, it: &mut PodGroup) -> Read<()> {
             it.topology_key = keys.into_iter().next();
         },
         "queue" => if let Some(queue) = r.non_empty_text()?.filter(|it| it != "default") {
-            lacks(format!("the queue {queue:?}, with its quota"), false);
+            lacks(PodGroup::describe_queue(&queue), false);
         },
         "networkTopology" if r.peek() == b'{' => {
             lacks("networkTopology".into(), r.loose_field("mode")? != "soft")

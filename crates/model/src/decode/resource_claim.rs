@@ -56,6 +56,11 @@ fn spec(r: &mut Reader) -> Read<Arc<ClaimSpec>> {
     });
     let longest = it.requests.len().max(it.constraints.len());
     require(longest <= MOST_REQUESTS, at, "can have at most 32 requests and 32 constraints")?;
+    let is_request = |name: &Text| {
+        it.requests.iter().flatten().any(|it| it.is_among(std::slice::from_ref(name)))
+    };
+    let is_sound = it.constraints.iter().flat_map(|it| &it.requests).all(is_request);
+    require(is_sound, at, "has a constraint on a request that it lacks")?;
     Ok(Arc::new(it))
 }
 
@@ -70,6 +75,14 @@ fn request(r: &mut Reader) -> Read<Vec<DeviceRequest>> {
     });
     if ways.is_empty() {
         ways.push(own);
+    } else {
+        let bare =
+            DeviceRequest { name: own.name.clone(), count: Some(1), ..DeviceRequest::default() };
+        require(
+            own == bare,
+            at,
+            "has fields beside `exactly` or `firstAvailable` that belong within it",
+        )?;
     }
     require(ways.iter().all(|it| !it.class.is_empty()), at, "needs a deviceClassName")?;
     require(ways.len() <= MOST_ALTERNATIVES, at, "can have at most 8 entries in firstAvailable")?;

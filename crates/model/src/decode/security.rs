@@ -38,6 +38,7 @@ pub(super) struct Audit {
     pub has_user_namespace: bool,
     has_root_user: bool,
     has_proc_mount: bool,
+    has_host_path: bool,
     /// A snapshot's verdict, which stands for the settings that it left out.
     recorded: Option<Security>,
 }
@@ -96,7 +97,7 @@ impl Audit {
             | "persistentVolumeClaim"
             | "projected"
             | "secret" => {}
-            "hostPath" => self.forbid(Check::HostPath, true),
+            "hostPath" => self.has_host_path = true,
             _ => self.restrict(Check::VolumeTypes, true),
         }
     }
@@ -181,8 +182,9 @@ impl Audit {
 
     pub fn verdict(mut self, spec: &PodSpec) -> Security {
         if let Some(recorded) = self.recorded {
-            return recorded;
+            return Security { has_host_path: self.has_host_path, ..recorded };
         }
+        self.forbid(Check::HostPath, self.has_host_path);
         let mut containers = spec.containers.iter().chain(&spec.init_containers);
         self.forbid(Check::HostNamespaces, spec.host_network);
         self.forbid(Check::HostPort, containers.any(|it| !it.host_ports.is_empty()));
@@ -202,6 +204,7 @@ impl Audit {
             not_baseline: self.baseline.map(Check::words),
             not_restricted: self.restricted.map(Check::words),
             unsafe_sysctls: self.unsafe_sysctls,
+            has_host_path: self.has_host_path,
         }
     }
 }

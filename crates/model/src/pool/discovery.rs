@@ -25,11 +25,13 @@ pub struct PoolSources {
     pub zone_keys: BTreeSet<Text>,
 }
 
-pub fn is_node_autoscaler(pod: &Pod) -> bool {
-    pod.name.contains("cluster-autoscaler")
-        && !pod.name.contains("operator")
-        && pod.node.is_some()
-        && !pod.is_finished()
+pub fn is_cluster_autoscaler(pod: &Pod) -> bool {
+    pod.name.contains("cluster-autoscaler") && !pod.name.contains("operator") && !pod.is_finished()
+}
+
+pub fn is_karpenter(pod: &Pod) -> bool {
+    let names = ["app.kubernetes.io/name", "app"].map(|key| pod.shape.labels.get(key));
+    names.into_iter().flatten().any(|name| name == "karpenter") && !pod.is_finished()
 }
 
 impl PoolSources {
@@ -72,10 +74,17 @@ impl PoolSources {
         let mut take = |selector: &Labels| {
             Vec::from_iter(left.extract_if(.., |node| node.labels.include(selector)))
         };
-        let mut pools = Vec::new();
+        let (mut pools, mut unjoined) = (Vec::new(), self.groups.clone());
         for DeclaredGroup { label, max_size } in &self.declared {
             let selector = Labels::from_iter([label.clone()]);
-            pools.push(group(&label.1, &take(&selector), selector, Some(*max_size)));
+            let members = take(&selector);
+            let is_own = |group: &mut NodeGroup| {
+                pool_of(group, nodes)
+                    .is_some_and(|name| members.iter().any(|it| it.pool() == Some(name)))
+            };
+            let min_size =
+                unjoined.extract_if(.., is_own).fold(0, |sum, it| it.min_size.saturating_add(sum));
+            pools.push(Pool { min_size, ..group(&label.1, &members, selector, Some(*max_size)) });
         }
         for (name, spec) in &self.node_pools {
             let members = take(&Labels::from_iter([(NODE_POOL_LABEL, name.clone())]));
@@ -87,7 +96,6 @@ impl PoolSources {
                 (!is_declared).then(|| Pool::of(spec, &members, catalog, &self.zones(nodes))),
             );
         }
-        let mut unjoined = self.groups.clone();
         for (selector, members) in by_pool(&left) {
             let Some((key, name)) = selector.iter().next() else { continue };
             if key == NODE_POOL_LABEL && self.node_pools.is_empty() {
@@ -138,7 +146,7 @@ impl PoolSources {
         };
         pools.stable_sort_by_key(|pool| {
             (
-                pool.is_inferred,
+                pool.is_inferred || pool.is_backed_off,
                 Reverse(pool.spec.weight),
                 size(pool),
                 Reverse(pool.spec.name.clone()),
@@ -173,21 +181,27 @@ fn is_named_for(group: &NodeGroup, node: &Node) -> bool {
     node.name.starts_with(group.name.rsplit('/').next().unwrap_or_default().trim_end_matches("grp"))
 }
 
-/// A cloud's name for a group holds that of its pool, between hyphens.
+/// A cloud's name for a group holds that of its pool between hyphens, after that of the cluster.
 fn pool_of<'a>(group: &NodeGroup, nodes: &[&'a Node]) -> Option<&'a Text> {
     let named = nodes.iter().find(|node| is_named_for(group, node)).and_then(|node| node.pool());
     let name = format!("-{}-", group.name.replace(['/', '.'], "-"));
-    let within = nodes
-        .iter()
-        .filter_map(|node| node.pool())
-        .filter(|pool| name.contains(&format!("-{pool}-")));
-    named.or_else(|| within.filter(|_| group.size > 0).max_by_key(|pool| pool.len()))
+    let within = nodes.iter().filter_map(|node| node.pool()).filter_map(|pool| {
+        Some((name.rfind(&format!("-{pool}-"))? + pool.len(), pool.len(), pool))
+    });
+    named.or_else(|| Some(within.filter(|_| group.size > 0).max()?.2))
 }
 
 /// A pool has one group in each zone, or one for all.
 fn joined(groups: &[NodeGroup], name: &str, selector: &Labels, members: &[&Node]) -> Vec<Pool> {
     let zone_of = |group: &NodeGroup| {
-        members.iter().find(|node| is_named_for(group, node))?.zone().filter(|_| groups.len() > 1)
+        let named = members.iter().find(|node| is_named_for(group, node));
+        let mut zones = members.iter().filter_map(|node| node.zone());
+        named
+            .and_then(|node| node.zone())
+            .or_else(|| {
+                zones.find(|(_, zone)| zone.len() > 2 && group.name.contains(zone.as_str()))
+            })
+            .filter(|_| groups.len() > 1)
     };
     let mut by_zone: BTreeMap<_, Vec<&NodeGroup>> = BTreeMap::new();
     groups.iter().for_each(|group| by_zone.entry(zone_of(group)).or_default().push(group));
@@ -208,7 +222,8 @@ fn joined(groups: &[NodeGroup], name: &str, selector: &Labels, members: &[&Node]
         pool.spec.used.set(NODES, Quantity::from_units(sum(|it| it.size) as i128));
         Pool {
             min_size: sum(|it| it.min_size),
-            has_random_zone: members.len() > groups.len(),
+            has_random_zone: members.len() > 1,
+            is_backed_off: groups.iter().any(|it| it.is_backed_off),
             ..pool
         }
     };

@@ -19,6 +19,7 @@ use crate::{Changes, GangShortfall, Placement, Preemption, Reason, Refusal};
 
 /// Each further order puts first the members that the last one left out.
 const MOST_ORDERS: usize = 4;
+const MOST_FILLED: usize = 16;
 
 #[derive(Clone, Copy)]
 pub struct Member<'a> {
@@ -206,9 +207,15 @@ impl Cluster {
         for domain in self.domains(gang, preempts) {
             let mut order = order.clone();
             for _ in 0..MOST_ORDERS.min(sizes.len().max(1)) {
-                let trial = self.try_members(gang, order, domain.clone(), preempts);
+                let trial = self.try_members(gang, order.clone(), domain.clone(), preempts, 0);
                 if trial.is_whole {
                     return trial;
+                }
+                // Scores that spread unlike members can leave no node with room for the last.
+                let packed = (sizes.len() > 1)
+                    .then(|| self.try_members(gang, order, domain.clone(), preempts, MOST_FILLED));
+                if let Some(packed) = packed.filter(|it| it.is_whole) {
+                    return packed;
                 }
                 order = trial
                     .left
@@ -284,12 +291,14 @@ impl Cluster {
         if domains.is_empty() { vec![Some(Text::default())] } else { domains }
     }
 
+    /// Each first tries the nodes of the last `fills` members before it.
     fn try_members(
         &mut self,
         gang: &Gang<'_>,
         order: Vec<usize>,
         domain: Option<Text>,
         preempts: bool,
+        fills: usize,
     ) -> Trial {
         let mut trial =
             Trial { placed: Vec::new(), left: order, refusal: None, is_whole: false, domain };
@@ -315,8 +324,12 @@ impl Cluster {
                 if evicts && it.nodes.is_none() && (lacks.0 > 0 || lacks.task_of(&pod).is_some()) {
                     preemption = self.clear_room(&pod, it.profile, hint);
                 }
-                match self.choose_member(&pod, it, preemption.as_ref().map(|it| &it.node).or(hint))
-                {
+                let mut used = trial.placed.iter().rev().take(fills).map(|it| &it.placement.node);
+                let hint =
+                    preemption.as_ref().map(|it| &it.node).or(hint).or_else(|| {
+                        used.find(|node| self.try_on(node, &pod, it.profile).is_some())
+                    });
+                match self.choose_member(&pod, it, hint) {
                     Ok(placement) => {
                         lacks.count(&pod);
                         self.assume(it.pod.clone(), &placement);

@@ -2,7 +2,9 @@
 
 use std::sync::Arc;
 
-use kubefit_model::{Key, Kind, Object, Pod, Pvc, PvcRef, ResourceClaim, Text};
+use kubefit_model::{
+    ClaimSpec, Key, Kind, Object, Pod, PodShape, Pvc, PvcRef, ResourceClaim, ResourceSlice, Text,
+};
 
 use super::Cluster;
 use crate::plugins::DeviceReason;
@@ -142,7 +144,15 @@ impl Cluster {
             })
     }
 
-    pub fn has_resource_slices(&self) -> bool {
-        self.state.devices.has_slices()
+    /// Those that the pod's templates make for it.
+    pub fn own_claims(&self, shape: &PodShape) -> Vec<Arc<ClaimSpec>> {
+        let entries = shape.spec.resource_claims.iter().filter(|it| it.is_template);
+        let templates =
+            entries.filter_map(|it| self.state.devices.template(&shape.namespace, &it.source));
+        templates.map(|it| Arc::clone(&it.spec)).collect()
+    }
+
+    pub fn resource_slices(&self) -> impl Iterator<Item = &ResourceSlice> {
+        self.state.devices.slices()
     }
 }

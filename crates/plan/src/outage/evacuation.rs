@@ -15,6 +15,11 @@ pub(crate) fn clear(
     drained: &[Text],
     failed: &Domain,
 ) -> Vec<Failing> {
+    let failing = evacuate(cp, drained, failed);
+    mark_known(cp, case, failing)
+}
+
+pub(super) fn evacuate(cp: &mut ControlPlane, drained: &[Text], failed: &Domain) -> Vec<Failing> {
     drained.iter().for_each(|node| disruption::drain(cp, node));
     disruption::fail(cp, &failed.nodes, &failed.labels);
     let mut failing = run(cp);
@@ -26,7 +31,7 @@ pub(crate) fn clear(
         failing.push(Failing::new(cp, id, cause));
     }
     failing.stable_sort_by_key(|it| it.id);
-    mark_known(cp, case, failing)
+    failing
 }
 
 /// By workload and name.

@@ -1,15 +1,16 @@
 //! The nodes that can go: each is drained in turn, the emptiest first, and kept if that fails.
 
-use kubefit_model::{CPU, DisruptionMark, MEMORY, Node, Pool, PriceList, StableSort, Text};
+use kubefit_model::{CPU, DisruptionMark, MEMORY, Node, Pod, Pool, PriceList, StableSort, Text};
 use kubefit_place::{Cluster, NodeLoad};
 use kubefit_simulate::controllers::disruption;
 use kubefit_simulate::{
-    Blocked, Cause, ControlPlane, Failing, NoteKind, Remark, Trials, Verdict, WorkloadId,
+    Blocked, Cause, ControlPlane, Failing, NoteKind, Remark, Trials, Unknown, Verdict, WorkloadId,
 };
 
 use super::evacuation::{clear, join_repeated, moves};
 use super::selection::Domain;
 use crate::answer::{Fate, Move, Note, Removal, Shrink, Stay};
+use crate::purchase::architecture::{architecture, chooses};
 
 /// Leaves the cluster without the nodes that go, and also returns the pods that moved.
 pub(crate) fn shrink(
@@ -69,7 +70,42 @@ pub(crate) fn vacate(cp: &mut ControlPlane, nodes: &[Text]) -> Vec<Failing> {
         *it.cause != Cause::NoController
             || cp.pod(it.id).pod.spec().mark != Some(DisruptionMark::SafeToEvict)
     });
+    doubt_moves(cp);
     failing
+}
+
+/// The scheduler would let these pods move, and they might not survive it.
+fn doubt_moves(cp: &mut ControlPlane) {
+    for id in cp.touched() {
+        let (record, subject) = (cp.pod(id), cp.workload_of(id));
+        let Some(before) = record.predecessor.filter(|_| cp.is_new(id) && !record.pod.is_daemon())
+        else {
+            continue;
+        };
+        let architecture_of =
+            |pod: &Pod| Some(architecture(cp.cluster.node(pod.node.as_ref()?)?.node));
+        let (spec, old) = (record.pod.spec(), architecture_of(&cp.pod(before).pod));
+        let has_run = |image: &Text, on: &Text| {
+            cp.pods().map(|it| it.1).filter(|it| it.is_stored && it.pod.ready).any(|it| {
+                it.pod.spec().containers.iter().any(|it| it.image == *image)
+                    && architecture_of(&it.pod).as_ref() == Some(on)
+            })
+        };
+        let untried = architecture_of(&record.pod).filter(|new| {
+            old.as_ref().is_some_and(|old| old != new)
+                && !chooses(spec)
+                && !spec.containers.iter().all(|it| has_run(&it.image, new))
+        });
+        let keeps_data =
+            spec.security.has_host_path && spec.mark != Some(DisruptionMark::SafeToEvict);
+        for unknown in untried
+            .map(Unknown::Architecture)
+            .into_iter()
+            .chain(keeps_data.then_some(Unknown::HostPath))
+        {
+            cp.doubt(unknown, &subject);
+        }
+    }
 }
 
 /// No room elsewhere would help it.
@@ -102,22 +138,23 @@ fn protection(cp: &ControlPlane, name: &Text) -> Option<Stay> {
     let node = cp.cluster.node(name)?.node;
     let mark =
         marks_on(cp, name).into_iter().find(|(_, mark)| *mark != DisruptionMark::SafeToEvict);
-    let is_least = |pool: &&Pool| {
-        pool.min_size > 0
-            && pool.holds(node)
-            && cp.cluster.nodes().filter(|load| pool.holds(load.node)).count() <= pool.min_size
-    };
-    let least = || {
-        cp.facts
-            .pools
-            .iter()
-            .find(is_least)
-            .map(|pool| Stay::MinSize(pool.spec.name.clone(), pool.min_size))
-    };
     node.is_control_plane()
         .then_some(Stay::ControlPlane)
         .or(mark.map(|(holder, mark)| Stay::Mark(holder, mark)))
-        .or_else(least)
+        .or_else(|| group_at_minimum(cp, node, 1))
+}
+
+/// If the node's group cannot do with so many fewer nodes.
+pub(crate) fn group_at_minimum(cp: &ControlPlane, node: &Node, fewer: usize) -> Option<Stay> {
+    let size = |pool: &Pool| cp.cluster.nodes().filter(|load| pool.holds(load.node)).count();
+    let is_least = |pool: &&Pool| {
+        pool.min_size > 0 && pool.holds(node) && size(pool).saturating_sub(fewer) < pool.min_size
+    };
+    cp.facts
+        .pools
+        .iter()
+        .find(is_least)
+        .map(|pool| Stay::MinSize(pool.spec.name.clone(), pool.min_size))
 }
 
 /// The emptiest first, then the dearest.

@@ -1,18 +1,23 @@
 //! A pool's upgrade: each node is drained and deleted, and a new one like it joins.
 
+use std::collections::BTreeSet;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
-use kubefit_model::{CollectSorted, DisruptionMark, Node, Text};
+use kubefit_model::{DisruptionMark, Node, NodePool, Object, Reach, ResourceSlice, Text, exceeded};
 use kubefit_simulate::controllers::{disruption, new_node};
-use kubefit_simulate::{Cause, ControlPlane, Failing, Remark, Trials, Verdict, WorkloadId};
+use kubefit_simulate::{Cause, ControlPlane, Failing, Remark, Trials, Verdict, mark_known};
 
-use super::evacuation::clear;
+use super::evacuation::evacuate;
 use super::selection::Domain;
 use super::shrink::marks_on;
 use crate::answer::{Fate, Move, Stay, Upgrade};
 use crate::listing::Listing;
 
-const CASE: &str = "upgrade";
+/// A node like one that goes, with the same devices.
+struct Successor {
+    node: Node,
+    slices: Vec<ResourceSlice>,
+}
 
 /// It is undone.
 pub(super) fn replace(
@@ -21,21 +26,29 @@ pub(super) fn replace(
     nodes: &[Text],
     surge: usize,
 ) -> Upgrade {
-    let mut marked = None;
-    for (at, node) in nodes.iter().enumerate().rev() {
+    let (mut marked, mut free) = (None, Vec::new());
+    for node in nodes {
+        let mut is_free = true;
         for (holder, mark) in marks_on(cp, node) {
+            is_free &= mark != DisruptionMark::DoNotDisrupt;
+            // A mark that is there already is not the change's doing.
+            let is_old = holder.kind == "Node"
+                || cp.find(&holder.namespace, &holder.name).is_some_and(|it| cp.pod(it).is_stored);
             match mark {
-                DisruptionMark::DoNotDisrupt => marked = Some((at, holder)),
+                DisruptionMark::DoNotDisrupt if is_old && is_gate(cp) => {
+                    cp.notes.about(Remark::DoNotDisrupt, holder)
+                }
+                DisruptionMark::DoNotDisrupt => _ = marked.get_or_insert((node.clone(), holder)),
                 DisruptionMark::NotSafeToEvict => cp.notes.about(Remark::NotSafeToEvict, holder),
                 DisruptionMark::SafeToEvict | DisruptionMark::ScaleDownDisabled => {}
             }
         }
+        free.extend((is_free && marked.is_none()).then(|| node.clone()));
     }
-    let (free, replaced) =
-        (&nodes[..marked.as_ref().map_or(nodes.len(), |it| it.0)], AtomicUsize::new(0));
+    let replaced = AtomicUsize::new(0);
     let outcome = trials.regardless_of_room().ask(cp, &|cp| {
         let mut count = 0;
-        let failing = step_through(cp, free, surge, &mut count);
+        let failing = step_through(cp, &free, surge, &mut count);
         // The usual order is the one that is shown.
         if cp.trial().0 == 0 {
             replaced.store(count, Ordering::Relaxed);
@@ -65,58 +78,115 @@ pub(super) fn replace(
     cp.notes.absorb(outcome.notes);
 
     let stop = stuck.or_else(|| {
-        let (at, holder) = marked?;
-        // A mark that is there already is not the change's doing.
-        let is_old = |id: &WorkloadId| {
-            id.kind == "Node"
-                || cp.find(&id.namespace, &id.name).is_some_and(|it| cp.pod(it).is_stored)
-        };
-        verdict = if cp.known.is_in_use && is_old(&holder) { verdict } else { Verdict::DoesNotFit };
-        Some((nodes[at].clone(), Stay::Mark(holder, DisruptionMark::DoNotDisrupt)))
+        let (node, holder) = marked?;
+        verdict = Verdict::DoesNotFit;
+        Some((node, Stay::Mark(holder, DisruptionMark::DoNotDisrupt)))
     });
     Upgrade { verdict, nodes: nodes.len(), surge, replaced, stop }
 }
 
-/// Stops at the first step that leaves a pod behind, or without a node.
+fn is_gate(cp: &ControlPlane) -> bool {
+    cp.known.is_learning || cp.known.is_in_use
+}
+
+/// Stops at the first step that leaves a pod behind, or without a node. A gate goes on past those
+/// that do so without the change too, since they could hide others.
 pub(crate) fn step_through(
     cp: &mut ControlPlane,
     nodes: &[Text],
     surge: usize,
     replaced: &mut usize,
 ) -> Vec<Failing> {
-    let settle =
-        |cp: &mut ControlPlane, drained: &[Text]| clear(cp, CASE, drained, &Domain::default());
-    let join = |cp: &mut ControlPlane, new: &[Node]| {
-        new.iter().for_each(|node| new_node::join(cp, node.clone()));
-        new_node::serve(cp, &new.iter().map(|node| node.name.clone()).collect_sorted());
-        settle(cp, &[])
-    };
     (*replaced, cp.options().has_started_all) = (0, true);
+    let mut known = Vec::new();
     for old in nodes.chunks(surge.max(1)) {
-        let successor =
-            |name: &Text| Some(cp.cluster.node(name)?.node.new_like(&format!("new-{name}").into()));
-        let new = Vec::from_iter(old.iter().filter_map(successor));
-        if surge > 0 {
-            join(cp, &new);
-        }
-        // Without a surge, pods may wait for the new node, and no autoscaler is asked meanwhile.
-        cp.options().forbids_scale_up = surge == 0;
-        let mut failing = settle(cp, old);
-        cp.options().forbids_scale_up = false;
-        let is_empty = |cp: &ControlPlane| {
-            old.iter().all(|node| cp.cluster.pods_on(node).all(|pod| pod.is_daemon()))
-        };
-        if !is_empty(cp) {
-            failing = settle(cp, &[]);
-        }
-        if is_empty(cp) {
-            old.iter().for_each(|node| disruption::delete_node(cp, node));
-            failing = join(cp, if surge == 0 { &new } else { &[] });
-        }
-        if !failing.is_empty() {
+        let failing = step(cp, old, surge > 0);
+        let failing = mark_known(cp, &format!("upgrade {}", old[0]), failing);
+        if !cp.known.is_learning && failing.iter().any(|it| !it.is_known) {
             return failing;
+        } else if !failing.is_empty() {
+            known = failing;
         }
-        *replaced += old.len();
+        *replaced += if known.is_empty() { old.len() } else { 0 };
     }
-    Vec::new()
+    known
+}
+
+fn step(cp: &mut ControlPlane, old: &[Text], has_surge: bool) -> Vec<Failing> {
+    let settle =
+        |cp: &mut ControlPlane, drained: &[Text]| evacuate(cp, drained, &Domain::default());
+    let mut new = Vec::from_iter(old.iter().filter_map(|name| successor(cp, name)));
+    if has_surge {
+        join(cp, &mut new);
+        settle(cp, &[]);
+    }
+    // Without a surge, pods may wait for the new node, and no autoscaler is asked meanwhile.
+    cp.options().forbids_scale_up = !has_surge;
+    let mut failing = settle(cp, old);
+    cp.options().forbids_scale_up = false;
+    let is_empty = |cp: &ControlPlane| {
+        old.iter().all(|node| cp.cluster.pods_on(node).all(|pod| pod.is_daemon()))
+    };
+    if !is_empty(cp) {
+        failing = settle(cp, &[]);
+    }
+    // Karpenter takes no node away before there is room for its pods.
+    let is_at_limit =
+        has_surge && !new.is_empty() && failing.iter().any(|it| it.cause.refusal().is_some());
+    if is_empty(cp) && !is_at_limit {
+        old.iter().for_each(|node| disruption::delete_node(cp, node));
+        join(cp, &mut new);
+        failing = settle(cp, &[]);
+    }
+    failing
+}
+
+/// None if its NodePool no longer makes such nodes. That then adds what the pods need.
+fn successor(cp: &ControlPlane, name: &Text) -> Option<Successor> {
+    let renamed = |name: &Text| Text::from(format!("new-{name}"));
+    let node = cp.cluster.node(name)?.node.new_like(&renamed(name));
+    let own = cp
+        .cluster
+        .resource_slices()
+        .filter(|it| matches!(&it.reach, Reach::Node(own) if own == name));
+    let slices = Vec::from_iter(own.map(|slice| ResourceSlice {
+        name: renamed(&slice.name),
+        pool: renamed(&slice.pool),
+        reach: Reach::Node(node.name.clone()),
+        ..slice.clone()
+    }));
+    let has_drifted = |NodePool { requirements, labels, taints, .. }: &NodePool| {
+        let differs =
+            |(key, value): (&Text, &Text)| node.labels.get(key).is_some_and(|it| it != value);
+        requirements
+            .iter()
+            .any(|it| node.labels.get(&it.key).is_some_and(|own| !it.accepts(Some(own))))
+            || labels.iter().any(differs)
+            || taints.iter().any(|taint| !node.taints.contains(taint))
+    };
+    let stated =
+        cp.facts.pools.iter().find(|pool| !pool.is_group && !pool.is_inferred && pool.holds(&node));
+    stated.is_none_or(|pool| !has_drifted(&pool.spec)).then_some(Successor { node, slices })
+}
+
+/// Leaves those that would exceed a NodePool's limit. A group's maximum is raised for an upgrade.
+fn join(cp: &mut ControlPlane, new: &mut Vec<Successor>) {
+    let mut joined = BTreeSet::new();
+    new.retain(|Successor { node, slices }| {
+        let whole = Node { capacity: node.whole_capacity(), ..node.clone() };
+        let is_beyond =
+            cp.facts.pools.iter().filter(|pool| !pool.is_group && pool.holds(node)).any(|pool| {
+                exceeded(&whole, &pool.remaining(cp.cluster.nodes().map(|load| load.node)))
+                    .is_some()
+            });
+        if !is_beyond {
+            slices
+                .iter()
+                .for_each(|slice| _ = cp.cluster.put(Object::ResourceSlice(slice.clone().into())));
+            new_node::join(cp, node.clone());
+            joined.insert(node.name.clone());
+        }
+        is_beyond
+    });
+    new_node::serve(cp, &joined);
 }

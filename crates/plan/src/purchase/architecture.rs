@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use hashbrown::{HashMap, HashSet};
-use kubefit_model::{ARCH_LABEL, CollectSorted, Node, Pod, Text};
+use kubefit_model::{ARCH_LABEL, CollectSorted, Node, Pod, PodSpec, Text};
 use kubefit_simulate::ControlPlane;
 
 use super::offers::Offer;
@@ -18,8 +18,18 @@ pub(super) struct Architectures {
     fallback: BTreeSet<Text>,
 }
 
-pub(super) fn architecture(node: &Node) -> Text {
+pub(crate) fn architecture(node: &Node) -> Text {
     node.labels.get(ARCH_LABEL).cloned().unwrap_or(Text::new_static(USUAL))
+}
+
+/// By the architecture, or by the type.
+pub(crate) fn chooses(spec: &PodSpec) -> bool {
+    let required =
+        spec.node_affinity.required.iter().flat_map(|it| &it.terms).flat_map(|term| &term.labels);
+    let mut keys = spec.node_selector.iter().map(|(key, _)| key).chain(required.map(|it| &it.key));
+    keys.any(|key| {
+        key.ends_with("/arch") || key.contains("instance-type") || key.contains("instance-family")
+    })
 }
 
 impl Architectures {
@@ -55,22 +65,10 @@ impl Architectures {
         Self { nodes, by_image, fallback }
     }
 
-    /// `None` for a pod that chooses, by the architecture or by the type.
+    /// `None` for a pod that chooses.
     pub fn of(&self, pod: &Pod) -> Option<BTreeSet<Text>> {
         let spec = pod.spec();
-        let required = spec
-            .node_affinity
-            .required
-            .iter()
-            .flat_map(|it| &it.terms)
-            .flat_map(|term| &term.labels);
-        let mut keys =
-            spec.node_selector.iter().map(|(key, _)| key).chain(required.map(|it| &it.key));
-        if keys.any(|key| {
-            key.ends_with("/arch")
-                || key.contains("instance-type")
-                || key.contains("instance-family")
-        }) {
+        if chooses(spec) {
             return None;
         }
         let mut shown: BTreeSet<Text> =

@@ -3,7 +3,7 @@
 //! The packer drafts a layout from numbers alone, and the engine tries and repairs it. The result
 //! is only advice to the ordinary run, which places each pod by every rule and gives the verdict.
 
-mod architecture;
+pub(crate) mod architecture;
 mod bins;
 mod catalog;
 mod draft;

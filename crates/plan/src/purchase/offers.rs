@@ -141,6 +141,13 @@ fn worthwhile(cp: &ControlPlane, types: &[NodeType], pods: &[(Pod, bool)]) -> Ve
         keys.extend(topology_keys(&pod).filter(|key| *key != HOSTNAME_LABEL).cloned());
         resources.extend(pod.shape.requests().iter().map(|(name, _)| name.clone()));
     }
+    // A drain, a failure or a rollout needs room for the pods that run, which their own types surely have.
+    let present: HashSet<&Text> =
+        cp.cluster.nodes().filter_map(|load| load.node.instance_type()).collect();
+    for load in cp.cluster.nodes() {
+        let names = load.node.allocatable.iter().map(|(name, _)| name);
+        resources.extend(names.filter(|name| load.requested(name) > Quantity::ZERO).cloned());
+    }
     all.stable_sort_by(|a, b| a.1.total_cmp(&b.1));
     let mut kept: HashMap<_, Vec<Vec<Quantity>>> = HashMap::new();
     all.retain(|(node, _)| {
@@ -157,7 +164,7 @@ fn worthwhile(cp: &ControlPlane, types: &[NodeType], pods: &[(Pod, bool)]) -> Ve
         let is_outdone =
             cheaper.iter().any(|other| other.iter().zip(&size).all(|(other, own)| other >= own));
         cheaper.extend((!is_outdone).then_some(size));
-        !is_outdone
+        !is_outdone || present.contains(&node.name)
     });
     all
 }

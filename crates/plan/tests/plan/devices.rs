@@ -106,3 +106,93 @@ fn gpus_without_the_cpu_to_use_them_are_stranded() {
     let it = &plan(&cluster, &[]).accelerators[0];
     assert_eq!((it.total, it.free, it.stranded, it.largest_job), (16, 14, 4, Some((2, 5))));
 }
+
+fn train(count: u32, claims: &str) -> String {
+    recreated("train", count, "1").replace("containers:", &format!("{claims}, containers:"))
+}
+
+#[test]
+fn a_quota_counts_devices_and_claims() {
+    for name in ["gpu.deviceclass.resource.k8s.io/devices", "count/resourceclaims.resource.k8s.io"]
+    {
+        let quota = object("v1", "ResourceQuota", "q", &format!("spec: {{hard: {{{name}: 2}}}}"));
+        let stored = object(API, "ResourceClaim", "held", &format!("spec: {{{ONE_GPU}}}"));
+        let verdict =
+            |apply: &[String]| plan(&cluster(&[quota.clone(), stored.clone()]), apply).verdict;
+        assert_eq!([1, 2].map(|count| verdict(&[train(count, FROM_TEMPLATE)])), [Fits, DoesNotFit]);
+        assert_eq!(verdict(&["c1", "c2"].map(|name| stored.replace("held", name))), DoesNotFit);
+    }
+}
+
+#[test]
+fn what_the_api_server_refuses_of_a_template_does_not_fit() {
+    let template = |name, more: &str| {
+        let devices = ONE_GPU.replace("gpu}", &format!("gpu, {more}}}"));
+        [object(API, "ResourceClaimTemplate", name, &format!("spec: {{spec: {{{devices}}}}}"))]
+    };
+    let verdict = |apply: &[String]| {
+        plan(&cluster(&[object("v1", "Namespace", "default", "")]), apply).verdict
+    };
+    assert_eq!(verdict(&template("one", "count: 1")), Fits);
+    assert_eq!(verdict(&template("one", "count: 2")), DoesNotFit);
+    assert_eq!(verdict(&template("two", "adminAccess: true")), DoesNotFit);
+}
+
+#[test]
+fn a_named_claim_moves_with_its_pod_in_a_drain_or_an_upgrade() {
+    let apply = [
+        object(API, "ResourceClaim", "own", &format!("spec: {{{ONE_GPU}}}")),
+        train(1, "resourceClaims: [{name: gpu, resourceClaimName: own}]"),
+    ];
+    for node in ["a", "b"] {
+        assert_eq!(
+            ask(&cluster(&[]), &apply, |it| it.outages.drain.push(node.into())).unwrap().verdict,
+            Fits
+        );
+    }
+    let upgrade = ask(&cluster(&[]), &[train(4, FROM_TEMPLATE)], |it| {
+        (it.outages.replace, it.outages.surge) = (vec!["a".into()], 1)
+    });
+    assert_eq!(upgrade.unwrap().verdict, Fits);
+}
+
+#[test]
+fn an_operators_pods_take_the_claims_of_a_changed_resource() {
+    let labels = "labels: {leaderworkerset.sigs.k8s.io/name: l, leaderworkerset.sigs.k8s.io/worker-index: '0'}";
+    let leader = with_meta(running("l-0", "1", "a"), labels);
+    let devices = ONE_GPU.replace("gpu}", "gpu, count: 3}");
+    let large =
+        object(API, "ResourceClaimTemplate", "large", &format!("spec: {{spec: {{{devices}}}}}"));
+    let verdict = |template| {
+        let spec = format!("containers: [{{name: c}}], {}", FROM_TEMPLATE.replace("one", template));
+        let body =
+            format!("spec: {{leaderWorkerTemplate: {{workerTemplate: {{spec: {{{spec}}}}}}}}}");
+        plan(
+            &cluster(&[leader.clone(), large.clone()]),
+            &[object("leaderworkerset.x-k8s.io/v1", "LeaderWorkerSet", "l", &body)],
+        )
+        .verdict
+    };
+    assert_eq!([verdict("one"), verdict("large")], [Fits, DoesNotFit]);
+}
+
+#[test]
+fn a_new_taint_that_evicts_is_a_doubt() {
+    let body = "spec: {deviceSelector: {}, taint: {key: broken, effect: NoExecute}}";
+    let holder = pod("p", "1", &format!("nodeName: a, {FROM_TEMPLATE}"));
+    let plan = plan(
+        &cluster(&[holder]),
+        &[object("resource.k8s.io/v1beta2", "DeviceTaintRule", "r", body)],
+    );
+    assert_noted(&plan, NoteKind::Doubt, "lose their devices");
+}
+
+#[test]
+fn a_domain_that_is_looked_up_through_a_variable_is_no_sure_refusal() {
+    let selector = "{cel: {expression: \"cel.bind(a, device.attributes, !has(a['x.io'].foo))\"}}";
+    let devices = ONE_GPU.replace("gpu}", &format!("gpu, selectors: [{selector}]}}"));
+    let template =
+        object(API, "ResourceClaimTemplate", "two", &format!("spec: {{spec: {{{devices}}}}}"));
+    let apply = [template, train(1, &FROM_TEMPLATE.replace("one", "two"))];
+    assert_eq!(plan(&cluster(&[]), &apply).verdict, CannotTell);
+}

@@ -21,10 +21,11 @@ fn job(pods: usize, more: &str) -> String {
     workload("Job", "job", "4", &format!("parallelism: {pods}"), &format!("{MEMBER}, {more}"))
 }
 
+/// With a stored PodGroup, which shows that the gate is on.
 fn zones() -> Vec<String> {
-    [("a", "z1"), ("b", "z1"), ("c", "z2"), ("d", "z2"), ("e", "z2")]
-        .map(|(name, zone)| node_in(name, 4, zone, ""))
-        .into()
+    let nodes = [("a", "z1"), ("b", "z1"), ("c", "z2"), ("d", "z2"), ("e", "z2")]
+        .map(|(name, zone)| node_in(name, 4, zone, ""));
+    [nodes.into(), vec![object("scheduling.k8s.io/v1beta1", "PodGroup", "earlier", "")]].concat()
 }
 
 fn nodes(plan: &kubefit_plan::Plan) -> String {
@@ -93,4 +94,61 @@ fn a_missing_group_or_a_queue_is_a_doubt() {
         &[queued, with_meta(pod("p", "1", ""), "annotations: {scheduling.k8s.io/group-name: job}")],
     );
     assert_noted(&plan, NoteKind::Doubt, "the queue \"research\"");
+}
+
+#[test]
+fn the_upstream_api_needs_its_release_and_its_gate() {
+    let verdict = |version| {
+        let node = node("a", 4)
+            .replace("status: {", &format!("status: {{nodeInfo: {{kubeletVersion: {version}}}, "));
+        plan(&[node], &[group(1, ""), job(1, "")]).verdict
+    };
+    assert_eq!([verdict("v1.34.3"), verdict("v1.37.0")], [DoesNotFit, CannotTell]);
+}
+
+#[test]
+fn unlike_members_are_packed_where_spreading_them_fails() {
+    let members = ["3", "3", "2", "2", "2"]
+        .into_iter()
+        .enumerate()
+        .map(|(at, cpu)| pod(&format!("p{at}"), cpu, MEMBER));
+    assert_eq!(
+        plan(&[node("a", 6), node("b", 6), group(5, "")], &Vec::from_iter(members)).verdict,
+        Fits
+    );
+}
+
+#[test]
+fn what_an_operator_would_ask_of_a_gang_is_named() {
+    let template = "template: {spec: {containers: [{name: c}]}}";
+    let training = |policy: &str| {
+        let body = format!(
+            "spec: {{runPolicy: {{schedulingPolicy: {{{policy}}}}}, pytorchReplicaSpecs: {{Worker: {{replicas: 2, {template}}}}}}}"
+        );
+        plan(&zones(), &[object("kubeflow.org/v1", "PyTorchJob", "job", &body)])
+    };
+    assert_eq!(training("minAvailable: 2, queue: default").verdict, Fits);
+    assert_noted(&training("minAvailable: 3"), NoteKind::Doubt, "3 pods at once, of its 2");
+    assert_noted(&training("queue: research"), NoteKind::Doubt, "the queue \"research\"");
+
+    let body = format!(
+        "spec: {{replicatedJobs: [{{name: w, template: {{spec: {{parallelism: 4, completions: 2, {template}}}}}}}]}}"
+    );
+    let set = object("jobset.x-k8s.io/v1alpha2", "JobSet", "job", &body);
+    assert_eq!(placed(&plan(&zones(), std::slice::from_ref(&set))).len(), 2);
+    let exclusive =
+        with_meta(set, "annotations: {alpha.jobset.sigs.k8s.io/exclusive-topology: rack}");
+    assert_noted(&plan(&zones(), &[exclusive]), NoteKind::Doubt, "an exclusive topology");
+}
+
+#[test]
+fn a_quota_of_volcanos_default_queue_is_named() {
+    let volcano = |kind, name, spec| object("scheduling.volcano.sh/v1beta1", kind, name, spec);
+    let cluster = [
+        node("a", 4),
+        volcano("Queue", "default", "spec: {capability: {cpu: 1}}"),
+        volcano("PodGroup", "job", "spec: {minMember: 1}"),
+    ];
+    let member = with_meta(pod("p", "2", ""), "annotations: {scheduling.k8s.io/group-name: job}");
+    assert_noted(&plan(&cluster, &[member]), NoteKind::Doubt, "the queue \"default\"");
 }

@@ -1,7 +1,5 @@
 //! What the nodes cost, the steps to cheaper ones, and what blocks a saving.
 
-use std::collections::BTreeMap;
-
 use kubefit_plan::{Bill, BillStep, Cost};
 
 use super::page::Page;
@@ -18,6 +16,13 @@ pub fn tally(Bill { now, cheapest, at_present_sizes, steps, .. }: &Bill) -> Stri
     let cost = |it: &Cost| format!("{} for {}", price(it.price), count(it.nodes, "node"));
     if steps.is_empty() {
         return format!("the bill is {}, and no cheaper cluster was found", cost(now));
+    }
+    if cheapest.price > now.price {
+        return format!(
+            "the bill is {}, and with all pods placed could be {}",
+            cost(now),
+            cost(cheapest)
+        );
     }
     let percent = 100.0 * (1.0 - cheapest.price / now.price.max(f64::MIN_POSITIVE));
     let sizes =
@@ -54,10 +59,10 @@ pub fn print(page: &mut Page, Bill { steps, blocked, .. }: &Bill) {
 
 fn instruction(BillStep { added, removed, saved }: &BillStep) -> String {
     let old = list(&Vec::from_iter(removed.iter().map(|(node, _)| node)), MOST_NAMES);
-    let mut types = BTreeMap::new();
-    added.0.iter().for_each(|lot| *types.entry(&lot.node_type).or_insert(0) += lot.nodes);
-    let new =
-        Vec::from_iter(types.iter().map(|(name, nodes)| format!("{} x {name}", number(*nodes))));
+    let new = Vec::from_iter(added.0.iter().map(|lot| {
+        let zone = lot.zone.as_ref().map(|zone| format!(" in {zone}"));
+        format!("{} x {}{}", number(lot.nodes), lot.node_type, zone.unwrap_or_default())
+    }));
     match new.is_empty() {
         true => format!("Remove {old}: saves {}.", price(*saved)),
         false => format!("Replace {old} with {}: saves {}.", list(&new, MOST_NAMES), price(*saved)),

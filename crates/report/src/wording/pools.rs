@@ -17,6 +17,8 @@ impl Worded for PoolReason {
     fn message(&self) -> String {
         match self {
             Self::Idle => "it is not ready, or does not grow".into(),
+            Self::AutoscalerDown => "no pod of its autoscaler runs".into(),
+            Self::NodeName => "Karpenter adds no node for a pod that selects nodes by name".into(),
             Self::Expendable => "it grows for no priority below -10".into(),
             Self::NoTypes => "no type meets its requirements".into(),
             Self::Taint(taint) => format!("its taint {taint} is not tolerated"),

@@ -121,6 +121,9 @@ impl Worded for Remark {
             Self::NotSafeToEvict => {
                 "A drain evicts these, though they are marked safe-to-evict=false"
             }
+            Self::DoNotDisrupt => {
+                "An upgrade hangs without the change too, at the mark karpenter.sh/do-not-disrupt of"
+            }
             Self::ScaledUp => "The cloud has the nodes, and they join in time, for the pools",
             Self::SpotPrice => {
                 "The list has no spot price for these nodes, so they count at the on-demand one"

@@ -104,8 +104,20 @@ impl Worded for Unknown {
             }
             Self::GroupZone(pool) => {
                 return format!(
-                    "The group {pool:?} spans zones, and its cloud may add the node in one that does not suit"
+                    "The group {pool:?} spans zones, and may not get a node in one that suits"
                 );
+            }
+            Self::Architecture(name) => {
+                return format!(
+                    "These would move to {name}, on which nothing shows their images to run"
+                );
+            }
+            Self::ResourceClaims(DeviceDoubt::Evicts) => {
+                "Which running pods lose their devices is not modelled, for the NoExecute of"
+            }
+            Self::HostPath => "These may keep data on their node, in a hostPath volume",
+            Self::GroupBackoff => {
+                "cluster-autoscaler has lately failed to grow these groups, and may fail again"
             }
             Self::PoolGrows => {
                 "A node autoscaler may grow these pools, whose limits are not in the input (use `kubefit snapshot`, --pool or --no-scale-up)"

@@ -17,7 +17,7 @@ use std::sync::Arc;
 use kubefit_model::{Effect, PodShape, PodVolume, Rejection, Text, Toleration, Workload};
 use kubefit_place::Changes;
 
-pub(crate) use self::quota::{count_quotas, grow_claim};
+pub(crate) use self::quota::{admit_devices, count_quotas, grow_claim};
 pub(crate) use self::sidecars::{find_sidecars, opts_out};
 use crate::cause::Cause;
 use crate::control_plane::ControlPlane;
@@ -224,7 +224,8 @@ pub(crate) fn remove(cp: &mut ControlPlane, id: PodId) {
         let node = pod.node.as_ref().and_then(|name| cp.cluster.node(name));
         // Room on a closed node helps no pod, but one neighbour fewer may.
         let is_closed = node.is_some_and(|load| load.node.cordoned || load.node.is_unreachable());
-        cp.work.changes |= match is_closed && pod.spec().volumes.is_empty() && !pod.is_daemon() {
+        let has_claims = !pod.spec().volumes.is_empty() || !pod.spec().resource_claims.is_empty();
+        cp.work.changes |= match is_closed && !has_claims && !pod.is_daemon() {
             true => Changes::POD_RELABELLED,
             false => changes,
         };

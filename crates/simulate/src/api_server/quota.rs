@@ -1,6 +1,11 @@
 //! ResourceQuota: what is used of each, and which new pods and claims they refuse.
 
-use kubefit_model::{Kind, Pod, PodShape, PodVolume, Pvc, Quantity, Quota, Resources};
+use std::slice::from_ref;
+use std::sync::Arc;
+
+use kubefit_model::{
+    ClaimSpec, Kind, Pod, PodShape, PodVolume, Pvc, Quantity, Quota, ResourceClaim, Resources, Text,
+};
 
 use crate::cause::{Cause, Denial, Excess};
 use crate::control_plane::ControlPlane;
@@ -14,6 +19,7 @@ pub(crate) fn count_quotas(
     quotas: Vec<Quota>,
     pods: &[Pod],
     claims: &[Pvc],
+    device_claims: &[ResourceClaim],
 ) {
     cp.quotas.clear();
     for quota in quotas {
@@ -23,8 +29,9 @@ pub(crate) fn count_quotas(
     cp.quotas.values_mut().flatten().for_each(|quota| quota.used = Resources::default());
     for pod in pods {
         let Some(quotas) = cp.quotas.get_mut(pod.namespace()) else { continue };
+        let devices = cp.cluster.own_claims(&pod.shape);
         for (quota, before) in quotas.iter_mut().zip(&recorded[pod.namespace()]) {
-            let mut charge = quota.pod_charge(pod.spec());
+            let mut charge = pod_charge(quota, &pod.shape, &devices);
             if pod.is_finished() {
                 charge = charge.iter().filter(|(name, _)| *name == POD_OBJECTS).collect();
             }
@@ -36,6 +43,10 @@ pub(crate) fn count_quotas(
     }
     for claim in claims {
         cp.book(&claim.namespace, |quota| plus(quota, &claim_charge(quota, claim)));
+    }
+    // One that has an owner was counted with its pod.
+    for claim in device_claims.iter().filter(|it| it.owner_uid.is_none()) {
+        cp.book(&claim.namespace, |quota| plus(quota, &quota.device_charge(from_ref(&claim.spec))));
     }
     for (namespace, quotas) in &mut cp.quotas {
         quotas
@@ -58,11 +69,20 @@ pub(super) fn check_pod(cp: &ControlPlane, shape: &PodShape) -> Result<(), Cause
             return Err(Cause::Quota(Denial { quota, is_of_claim: false, unstated, exceeded }));
         }
     }
-    quotas().try_for_each(|quota| check(quota, &quota.pod_charge(&shape.spec), false))
+    let devices = cp.cluster.own_claims(shape);
+    quotas().try_for_each(|quota| check(quota, &pod_charge(quota, shape, &devices), false))
+}
+
+/// A pod whose claims a quota refuses never runs either.
+fn pod_charge(quota: &Quota, shape: &PodShape, devices: &[Arc<ClaimSpec>]) -> Resources {
+    let mut charge = quota.pod_charge(&shape.spec);
+    charge.add(&quota.device_charge(devices));
+    charge
 }
 
 pub(super) fn charge_pod(cp: &mut ControlPlane, shape: &PodShape) {
-    cp.book(&shape.namespace, |quota| plus(quota, &quota.pod_charge(&shape.spec)));
+    let devices = cp.cluster.own_claims(shape);
+    cp.book(&shape.namespace, |quota| plus(quota, &pod_charge(quota, shape, &devices)));
 }
 
 /// Gives back what a deleted pod held, with the claims that go when it does.
@@ -74,8 +94,9 @@ pub(super) fn release(cp: &mut ControlPlane, pod: &Pod) {
     let names = own.filter_map(|volume| volume.claim_name(&pod.name));
     let claims: Vec<Pvc> =
         names.filter_map(|it| cp.cluster.claim(pod.namespace(), &it)).cloned().collect();
+    let devices = cp.cluster.own_claims(&pod.shape);
     cp.book(pod.namespace(), |quota| {
-        let (mut used, mut charge) = (quota.used.clone(), quota.pod_charge(pod.spec()));
+        let (mut used, mut charge) = (quota.used.clone(), pod_charge(quota, &pod.shape, &devices));
         claims.iter().for_each(|claim| charge.add(&claim_charge(quota, claim)));
         for (name, amount) in charge.iter() {
             used.set(name, (used.amount(name) - amount).max(Quantity::ZERO));
@@ -86,24 +107,28 @@ pub(super) fn release(cp: &mut ControlPlane, pod: &Pod) {
 }
 
 pub(crate) fn admit_claim(cp: &mut ControlPlane, claim: &Pvc) -> Result<(), Cause> {
-    admit_storage(cp, claim, |quota| claim_charge(quota, claim))
+    admit(cp, &claim.namespace, |quota| claim_charge(quota, claim))
+}
+
+pub(crate) fn admit_devices(cp: &mut ControlPlane, claim: &ResourceClaim) -> Result<(), Cause> {
+    admit(cp, &claim.namespace, |quota| quota.device_charge(from_ref(&claim.spec)))
 }
 
 /// Charges what a claim that exists asks for beyond its size.
 pub(crate) fn grow_claim(cp: &mut ControlPlane, stored: &Pvc, size: Quantity) -> Result<(), Cause> {
-    admit_storage(cp, stored, |quota| {
+    admit(cp, &stored.namespace, |quota| {
         quota.claim_charge(stored.class(), size).beyond(&claim_charge(quota, stored))
     })
 }
 
-fn admit_storage(
+fn admit(
     cp: &mut ControlPlane,
-    claim: &Pvc,
+    namespace: &Text,
     charge: impl Fn(&Quota) -> Resources,
 ) -> Result<(), Cause> {
-    let mut quotas = cp.quotas.get(&claim.namespace).into_iter().flatten();
+    let mut quotas = cp.quotas.get(namespace).into_iter().flatten();
     quotas.try_for_each(|quota| check(quota, &charge(quota), true))?;
-    cp.book(&claim.namespace, |quota| plus(quota, &charge(quota)));
+    cp.book(namespace, |quota| plus(quota, &charge(quota)));
     Ok(())
 }
 
@@ -118,7 +143,7 @@ fn plus(quota: &Quota, charge: &Resources) -> Resources {
 }
 
 fn check(quota: &Quota, charge: &Resources, is_of_claim: bool) -> Result<(), Cause> {
-    let excess = |name: &kubefit_model::Text| Excess {
+    let excess = |name: &Text| Excess {
         resource: name.clone(),
         requested: charge.amount(name),
         used: quota.used.amount(name),

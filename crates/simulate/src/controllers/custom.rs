@@ -39,6 +39,9 @@ pub fn revise(cp: &mut ControlPlane, resource: &WorkloadId, set: &Workload) -> W
         if wanted.spec.node_affinity.required.is_some() {
             shape.spec.node_affinity.required.clone_from(&wanted.spec.node_affinity.required);
         }
+        if !wanted.spec.resource_claims.is_empty() {
+            shape.spec.resource_claims.clone_from(&wanted.spec.resource_claims);
+        }
         let added = wanted.spec.tolerations.iter().filter(|it| !old.spec.tolerations.contains(it));
         shape.spec.tolerations.extend(added.cloned());
         if shape != *old {

@@ -3,15 +3,21 @@
 use std::sync::Arc;
 
 use hashbrown::{HashMap, HashSet};
-use kubefit_model::{Effect, Feature, Node, Object, Other, Pvc, Text, WorkloadKind};
+use kubefit_model::{
+    Effect, Feature, Key, Namespace, Node, Object, Other, Pvc, Text, WorkloadKind,
+};
 
 use super::inventory::id_of;
 use super::{Applied, Maker};
 use crate::api_server::{self, pvcs};
+use crate::cause::Cause;
 use crate::control_plane::ControlPlane;
 use crate::controllers::{bare_pod, same_template};
-use crate::notes::{Remark, Unknown};
+use crate::notes::{DeviceDoubt, Remark, Unknown};
 use crate::owners::WorkloadId;
+use crate::record::PodRecord;
+
+const ADMIN_ACCESS_LABEL: &str = "resource.kubernetes.io/admin-access";
 
 /// Leaves out what the API server refuses, and custom resources that do not change.
 pub(super) fn validate(
@@ -27,16 +33,14 @@ pub(super) fn validate(
     apply.retain(|object| {
         let key = object.key();
         let id = || WorkloadId::new(key.kind.name(), &key.namespace, &key.name);
-        let (release, recreate) = (cp.cluster.release(), Feature::StatefulSetRecreate);
-        if matches!(object, Object::Workload(it) if it.features().any(|it| it == recreate))
-            && !release.has(recreate)
-        {
-            if !release.may_have(recreate) {
-                cp.notes.about(Remark::GateOff(recreate.gate()), id());
+        let release = cp.cluster.release();
+        if let Some(feature) = needed_feature(object).filter(|&it| !release.has(it)) {
+            if !release.may_have(feature) {
+                cp.notes.about(Remark::GateOff(feature.gate()), id());
                 applied.is_refused = true;
                 return false;
             }
-            cp.doubt(Unknown::FeatureGate(recreate.gate()), &id());
+            cp.doubt(Unknown::FeatureGate(feature.gate()), &id());
         }
         let field = match (object, stored.get(&key)) {
             (_, None) => return true,
@@ -59,6 +63,36 @@ pub(super) fn validate(
         false
     });
     apply
+}
+
+/// Without which the API server refuses the object. A template's are checked with each pod.
+fn needed_feature(object: &Object) -> Option<Feature> {
+    match object {
+        Object::Workload(it) => it.features().find(|&it| it == Feature::StatefulSetRecreate),
+        Object::DeviceTaintRule(_) | Object::PodGroup(_) => object.features().pop(),
+        _ => None,
+    }
+}
+
+fn admit_devices(cp: &mut ControlPlane, object: &Object) -> Result<(), Cause> {
+    let (namespace, spec) = match object {
+        Object::ResourceClaim(it) => (&it.namespace, &it.spec),
+        Object::ClaimTemplate(it) => (&it.namespace, &it.spec),
+        _ => return Ok(()),
+    };
+    let is_barred =
+        |it: &Namespace| it.labels.get(ADMIN_ACCESS_LABEL).is_none_or(|it| it != "true");
+    if spec.requests.iter().flatten().any(|it| it.admin_access)
+        && cp.facts.namespaces.get(namespace).is_some_and(is_barred)
+    {
+        return Err(Cause::Invalid(format!(
+            "adminAccess needs the label {ADMIN_ACCESS_LABEL}=true on its namespace"
+        )));
+    }
+    match object {
+        Object::ResourceClaim(claim) => api_server::admit_devices(cp, claim),
+        _ => Ok(()),
+    }
 }
 
 pub(super) fn apply(
@@ -92,8 +126,21 @@ pub(super) fn apply(
                 _ = cp.cluster.put(Object::Namespace(cp.facts.namespaces[&it.name].clone()))
             }
             Object::Pvc(claim) => claims.push(*claim),
-            // Nor does applying a claim again take its devices.
-            Object::ResourceClaim(claim) if cp.cluster.stored_claim(&claim.key()).is_some() => {} // Applying a volume again does not undo its binding.
+            Object::DeviceTaintRule(rule) => {
+                let evicts = rule.taint.as_ref().is_some_and(|it| it.effect == Effect::NoExecute);
+                let has_devices = |record: &PodRecord| {
+                    record.is_bound() && !record.pod.spec().resource_claims.is_empty()
+                };
+                if evicts && cp.pods().any(|(_, record)| has_devices(record)) {
+                    cp.doubt(
+                        Unknown::ResourceClaims(DeviceDoubt::Evicts),
+                        &WorkloadId::named(rule.name.clone()),
+                    );
+                }
+                cp.cluster.put(Object::DeviceTaintRule(rule));
+            }
+            // Applying a claim or a volume again does not undo its allocation or its binding.
+            Object::ResourceClaim(claim) if cp.cluster.stored_claim(&claim.key()).is_some() => {}
             Object::Volume(volume) if cp.cluster.volume(&volume.name).is_some() => {}
             Object::Volume(mut volume) => {
                 volume.available |= volume.claim.is_none();
@@ -107,7 +154,15 @@ pub(super) fn apply(
                 );
                 cp.cluster.put(Object::StorageClass(class));
             }
-            object => _ = cp.cluster.put(object),
+            object => {
+                if let Err(cause) = admit_devices(cp, &object) {
+                    let Key { kind, namespace, name } = object.key();
+                    applied
+                        .refused_claims
+                        .push((WorkloadId::new(kind.name(), &namespace, &name), Arc::new(cause)));
+                }
+                cp.cluster.put(object);
+            }
         }
     }
     // A claim that the controller has left unbound stays so, unless -f brings what it lacked.
@@ -153,6 +208,10 @@ fn apply_other(cp: &mut ControlPlane, other: Other, applied: &mut Applied) {
         (id_of(&other), !other.group.contains('.') || other.group.ends_with(".k8s.io"));
     if !other.pods.is_empty() {
         cp.notes.about(Remark::OperatorPods, id.clone());
+        other
+            .unsupported
+            .into_iter()
+            .for_each(|what| cp.doubt(Unknown::SchedulingGroup(what), &id));
         applied.operated.extend(other.pods.into_iter().map(|set| (id.clone(), set)));
     } else if other.may_make_pods {
         cp.doubt(Unknown::CustomResource, &id);

@@ -3,7 +3,7 @@
 use hashbrown::HashSet;
 use kubefit_model::{
     Autoscaler, CsiNode, Effect, Feature, HorizontalAutoscaler, Key, Kind, NAMESPACE_NAME_LABEL,
-    Namespace, OS_LABEL, Object, Other, Taint, Text, UpdateMode, is_node_autoscaler,
+    Namespace, OS_LABEL, Object, Other, Taint, Text, UpdateMode, is_cluster_autoscaler,
 };
 
 use super::{Applied, Input, node_autoscalers};
@@ -30,7 +30,8 @@ pub(super) fn take(cp: &mut ControlPlane, input: &Input) {
                         (running + 1, terminating + usize::from(pod.terminating));
                 }
                 facts.has_static_pods |= pod.shape.mirror;
-                facts.pool_sources.has_cluster_autoscaler |= is_node_autoscaler(pod);
+                facts.pool_sources.has_cluster_autoscaler |=
+                    pod.node.is_some() && is_cluster_autoscaler(pod);
                 (pod.namespace(), pod.spec())
             }
             Object::Workload(it) => {
@@ -136,6 +137,9 @@ fn learn(cp: &mut ControlPlane, object: &Object, is_applied: bool, input: &Input
                 let status = old.map_or_else(|| it.status.clone(), |old| old.status);
                 facts.verticals.insert(target, Autoscaler { status, ..(**it).clone() });
             }
+        }
+        Object::Other(queue) if queue.kind == "Queue" && queue.unsupported.is_some() => {
+            facts.default_queue.clone_from(&queue.unsupported)
         }
         Object::Other(other) if !is_applied => {
             let Some(it) = other.unreadable.clone().filter(|it| !it.is_finished) else { return };

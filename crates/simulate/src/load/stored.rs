@@ -5,8 +5,8 @@ use std::sync::Arc;
 
 use hashbrown::{HashMap, HashSet};
 use kubefit_model::{
-    Feature, Object, Pdb, Phase, Pod, PodShape, Pvc, Quota, ResizePending, Text, Workload,
-    WorkloadKind, apply_defaults,
+    Feature, Object, Pdb, Phase, Pod, PodShape, Pvc, Quota, ResizePending, ResourceClaim, Text,
+    Workload, WorkloadKind, apply_defaults,
 };
 
 use crate::api_server::{self, pvcs};
@@ -24,6 +24,7 @@ pub(super) fn load(cp: &mut ControlPlane, objects: Vec<Object>, apply: &[Object]
     add_budgets(cp, &objects, apply);
     let (mut pods, mut claims, mut quotas, mut reports) =
         (Vec::new(), Vec::new(), Vec::new(), Vec::new());
+    let mut device_claims = Vec::new();
     apply
         .iter()
         .filter(|object| matches!(object, Object::PriorityClass(_)))
@@ -34,6 +35,7 @@ pub(super) fn load(cp: &mut ControlPlane, objects: Vec<Object>, apply: &[Object]
             Object::Pvc(claim) => claims.push((**claim).clone()),
             Object::Volume(volume) => pvcs::learn_volume(&mut cp.facts, volume),
             Object::Quota(quota) => quotas.push((**quota).clone()),
+            Object::ResourceClaim(claim) => device_claims.push(ResourceClaim::clone(claim)),
             _ => {}
         }
         match object {
@@ -65,7 +67,7 @@ pub(super) fn load(cp: &mut ControlPlane, objects: Vec<Object>, apply: &[Object]
     let failed = add_controllers(cp);
     let shapes = complete_shapes(cp, &mut pods);
     if !failed.is_empty() {
-        api_server::count_quotas(cp, quotas.clone(), &pods, &claims);
+        api_server::count_quotas(cp, quotas.clone(), &pods, &claims, &device_claims);
     }
     // Where the stored policies explain a recorded failure, a run finds it by itself.
     for (id, workload) in failed {
@@ -82,7 +84,7 @@ pub(super) fn load(cp: &mut ControlPlane, objects: Vec<Object>, apply: &[Object]
         let used = old.filter(|old| old.scopes == it.scopes).unwrap_or_default().used;
         quotas.push(Quota { hard: it.declared.clone(), used, ..(**it).clone() });
     }
-    api_server::count_quotas(cp, quotas, &pods, &claims);
+    api_server::count_quotas(cp, quotas, &pods, &claims, &device_claims);
     add_pods(cp, pods, shapes);
     // After the pods, so that a report can include those that were written by hand.
     reports.into_iter().for_each(|report| _ = cp.cluster.put(Object::NodeTopology(report)));

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use kubefit_model::{DEFAULT_SCHEDULER, Pod, PodVolume};
+use kubefit_model::{DEFAULT_SCHEDULER, GroupApi, Pod, PodVolume};
 
 use crate::control_plane::ControlPlane;
 use crate::controllers::only_node;
@@ -52,7 +52,10 @@ fn group_gap(cp: &ControlPlane, pod: &Pod) -> Option<Unknown> {
         }
         None => Some(Unknown::Missing("PodGroup", key.name)),
         Some(group) => {
-            let lacks = Vec::from_iter(group.unsupported.iter().map(|(what, _)| what.as_str()));
+            let mut lacks = Vec::from_iter(group.unsupported.iter().map(|(what, _)| what.as_str()));
+            if lacks.is_empty() && group.api == GroupApi::Volcano {
+                lacks.extend(cp.facts.default_queue.as_deref());
+            }
             (!lacks.is_empty()).then(|| Unknown::SchedulingGroup(lacks.join(" and ")))
         }
     }

@@ -16,7 +16,7 @@ pub struct Row {
     /// Without it, the pods take their size from another object, and are unknown.
     pub needs: Option<&'static str>,
     pub name: &'static str,
-    /// Multiplied together. One may end in ` - 1`.
+    /// Multiplied together. One may end in ` - 1`, or in ` up to ` and a path.
     pub count: &'static [&'static str],
     /// A floor for the first factor.
     pub at_least: Option<&'static str>,
@@ -62,6 +62,16 @@ const ROW: Row = Row {
     claims: &[],
     apart: None,
 };
+
+pub const EXCLUSIVE_TOPOLOGY: &str = "\
+    /metadata/annotations/alpha.jobset.sigs.k8s.io~1exclusive-topology|\
+    /template/metadata/annotations/alpha.jobset.sigs.k8s.io~1exclusive-topology|\
+    /metadata/annotations/leaderworkerset.sigs.k8s.io~1exclusive-topology|\
+    /metadata/annotations/leaderworkerset.sigs.k8s.io~1subgroup-exclusive-topology";
+pub const MIN_AVAILABLE: &str = "/spec/runPolicy/schedulingPolicy/minAvailable";
+pub const QUEUE: &str = "\
+    /spec/runPolicy/schedulingPolicy/queue|/metadata/labels/volcano.sh~1queue-name|\
+    /metadata/annotations/scheduling.volcano.sh~1queue-name|default";
 
 const fn prometheus_claims(name: &'static str) -> Pvcs {
     Pvcs {
@@ -315,7 +325,7 @@ pub const TABLE: &[Row] = &[
         kinds: &["JobSet"],
         parts: "/spec/replicatedJobs/*",
         name: "{name}-{/name|{key}}",
-        count: &["/replicas|1", "/template/spec/parallelism|1"],
+        count: &["/replicas|1", "/template/spec/parallelism|1 up to /template/spec/completions"],
         selector: &[
             ("jobset.sigs.k8s.io/jobset-name", "{name}"),
             ("jobset.sigs.k8s.io/replicatedjob-name", "{/name|{key}}"),

@@ -69,6 +69,10 @@ impl Devices {
         self.templates.get(&Key::new(Kind::ClaimTemplate, namespace.clone(), name.clone()))
     }
 
+    pub fn slices(&self) -> impl Iterator<Item = &ResourceSlice> {
+        self.slices.values().map(|it| &*it.slice)
+    }
+
     pub fn has_slices(&self) -> bool {
         !self.slices.is_empty()
     }

@@ -78,7 +78,10 @@ impl Selector {
         match scope.resolve(self.expression.as_ref().map_err(Arc::clone)?) {
             Ok(Value::Bool(verdict)) => Ok(verdict),
             Ok(_) => Err(error("its result is not true or false", true)),
-            Err(ExecutionError::NoSuchKey(key)) => Err(error(&format!("no such key: {key}"), true)),
+            // `prepare` misses a domain that is looked up through a variable, which would be an empty map.
+            Err(ExecutionError::NoSuchKey(key)) => {
+                Err(error(&format!("no such key: {key}"), !key.contains('.')))
+            }
             Err(other) => Err(error(&other.to_string(), false)),
         }
     }

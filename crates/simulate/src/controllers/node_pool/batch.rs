@@ -6,7 +6,7 @@ use std::sync::Arc;
 use hashbrown::HashMap;
 use kubefit_model::{
     HOSTNAME_LABEL, NODES, Node, PODS, Pod, PodShape, Pool, Quantity, Requirement, Resources,
-    StableSort, Text, ZONE_LABEL, charge, exceeded,
+    StableSort, Text, ZONE_LABEL, charge, exceeded, is_cluster_autoscaler, is_karpenter,
 };
 use kubefit_place::ReasonKind;
 
@@ -19,7 +19,7 @@ use crate::control_plane::ControlPlane;
 use crate::controllers::new_node;
 use crate::notes::Unknown;
 use crate::owners::WorkloadId;
-use crate::record::PodId;
+use crate::record::{PodId, PodRecord};
 
 /// Looking at so many offers costs as much as placing a pod.
 const OFFERS_A_UNIT: usize = 200;
@@ -28,6 +28,8 @@ pub(super) struct Batch<'a> {
     pools: &'a [Pool],
     /// By pool, once it is needed: the load of its daemons, and what its limits leave.
     accounts: Vec<Option<(Load, Resources)>>,
+    is_karpenter_down: bool,
+    is_cluster_autoscaler_down: bool,
     topology: Topology,
     pub claims: Vec<Claim<'a>>,
     /// What the batch has put on nodes that exist.
@@ -83,6 +85,8 @@ impl<'a> Batch<'a> {
         Self {
             pools,
             accounts: vec![None; pools.len()],
+            is_karpenter_down: is_down(cp, is_karpenter),
+            is_cluster_autoscaler_down: is_down(cp, is_cluster_autoscaler),
             topology,
             claims: Vec::new(),
             existing: HashMap::new(),
@@ -101,7 +105,13 @@ impl<'a> Batch<'a> {
 
     fn study(&mut self, cp: &mut ControlPlane, first: PodId, pod: &Pod) -> Replicas {
         let with_choices = |demand: Demand| {
-            let choices = self.pools.iter().map(|pool| demand.choices(cp, pod, pool)).collect();
+            let choose = |pool: &Pool| match pool.is_of_karpenter() {
+                true if self.is_karpenter_down => Err(PoolReason::AutoscalerDown),
+                true if demand.names_nodes() => Err(PoolReason::NodeName),
+                false if self.is_cluster_autoscaler_down => Err(PoolReason::AutoscalerDown),
+                _ => demand.choices(cp, pod, pool),
+            };
+            let choices = self.pools.iter().map(choose).collect();
             (demand, choices)
         };
         let demands = Vec::from_iter(demands(cp, pod).into_iter().map(with_choices));
@@ -267,7 +277,10 @@ impl<'a> Batch<'a> {
             }
         })?;
         let (name, subject) = (pool.spec.name.clone(), cp.subject(attempt.id));
-        if pool.is_inferred && !cp.hopes(Unknown::PoolGrows, &WorkloadId::named(name.clone())) {
+        let mut hopes = |unknown: Unknown| cp.hopes(unknown, &WorkloadId::named(name.clone()));
+        if pool.is_inferred && !hopes(Unknown::PoolGrows)
+            || pool.is_backed_off && !hopes(Unknown::GroupBackoff)
+        {
             return Err(PoolReason::Idle);
         } else if cp.added().len() + number >= MOST_ADDED {
             return Err(PoolReason::Limit(NODES.into(), Quantity::from_units(MOST_ADDED as i128)));
@@ -373,6 +386,16 @@ impl<'a> Batch<'a> {
         };
         self.topology.record(&replicas.selecting, rules, domain);
     }
+}
+
+/// One that has no pod in the input runs elsewhere, as on a managed control plane.
+fn is_down(cp: &ControlPlane, is_autoscaler: fn(&Pod) -> bool) -> bool {
+    let runs = |record: &PodRecord| {
+        let node = record.pod.node.as_ref().and_then(|name| cp.cluster.node(name));
+        record.is_bound() && node.is_none_or(|load| !load.node.is_unreachable())
+    };
+    let mut pods = cp.pods().map(|it| it.1).filter(|it| is_autoscaler(&it.pod)).peekable();
+    !cp.facts.buys_nodes && pods.peek().is_some() && !pods.any(runs)
 }
 
 fn demands(cp: &ControlPlane, pod: &Pod) -> Vec<Demand> {

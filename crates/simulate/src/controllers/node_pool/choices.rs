@@ -4,7 +4,8 @@ use std::collections::BTreeSet;
 
 use fixedbitset::FixedBitSet;
 use kubefit_model::{
-    CollectSorted, NodeSelector, Offer, Pool, Requirement, StableSort, Text, values_within,
+    CollectSorted, NodeSelector, Offer, Pool, Requirement, StableSort, Text, is_well_known,
+    values_within,
 };
 
 #[derive(Clone)]
@@ -93,6 +94,11 @@ impl Choices {
 
     pub fn cheapest<'a>(&self, pool: &'a Pool) -> &'a Offer {
         self.iter(pool).next().expect("a planned node has an offer")
+    }
+
+    /// The labels of a type that something asks about, and the catalog lacks.
+    pub fn unchecked_labels(&self) -> impl Iterator<Item = &Text> {
+        self.open.iter().map(|requirement| &requirement.key).filter(|key| is_well_known(key))
     }
 
     pub fn chosen_labels(&self) -> impl Iterator<Item = (Text, Text)> {

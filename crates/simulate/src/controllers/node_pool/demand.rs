@@ -1,9 +1,9 @@
 //! What a pod asks of a new node, and which offers of a pool could give that.
 
 use kubefit_model::{
-    Effect, HOSTNAME_LABEL, HostPort, NodeSelector, NodeTerm, PODS, Pod, PodSpec, PodTerm, Pool,
-    Quantity, Requirement, Resources, Selector, Spread, StableSort, Taint, Weighted, ZONE_LABEL,
-    is_well_known, values_within,
+    Effect, HOSTNAME_LABEL, HostPort, NODE_NAME_FIELD, NodeSelector, NodeTerm, PODS, Pod, PodSpec,
+    PodTerm, Pool, Quantity, Requirement, Resources, Selector, Spread, StableSort, Taint, Weighted,
+    ZONE_LABEL, is_well_known, values_within,
 };
 
 use super::choices::Choices;
@@ -117,6 +117,11 @@ impl Demand {
         all
     }
 
+    pub fn names_nodes(&self) -> bool {
+        let keys = [HOSTNAME_LABEL, NODE_NAME_FIELD];
+        self.labels[..self.required].iter().any(|it| keys.contains(&it.key.as_str()))
+    }
+
     fn barring<'a>(&self, spec: &PodSpec, taints: &'a [Taint]) -> Option<&'a Taint> {
         taints.iter().find(|taint| {
             (self.heeds_soft_taints || taint.effect != Effect::PreferNoSchedule)
@@ -179,8 +184,7 @@ impl Demand {
             .for_each(|it| it.key = ZONE_LABEL.into());
         let can_hold = |requirement: &Requirement| {
             let key = requirement.key.as_str();
-            let is_any =
-                pool.is_group && ![HOSTNAME_LABEL, kubefit_model::NODE_NAME_FIELD].contains(&key);
+            let is_any = pool.is_group && ![HOSTNAME_LABEL, NODE_NAME_FIELD].contains(&key);
             let is_defined = is_any || is_well_known(key) || known.iter().any(|it| it.key == key);
             if is_defined {
                 !values_within(&all, key).is_empty()

@@ -71,11 +71,14 @@ pub(crate) fn step(cp: &mut ControlPlane) -> bool {
 fn is_served(cp: &ControlPlane, id: PodId) -> bool {
     let record = cp.pod(id);
     let Some(Cause::Unschedulable(refusal, ..)) = record.cause.as_deref() else { return false };
+    // Which devices a new node would publish is not known.
+    let has_claims = !record.pod.spec().resource_claims.is_empty();
     record.state == State::Pending
         && only_node(&record.pod).is_none()
         && matches!(refusal.blocker, None | Some(Reason::Unqueued(UnqueuedReason::NoNodes)))
-        && !cp.work.unserved.contains(&id) // Which devices a new node would publish is not known.
-&& record.pod.spec().resource_claims.is_empty() && refusal.gang.as_ref().is_none_or(|gang| !gang.fitting.contains_key(&record.pod.name))
+        && !cp.work.unserved.contains(&id)
+        && !has_claims
+        && refusal.gang.as_ref().is_none_or(|gang| !gang.fitting.contains_key(&record.pod.name))
 }
 
 fn launch(cp: &mut ControlPlane, claim: &Claim) -> Text {
@@ -89,7 +92,7 @@ fn launch(cp: &mut ControlPlane, claim: &Claim) -> Text {
     let mut node = pool.node(offer, &name);
     claim.choices.chosen_labels().for_each(|(key, value)| node.labels.set(key, value));
     let subject = WorkloadId::named(pool.spec.name.clone());
-    if let Some(key) = &pool.unchecked_label {
+    for key in claim.choices.unchecked_labels() {
         cp.doubt(Unknown::PoolLabel(key.clone()), &subject);
     }
     cp.notes.about(Remark::ScaledUp, subject);
