@@ -52,6 +52,12 @@ fn with_catalog(catalog: &str, objects: &[Value], flags: &str) -> Run {
     plan(objects, &format!("{flags} --node-types {}", path.display()))
 }
 
+fn applying(change: &Value, objects: &[Value], flags: &str) -> Run {
+    let file = tempfile::NamedTempFile::new().unwrap();
+    std::fs::write(&file, change.to_string()).unwrap();
+    plan(objects, &format!("-f {} {flags}", file.path().display()))
+}
+
 /// The nodes `a` and `b` of the pool, each with a pod of 3 of its 4 CPUs.
 fn full_pool(pool: Value) -> Vec<Value> {
     let member = |name| node(name).label(POOL, "p").label(TYPE, "medium");
@@ -76,6 +82,17 @@ fn an_upgrade_adds_only_nodes_that_the_pool_still_makes() {
     let only = |name| full_pool(node_pool(json!([requirement(TYPE, "In", &[name])])));
     plan(&only("small"), &format!("{TYPES} --replace a")).json(1);
     plan(&only("large"), &format!("{TYPES} --replace a")).json(0);
+    let fixed =
+        node_pool(json!([requirement(TYPE, "In", &["large"])])).spec(json!({"replicas": 2}));
+    plan(&full_pool(fixed), &format!("{TYPES} --replace a")).json(0);
+
+    let labelled =
+        node_pool(json!([])).spec(json!({"template": {"metadata": {"labels": {"team": "x"}}}}));
+    let nodes = vec![labelled, node("a").label(POOL, "p").label(TYPE, "medium").label("team", "x")];
+    let cluster =
+        [nodes, replicas("web", &["a"], pod("web").spec(json!({"nodeSelector": {"team": "x"}})))]
+            .concat();
+    applying(&node_pool(json!([])), &cluster, &format!("{TYPES} --replace a")).json(1);
 }
 
 #[test]
@@ -105,6 +122,13 @@ fn a_types_labels_follow_from_its_name_or_are_in_doubt() {
     let added = |pod| ask(json!([]), pod).json(0)["scaleUp"]["types"][0]["name"].clone();
     assert_eq!(added(requiring(of("family", "NotIn", &["t3"]))), "m5.xlarge");
     assert_eq!(added(requiring(of("gpu-name", "In", &["t4"]))), "g4dn.xlarge");
+    assert_eq!(
+        added(requiring(requirement("beta.kubernetes.io/instance-type", "In", &["m5d.xlarge"]))),
+        "m5d.xlarge"
+    );
+    let wish = json!([{"weight": 1, "preference": {"matchExpressions": [of("local-nvme", "Exists", &[])]}}]);
+    let wishing = json!({"affinity": {"nodeAffinity": {"preferredDuringSchedulingIgnoredDuringExecution": wish}}});
+    assert_eq!(added(pod("new").spec(wishing)), "t3.large");
     assert_eq!(added(pod("new").request("ephemeral-storage", "1Gi")), "t3.large");
     ask(json!([of("gpu-count", "DoesNotExist", &[])]), requiring(of("category", "In", &["g"])))
         .json(1);
@@ -194,34 +218,75 @@ fn a_node_stays_for_a_pods_architecture_or_its_host_path() {
     );
 }
 
+fn budget(app: &str) -> Value {
+    object("policy/v1", "PodDisruptionBudget", app)
+        .spec(json!({"maxUnavailable": 0, "selector": {"matchLabels": {"app": app}}}))
+}
+
+/// Three nodes, and on `b` a pod that hangs an upgrade: by its budget, or by its mark.
+fn hanging() -> [Vec<Value>; 2] {
+    let marked = json!({"metadata": {"annotations": {"karpenter.sh/do-not-disrupt": "true"}}});
+    let nodes = ["a", "b", "c"].map(|name| node(name).label("pool", "p"));
+    let mut with_mark = replicas("old", &["b"], pod("old").with(marked.clone()));
+    with_mark[1] = with_mark[1].clone().spec(json!({"template": marked}));
+    [[replicas("old", &["b"], pod("old")), vec![budget("old")]].concat(), with_mark]
+        .map(|old| [nodes.to_vec(), old].concat())
+}
+
 #[test]
 fn a_hang_that_is_known_hides_no_new_one_from_the_gate() {
-    let budget = |app| {
-        object("policy/v1", "PodDisruptionBudget", app)
-            .spec(json!({"maxUnavailable": 0, "selector": {"matchLabels": {"app": app}}}))
-    };
-    let marked = pod("old")
-        .with(json!({"metadata": {"annotations": {"karpenter.sh/do-not-disrupt": "true"}}}));
-    for old in [
-        [replicas("old", &["a"], pod("old")), vec![budget("old")]].concat(),
-        replicas("old", &["a"], marked),
-    ] {
-        let cluster = [
-            vec![node("a").label("pool", "p"), node("b").label("pool", "p")],
-            old,
-            replicas("web", &["b"], pod("web")),
-        ]
-        .concat();
+    for (old, node) in hanging().iter().flat_map(|old| [(old, "b"), (old, "c")]) {
+        let cluster = [old.clone(), replicas("web", &[node], pod("web"))].concat();
         for (app, code) in [("none", 0), ("web", 1)] {
-            let file = tempfile::NamedTempFile::new().unwrap();
-            std::fs::write(&file, budget(app).to_string()).unwrap();
-            plan(
-                &cluster,
-                &format!("-f {} --replace pool=p --changes-only", file.path().display()),
-            )
-            .json(code);
+            applying(&budget(app), &cluster, "--replace pool=p --changes-only").json(code);
         }
     }
+}
+
+#[test]
+fn a_hang_stays_known_when_its_workload_gets_a_pod_elsewhere() {
+    for cluster in hanging() {
+        for question in ["--replace pool=p", "--drain-each"] {
+            plan(&cluster, &format!("--scale old=3 {question} --changes-only")).json(0);
+        }
+    }
+}
+
+#[test]
+fn a_new_node_has_only_the_storage_drivers_of_its_peers() {
+    let driver = object("storage.k8s.io/v1", "CSIDriver", "d.io")
+        .spec(json!({"preventPodSchedulingIfMissing": true}));
+    let installed =
+        object("storage.k8s.io/v1", "CSINode", "a").spec(json!({"drivers": [{"name": "d.io"}]}));
+    let cluster = [
+        vec![
+            node("a").label("pool", "with"),
+            node("b").label("pool", "without"),
+            driver,
+            installed,
+        ],
+        vec![
+            late_class("late", "d.io"),
+            claim("data", "late", "1Gi"),
+            pod("new").request("cpu", "3").mounting("data"),
+        ],
+        replicas("web", &["a"], pod("web").request("cpu", "3")),
+    ]
+    .concat();
+    plan(&cluster, "--pool pool=with:2").json(0);
+    plan(&cluster, "--pool pool=without:2").json(1);
+}
+
+#[test]
+fn the_bill_tells_what_waiting_pods_add() {
+    let cluster = [
+        full_pool(node_pool(json!([requirement(TYPE, "In", &["medium"])]))),
+        vec![pod("new").request("cpu", "3")],
+    ]
+    .concat();
+    let list = json!({"apiVersion": "v1", "kind": "List", "items": cluster}).to_string();
+    let text = crate::run::kubefit_reading(&format!("plan -c - --bill {TYPES}"), &list).stdout;
+    assert!(text.contains("to place all pods it would be 0.57"), "{text}");
 }
 
 #[test]

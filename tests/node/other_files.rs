@@ -134,6 +134,22 @@ fn a_stricter_topology_policy_calls_for_a_drain_though_no_file_changes() {
 }
 
 #[test]
+fn many_small_containers_that_get_static_memory_need_no_drain() {
+    let entry = |at| {
+        let size = json!({"cpu": "100m", "memory": format!("{}Mi", 100 + at)});
+        (
+            format!("p{at}"),
+            json!({"ContainerResources": {"app": {"requests": size, "limits": size}}}),
+        )
+    };
+    let entries = serde_json::Map::from_iter((0..30).map(entry));
+    let root = aligning(STATIC_MEMORY)
+        .with_cpus("0-7", &[])
+        .with("allocated_pods_state", wrapped(&json!({"entries": entries})));
+    assert!(!needs_drain(&root.repair(KNOWN)));
+}
+
+#[test]
 fn memory_that_becomes_static_must_have_room_beside_each_pods_cpus() {
     for (memory, drains) in [("5Gi", true), ("1Gi", false)] {
         let size = json!({"cpu": "1", "memory": memory});

@@ -33,7 +33,7 @@ fn default_containers(spec: &mut PodSpec) {
 }
 
 /// `is_late` stands for [`crate::Feature::LatePodLevelDefaults`].
-pub(crate) fn default_pod_level(spec: &mut PodSpec, is_late: bool) {
+pub fn default_pod_level(spec: &mut PodSpec, is_late: bool) {
     if spec.requests.is_empty() && spec.limits.is_empty() {
         return;
     }

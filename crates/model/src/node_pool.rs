@@ -23,6 +23,8 @@ pub struct NodePool {
     pub limits: Resources,
     /// `status.resources`.
     pub used: Resources,
+    /// `-f` changes the labels or the taints of its nodes.
+    pub is_changed: bool,
     /// Of a static pool.
     pub replicas: usize,
     /// It is not ready, is being deleted, or has a fixed number of replicas.

@@ -100,7 +100,9 @@ fn is_blocker(why: &Stay) -> bool {
         Stay::ControlPlane | Stay::Mark(..) | Stay::MinSize(..) => true,
         Stay::Preempts => false,
         Stay::Pod(moved) => is_immovable(moved),
-        Stay::Doubt(note) => !matches!(note.topic, Topic::Unknown(Unknown::Luck(..))),
+        Stay::Doubt(note) => {
+            !matches!(note.topic, Topic::Unknown(Unknown::Luck(..) | Unknown::Architecture(_)))
+        }
     }
 }
 

@@ -114,9 +114,7 @@ impl Simulation {
     /// Before any pod is made.
     pub fn check_size(&mut self, asks: &Asks) -> Result<(), Error> {
         let (cp, mut pods) = (&self.cp, self.cp.pods().len() as u64);
-        // A pod that is made again is kept as it was too, to undo that.
-        let times =
-            1 + u64::from(asks.outages.takes_nodes_down() || asks.outages.shrink || asks.rollout);
+        let remakes = asks.outages.takes_nodes_down() || asks.outages.shrink || asks.rollout;
         let mut weight = pods;
         let operated = Vec::from_iter(
             self.steps.operated.iter().map(|it| Maker::Workload(Arc::new(it.1.clone()))),
@@ -139,7 +137,9 @@ impl Simulation {
                     limit: MAX_PODS,
                 });
             }
-            if more > 0 && weight * times > memory::pods_within_limit() as u64 {
+            // A pod that is made again is kept as it was too, with the record that undoes that.
+            let most = if remakes { 2 * weight + pods } else { weight };
+            if more > 0 && most > memory::pods_within_limit() as u64 {
                 return Err(Error::NotEnoughMemory { workload: maker.id().in_full(), pods });
             }
         }

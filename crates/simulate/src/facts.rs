@@ -38,6 +38,8 @@ pub struct Facts {
     pub zones: BTreeSet<(&'static str, Text)>,
     pub(crate) has_storage: bool,
     pub(crate) has_numa_reports: bool,
+    /// Some driver keeps its pods off the nodes that lack it.
+    pub(crate) needs_csi_drivers: bool,
     /// Of all the pods that the plan will have, in replicas that share their shape.
     pub weight_in_memory: usize,
     /// What Volcano's default queue has that is not modelled.

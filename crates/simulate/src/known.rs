@@ -15,6 +15,8 @@ pub struct Known {
     pub is_in_use: bool,
     /// By what was asked: how many of a workload's pods fail, and whether any other is ready.
     pub(crate) failures: BTreeMap<(Text, WorkloadId), (usize, bool)>,
+    /// Those whose budget allows no eviction.
+    pub(crate) held: BTreeSet<WorkloadId>,
     doubts: BTreeSet<(Unknown, WorkloadId)>,
 }
 

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use hashbrown::HashMap;
 use kubefit_model::{CollectSorted, StableSort, Text, WorkloadKind};
 
-use crate::cause::Cause;
+use crate::cause::{Blocked, Cause};
 use crate::control_plane::{ControlPlane, Outlook};
 use crate::controllers::{self, disruption, node_pool};
 use crate::owners::WorkloadId;
@@ -76,16 +76,22 @@ pub fn mark_known(cp: &mut ControlPlane, case: &str, mut failing: Vec<Failing>) 
         });
         fates.entry(workload.clone()).or_insert((0, is_up, is_new)).0 += 1;
     }
+    // Such a budget blocks whichever node its pods are on.
+    let is_held = |it: &Failing| matches!(*it.cause, Cause::Pdbs(_, Blocked::NoneAllowed));
     if cp.known.is_learning && cp.trial() == (0, Outlook::Worst) {
-        fates.iter().for_each(|(id, &(count, is_up, _))| {
-            _ = cp.known.failures.entry((case.into(), id.clone())).or_insert((count, is_up))
-        });
+        for (id, &(count, is_up, _)) in &fates {
+            let worst =
+                cp.known.failures.entry((case.into(), id.clone())).or_insert((count, is_up));
+            *worst = (worst.0.max(count), worst.1 && is_up);
+        }
+        cp.known.held.extend(failing.iter().filter(|it| is_held(it)).map(|it| it.workload.clone()));
     }
     for it in failing.iter_mut().filter(|_| cp.known.is_in_use) {
         let (before, (count, is_up, is_new)) =
             (cp.known.failures.get(&(case.into(), it.workload.clone())), fates[&it.workload]);
         it.is_known = before.is_some_and(|&(known, was_up)| count <= known && is_up >= was_up)
-            && !(is_new && case.is_empty());
+            && !(is_new && case.is_empty())
+            || is_held(it) && cp.known.held.contains(&it.workload);
     }
     failing
 }

@@ -39,13 +39,10 @@ impl PoolSources {
     pub fn learn(&mut self, object: &Object, is_applied: bool) {
         let selector = match object {
             Object::NodePool(pool) => {
-                let used = self
-                    .node_pools
-                    .get(&pool.name)
-                    .filter(|_| is_applied)
-                    .map_or(&pool.used, |old| &old.used)
-                    .clone();
-                self.node_pools.insert(pool.name.clone(), NodePool { used, ..(**pool).clone() });
+                let old = self.node_pools.get(&pool.name).filter(|_| is_applied).unwrap_or(pool);
+                let is_changed = (&old.labels, &old.taints) != (&pool.labels, &pool.taints);
+                let pool = NodePool { used: old.used.clone(), is_changed, ..(**pool).clone() };
+                self.node_pools.insert(pool.name.clone(), pool);
                 return;
             }
             Object::Other(other) if !other.node_groups.is_empty() => {

@@ -208,10 +208,11 @@ fn displaced(
             continue;
         }
         let mut ties = BTreeSet::new();
-        // Any other of its pod may be an init container, whose CPUs it would have to be near.
-        let is_near =
-            |other: &Holder| is_tied(other) || amounts[0] > 0 && other.is_of_same_pod(holder);
-        for (_, cpus) in after.held.iter().filter(|(other, _)| is_near(other)) {
+        // Any other of its pod may be an init container, which ties it and has too few CPUs for it to reuse.
+        let is_near = |other: &Holder, cpus: &CpuSet| {
+            is_tied(other) || other.is_of_same_pod(holder) && (cpus.len() as u64) < amounts[0]
+        };
+        for (_, cpus) in after.held.iter().filter(|(other, cpus)| is_near(other, cpus)) {
             ties.extend(
                 topology
                     .numa_nodes()
@@ -247,7 +248,7 @@ impl<'a> Search<'a> {
         let free = machine.iter().map(|counts| counts.free.clone()).collect();
         let mut kinds = Vec::from_iter(waiting.iter().map(|it| (&it.amounts[..], &it.ties)));
         kinds.sort_unstable();
-        if !self.seen.insert((free, kinds)) {
+        if self.is_roomy(machine, waiting) || !self.seen.insert((free, kinds)) {
             return None;
         }
         waiting.iter().enumerate().find_map(|(at, next)| match self.admit(machine, next) {
@@ -256,6 +257,23 @@ impl<'a> Search<'a> {
             }
             _ => Some(&next.holder),
         })
+    }
+
+    /// Whether each has a NUMA node that would hold all who may go there.
+    fn is_roomy(&self, machine: &[Counts], waiting: &[&Displaced]) -> bool {
+        let may_use = |it: &Displaced, at: usize| {
+            it.ties.is_empty() || it.ties.contains(&self.topology.numa_nodes()[at].id)
+        };
+        let holds_all = |&at: &usize| {
+            machine.iter().enumerate().all(|(resource, counts)| {
+                let asked =
+                    waiting.iter().filter(|it| may_use(it, at)).map(|it| it.amounts[resource]);
+                asked.fold(0, u64::saturating_add) <= counts.free[at]
+                    && counts.groups.get(at).is_none_or(|group| group.count_ones() <= 1)
+            })
+        };
+        let roomy = Vec::from_iter((0..self.topology.numa_nodes().len()).filter(holds_all));
+        waiting.iter().all(|it| it.ties.len() <= 1 && roomy.iter().any(|&at| may_use(it, at)))
     }
 
     fn admit(

@@ -212,20 +212,22 @@ impl Machine {
             return (0..layout.len())
                 .all(|it| layout[it].free.iter().all(|free| *free >= total(it)));
         }
-        let spoilable = layout.iter().enumerate().map(|(resource, counts)| {
+        let spoilable = |own: &Needs, (resource, counts): (usize, &Counts)| {
             let totals = arrivals.iter().map(|(needs, count)| sum(needs, resource, *count));
-            let mut total = totals.fold(0, u64::saturating_add);
-            let largest =
-                arrivals.iter().map(|(needs, _)| sum(needs, resource, 1)).max().unwrap_or(0);
+            let asked = sum(own, resource, 1);
+            let mut others = totals.fold(0, u64::saturating_add) - asked;
             let mut free = counts.free.clone();
             free.sort_unstable();
             let spoil = |free: &&u64| {
-                let left = total.checked_sub((**free + 1).saturating_sub(largest));
-                left.map(|left| total = left).is_some()
+                let left = others.checked_sub((**free + 1).saturating_sub(asked));
+                left.map(|left| others = left).is_some()
             };
             free.iter().take_while(spoil).count()
-        });
-        spoilable.sum::<usize>() < layout[0].free.len()
+        };
+        arrivals.iter().all(|(own, _)| {
+            layout.iter().enumerate().map(|it| spoilable(own, it)).sum::<usize>()
+                < layout[0].free.len()
+        })
     }
 }
 

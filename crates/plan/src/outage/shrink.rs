@@ -1,16 +1,19 @@
 //! The nodes that can go: each is drained in turn, the emptiest first, and kept if that fails.
 
-use kubefit_model::{CPU, DisruptionMark, MEMORY, Node, Pod, Pool, PriceList, StableSort, Text};
+use kubefit_model::{
+    CPU, DisruptionMark, MEMORY, NODE_POOL_LABEL, Node, Pool, PriceList, StableSort, Text,
+};
 use kubefit_place::{Cluster, NodeLoad};
 use kubefit_simulate::controllers::disruption;
 use kubefit_simulate::{
-    Blocked, Cause, ControlPlane, Failing, NoteKind, Remark, Trials, Unknown, Verdict, WorkloadId,
+    Blocked, Cause, ControlPlane, Failing, NoteKind, PodId, Remark, Trials, Unknown, Verdict,
+    WorkloadId,
 };
 
 use super::evacuation::{clear, join_repeated, moves};
 use super::selection::Domain;
 use crate::answer::{Fate, Move, Note, Removal, Shrink, Stay};
-use crate::purchase::architecture::{architecture, chooses};
+use crate::purchase::architecture::{architecture, loses_architecture};
 
 /// Leaves the cluster without the nodes that go, and also returns the pods that moved.
 pub(crate) fn shrink(
@@ -77,34 +80,21 @@ pub(crate) fn vacate(cp: &mut ControlPlane, nodes: &[Text]) -> Vec<Failing> {
 /// The scheduler would let these pods move, and they might not survive it.
 fn doubt_moves(cp: &mut ControlPlane) {
     for id in cp.touched() {
-        let (record, subject) = (cp.pod(id), cp.workload_of(id));
-        let Some(before) = record.predecessor.filter(|_| cp.is_new(id) && !record.pod.is_daemon())
-        else {
-            continue;
-        };
-        let architecture_of =
-            |pod: &Pod| Some(architecture(cp.cluster.node(pod.node.as_ref()?)?.node));
-        let (spec, old) = (record.pod.spec(), architecture_of(&cp.pod(before).pod));
-        let has_run = |image: &Text, on: &Text| {
-            cp.pods().map(|it| it.1).filter(|it| it.is_stored && it.pod.ready).any(|it| {
-                it.pod.spec().containers.iter().any(|it| it.image == *image)
-                    && architecture_of(&it.pod).as_ref() == Some(on)
-            })
-        };
-        let untried = architecture_of(&record.pod).filter(|new| {
-            old.as_ref().is_some_and(|old| old != new)
-                && !chooses(spec)
-                && !spec.containers.iter().all(|it| has_run(&it.image, new))
-        });
-        let keeps_data =
-            spec.security.has_host_path && spec.mark != Some(DisruptionMark::SafeToEvict);
-        for unknown in untried
-            .map(Unknown::Architecture)
-            .into_iter()
-            .chain(keeps_data.then_some(Unknown::HostPath))
-        {
-            cp.doubt(unknown, &subject);
-        }
+        let record = cp.pod(id);
+        let node_of = |id: PodId| Some(cp.cluster.node(cp.pod(id).pod.node.as_ref()?)?.node);
+        let moved = record.predecessor.filter(|_| cp.is_new(id) && !record.pod.is_daemon());
+        let Some((from, to)) = moved.and_then(node_of).zip(node_of(id)) else { continue };
+        let spec = record.pod.spec();
+        // Karpenter removes such a node by itself, so no data could last there.
+        let keeps_data = spec.security.has_host_path
+            && spec.mark != Some(DisruptionMark::SafeToEvict)
+            && from.labels.get(NODE_POOL_LABEL).is_none();
+        let doubts = [
+            loses_architecture(cp, spec, from, to).then(|| Unknown::Architecture(architecture(to))),
+            keeps_data.then_some(Unknown::HostPath),
+        ];
+        let subject = cp.workload_of(id);
+        doubts.into_iter().flatten().for_each(|unknown| cp.doubt(unknown, &subject));
     }
 }
 

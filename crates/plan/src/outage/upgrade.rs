@@ -3,9 +3,14 @@
 use std::collections::BTreeSet;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
-use kubefit_model::{DisruptionMark, Node, NodePool, Object, Reach, ResourceSlice, Text, exceeded};
+use kubefit_model::{
+    DisruptionMark, Node, NodePool, Object, Offer, Pool, Reach, ResourceSlice, Text, ZONE_LABEL,
+    exceeded,
+};
 use kubefit_simulate::controllers::{disruption, new_node};
-use kubefit_simulate::{Cause, ControlPlane, Failing, Remark, Trials, Verdict, mark_known};
+use kubefit_simulate::{
+    Cause, ControlPlane, Failing, PodId, Remark, Trials, Verdict, WorkloadId, mark_known,
+};
 
 use super::evacuation::evacuate;
 use super::selection::Domain;
@@ -26,29 +31,24 @@ pub(super) fn replace(
     nodes: &[Text],
     surge: usize,
 ) -> Upgrade {
-    let (mut marked, mut free) = (None, Vec::new());
-    for node in nodes {
-        let mut is_free = true;
+    let mut marked = None;
+    for (at, node) in nodes.iter().enumerate().rev() {
         for (holder, mark) in marks_on(cp, node) {
-            is_free &= mark != DisruptionMark::DoNotDisrupt;
-            // A mark that is there already is not the change's doing.
-            let is_old = holder.kind == "Node"
-                || cp.find(&holder.namespace, &holder.name).is_some_and(|it| cp.pod(it).is_stored);
             match mark {
-                DisruptionMark::DoNotDisrupt if is_old && is_gate(cp) => {
+                DisruptionMark::DoNotDisrupt if is_known_mark(cp, &holder) => {
                     cp.notes.about(Remark::DoNotDisrupt, holder)
                 }
-                DisruptionMark::DoNotDisrupt => _ = marked.get_or_insert((node.clone(), holder)),
+                DisruptionMark::DoNotDisrupt => marked = Some((at, holder)),
                 DisruptionMark::NotSafeToEvict => cp.notes.about(Remark::NotSafeToEvict, holder),
                 DisruptionMark::SafeToEvict | DisruptionMark::ScaleDownDisabled => {}
             }
         }
-        free.extend((is_free && marked.is_none()).then(|| node.clone()));
     }
-    let replaced = AtomicUsize::new(0);
+    let (free, replaced) =
+        (&nodes[..marked.as_ref().map_or(nodes.len(), |it| it.0)], AtomicUsize::new(0));
     let outcome = trials.regardless_of_room().ask(cp, &|cp| {
         let mut count = 0;
-        let failing = step_through(cp, &free, surge, &mut count);
+        let failing = step_through(cp, free, surge, &mut count);
         // The usual order is the one that is shown.
         if cp.trial().0 == 0 {
             replaced.store(count, Ordering::Relaxed);
@@ -78,15 +78,23 @@ pub(super) fn replace(
     cp.notes.absorb(outcome.notes);
 
     let stop = stuck.or_else(|| {
-        let (node, holder) = marked?;
+        let (at, holder) = marked?;
         verdict = Verdict::DoesNotFit;
-        Some((node, Stay::Mark(holder, DisruptionMark::DoNotDisrupt)))
+        Some((nodes[at].clone(), Stay::Mark(holder, DisruptionMark::DoNotDisrupt)))
     });
     Upgrade { verdict, nodes: nodes.len(), surge, replaced, stop }
 }
 
-fn is_gate(cp: &ControlPlane) -> bool {
-    cp.known.is_learning || cp.known.is_in_use
+/// To a gate, a mark that the node or the workload has already is not the change's doing.
+fn is_known_mark(cp: &ControlPlane, holder: &WorkloadId) -> bool {
+    let had_it = |id: PodId| {
+        let mut marked = cp.pods().filter(|(_, it)| {
+            it.is_stored && it.pod.spec().mark == Some(DisruptionMark::DoNotDisrupt)
+        });
+        marked.any(|(other, _)| cp.workload_of(other) == cp.workload_of(id))
+    };
+    (cp.known.is_learning || cp.known.is_in_use)
+        && (holder.kind == "Node" || cp.find(&holder.namespace, &holder.name).is_some_and(had_it))
 }
 
 /// Stops at the first step that leaves a pod behind, or without a node. A gate goes on past those
@@ -101,7 +109,7 @@ pub(crate) fn step_through(
     let mut known = Vec::new();
     for old in nodes.chunks(surge.max(1)) {
         let failing = step(cp, old, surge > 0);
-        let failing = mark_known(cp, &format!("upgrade {}", old[0]), failing);
+        let failing = mark_known(cp, "upgrade", failing);
         if !cp.known.is_learning && failing.iter().any(|it| !it.is_known) {
             return failing;
         } else if !failing.is_empty() {
@@ -155,18 +163,24 @@ fn successor(cp: &ControlPlane, name: &Text) -> Option<Successor> {
         reach: Reach::Node(node.name.clone()),
         ..slice.clone()
     }));
-    let has_drifted = |NodePool { requirements, labels, taints, .. }: &NodePool| {
+    let has_drifted = |pool: &&Pool| {
+        let NodePool { requirements, labels, taints, is_changed, .. } = &pool.spec;
         let differs =
             |(key, value): (&Text, &Text)| node.labels.get(key).is_some_and(|it| it != value);
-        requirements
-            .iter()
-            .any(|it| node.labels.get(&it.key).is_some_and(|own| !it.accepts(Some(own))))
+        *is_changed
+            || requirements
+                .iter()
+                .any(|it| node.labels.get(&it.key).is_some_and(|own| !it.accepts(Some(own))))
             || labels.iter().any(differs)
             || taints.iter().any(|taint| !node.taints.contains(taint))
     };
     let stated =
         cp.facts.pools.iter().find(|pool| !pool.is_group && !pool.is_inferred && pool.holds(&node));
-    stated.is_none_or(|pool| !has_drifted(&pool.spec)).then_some(Successor { node, slices })
+    let Some(pool) = stated.filter(has_drifted) else { return Some(Successor { node, slices }) };
+    // A static pool keeps its size, whatever the pods need.
+    let is_elsewhere = |offer: &&Offer| offer.label(ZONE_LABEL) != node.labels.get(ZONE_LABEL);
+    let offer = pool.offers.iter().filter(|_| pool.spec.replicas > 0).min_by_key(is_elsewhere)?;
+    Some(Successor { node: pool.node(offer, &node.name), slices: Vec::new() })
 }
 
 /// Leaves those that would exceed a NodePool's limit. A group's maximum is raised for an upgrade.

@@ -23,13 +23,38 @@ pub(crate) fn architecture(node: &Node) -> Text {
 }
 
 /// By the architecture, or by the type.
-pub(crate) fn chooses(spec: &PodSpec) -> bool {
+fn chooses(spec: &PodSpec) -> bool {
     let required =
         spec.node_affinity.required.iter().flat_map(|it| &it.terms).flat_map(|term| &term.labels);
     let mut keys = spec.node_selector.iter().map(|(key, _)| key).chain(required.map(|it| &it.key));
     keys.any(|key| {
         key.ends_with("/arch") || key.contains("instance-type") || key.contains("instance-family")
     })
+}
+
+/// Whether a pod that moves has no node of its architecture left, and its images run on no other.
+pub(crate) fn loses_architecture(
+    cp: &ControlPlane,
+    spec: &PodSpec,
+    from: &Node,
+    to: &Node,
+) -> bool {
+    let (old, new) = (architecture(from), architecture(to));
+    let nodes = |of: Text| {
+        cp.cluster.nodes().map(|load| load.node).filter(move |it| architecture(it) == of)
+    };
+    let runs = |image: &Text| {
+        let mut pods = nodes(new.clone()).flat_map(|node| cp.cluster.pods_on(&node.name));
+        let is_stored =
+            |pod: &Pod| cp.find(pod.namespace(), &pod.name).is_some_and(|id| cp.pod(id).is_stored);
+        pods.any(|pod| {
+            pod.ready && pod.spec().containers.iter().any(|it| it.image == *image) && is_stored(pod)
+        })
+    };
+    old != new
+        && !chooses(spec)
+        && !nodes(old).any(|node| !node.cordoned && spec.may_use(node))
+        && !spec.containers.iter().all(|container| runs(&container.image))
 }
 
 impl Architectures {

@@ -121,3 +121,12 @@ fn huge_pages_can_make_a_group_for_all_of_a_pods_memory() {
     let grouped = with_memory("restricted", [[3, 0], [4, 2]], &[wide("nodeName: a")]);
     assert_eq!(plan(&grouped, &[holding("p", "memory: 1Gi", "")]).verdict, Verdict::DoesNotFit);
 }
+
+#[test]
+fn many_pods_that_fit_in_every_order_leave_no_doubt() {
+    let small = (0..14).map(|at| holding(&format!("s{at}"), &format!("memory: {}Mi", 10 + at), ""));
+    let pods = Vec::from_iter(
+        ["l0", "l1"].map(|name| holding(name, "memory: 2Gi", "")).into_iter().chain(small),
+    );
+    assert_eq!(plan(&with_memory("none", [[4, 4], [4, 4]], &[]), &pods).verdict, Verdict::Fits);
+}

@@ -159,3 +159,19 @@ fn an_unknown_value_in_a_dump_is_no_error() {
     let odd = workload("Deployment", "odd", "1", "strategy: {type: Teleport}", "");
     assert_eq!(plan(&[node("a", 4), odd], &[pod("new", "1", "")]).verdict, Fits);
 }
+
+#[test]
+fn a_pod_from_before_the_upgrade_is_replaced_with_the_late_defaults() {
+    let old = replica("web", 0, "1", "a")
+        .replace("requests: {", "limits: {cpu: 1}, requests: {")
+        .replace("containers:", "resources: {requests: {cpu: 3}}, containers:");
+    let quota = object("v1", "ResourceQuota", "q", "spec: {hard: {limits.cpu: 2}}");
+    let drained = |version: &str| {
+        let nodes = ["a", "b"].map(|name| {
+            with_status(node(name, 4), &format!("nodeInfo: {{kubeletVersion: {version}}}"))
+        });
+        let cluster = [nodes, [old.clone(), quota.clone()]].concat();
+        ask(&cluster, &[], |it| it.outages.drain.push("a".into())).unwrap().verdict
+    };
+    assert_eq!([drained("v1.36.1"), drained("v1.37.1")], [Fits, DoesNotFit]);
+}

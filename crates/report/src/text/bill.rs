@@ -14,25 +14,17 @@ const MOST_NAMES: usize = 12;
 /// For the headline.
 pub fn tally(Bill { now, cheapest, at_present_sizes, steps, .. }: &Bill) -> String {
     let cost = |it: &Cost| format!("{} for {}", price(it.price), count(it.nodes, "node"));
-    if steps.is_empty() {
-        return format!("the bill is {}, and no cheaper cluster was found", cost(now));
-    }
-    if cheapest.price > now.price {
-        return format!(
-            "the bill is {}, and with all pods placed could be {}",
-            cost(now),
-            cost(cheapest)
-        );
-    }
     let percent = 100.0 * (1.0 - cheapest.price / now.price.max(f64::MIN_POSITIVE));
     let sizes =
         at_present_sizes.map(|it| format!(" with the new sizes ({} without them)", price(it)));
-    format!(
-        "the bill is {}, and could be {}, {percent:.0}% less{}",
-        cost(now),
-        cost(cheapest),
-        sizes.unwrap_or_default()
-    )
+    let prospect = match steps.is_empty() {
+        true if cheapest.nodes == now.nodes => "no cheaper cluster was found".into(),
+        _ if cheapest.price > now.price => {
+            format!("to place all pods it would be {}", cost(cheapest))
+        }
+        _ => format!("could be {}, {percent:.0}% less", cost(cheapest)),
+    };
+    format!("the bill is {}, and {prospect}{}", cost(now), sizes.unwrap_or_default())
 }
 
 pub fn print(page: &mut Page, Bill { steps, blocked, .. }: &Bill) {

@@ -42,7 +42,8 @@ pub fn print(page: &mut Page, nodes: &[NodeVerdict], chosen: Option<&str>) {
     page.table(table);
     page.left_out(rows.iter().skip(MOST_ROWS).map(|row| row.len()).sum(), 0, "of these nodes");
 
-    let titles = deciding.iter().map(|&plugin| format!("{} is {}", title(plugin), plugin.name()));
+    let shortened = deciding.iter().filter(|&&plugin| title(plugin) != plugin.name());
+    let titles = shortened.map(|&plugin| format!("{} is {}", title(plugin), plugin.name()));
     footnote(page, "", titles.collect());
     let level = level.iter().filter(|&&plugin| score(best, plugin) != 0);
     let level = level.map(|&plugin| format!("{} {}", plugin.name(), score(best, plugin)));

@@ -3,7 +3,7 @@
 
 use std::sync::Arc;
 
-use kubefit_model::{Feature, default_resources};
+use kubefit_model::{Feature, default_pod_level, default_resources};
 
 use super::Request;
 use crate::cause::Cause;
@@ -21,6 +21,13 @@ pub(super) fn admit(
         && !release.has(Feature::LatePodLevelDefaults)
     {
         default_resources(&mut Arc::make_mut(shape).spec);
+    }
+    // The pod that it replaces may be from before the upgrade.
+    if *source == super::Source::Pod
+        && !shape.spec.requests.is_empty()
+        && release.has(Feature::LatePodLevelDefaults)
+    {
+        default_pod_level(&mut Arc::make_mut(shape).spec, true);
     }
     for feature in Vec::from_iter(shape.spec.features().filter(|&feature| !release.has(feature))) {
         let is_dropped = feature == Feature::BindMountOptions

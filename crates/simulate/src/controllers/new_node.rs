@@ -3,7 +3,9 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
-use kubefit_model::{CsiNode, Node, Object, Pod, PodShape, Text, WorkloadKind, apply_defaults};
+use kubefit_model::{
+    CsiNode, HOSTNAME_LABEL, Node, Object, Pod, PodShape, Text, WorkloadKind, apply_defaults,
+};
 use kubefit_place::Changes;
 
 use super::{daemon_set, pods, revision};
@@ -14,13 +16,29 @@ use crate::record::Admitted;
 /// Changes only the engine's cluster.
 pub fn put(cp: &mut ControlPlane, mut node: Node) -> Changes {
     node.features.clone_from(&cp.facts.node_features);
-    let (name, drivers) = (node.name.clone(), cp.facts.csi_drivers.clone());
+    let (name, mut drivers) = (node.name.clone(), cp.facts.csi_drivers.clone());
+    if let Some(peer) = cp.facts.needs_csi_drivers.then(|| peer_of(cp, &node)).flatten() {
+        drivers = cp.cluster.csi_node(peer).map(|it| it.drivers.clone()).unwrap_or_default();
+    }
     let limits =
         cp.facts.attach_limits.get(&node.instance_type().cloned()).cloned().unwrap_or_default();
     if !drivers.is_empty() {
         cp.cluster.put(Object::CsiNode(CsiNode { name, version: 0, limits, drivers }));
     }
     cp.cluster.put(node)
+}
+
+/// A working node of its pool, or with all its labels.
+fn peer_of<'a>(cp: &'a ControlPlane, node: &Node) -> Option<&'a Text> {
+    let is_like = |other: &Node| match node.pool() {
+        Some(pool) => other.pool() == Some(pool),
+        None => node
+            .labels
+            .iter()
+            .all(|(key, value)| key == HOSTNAME_LABEL || other.labels.get(key) == Some(value)),
+    };
+    let mut nodes = cp.cluster.nodes().map(|load| load.node);
+    Some(&nodes.find(|other| other.ready != Some(false) && is_like(other))?.name)
 }
 
 /// Also wakes the pods that wait.

@@ -103,7 +103,10 @@ fn learn(cp: &mut ControlPlane, object: &Object, is_applied: bool, input: &Input
     let facts = &mut cp.facts;
     facts.pool_sources.learn(object, is_applied);
     match object {
-        Object::CsiDriver(it) if it.must_be_installed => facts.csi_drivers.push(it.name.clone()),
+        Object::CsiDriver(it) if it.must_be_installed => {
+            facts.csi_drivers.push(it.name.clone());
+            facts.needs_csi_drivers = true;
+        }
         Object::Namespace(given) => {
             // Applying one adds to the labels and the annotations that it has.
             let known = facts.namespaces.entry(given.name.clone()).or_insert_with(|| given.clone());

@@ -148,7 +148,11 @@ impl Demand {
                 pool.offers.first().and_then(|offer| self.barring(spec, &offer.base.taints));
             return Err(taint.cloned().map_or(PoolReason::NoTypes, PoolReason::Taint));
         }
-        if let Some(unmet) = self.labels.iter().find(|it| !choices.narrow(pool, it)) {
+        // A preference that the catalog cannot check could change only the price.
+        let (required, preferred) = self.labels.split_at(self.required);
+        let checked =
+            preferred.iter().filter(|it| !(is_well_known(&it.key) && pool.leaves_open(&it.key)));
+        if let Some(unmet) = required.iter().chain(checked).find(|it| !choices.narrow(pool, it)) {
             return Err(PoolReason::Requirement(unmet.clone()));
         }
         if let Some(reach) = self.volumes.iter().find(|it| !choices.narrow_to_any(pool, it)) {
