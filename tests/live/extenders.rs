@@ -23,7 +23,9 @@ fn a_silent_extender_holds_up_only_its_own_pods() {
     };
     plane.create_all(&Vec::from_iter((0..200).map(managed).chain([node("a")])));
     plane.create(&pod("plain"));
-    let _scheduler = plane.kubefit(KUBEFIT, json!({"extenders": [extender]}), &[]);
+    let passing = mock::serve(|_| ("200 OK".into(), json!({"NodeNames": ["a"]}).to_string()));
+    let for_all = json!({"urlPrefix": passing, "filterVerb": "filter", "nodeCacheCapable": true});
+    let _scheduler = plane.kubefit(KUBEFIT, json!({"extenders": [for_all, extender]}), &[]);
     assert_eq!(bound(&plane, "plain"), "a");
     refused(&plane, "m0", "failed to filter: no answer in 300ms");
 }

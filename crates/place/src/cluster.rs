@@ -1,7 +1,8 @@
 //! The engine's front: objects go in, answers come out, and any of it can be undone.
 
 mod digest;
-mod gang;
+pub(crate) mod gang;
+mod kept_room;
 mod numa_accounts;
 mod reservations;
 

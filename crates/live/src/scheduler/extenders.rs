@@ -29,6 +29,8 @@ type Nodes = Arc<HashMap<Text, Value>>;
 
 pub struct Extenders {
     all: Vec<(Extender, Client)>,
+    /// Each is asked about one pod at a time, but for bindings.
+    turns: Vec<Mutex<()>>,
     api: Arc<Client>,
     nodes: Mutex<Option<(Instant, Nodes)>>,
 }
@@ -44,6 +46,7 @@ impl Extenders {
         };
         Ok(Self {
             all: listed.iter().map(connect).collect::<Result<_, Error>>()?,
+            turns: listed.iter().map(|_| Mutex::default()).collect(),
             api,
             nodes: Mutex::default(),
         })
@@ -60,6 +63,8 @@ impl Extenders {
 
     async fn post(&self, at: usize, verb: &str, arguments: &Value) -> Result<Value, Failure> {
         let (extender, client) = &self.all[at];
+        let is_binding = extender.bind.as_deref() == Some(verb);
+        let _turn = if is_binding { None } else { Some(self.turns[at].lock().await) };
         let call = Call::post(format!("/{verb}"), arguments).only_once();
         let reply = tokio::time::timeout(extender.timeout, client.json::<Value>(&call)).await;
         let reply = reply

@@ -6,20 +6,22 @@
 use std::cmp::Reverse;
 use std::sync::Arc;
 
-use hashbrown::HashMap;
+use hashbrown::{HashMap, HashSet};
 use kubefit_model::{
-    CPU, CollectSorted, Key, MEMORY, Pod, PodGroup, PodShape, Profile, Quantity, Requirement,
-    Resources, StableSort, Text, is_extended_resource,
+    CPU, CollectSorted, Key, MEMORY, NODE_NAME_FIELD, NodeSelector, NodeTerm, Operator, Pod,
+    PodGroup, PodShape, Profile, Quantity, Requirement, Resources, StableSort, Text,
+    is_extended_resource,
 };
 
 use super::Cluster;
-use crate::plugins::{UnqueuedReason, kept_for_gang};
-use crate::state::{Kept, countable};
+use crate::plugins::UnqueuedReason;
+use crate::state::countable;
 use crate::{Changes, GangShortfall, Placement, Preemption, Reason, Refusal};
 
 /// Each further order puts first the members that the last one left out.
 const MOST_ORDERS: usize = 4;
-const MOST_FILLED: usize = 16;
+/// How many nodes a [`Bias`] tries.
+const MOST_TRIED: usize = 16;
 
 #[derive(Clone, Copy)]
 pub struct Member<'a> {
@@ -65,6 +67,16 @@ struct Trial {
     refusal: Option<Arc<Refusal>>,
     is_whole: bool,
     domain: Option<Text>,
+}
+
+/// Which node a member tries before the one that scores best.
+#[derive(Clone, Copy)]
+enum Bias<'a> {
+    None,
+    /// One that has members already.
+    Fill,
+    /// For the first member alone.
+    StartAt(&'a Text),
 }
 
 impl Lack {
@@ -135,6 +147,11 @@ impl Cluster {
         Lack(group.min_members.saturating_sub(bound.len()), tasks.1)
     }
 
+    pub(crate) fn could_preempt(&self, pod: &Pod, profile: &Profile) -> bool {
+        profile.preempts
+            && self.state.pods.lowest_priority().is_some_and(|lowest| lowest < pod.priority())
+    }
+
     /// It changes nothing. There are victims only if the whole gang then fits.
     pub fn place_gang(
         &mut self,
@@ -152,10 +169,10 @@ impl Cluster {
         let mark = self.mark();
         members.iter().for_each(|member| _ = self.nominate(member.pod, None));
         let mut best = self.search(&gang, false);
-        let outranks = |it: &Member| {
-            it.profile.preempts && self.state.pods.lowest_priority() < Some(it.pod.priority())
-        };
-        if may_preempt && !best.is_whole && members.iter().any(outranks) {
+        if may_preempt
+            && !best.is_whole
+            && members.iter().any(|it| self.could_preempt(it.pod, it.profile))
+        {
             best = Some(self.search(&gang, true)).filter(|it| it.is_whole).unwrap_or(best);
         }
         self.rollback(mark);
@@ -207,13 +224,14 @@ impl Cluster {
         for domain in self.domains(gang, preempts) {
             let mut order = order.clone();
             for _ in 0..MOST_ORDERS.min(sizes.len().max(1)) {
-                let trial = self.try_members(gang, order.clone(), domain.clone(), preempts, 0);
+                let trial =
+                    self.try_members(gang, order.clone(), domain.clone(), preempts, Bias::None);
                 if trial.is_whole {
                     return trial;
                 }
                 // Scores that spread unlike members can leave no node with room for the last.
                 let packed = (sizes.len() > 1)
-                    .then(|| self.try_members(gang, order, domain.clone(), preempts, MOST_FILLED));
+                    .then(|| self.try_members(gang, order, domain.clone(), preempts, Bias::Fill));
                 if let Some(packed) = packed.filter(|it| it.is_whole) {
                     return packed;
                 }
@@ -226,7 +244,40 @@ impl Cluster {
                 best = best.filter(|best| best.placed.len() >= trial.placed.len()).or(Some(trial));
             }
         }
-        best.expect("there is always a domain to try")
+        let best = best.expect("there is always a domain to try");
+        self.start_elsewhere(gang, &order, &best).unwrap_or(best)
+    }
+
+    /// Members that need each other, or share a claim, follow the first to its rack or zone.
+    fn start_elsewhere(
+        &mut self,
+        gang: &Gang<'_>,
+        order: &[usize],
+        failed: &Trial,
+    ) -> Option<Trial> {
+        let follows = |Member { pod, .. }: &Member| {
+            !pod.spec().affinity.required.is_empty()
+                || pod.spec().resource_claims.iter().any(|it| !it.is_template)
+        };
+        let first = failed
+            .placed
+            .first()
+            .filter(|_| gang.group.topology_key.is_none() && gang.members.iter().any(follows))?;
+        let Member { pod, profile, .. } = gang.members[first.member];
+        let mut starts = self.survey(pod, profile).nodes;
+        starts.retain(|node| node.reasons.is_empty());
+        starts.stable_sort_by_key(|node| node.scores.iter().map(|it| it.1).sum::<i64>());
+        for _ in 0..MOST_TRIED {
+            let start = starts.pop()?.name;
+            let trial = self.try_members(gang, order.to_vec(), None, false, Bias::StartAt(&start));
+            if trial.is_whole {
+                return Some(trial);
+            }
+            let used =
+                HashSet::<&Text>::from_iter(trial.placed.iter().map(|it| &it.placement.node));
+            starts.retain(|node| !used.contains(&node.name));
+        }
+        None
     }
 
     /// The values of the topology key that are worth trying, in order; never none.
@@ -291,14 +342,13 @@ impl Cluster {
         if domains.is_empty() { vec![Some(Text::default())] } else { domains }
     }
 
-    /// Each first tries the nodes of the last `fills` members before it.
     fn try_members(
         &mut self,
         gang: &Gang<'_>,
         order: Vec<usize>,
         domain: Option<Text>,
         preempts: bool,
-        fills: usize,
+        bias: Bias<'_>,
     ) -> Trial {
         let mut trial =
             Trial { placed: Vec::new(), left: order, refusal: None, is_whole: false, domain };
@@ -321,14 +371,18 @@ impl Cluster {
             for member in std::mem::take(&mut trial.left) {
                 let (it, hint) = (gang.members[member], gang.hints[member].as_ref());
                 let (pod, mut preemption) = (confined(it.pod), None);
-                if evicts && it.nodes.is_none() && (lacks.0 > 0 || lacks.task_of(&pod).is_some()) {
-                    preemption = self.clear_room(&pod, it.profile, hint);
+                if evicts && (lacks.0 > 0 || lacks.task_of(&pod).is_some()) {
+                    let allowed = it.nodes.map(|nodes| held_to(&pod, nodes));
+                    preemption =
+                        self.clear_room(allowed.as_ref().unwrap_or(&pod), it.profile, hint);
                 }
-                let mut used = trial.placed.iter().rev().take(fills).map(|it| &it.placement.node);
-                let hint =
-                    preemption.as_ref().map(|it| &it.node).or(hint).or_else(|| {
-                        used.find(|node| self.try_on(node, &pod, it.profile).is_some())
-                    });
+                let mut used =
+                    trial.placed.iter().rev().take(MOST_TRIED).map(|it| &it.placement.node);
+                let hint = preemption.as_ref().map(|it| &it.node).or(hint).or_else(|| match bias {
+                    Bias::None => None,
+                    Bias::Fill => used.find(|node| self.try_on(node, &pod, it.profile).is_some()),
+                    Bias::StartAt(node) => trial.placed.is_empty().then_some(node),
+                });
                 match self.choose_member(&pod, it, hint) {
                     Ok(placement) => {
                         lacks.count(&pod);
@@ -355,9 +409,9 @@ impl Cluster {
         member: Member<'_>,
         hint: Option<&Text>,
     ) -> Result<Placement, Arc<Refusal>> {
-        let first =
-            member.nodes.map_or(hint.map(std::slice::from_ref).unwrap_or_default(), |nodes| nodes);
-        let placement = match first.iter().find_map(|node| self.try_on(node, pod, member.profile)) {
+        let hint = hint.filter(|node| member.nodes.is_none_or(|allowed| allowed.contains(node)));
+        let mut first = hint.into_iter().chain(member.nodes.into_iter().flatten());
+        let placement = match first.find_map(|node| self.try_on(node, pod, member.profile)) {
             Some(placement) => placement,
             None => self.choose(pod, member.profile)?,
         };
@@ -412,64 +466,16 @@ impl Cluster {
         leaving.for_each(|key| _ = self.remove(&key));
         Some(preemption)
     }
+}
 
-    /// Keeps other jobs out of the room in which a refused gang would start once the jobs that run
-    /// have ended. False if it would not start even then, and so holds up nobody.
-    pub fn keep_room_for_gang(
-        &mut self,
-        key: &Key,
-        members: &[Member<'_>],
-        shortfall: &GangShortfall,
-    ) -> bool {
-        let (mark, was_simulated) =
-            (self.mark(), std::mem::replace(&mut self.state.devices.is_simulated, true));
-        let pods = self.state.nodes.ids().flat_map(|node| self.state.pods_on(node));
-        let ending = pods.filter(|it| {
-            (it.terminating || kept_for_gang::ends(it)) && it.shape.group().as_ref() != Some(key)
-        });
-        Vec::from_iter(ending.map(Pod::key)).iter().for_each(|pod| _ = self.remove(pod));
-        members
-            .iter()
-            .for_each(|it| _ = self.nominate(it.pod, shortfall.fitting.get(&it.pod.name)));
-        let mut placed = self.place_gang(key, members, false).placed;
-        self.rollback(mark);
-        self.state.devices.is_simulated = was_simulated;
-        placed.truncate(shortfall.needs.saturating_sub(self.bound_members(key)));
-        let mut kept = Kept { group: key.clone(), priority: i32::MIN, nodes: HashMap::new() };
-        for GangPlacement { member, placement, .. } in &placed {
-            let (pod, node) =
-                (members[*member].pod, kept.nodes.entry(placement.node.clone()).or_default());
-            node.0.add(&countable(&pod.shape.requests()));
-            (node.1, kept.priority) =
-                (node.1 || !placement.claims.is_empty(), kept.priority.max(pod.priority()));
-        }
-        if !placed.is_empty() {
-            (self.state.gangs.kept, self.state.epoch) = (Some(kept), self.state.epoch + 1);
-        }
-        !placed.is_empty()
-    }
-
-    /// Asks as if no room were kept, if `overrides`. Room that the question keeps replaces it.
-    pub fn overriding_kept_room<T>(
-        &mut self,
-        overrides: bool,
-        question: impl FnOnce(&mut Self) -> T,
-    ) -> T {
-        let Some(kept) = self.state.gangs.kept.take_if(|_| overrides) else {
-            return question(self);
-        };
-        self.state.epoch += 1;
-        let answer = question(self);
-        self.state.gangs.kept.get_or_insert(kept);
-        self.state.epoch += 1;
-        answer
-    }
-
-    pub fn keep_no_room(&mut self) -> Changes {
-        let Some(_) = self.state.gangs.kept.take() else { return Changes::empty() };
-        self.state.epoch += 1;
-        Changes::GANGS
-    }
+/// The pod, if it also required its node to be among these.
+pub(crate) fn held_to(pod: &Pod, nodes: &[Text]) -> Pod {
+    let (mut pod, any) = (pod.clone(), NodeSelector { terms: vec![NodeTerm::default()] });
+    let names =
+        Requirement { key: NODE_NAME_FIELD.into(), operator: Operator::In, values: nodes.to_vec() };
+    let required = Arc::make_mut(&mut pod.shape).spec.node_affinity.required.get_or_insert(any);
+    required.terms.iter_mut().for_each(|term| term.names.push(names.clone()));
+    pod
 }
 
 /// The hardest to place is the largest.

@@ -98,8 +98,17 @@ impl Cluster {
         self.state.devices.claims.stored(key)
     }
 
-    /// The claims whose devices keep a refused pod from other nodes, and that no other pod uses.
+    /// The claims whose devices keep a refused pod from other nodes, and that no other pod uses. A member
+    /// of a gang that waits keeps no device at all, or two gangs could each hold what the other lacks.
     pub fn stranded_claims(&self, pod: &Pod, refusal: &Refusal) -> Vec<&ResourceClaim> {
+        if self.gang_of(pod).is_some() {
+            let stored = existing(&self.state, pod)
+                .into_iter()
+                .filter_map(|it| self.stored_claim(&it.key()));
+            return stored
+                .filter(|it| it.reserved_for.len() == 1 && it.is_reserved_for(pod))
+                .collect();
+        }
         let mut reasons = refusal.blocker.iter().chain(refusal.reasons.iter().map(|it| &it.0));
         if !reasons.any(|it| matches!(it, Reason::Devices(it) if matches!(**it, DeviceReason::Elsewhere | DeviceReason::BindingFailed(..)))) {
             return Vec::new();

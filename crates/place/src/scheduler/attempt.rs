@@ -3,7 +3,7 @@
 use std::sync::Arc;
 use std::time::Instant;
 
-use kubefit_model::{Pod, Text};
+use kubefit_model::{Key, Pod, Text};
 
 use super::queue::Place;
 use super::{Advice, Decision, Pending, PodId, PodRef, Scheduler};
@@ -17,6 +17,8 @@ pub(super) struct History {
     pub nomination: Option<Text>,
     /// The pods chosen to make way for it.
     pub victims: Vec<PodRef>,
+    /// The claims whose devices it has asked to give back, each at the version that the write needs.
+    pub given_back: Vec<(Key, u64)>,
     /// The nodes on which a provisioner has given up.
     pub shunned: Vec<Text>,
     /// A hash of the refusal that the user last heard of.
@@ -25,6 +27,10 @@ pub(super) struct History {
     pub first_gave_way: Option<Instant>,
     /// From its extenders, until its next try.
     pub advice: Option<Advice>,
+    /// They are also offered the nodes that victims, or the rest of its gang, could open.
+    pub asks_widely: bool,
+    /// Those of such nodes that they last passed.
+    pub passed: Vec<Text>,
 }
 
 pub(super) fn recorded_nomination(pod: &Pod) -> Option<&Text> {
@@ -52,10 +58,13 @@ impl Pending {
                 last_attempt: now,
                 nomination: recorded_nomination(&self.pod).cloned(),
                 victims: Vec::new(),
+                given_back: Vec::new(),
                 shunned: Vec::new(),
                 told_refusal: None,
                 first_gave_way: None,
                 advice: None,
+                asks_widely: false,
+                passed: Vec::new(),
             })
         });
         (history.attempts, history.last_attempt) = (history.attempts.saturating_add(1), now);
@@ -68,6 +77,15 @@ impl Scheduler {
             return None;
         }
         self.warn_of_group(id);
+        if self.is_giving_back(id) {
+            self.give_back(id);
+            self.queue.put(
+                id,
+                self.pending[id].rank,
+                Place::Delayed { until: self.backoff.fail(id, now) },
+            );
+            return None;
+        }
         if let Some(key) = self.cluster.gang_of(&self.pending[id].pod) {
             self.attempt_gang(id, &key, now);
             return None;
@@ -87,8 +105,11 @@ impl Scheduler {
         self.keep_room(id);
         // Devices that it can give back go before any pod does.
         let is_stranded = !self.cluster.stranded_claims(&self.pending[id].pod, &refusal).is_empty();
-        let (sentence, also_woken_by) =
-            if is_stranded { Default::default() } else { self.preempt(id, advice) };
+        let (sentence, also_woken_by) = if is_stranded {
+            Default::default()
+        } else {
+            self.preempt(id, &self.pending[id].pod.clone(), advice)
+        };
         let message = format!("{refusal} {sentence}").trim_end().into();
         self.refuse(id, &refusal, message, refusal.queueing_hint() | also_woken_by, now);
         None
@@ -110,10 +131,27 @@ impl Scheduler {
         } else {
             Place::Delayed { until }
         };
-        self.writes
-            .extend(stranded.iter().map(|claim| Decision::Deallocate(claim.key(), claim.version)));
+        let stranded = Vec::from_iter(stranded.iter().map(|claim| (claim.key(), claim.version)));
+        if let Some(history) = &mut self.pending[id].history {
+            history.given_back = stranded;
+        }
+        self.give_back(id);
         self.queue.put(id, self.pending[id].rank, place);
         self.report_refusal(id, message);
+    }
+
+    fn give_back(&mut self, id: PodId) {
+        let claims = self.pending[id].history.iter().flat_map(|history| &history.given_back);
+        self.writes
+            .extend(claims.map(|(key, version)| Decision::Deallocate(key.clone(), *version)));
+    }
+
+    /// Until such a claim changes, the write may still land, and take the devices of a pod that is bound.
+    pub(super) fn is_giving_back(&self, id: PodId) -> bool {
+        let mut claims = self.pending[id].history.iter().flat_map(|history| &history.given_back);
+        claims.any(|(key, version)| {
+            self.cluster.stored_claim(key).is_some_and(|claim| claim.version == *version)
+        })
     }
 
     fn choose(&mut self, id: PodId) -> Result<Placement, Arc<Refusal>> {

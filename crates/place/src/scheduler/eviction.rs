@@ -13,8 +13,13 @@ use crate::{Changes, NoPreemption, Preemption};
 
 impl Scheduler {
     /// For a refused pod. Returns what to add to its refusal, and what else should wake it.
-    pub(super) fn preempt(&mut self, id: PodId, advice: Option<Advice>) -> (String, Changes) {
-        let Pending { pod, profile, .. } = &self.pending[id];
+    pub(super) fn preempt(
+        &mut self,
+        id: PodId,
+        pod: &Pod,
+        advice: Option<Advice>,
+    ) -> (String, Changes) {
+        let profile = &self.pending[id].profile;
         let outcome = if !profile.preempts {
             Err(NoPreemption::NotTried)
         } else if self.awaits_evictions(id) {
@@ -28,7 +33,7 @@ impl Scheduler {
         }
         match outcome {
             Ok(preemption) => {
-                let Some(preemption) = self.vet(id, preemption, advice) else {
+                let Some(preemption) = self.vet(id, pod, preemption, advice) else {
                     return (
                         "preemption: its extenders have accepted no victims.".into(),
                         Changes::all(),

@@ -1,17 +1,18 @@
 //! Asks extenders about the pods that they manage.
 //!
-//! An extender is asked about one pod at a time, as kube-scheduler does, since many keep a count of
-//! their own. Its other pods wait for it, and no pod besides.
+//! Pods with the same extenders are asked about one at a time, as by kube-scheduler, since many keep
+//! a count of their own. They wait for each other, and no pod besides does.
 
 use std::collections::{BTreeMap, BTreeSet, VecDeque};
 use std::time::Instant;
 
 use hashbrown::HashMap;
-use kubefit_model::{Extender, Node, StableSort, Text};
+use kubefit_model::{Extender, Node, Pod, StableSort, Text};
 
 use super::queue::Rank;
 use super::{Advice, Decision, ExtenderCall, Pending, PodId, PodRef, Scheduler, Verb};
-use crate::{Placement, Preemption};
+use crate::cluster::gang::held_to;
+use crate::{Placement, Preemption, Reason, ReasonKind};
 
 /// How many nodes an extender may choose victims among.
 const MOST_CANDIDATES: usize = 10;
@@ -28,7 +29,7 @@ pub(super) struct Extenders {
 
 impl Extenders {
     fn are_free(&self, extenders: &[usize]) -> bool {
-        self.busy.values().flatten().all(|it| !extenders.contains(it))
+        self.busy.values().all(|it| it != extenders)
     }
 
     /// How many pods could be tried now.
@@ -62,6 +63,14 @@ impl Pending {
 
     pub(super) fn advisers(&self) -> Vec<usize> {
         self.extenders(|it| it.filter.is_some() || it.prioritize.is_some())
+    }
+
+    pub(super) fn asks_widely(&self) -> bool {
+        self.history.as_ref().is_some_and(|history| history.asks_widely)
+    }
+
+    pub(super) fn ask_widely(&mut self, is_wide: bool) {
+        self.history.iter_mut().for_each(|history| history.asks_widely = is_wide);
     }
 
     pub(super) fn take_advice(&mut self) -> Option<Advice> {
@@ -102,9 +111,14 @@ impl Scheduler {
 
     pub(super) fn ask_for_nodes(&mut self, id: PodId) {
         self.ask(id, self.pending[id].advisers(), |scheduler| {
-            let Pending { pod, profile, .. } = &scheduler.pending[id];
+            let (Pending { pod, profile, .. }, is_wide) =
+                (&scheduler.pending[id], scheduler.pending[id].asks_widely());
             let survey = scheduler.cluster.survey(pod, profile);
-            let feasible = survey.nodes.into_iter().filter(|node| node.reasons.is_empty());
+            let may_pass = |it: &Reason| {
+                is_wide && (it.may_yield_to_preemption() || it.kind() == ReasonKind::AbsentPods)
+            };
+            let feasible =
+                survey.nodes.into_iter().filter(|node| node.reasons.iter().all(may_pass));
             let mut nodes =
                 Vec::from_iter(feasible.map(|it| (it.name, it.scores.iter().map(|it| it.1).sum())));
             // Of equal scores the first wins, and that should be the engine's choice.
@@ -138,8 +152,16 @@ impl Scheduler {
         advice: Option<Advice>,
         now: Instant,
     ) -> Option<Placement> {
-        let Pending { pod, profile, history, .. } = &self.pending[id];
+        let was_wide = self.pending[id].asks_widely();
+        self.pending[id].ask_widely(was_wide && advice.is_none());
+        let Pending { pod, profile, history, .. } = &mut self.pending[id];
+        let history = history.as_mut()?;
         match advice {
+            Some(Advice::Nodes(nodes, _))
+                if nodes.is_empty() && !was_wide && self.cluster.could_preempt(pod, profile) =>
+            {
+                history.asks_widely = true
+            }
             Some(Advice::Nodes(nodes, mut causes)) if nodes.is_empty() => {
                 let (all, offered) = (self.cluster.node_count(), causes.len());
                 causes.stable_sort();
@@ -155,15 +177,23 @@ impl Scheduler {
                 return None;
             }
             Some(Advice::Nodes(mut nodes, _)) => {
-                let is_shunned =
-                    |node: &Text| history.as_ref().is_some_and(|it| it.shunned.contains(node));
                 let nominated = self.cluster.nomination(pod.namespace(), &pod.name);
-                nodes.stable_sort_by_key(|node| (is_shunned(node), Some(node) != nominated));
+                nodes.stable_sort_by_key(|node| {
+                    (history.shunned.contains(node), Some(node) != nominated)
+                });
                 if let Some(placement) =
                     nodes.iter().find_map(|it| self.cluster.try_on(it, pod, profile))
                 {
                     return Some(placement);
+                } else if was_wide {
+                    history.passed = nodes;
+                    self.preempt_where_passed(id, None, now);
+                    return None;
                 }
+            }
+            Some(Advice::Victims(_)) if !history.passed.is_empty() => {
+                self.preempt_where_passed(id, advice, now);
+                return None;
             }
             _ => {}
         }
@@ -171,10 +201,22 @@ impl Scheduler {
         None
     }
 
+    /// For a pod whose extenders refuse every node that has room.
+    fn preempt_where_passed(&mut self, id: PodId, advice: Option<Advice>, now: Instant) {
+        let Pending { pod, history: Some(history), .. } = &self.pending[id] else { return };
+        let (sentence, _) = self.preempt(id, &held_to(pod, &history.passed), advice);
+        self.report_refusal(
+            id,
+            format!("Its extenders refuse the nodes that have room. {sentence}").trim_end().into(),
+        );
+        self.delay(id, now);
+    }
+
     /// What the extenders make of the engine's choice of victims; `None` until they accept one.
     pub(super) fn vet(
         &mut self,
         id: PodId,
+        preemptor: &Pod,
         own: Preemption,
         advice: Option<Advice>,
     ) -> Option<Preemption> {
@@ -183,9 +225,8 @@ impl Scheduler {
             _ if extenders.is_empty() => return Some(own),
             Some(Advice::Victims(accepted)) => {
                 let (Pending { pod, profile, .. }, (node, uids)) = (&self.pending[id], accepted?);
-                let is_victim = |it: &&kubefit_model::Pod| {
-                    uids.contains(&it.uid) && it.priority() < pod.priority()
-                };
+                let is_victim =
+                    |it: &&Pod| uids.contains(&it.uid) && it.priority() < pod.priority();
                 let victims =
                     Vec::from_iter(self.cluster.pods_on(&node).filter(is_victim).cloned());
                 let mark = self.cluster.mark();
@@ -195,14 +236,16 @@ impl Scheduler {
                 let displaced = if node == own.node { own.displaced } else { Vec::new() };
                 return is_enough.then_some(Preemption { node, victims, displaced, ..own });
             }
-            _ => self.ask(id, extenders, |scheduler| Verb::Preempt(scheduler.candidates(id, own))),
+            _ => self.ask(id, extenders, |scheduler| {
+                Verb::Preempt(scheduler.candidates(id, preemptor, own))
+            }),
         }
         None
     }
 
     /// The next best is the best once the nodes before it are cordoned.
-    fn candidates(&mut self, id: PodId, best: Preemption) -> Vec<Preemption> {
-        let (Pending { pod, profile, .. }, mark) = (&self.pending[id], self.cluster.mark());
+    fn candidates(&mut self, id: PodId, pod: &Pod, best: Preemption) -> Vec<Preemption> {
+        let (Pending { profile, .. }, mark) = (&self.pending[id], self.cluster.mark());
         let next = |last: &Preemption| {
             let node = Node { cordoned: true, ..self.cluster.node(&last.node)?.node.clone() };
             self.cluster.put(node);

@@ -17,6 +17,8 @@ const VOLCANO: &str = "volcano";
 
 /// The least goes first: a gang that is part-bound, and then as in the queue.
 type Precedence = (bool, Rank);
+/// The nodes that a member's extenders allow, if it has any.
+type Allowed = Option<Vec<Text>>;
 
 #[derive(Default)]
 pub(super) struct Gangs {
@@ -150,15 +152,15 @@ impl Scheduler {
         {
             self.pending[id].count_attempt(now);
             self.give_up_room(key);
-            return self.refuse_members(&[id], &refusal, now);
+            return self.refuse_members(&[id], &refusal, None, now);
         }
         let ids = Vec::from_iter(self.waiting_members(key));
-        if ids.iter().any(|&id| self.awaits_evictions(id)) {
+        if ids.iter().any(|&id| self.awaits_evictions(id) || self.is_giving_back(id)) {
             let place =
                 Place::Waiting { queueing_hint: Changes::all(), until: self.backoff.fail(id, now) };
             return self.queue.put(id, self.pending[id].rank, place);
         }
-        let Some(allowed) = self.advice_for(&ids, now) else { return };
+        let Some((allowed, objection)) = self.advice_for(&ids, now) else { return };
         let entries = Vec::from_iter(
             ids.iter().map(|&id| (self.pending[id].pod.clone(), self.pending[id].profile.clone())),
         );
@@ -178,7 +180,22 @@ impl Scheduler {
         let GangDecision { placed, refusal } = self
             .cluster
             .overriding_kept_room(is_first, |cluster| cluster.place_gang(key, &members, true));
-        ids.iter().for_each(|&id| self.pending[id].count_attempt(now));
+        let could_widen = |it: &Member| {
+            it.nodes.is_some()
+                && (self.cluster.could_preempt(it.pod, it.profile)
+                    || !it.pod.spec().affinity.required.is_empty())
+        };
+        let widens = placed.is_empty()
+            && members.iter().any(could_widen)
+            && !ids.iter().any(|&id| self.pending[id].asks_widely());
+        for &id in &ids {
+            self.pending[id].count_attempt(now);
+            self.pending[id].ask_widely(widens);
+        }
+        if widens {
+            self.advice_for(&ids, now);
+            return;
+        }
         if placed.is_empty()
             && is_first
             && let Some(refusal) = &refusal
@@ -194,11 +211,15 @@ impl Scheduler {
             true => self.preempt_for_gang(key, &ids, placed, now),
             false => self.reserve_gang(key, &ids, placed, now),
         }
-        refusal.inspect(|refusal| self.refuse_members(&left, refusal, now));
+        refusal.inspect(|refusal| self.refuse_members(&left, refusal, objection, now));
     }
 
-    /// For each member, the nodes that its extenders allow; `None` until all have been asked.
-    fn advice_for(&mut self, ids: &[PodId], now: Instant) -> Option<Vec<Option<Vec<Text>>>> {
+    /// With one of the extenders' reasons against a node; `None` until all have been asked.
+    fn advice_for(
+        &mut self,
+        ids: &[PodId],
+        now: Instant,
+    ) -> Option<(Vec<Allowed>, Option<String>)> {
         let lacks = |id: &&PodId| {
             let it = &self.pending[**id];
             !it.advisers().is_empty() && it.history.as_ref().is_none_or(|it| it.advice.is_none())
@@ -209,14 +230,15 @@ impl Scheduler {
             self.ask_for_nodes(id);
             return None;
         }
-        let nodes = |&id: &PodId| match self.pending[id].take_advice() {
-            // Where no node reached the extenders, evictions may still help.
-            Some(Advice::Nodes(nodes, causes)) => {
-                Some(nodes).filter(|it| !(it.is_empty() && causes.is_empty()))
+        let mut objection = None;
+        let nodes = |&id: &PodId| match self.pending[id].take_advice()? {
+            Advice::Nodes(nodes, mut causes) => {
+                objection = objection.take().or(causes.pop());
+                Some(nodes)
             }
-            _ => None,
+            _ => Some(Vec::new()),
         };
-        Some(ids.iter().map(nodes).collect())
+        Some((ids.iter().map(nodes).collect(), objection))
     }
 
     fn keep_room_for(
@@ -244,8 +266,18 @@ impl Scheduler {
         before.inspect(|_| self.queue.wake(Changes::GANGS));
     }
 
-    fn refuse_members(&mut self, ids: &[PodId], refusal: &Refusal, now: Instant) {
-        let message = refusal.to_string();
+    fn refuse_members(
+        &mut self,
+        ids: &[PodId],
+        refusal: &Refusal,
+        objection: Option<String>,
+        now: Instant,
+    ) {
+        let told = objection.as_ref().map(|it| format!(". An extender says: {it}"));
+        let message = told.map_or_else(
+            || refusal.to_string(),
+            |told| format!("{}{told}.", refusal.to_string().trim_end_matches('.')),
+        );
         for &id in ids {
             // Once the gang is whole, a further member is tried as a single pod.
             if self.cluster.gang_of(&self.pending[id].pod).is_none() {
@@ -254,6 +286,14 @@ impl Scheduler {
             }
             self.nominate(id, None);
             self.refuse(id, refusal, message.clone(), refusal.queueing_hint(), now);
+            // No watch shows when an extender would change its mind.
+            if objection.is_some() {
+                self.queue.put(
+                    id,
+                    self.pending[id].rank,
+                    Place::Delayed { until: self.backoff.fail(id, now) },
+                );
+            }
         }
     }
 

@@ -3,6 +3,7 @@
 mod bindings;
 mod conditions;
 mod devices;
+mod extenders;
 mod floods;
 mod gangs;
 mod histories;

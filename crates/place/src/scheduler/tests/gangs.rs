@@ -116,3 +116,42 @@ fn what_volcano_has_and_kubefit_lacks_is_named() {
     let config = SchedulerConfig { profiles: vec![profile], ..SchedulerConfig::default() };
     Bench::configured(1, &config).add(&volcano(json!({}))).expect(&["admit job"]);
 }
+
+#[test]
+fn a_gang_that_is_refused_gives_back_its_devices() {
+    let mut bench = Bench::new(4);
+    bench.add(&class()).add(&slice("a", gpus(2))).add(&pod_group("job", 2));
+    for name in ["p", "q"] {
+        bench.add(&resource_claim(name, &[json!({})])).add(&claiming(member(name), name));
+    }
+    bench
+        .expect(&["claim p a/gpu-0", "claim q a/gpu-1"])
+        .show_claim("p")
+        .fail_claim(Effect::Refused)
+        .run();
+    let told = bench.add(&slice("a", gpus(1))).wait(SECOND).run();
+    assert!(told.contains(&"deallocate p".into()), "{told:?}");
+
+    // That write may land at any time, so the devices that the claim still shows are not to be used.
+    bench.add(&slice("a", gpus(2))).wait(10 * SECOND).expect(&["deallocate p"]);
+    let freed =
+        resource_claim("p", &[json!({})]).with(json!({"metadata": {"resourceVersion": "99"}}));
+    bench.add(&freed).wait(10 * SECOND).expect(&["claim p a/gpu-0", "claim q a/gpu-1"]);
+}
+
+#[test]
+fn members_that_need_each_other_start_where_all_of_them_fit() {
+    let mut bench = Bench::new(0);
+    for (name, rack, cpu) in
+        [("large", "r1", "6"), ("b", "r2", "4"), ("c", "r2", "4"), ("d", "r2", "4")]
+    {
+        bench.add(&build::node(name).label("rack", rack).allocatable("cpu", cpu));
+    }
+    let term = json!({"topologyKey": "rack", "labelSelector": {"matchLabels": {"app": "job"}}});
+    let near = json!({"affinity": {"podAffinity": {"requiredDuringSchedulingIgnoredDuringExecution": [term]}}});
+    bench.add(&pod_group("job", 3));
+    for name in ["p", "q", "r"] {
+        bench.add(&member(name).label("app", "job").request("cpu", "3").spec(near.clone()));
+    }
+    assert_eq!(bench.run().iter().filter(|it| it.starts_with("bind")).count(), 3);
+}
