@@ -142,7 +142,6 @@ pub(super) fn shortage(mended: &Root, are_changed: bool, settings: &Settings) ->
         .chain([MEMORY])
         .collect_sorted();
     let kinds = Vec::from_iter(kinds);
-    let displaced = displaced(&before, &after, &kinds, topology, settings);
     let machine = after.counts(&kinds, topology, &settings.reserved.clone().unwrap_or_default());
     if let Some(holder) = after.misaligned(&machine, &kinds, topology, settings) {
         return Some(format!(
@@ -150,9 +149,9 @@ pub(super) fn shortage(mended: &Root, are_changed: bool, settings: &Settings) ->
             settings.manager.policy.name()
         ));
     }
+    let displaced = are_changed.then(|| displaced(&before, &after, &kinds, topology, settings))?;
     let mut search = Search { settings, topology, seen: BTreeSet::new() };
-    let holder =
-        search.rejected(&machine, &Vec::from_iter(displaced.iter().filter(|_| are_changed)))?;
+    let holder = search.rejected(&machine, &Vec::from_iter(&displaced))?;
     Some(format!(
         "{holder} may find no NUMA node that has its CPUs, memory and devices together, and the \
          kubelet would then fail its running pod."
@@ -259,21 +258,26 @@ impl<'a> Search<'a> {
         })
     }
 
+    fn may_use(&self, ties: &BTreeSet<u32>, at: usize) -> bool {
+        ties.is_empty() || ties.contains(&self.topology.numa_nodes()[at].id)
+    }
+
     /// Whether each has a NUMA node that would hold all who may go there.
     fn is_roomy(&self, machine: &[Counts], waiting: &[&Displaced]) -> bool {
-        let may_use = |it: &Displaced, at: usize| {
-            it.ties.is_empty() || it.ties.contains(&self.topology.numa_nodes()[at].id)
-        };
         let holds_all = |&at: &usize| {
             machine.iter().enumerate().all(|(resource, counts)| {
-                let asked =
-                    waiting.iter().filter(|it| may_use(it, at)).map(|it| it.amounts[resource]);
+                let asked = waiting
+                    .iter()
+                    .filter(|it| self.may_use(&it.ties, at))
+                    .map(|it| it.amounts[resource]);
                 asked.fold(0, u64::saturating_add) <= counts.free[at]
                     && counts.groups.get(at).is_none_or(|group| group.count_ones() <= 1)
             })
         };
         let roomy = Vec::from_iter((0..self.topology.numa_nodes().len()).filter(holds_all));
-        waiting.iter().all(|it| it.ties.len() <= 1 && roomy.iter().any(|&at| may_use(it, at)))
+        waiting
+            .iter()
+            .all(|it| it.ties.len() <= 1 && roomy.iter().any(|&at| self.may_use(&it.ties, at)))
     }
 
     fn admit(
@@ -285,8 +289,7 @@ impl<'a> Search<'a> {
         if ties.len() > 1 {
             return None;
         }
-        let is_open =
-            |at: usize| ties.is_empty() || ties.contains(&self.topology.numa_nodes()[at].id);
+        let is_open = |at: usize| self.may_use(ties, at);
         let mut after = machine.to_vec();
         for counts in &mut after {
             counts

@@ -161,6 +161,10 @@ impl Cluster {
         templates.map(|it| Arc::clone(&it.spec)).collect()
     }
 
+    pub fn has_resource_slices(&self) -> bool {
+        self.state.devices.has_slices()
+    }
+
     pub fn resource_slices(&self) -> impl Iterator<Item = &ResourceSlice> {
         self.state.devices.slices()
     }

@@ -116,10 +116,8 @@ impl Search<'_> {
             waiting[kind] -= 1;
             match self.machine.admit(layout, needs) {
                 Ok(after) => {
-                    if let Some(refusal) = self
-                        .machine
-                        .refusal_if_stranding(layout, needs)
-                        .filter(|_| waiting[own] == 0)
+                    if waiting[own] == 0
+                        && let Some(refusal) = self.machine.refusal_if_stranding(layout, needs)
                     {
                         self.refusal.get_or_insert((refusal, kind == own));
                     }

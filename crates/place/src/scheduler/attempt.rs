@@ -79,11 +79,7 @@ impl Scheduler {
         self.warn_of_group(id);
         if self.is_giving_back(id) {
             self.give_back(id);
-            self.queue.put(
-                id,
-                self.pending[id].rank,
-                Place::Delayed { until: self.backoff.fail(id, now) },
-            );
+            self.back_off(id, now);
             return None;
         }
         if let Some(key) = self.cluster.gang_of(&self.pending[id].pod) {

@@ -260,6 +260,15 @@ impl Scheduler {
     pub(super) fn delay(&mut self, id: PodId, now: Instant) {
         let entry = &mut self.pending[id];
         entry.rank = self.queue.last_rank(entry.pod.priority());
-        self.queue.put(id, entry.rank, Place::Delayed { until: self.backoff.fail(id, now) });
+        self.back_off(id, now);
+    }
+
+    /// It keeps its rank, and is tried again once its backoff ends, whatever happens meanwhile.
+    pub(super) fn back_off(&mut self, id: PodId, now: Instant) {
+        self.queue.put(
+            id,
+            self.pending[id].rank,
+            Place::Delayed { until: self.backoff.fail(id, now) },
+        );
     }
 }

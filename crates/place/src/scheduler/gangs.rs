@@ -273,11 +273,10 @@ impl Scheduler {
         objection: Option<String>,
         now: Instant,
     ) {
-        let told = objection.as_ref().map(|it| format!(". An extender says: {it}"));
-        let message = told.map_or_else(
-            || refusal.to_string(),
-            |told| format!("{}{told}.", refusal.to_string().trim_end_matches('.')),
-        );
+        let mut message = refusal.to_string();
+        if let Some(objection) = &objection {
+            message = format!("{}. An extender says: {objection}.", message.trim_end_matches('.'));
+        }
         for &id in ids {
             // Once the gang is whole, a further member is tried as a single pod.
             if self.cluster.gang_of(&self.pending[id].pod).is_none() {
@@ -288,11 +287,7 @@ impl Scheduler {
             self.refuse(id, refusal, message.clone(), refusal.queueing_hint(), now);
             // No watch shows when an extender would change its mind.
             if objection.is_some() {
-                self.queue.put(
-                    id,
-                    self.pending[id].rank,
-                    Place::Delayed { until: self.backoff.fail(id, now) },
-                );
+                self.back_off(id, now);
             }
         }
     }

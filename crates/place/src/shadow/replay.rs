@@ -142,7 +142,7 @@ impl Shadow {
             Some(_)
                 if !pod.spec().resource_claims.is_empty()
                     && self.synced.is_some()
-                    && self.history.cluster.resource_slices().next().is_none() =>
+                    && !self.history.cluster.has_resource_slices() =>
             {
                 Err(Cause::ResourceClaims)
             }

@@ -44,8 +44,7 @@ pub(crate) fn count_quotas(
     for claim in claims {
         cp.book(&claim.namespace, |quota| plus(quota, &claim_charge(quota, claim)));
     }
-    // One that has an owner was counted with its pod.
-    for claim in device_claims.iter().filter(|it| it.owner_uid.is_none()) {
+    for claim in device_claims {
         cp.book(&claim.namespace, |quota| plus(quota, &quota.device_charge(from_ref(&claim.spec))));
     }
     for (namespace, quotas) in &mut cp.quotas {

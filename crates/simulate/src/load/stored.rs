@@ -35,7 +35,10 @@ pub(super) fn load(cp: &mut ControlPlane, objects: Vec<Object>, apply: &[Object]
             Object::Pvc(claim) => claims.push((**claim).clone()),
             Object::Volume(volume) => pvcs::learn_volume(&mut cp.facts, volume),
             Object::Quota(quota) => quotas.push((**quota).clone()),
-            Object::ResourceClaim(claim) => device_claims.push(ResourceClaim::clone(claim)),
+            // One that has an owner is counted with its pod.
+            Object::ResourceClaim(claim) if claim.owner_uid.is_none() => {
+                device_claims.push(ResourceClaim::clone(claim))
+            }
             _ => {}
         }
         match object {

@@ -46,8 +46,7 @@ pub(super) fn excuses(
     let unsure = reasons.iter().find(|it| !it.is_sure());
     let doubts = [
         unsure.map(|&it| DeviceDoubt::Unsettled(Reason::from(it.clone()).detail())),
-        (is_short && cp.cluster.resource_slices().next().is_none())
-            .then_some(DeviceDoubt::NoSlices),
+        (is_short && !cp.cluster.has_resource_slices()).then_some(DeviceDoubt::NoSlices),
         (adds_nodes && (is_short || !pod.spec().resource_claims.is_empty()))
             .then_some(DeviceDoubt::NewNodes),
     ];

@@ -10,13 +10,19 @@ fn member(name: &str) -> Value {
     in_group(build::pod(name).request("cpu", "1"), "job")
 }
 
-#[test]
-fn no_member_is_bound_until_all_have_their_devices() {
+/// `p` and `q`, and a node with a GPU for each.
+fn two_members_with_claims() -> Bench {
     let mut bench = Bench::new(4);
     bench.add(&class()).add(&slice("a", gpus(2))).add(&pod_group("job", 2));
     for name in ["p", "q"] {
         bench.add(&resource_claim(name, &[json!({})])).add(&claiming(member(name), name));
     }
+    bench
+}
+
+#[test]
+fn no_member_is_bound_until_all_have_their_devices() {
+    let mut bench = two_members_with_claims();
     bench.expect(&["claim p a/gpu-0", "claim q a/gpu-1"]).show_claim("p").expect(&[]);
     bench.fail_claim(Effect::Refused).expect(&["failed q"]);
     assert_eq!(bench.scheduler.cluster.pods_on("a").count(), 0);
@@ -119,11 +125,7 @@ fn what_volcano_has_and_kubefit_lacks_is_named() {
 
 #[test]
 fn a_gang_that_is_refused_gives_back_its_devices() {
-    let mut bench = Bench::new(4);
-    bench.add(&class()).add(&slice("a", gpus(2))).add(&pod_group("job", 2));
-    for name in ["p", "q"] {
-        bench.add(&resource_claim(name, &[json!({})])).add(&claiming(member(name), name));
-    }
+    let mut bench = two_members_with_claims();
     bench
         .expect(&["claim p a/gpu-0", "claim q a/gpu-1"])
         .show_claim("p")

@@ -13,6 +13,7 @@ use crate::control_plane::ControlPlane;
 
 /// cluster-autoscaler adds no node for a pod below this priority.
 const EXPENDABLE_BELOW: i32 = -10;
+const NAME_KEYS: [&str; 2] = [HOSTNAME_LABEL, NODE_NAME_FIELD];
 
 /// Karpenter takes preferences as requirements, and gives them up one by one.
 #[derive(Clone, Default)]
@@ -118,8 +119,7 @@ impl Demand {
     }
 
     pub fn names_nodes(&self) -> bool {
-        let keys = [HOSTNAME_LABEL, NODE_NAME_FIELD];
-        self.labels[..self.required].iter().any(|it| keys.contains(&it.key.as_str()))
+        self.labels[..self.required].iter().any(|it| NAME_KEYS.contains(&it.key.as_str()))
     }
 
     fn barring<'a>(&self, spec: &PodSpec, taints: &'a [Taint]) -> Option<&'a Taint> {
@@ -188,7 +188,7 @@ impl Demand {
             .for_each(|it| it.key = ZONE_LABEL.into());
         let can_hold = |requirement: &Requirement| {
             let key = requirement.key.as_str();
-            let is_any = pool.is_group && ![HOSTNAME_LABEL, NODE_NAME_FIELD].contains(&key);
+            let is_any = pool.is_group && !NAME_KEYS.contains(&key);
             let is_defined = is_any || is_well_known(key) || known.iter().any(|it| it.key == key);
             if is_defined {
                 !values_within(&all, key).is_empty()
