@@ -95,6 +95,8 @@ pub struct PodSpec {
     /// Pod-level requests and limits.
     pub requests: Resources,
     pub limits: Resources,
+    /// It has a pod-level `resources` with nothing in it.
+    pub has_empty_resources: bool,
     pub overhead: Resources,
     pub node_selector: Labels,
     pub node_affinity: NodeAffinity,

@@ -29,6 +29,8 @@ features! {
     /// Nodes score by which of a request's alternatives they meet.
     DeviceScore,
     DeviceTaints = "DRADeviceTaints",
+    /// An empty pod-level `resources` no longer makes a pod BestEffort.
+    EmptyResourcesIgnored,
     HostNetworkUserNamespaces = "UserNamespacesHostNetworkSupport",
     ImageVolumes = "ImageVolume",
     /// ImageLocality adds up image volumes.
@@ -101,7 +103,8 @@ const RELEASES: [Row; 5] = {
         Row {
             since: Version::new(37, 0),
             on: &[
-                ImageVolumeThreshold, LargestTotal, LatePodLevelDefaults, PreemptionMessage,
+                EmptyResourcesIgnored, ImageVolumeThreshold, LargestTotal, LatePodLevelDefaults,
+                PreemptionMessage,
                 StatefulSetMaxUnavailable, StatefulSetUnreadyFirst, StorageCapacityScore,
             ],
             gated: &[BindMountOptions, ResizePreemption, StatefulSetRecreate],

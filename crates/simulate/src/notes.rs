@@ -65,6 +65,7 @@ coded! {
             CustomResource = "custom-resource",
             NamespaceSelector(Text) = "namespace-node-selector",
             CriticalQuota = "critical-quota",
+            EmptyResources = "empty-resources",
             Sidecar(Text) = "sidecar",
             VerticalAutoscaler = "vertical-autoscaler",
             UnscaledTarget(Unscalable) = "unscaled-target",

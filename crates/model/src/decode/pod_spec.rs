@@ -45,7 +45,11 @@ fn read(
             let features = &mut it.node_features;
             it.init_containers = r.list(|r| container(r, init_network, &mut audit, features))?
         },
-        "resources" => (it.requests, it.limits) = requests_and_limits(r)?,
+        "resources" => {
+            let is_stated = r.peek() == b'{';
+            (it.requests, it.limits) = requests_and_limits(r)?;
+            it.has_empty_resources = is_stated && it.requests.is_empty() && it.limits.is_empty();
+        },
         "overhead" => it.overhead = r.resources()?,
         "nodeName" => node = r.non_empty_text()?,
         "nodeSelector" => it.node_selector = r.labels()?,

@@ -175,3 +175,12 @@ fn a_pod_from_before_the_upgrade_is_replaced_with_the_late_defaults() {
     };
     assert_eq!([drained("v1.36.1"), drained("v1.37.1")], [Fits, DoesNotFit]);
 }
+
+#[test]
+fn an_empty_pod_level_size_is_a_doubt_under_a_quota_on_best_effort_pods() {
+    let quota = object("v1", "ResourceQuota", "q", "spec: {hard: {pods: 0}, scopes: [BestEffort]}");
+    let (cluster, empty) = ([node("a", 4), quota], [pod("p", "1", "resources: {}")]);
+    assert_eq!(verdicts(&cluster, &empty), [CannotTell, CannotTell, CannotTell, Fits]);
+    assert_eq!(verdicts(&cluster, &[pod("p", "1", "resources: null")]), [Fits; 4]);
+    assert_eq!(verdicts(&cluster[..1], &empty), [Fits; 4]);
+}

@@ -115,6 +115,9 @@ impl Worded for Unknown {
             Self::ResourceClaims(DeviceDoubt::Evicts) => {
                 "Which running pods lose their devices is not modelled, for the NoExecute of"
             }
+            Self::EmptyResources => {
+                "In this release an empty pod-level `resources` makes a pod BestEffort, so another quota may count"
+            }
             Self::HostPath => "These may keep data on their node, in a hostPath volume",
             Self::GroupBackoff => {
                 "cluster-autoscaler has lately failed to grow these groups, and may fail again"

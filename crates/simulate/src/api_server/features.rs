@@ -29,6 +29,13 @@ pub(super) fn admit(
     {
         default_pod_level(&mut Arc::make_mut(shape).spec, true);
     }
+    if shape.spec.has_empty_resources && !release.has(Feature::EmptyResourcesIgnored) {
+        let mut scopes =
+            cp.quotas.get(&shape.namespace).into_iter().flatten().flat_map(|it| &it.scopes);
+        if scopes.any(|scope| scope.name.ends_with("BestEffort")) {
+            cp.doubt(Unknown::EmptyResources, workload);
+        }
+    }
     for feature in Vec::from_iter(shape.spec.features().filter(|&feature| !release.has(feature))) {
         let is_dropped = feature == Feature::BindMountOptions
             || feature == Feature::RestartAllContainers && !release.has(Feature::RestartRules);

@@ -14,7 +14,7 @@ pub(super) fn comparable(spec: &PodSpec) -> PodSpec {
     // An old snapshot lacks these.
     (spec.os, spec.security, spec.mesh, spec.image_volumes, spec.node_features) =
         Default::default();
-    (spec.group, spec.mark) = (None, None);
+    (spec.group, spec.mark, spec.has_empty_resources) = (None, None, false);
     spec.init_containers
         .iter_mut()
         .chain(&mut spec.containers)
